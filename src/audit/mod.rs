@@ -1,0 +1,1 @@
+//! Scanning a skill's files for what a reviewer should look at.

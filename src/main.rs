@@ -1,0 +1,3 @@
+//! The `skillpm` command.
+
+fn main() {}

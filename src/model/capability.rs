@@ -1,0 +1,133 @@
+//! What a skill can make a machine do, recorded in the lock so that a reviewer sees it change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, PackageRequest, RelPath, Server, ServerName, VarName};
+
+/// Kinds that this release does not know are ignored when read. A release that adds a kind must
+/// likewise not hold its absence against an older lock.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Capabilities {
+    /// MCP servers that it defines.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<ServerName, Server>,
+    /// MCP servers that it only names.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub uses_mcp: BTreeSet<ServerName>,
+    /// Variables that it is given.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub env: BTreeSet<VarName>,
+    /// The commands that `skillpm run` starts for it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub run: BTreeSet<String>,
+    /// Packages that its script imports.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub packages: BTreeSet<PackageRequest>,
+    /// Tools that an agent may use without asking.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub allowed_tools: BTreeSet<String>,
+    /// Its hooks, as JSON, by event.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hooks: BTreeMap<String, String>,
+    /// Commands in its text that Claude Code runs on loading it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub commands: BTreeSet<String>,
+    /// Each script with the digest of its content, CRLF read as LF.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub scripts: BTreeMap<RelPath, Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Difference {
+    Added,
+    Changed,
+    Removed,
+}
+
+impl Difference {
+    pub fn sign(self) -> char {
+        match self {
+            Self::Added => '+',
+            Self::Changed => '~',
+            Self::Removed => '-',
+        }
+    }
+
+    /// How two maps differ, in the order of their keys.
+    pub fn between<'a, K: Ord, V: PartialEq>(
+        old: &'a BTreeMap<K, V>,
+        new: &'a BTreeMap<K, V>,
+    ) -> Vec<(&'a K, Self)> {
+        let keys: BTreeSet<&K> = old.keys().chain(new.keys()).collect();
+        let compare = |key| match (old.get(key), new.get(key)) {
+            (None, _) => Some((key, Self::Added)),
+            (_, None) => Some((key, Self::Removed)),
+            (old, new) => (old != new).then_some((key, Self::Changed)),
+        };
+        keys.into_iter().filter_map(compare).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct CapabilityChange {
+    pub change: Difference,
+    /// `mcp`, `uses-mcp`, `env`, `run`, `package`, `allowed-tool`, `hook`, `command` or `script`.
+    pub kind: &'static str,
+    /// The thing itself; for a server, its whole command or URL.
+    pub what: String,
+}
+
+impl fmt::Display for CapabilityChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.change.sign(), self.kind, self.what)
+    }
+}
+
+/// Each capability by kind and name, with how it is shown and what makes it the same.
+type Items = BTreeMap<(&'static str, String), (String, String)>;
+
+impl Capabilities {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn items(&self) -> Items {
+        fn plain(kind: &'static str, set: &BTreeSet<impl ToString>) -> Items {
+            let item = |text: String| ((kind, text.clone()), (text, String::new()));
+            set.iter().map(ToString::to_string).map(item).collect()
+        }
+        let mut items = plain("uses-mcp", &self.uses_mcp);
+        items.extend(plain("env", &self.env));
+        items.extend(plain("run", &self.run));
+        items.extend(plain("package", &self.packages));
+        items.extend(plain("allowed-tool", &self.allowed_tools));
+        items.extend(plain("command", &self.commands));
+        for (name, server) in &self.mcp {
+            let value = (format!("{name}: {server}"), format!("{server:?}"));
+            items.insert(("mcp", name.to_string()), value);
+        }
+        for (event, hook) in &self.hooks {
+            items.insert(("hook", event.clone()), (format!("{event}: {hook}"), String::new()));
+        }
+        for (path, digest) in &self.scripts {
+            items.insert(("script", path.to_string()), (path.to_string(), digest.hex()));
+        }
+        items
+    }
+
+    /// What `new` can do differently.
+    pub fn changes_to(&self, new: &Self) -> Vec<CapabilityChange> {
+        let (old, new) = (self.items(), new.items());
+        let describe = |(key, change): (&(&'static str, String), Difference)| {
+            let (what, _) = new.get(key).unwrap_or_else(|| &old[key]);
+            CapabilityChange { change, kind: key.0, what: what.clone() }
+        };
+        Difference::between(&old, &new).into_iter().map(describe).collect()
+    }
+}

@@ -1,0 +1,224 @@
+//! A skill's entry as it is written, in the manifest or in another skill's `requires`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Error, GitUrl, LocalPath, Location, PackageName, Range, RefName, RelPath, Request, Result, Rev,
+    Scheme, Selector, SkillName, Spec, Subdir, WebUrl,
+};
+
+/// A version range alone, or a table of keys.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Entry {
+    Range(Range),
+    Table(Box<EntryTable>),
+}
+
+impl Entry {
+    pub fn to_table(&self) -> EntryTable {
+        match self {
+            Self::Range(range) => EntryTable { version: Some(range.clone()), ..Default::default() },
+            Self::Table(table) => (**table).clone(),
+        }
+    }
+
+    /// The range it asks for, unless that is any version at all.
+    pub fn range(&self) -> Option<&Range> {
+        match self {
+            Self::Range(range) => Some(range),
+            Self::Table(table) => table.version.as_ref(),
+        }
+        .filter(|range| !range.is_any())
+    }
+}
+
+// By hand, because `untagged` would hide which key is wrong, and on which line.
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = Entry;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a range like \"^1.2\", or a table like { github = \"owner/repo\" }")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Entry, E> {
+                text.parse().map(Entry::Range).map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
+                Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Entry::Table)
+            }
+        }
+
+        from.deserialize_any(Either)
+    }
+}
+
+/// Declares a struct whose fields may each be left out, and are not written when they are.
+macro_rules! optional_keys {
+    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        pub struct $name {
+            $(
+                $(#[$field_meta])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $field: Option<$type>,
+            )*
+        }
+    };
+}
+
+optional_keys! {
+    /// The keys of a skill or a named source.
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    EntryTable {
+        /// A source named under `[sources]`.
+        source: SkillName,
+        /// A repository on GitHub, as `owner/repo`.
+        github: String,
+        /// Any git repository.
+        git: GitUrl,
+        /// A folder or `.md` file, relative to the manifest.
+        path: LocalPath,
+        /// A SKILL.md, an archive, or a site with a skills index.
+        url: WebUrl,
+        /// An npm package.
+        npm: PackageName,
+        /// A Python package.
+        pypi: PackageName,
+        /// A Rust crate.
+        #[serde(rename = "crate")]
+        krate: PackageName,
+        /// An installed R package.
+        r: PackageName,
+        /// A range of versions.
+        version: Range,
+        /// Where the versions come from: `tags` or `frontmatter`.
+        versions: Scheme,
+        /// A git tag.
+        tag: RefName,
+        /// A git branch.
+        branch: RefName,
+        /// A git commit.
+        rev: Rev,
+        /// On a skill, its own folder. On a source, the folder to search.
+        subdir: Subdir,
+        /// The skill's name in its source, when the key differs.
+        skill: String,
+        /// A patch to apply, relative to the manifest.
+        patch: RelPath,
+        /// The skill is being written here, so it is locked without a hash.
+        editable: bool,
+        /// On a source: globs over skill names, which declare every match.
+        include: Vec<String>,
+        /// On a source: globs over skill names that `include` leaves out.
+        exclude: Vec<String>,
+    }
+}
+
+fn at_most_one<T>(
+    options: impl IntoIterator<Item = (&'static str, Option<T>)>,
+) -> Result<Option<T>> {
+    let mut given = options.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    match (given.next(), given.next()) {
+        (Some((a, _)), Some((b, _))) => {
+            Err(Error::new(format!("`{a}` and `{b}` cannot be used together")).hint("keep one"))
+        }
+        (first, _) => Ok(first.map(|(_, value)| value)),
+    }
+}
+
+impl EntryTable {
+    /// The keys that spell `location`.
+    pub fn at(location: &Location) -> Self {
+        let mut table = Self::default();
+        match location.clone() {
+            Location::Git(url) => match url.github_slug() {
+                Some(slug) => table.github = Some(slug.to_owned()),
+                None => table.git = Some(url),
+            },
+            Location::Path(path) => table.path = Some(path),
+            Location::Url(url) => table.url = Some(url),
+            Location::Npm(name) => table.npm = Some(name),
+            Location::Pypi(name) => table.pypi = Some(name),
+            Location::Crate(name) => table.krate = Some(name),
+            Location::R(name) => table.r = Some(name),
+        }
+        table
+    }
+
+    pub fn select(&mut self, selector: Selector) {
+        match selector {
+            Selector::Version(range) => self.version = Some(range),
+            Selector::Tag(tag) => self.tag = Some(tag),
+            Selector::Branch(branch) => self.branch = Some(branch),
+            Selector::Rev(rev) => self.rev = Some(rev),
+        }
+    }
+
+    /// The location that it gives itself, rather than through `source`.
+    pub fn location(&self) -> Result<Option<Location>> {
+        let github = self.github.as_deref().map(GitUrl::github).transpose()?;
+        let own = [
+            ("github", github.map(Location::Git)),
+            ("git", self.git.clone().map(Location::Git)),
+            ("path", self.path.clone().map(Location::Path)),
+            ("url", self.url.clone().map(Location::Url)),
+            ("npm", self.npm.clone().map(Location::Npm)),
+            ("pypi", self.pypi.clone().map(Location::Pypi)),
+            ("crate", self.krate.clone().map(Location::Crate)),
+            ("r", self.r.clone().map(Location::R)),
+        ];
+        let named = ("source", self.source.as_ref().map(|_| None));
+        let own = own.map(|(key, location)| (key, location.map(Some)));
+        Ok(at_most_one([named].into_iter().chain(own))?.flatten())
+    }
+
+    pub fn selector(&self) -> Result<Option<Selector>> {
+        at_most_one([
+            ("version", self.version.clone().map(Selector::Version)),
+            ("tag", self.tag.clone().map(Selector::Tag)),
+            ("branch", self.branch.clone().map(Selector::Branch)),
+            ("rev", self.rev.clone().map(Selector::Rev)),
+        ])
+    }
+
+    /// Checks the entry. Unless it gives a location of its own, it builds on `source`.
+    pub fn to_spec(&self, source: &Spec) -> Result<Spec> {
+        let mut spec = match self.location()? {
+            Some(location) => Spec::new(location, Request::default()),
+            None => source.clone(),
+        };
+        if let Some(selector) = self.selector()? {
+            let is_any = matches!(&selector, Selector::Version(range) if range.is_any());
+            spec.request.selector = (!is_any).then_some(selector);
+        }
+        spec.request.versions = self.versions.or(spec.request.versions);
+        spec.request.subdir.clone_from(&self.subdir);
+        spec.request.skill.clone_from(&self.skill);
+        spec.patch.clone_from(&self.patch);
+        spec.editable = self.editable.unwrap_or(spec.editable);
+
+        let is_git = matches!(spec.location, Location::Git(_));
+        if !is_git && (spec.request.names_a_ref() || spec.request.versions.is_some()) {
+            return Err(Error::new("`tag`, `branch`, `rev` and `versions` are for git sources"));
+        }
+        if spec.editable && (!spec.location.is_path() || spec.patch.is_some()) {
+            return Err(Error::new("`editable` is for `path` sources, and takes no `patch`"));
+        }
+        if let Some(range) = spec.request.range().filter(|_| !spec.location.is_package()) {
+            range.requirement()?;
+        }
+        Ok(spec)
+    }
+}

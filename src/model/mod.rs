@@ -1,0 +1,73 @@
+//! The checked types that every layer shares. Text is parsed into them once, at the edge.
+
+/// Gives a newtype over `String` its conversions, all of which go through its `FromStr`.
+macro_rules! checked_text {
+    ($name:ident) => {
+        checked_text!($name, serde only);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+    ($name:ident, serde only) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" })
+            }
+        }
+    };
+}
+
+mod address;
+mod capability;
+mod digest;
+mod entry;
+mod error;
+mod name;
+mod path;
+mod progress;
+mod secret;
+mod server;
+mod spec;
+mod version;
+
+pub use address::{GitUrl, WebUrl};
+pub use capability::{Capabilities, CapabilityChange, Difference};
+pub use digest::{Digest, ObjectId};
+pub use entry::{Entry, EntryTable};
+pub use error::{Error, ErrorKind, Notice, Result, count, list, nearest};
+pub use name::{PackageName, RefName, Rev, ServerName, SkillName, VarName};
+pub use path::{LocalPath, RelPath, Subdir, names_git};
+pub use progress::{Progress, Silent, Task};
+pub use secret::Secret;
+pub use server::{Server, ServerTable, Template};
+pub use spec::{Ecosystem, Location, PackageRequest, Release, Request, Selector, Spec};
+pub use version::{Range, Scheme, parse_version};

@@ -1,0 +1,1 @@
+//! Skills at run time: the registry, prompts, the MCP server and scripts.

@@ -1,0 +1,121 @@
+//! What a skill's files say that it can do, and what they refer to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{Document, File, Files};
+use crate::model::{Capabilities, SkillName};
+
+const SCRIPT_EXTENSIONS: [&str; 28] = [
+    "sh",
+    "bash",
+    "zsh",
+    "fish",
+    "ksh",
+    "py",
+    "pyw",
+    "pyc",
+    "js",
+    "mjs",
+    "cjs",
+    "ts",
+    "mts",
+    "cts",
+    "rb",
+    "pl",
+    "php",
+    "lua",
+    "r",
+    "ps1",
+    "psm1",
+    "bat",
+    "cmd",
+    "vbs",
+    "applescript",
+    "command",
+    "exe",
+    "jar",
+];
+
+/// `is_executable` comes from the caller because a mode on disk must never reach the lock.
+pub fn capabilities(
+    files: &Files,
+    document: &Document,
+    is_executable: impl Fn(&File) -> bool,
+) -> Capabilities {
+    let frontmatter = &document.frontmatter;
+    let script = frontmatter.script.as_ref();
+    let is_script = |file: &&File| {
+        let extension = file.path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase());
+        is_executable(file)
+            || file.has_shebang
+            || file.path.as_str().split('/').rev().skip(1).any(|folder| folder == "scripts")
+            || extension.is_some_and(|extension| SCRIPT_EXTENSIONS.contains(&&*extension))
+            || script.is_some_and(|script| script.path == file.path)
+    };
+    let run = script.into_iter().flat_map(|script| {
+        [format!("{} {}", script.runtime, script.path)].into_iter().chain(script.invoke.clone())
+    });
+    Capabilities {
+        mcp: frontmatter.server.clone().into_iter().collect(),
+        uses_mcp: frontmatter.uses_mcp.clone(),
+        env: frontmatter.env.clone(),
+        run: run.collect(),
+        packages: script.into_iter().flat_map(|script| script.dependencies.clone()).collect(),
+        allowed_tools: frontmatter.allowed_tools.iter().cloned().collect(),
+        hooks: hooks(document.fields.get("hooks")),
+        commands: inline_commands(&document.body),
+        scripts: files.iter().filter(is_script).map(|f| (f.path.clone(), f.text_digest)).collect(),
+    }
+}
+
+fn hooks(field: Option<&Value>) -> BTreeMap<String, String> {
+    match field {
+        None | Some(Value::Null) => BTreeMap::new(),
+        Some(Value::Object(events)) => {
+            events.iter().map(|(event, hook)| (event.clone(), hook.to_string())).collect()
+        }
+        Some(other) => [("*".to_owned(), other.to_string())].into(),
+    }
+}
+
+/// The `` !`command` `` spans and the `` ```! `` blocks of a body.
+fn inline_commands(body: &str) -> BTreeSet<String> {
+    let spans = body.match_indices("!`").filter_map(|(at, _)| {
+        // After other text, as in `#REF!`, the mark only ends a piece of code.
+        let starts_word = body[..at].chars().next_back().is_none_or(char::is_whitespace);
+        body[at + 2..].split_once('`').filter(|_| starts_word)
+    });
+    let blocks = body.match_indices("```!").filter_map(|(at, _)| body[at + 4..].split_once("```"));
+    let commands = spans.chain(blocks).map(|(command, _)| command.trim());
+    commands.filter(|command| !command.is_empty()).map(str::to_owned).collect()
+}
+
+/// The skills that a body links to as `../name/`.
+pub fn sibling_links(body: &str) -> BTreeSet<SkillName> {
+    let name_at = |(at, _): (usize, &str)| {
+        let (name, _) = body[at + 3..].split_once('/')?;
+        let is_first = !body[..at].ends_with(['/', '.']);
+        let is_own_folder = matches!(name, "scripts" | "references" | "assets");
+        name.parse().ok().filter(|_| is_first && !is_own_folder)
+    };
+    body.match_indices("../").filter_map(name_at).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_told_from_exclamations() {
+        let body = "Diff: !`git diff`\n`#REF!` and `x`\n!`date`\n```!\nls\npwd\n```\n";
+        assert_eq!(Vec::from_iter(inline_commands(body)), ["date", "git diff", "ls\npwd"]);
+    }
+
+    #[test]
+    fn only_links_one_level_up_are_siblings() {
+        let links = sibling_links("[a](../one/SKILL.md) ../../two/x ../three.md `../four/`");
+        assert_eq!(links.iter().map(SkillName::as_str).collect::<Vec<_>>(), ["four", "one"]);
+    }
+}

@@ -1,0 +1,58 @@
+//! A folder on disk, or a lone `.md` file, as a [`Tree`].
+
+use std::path::PathBuf;
+
+use super::{Content, Node, SKILL_FILE, Tree, is_litter};
+use crate::model::{Error, Result};
+use crate::sys::fs;
+
+/// Leaves out litter, `.env` files, and what git and skillpm keep for themselves.
+pub struct DirTree {
+    root: PathBuf,
+    is_one_file: bool,
+}
+
+impl DirTree {
+    pub fn new(root: PathBuf) -> Self {
+        Self { is_one_file: root.is_file(), root }
+    }
+}
+
+impl Tree for DirTree {
+    fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
+        if self.is_one_file {
+            let only = (SKILL_FILE.to_owned(), Node::File { executable: false });
+            return Ok(Vec::from_iter(folder.is_empty().then_some(only)));
+        }
+        let mut nodes = Vec::new();
+        for entry in fs::entries(&self.root.join(folder))? {
+            let name = entry.file_name().into_string().map_err(|name| {
+                Error::new(format!("the name `{}` is not UTF-8", name.display()))
+            })?;
+            if is_litter(&name) || matches!(&*name, ".git" | ".skillpm") {
+                continue;
+            }
+            let node = match entry.file_type()? {
+                kind if kind.is_dir() => Node::Folder,
+                kind if kind.is_symlink() => Node::Link,
+                kind if kind.is_file() => {
+                    Node::File { executable: fs::is_executable(&entry.metadata()?) }
+                }
+                _ => Node::Other,
+            };
+            nodes.push((name, node));
+        }
+        Ok(nodes)
+    }
+
+    fn content(&self, path: &str) -> Result<Content> {
+        if self.is_one_file {
+            return Ok(Content::Disk(self.root.clone()));
+        }
+        let path = self.root.join(path);
+        Ok(match fs_err::read_link(&path) {
+            Ok(target) => target.to_string_lossy().replace('\\', "/").into_bytes().into(),
+            Err(_) => Content::Disk(path),
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Finding skills in a source, by name or all at once.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::gather::real_path;
+use super::tree::{is_within, join};
+use super::{Document, Frontmatter, Node, Outline, SKILL_FILE, Tree};
+use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
+
+/// How far a search goes, so that a source of endless folders is refused quickly.
+const MAX_FOLDERS: usize = 200_000;
+const MAX_LEVELS: usize = 64;
+
+/// A skill in a source.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub subdir: Subdir,
+    /// The key that `add` gives it.
+    pub key: SkillName,
+    pub frontmatter: Frontmatter,
+}
+
+/// The skills of one tree. Folders are walked, and SKILL.md files read, once and only if needed.
+pub struct Search {
+    pub tree: Arc<dyn Tree>,
+    /// What a skill at the root is called.
+    root_name: String,
+    within: Subdir,
+    folders: OnceLock<Result<Vec<Subdir>>>,
+    found: OnceLock<Result<Vec<Found>>>,
+}
+
+impl Search {
+    pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
+        let root_name = root_name.to_owned();
+        Self { tree, root_name, within, folders: OnceLock::new(), found: OnceLock::new() }
+    }
+
+    /// Every folder that holds a SKILL.md.
+    pub fn folders(&self) -> Result<&[Subdir]> {
+        self.folders.get_or_init(|| self.walk()).as_deref().map_err(Error::clone)
+    }
+
+    fn walk(&self) -> Result<Vec<Subdir>> {
+        let start = real_path(&*self.tree, self.within.as_path())?;
+        let (mut pending, mut folders) = (Vec::from_iter(start.map(|(path, _)| (path, 0))), vec![]);
+        let mut seen = 0;
+        while let Some((folder, level)) = pending.pop() {
+            for (name, node) in self.tree.list(&folder)? {
+                let is_plain = !name.contains(['/', '\\']) && !matches!(&*name, "" | "." | "..");
+                if node == Node::Folder && is_plain && level < MAX_LEVELS {
+                    pending.push((join(&folder, &name), level + 1));
+                    seen += 1;
+                } else if name == SKILL_FILE && matches!(node, Node::File { .. } | Node::Link) {
+                    folders.extend(folder.parse().ok());
+                }
+            }
+            if seen > MAX_FOLDERS {
+                return Err(Error::new("the source is over the limit of 200,000 folders")
+                    .hint("name the skill's folder with `subdir`"));
+            }
+        }
+        folders.sort();
+        Ok(folders)
+    }
+
+    /// The real folder behind `subdir`, if it holds a skill.
+    pub fn skill_at(&self, subdir: &Subdir) -> Result<Option<Subdir>> {
+        let Some((folder, _)) = real_path(&*self.tree, subdir.as_path())? else { return Ok(None) };
+        let node = self.tree.node(&join(&folder, SKILL_FILE))?;
+        matches!(node, Some(Node::File { .. } | Node::Link)).then(|| folder.parse()).transpose()
+    }
+
+    pub fn document(&self, subdir: &Subdir) -> Result<Document> {
+        match real_path(&*self.tree, &subdir.join(SKILL_FILE))? {
+            Some((path, Node::File { .. })) => Document::parse(&self.tree.content(&path)?.read()?),
+            _ => Err(Error::new(format!("`{}` is not a file", subdir.join(SKILL_FILE)))),
+        }
+    }
+
+    fn folder_name<'a>(&'a self, subdir: &'a Subdir) -> &'a str {
+        subdir.name().unwrap_or(&self.root_name)
+    }
+
+    /// Reads one skill. A SKILL.md that is past a limit reads as empty here, and fails on install.
+    pub fn describe(&self, subdir: &Subdir) -> Result<Found> {
+        self.tree.prefetch(&[subdir.join(SKILL_FILE)])?;
+        let frontmatter = self.document(subdir).unwrap_or_default().frontmatter;
+        let names = || frontmatter.name.as_deref().into_iter().chain([self.folder_name(subdir)]);
+        let key = names().find_map(|name| name.parse().ok());
+        let key = key.or_else(|| names().find_map(SkillName::slug));
+        Ok(Found {
+            subdir: subdir.clone(),
+            key: key.map_or_else(|| "skill".parse(), Ok)?,
+            frontmatter,
+        })
+    }
+
+    pub fn found(&self) -> Result<&[Found]> {
+        let read = || {
+            let folders = self.folders()?;
+            self.tree.prefetch(&Vec::from_iter(folders.iter().map(|f| f.join(SKILL_FILE))))?;
+            folders.iter().map(|folder| self.describe(folder)).collect()
+        };
+        self.found.get_or_init(read).as_deref().map_err(Error::clone)
+    }
+
+    /// The folders called `name`, which for `group/name` must lie in `group`. This reads no file.
+    pub fn named(&self, name: &str) -> Result<Vec<&Subdir>> {
+        let suffix = format!("/{name}");
+        let is_named = |folder: &&Subdir| {
+            self.folder_name(folder) == name
+                || folder.as_path() == name
+                || folder.as_path().ends_with(&suffix)
+        };
+        Ok(self.folders()?.iter().filter(is_named).collect())
+    }
+
+    /// The one skill that `name` means: by its folder, else by its frontmatter.
+    pub fn locate(&self, name: &str) -> Result<Subdir> {
+        let mut matches = self.named(name)?;
+        if matches.is_empty() {
+            let is_named = |found: &&Found| found.frontmatter.name.as_deref() == Some(name);
+            matches = self.found()?.iter().filter(is_named).map(|found| &found.subdir).collect();
+        }
+        if matches.is_empty() {
+            return Err(self.no_such_skill(name)?);
+        }
+        self.choose(name, matches)
+    }
+
+    fn no_such_skill(&self, name: &str) -> Result<Error> {
+        let mut keys: Vec<&str> = self.found()?.iter().map(|found| found.key.as_str()).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let hint = match nearest(name, keys.iter().copied()) {
+            Some(key) if key != name => format!("did you mean `{key}`?"),
+            _ if keys.is_empty() => "it holds no folder with a SKILL.md".to_owned(),
+            _ => format!("its skills are {}", list(keys)),
+        };
+        Ok(Error::missing(format!("there is no skill `{name}`")).hint(hint))
+    }
+
+    fn choose(&self, name: &str, mut matches: Vec<&Subdir>) -> Result<Subdir> {
+        let rank = |folder: &Subdir| {
+            let parents: Vec<&str> = self.parents(folder).collect();
+            let is_aside = parents.iter().any(|part| part.starts_with('.') || is_scaffolding(part));
+            (folder.parts().rev().skip(1).ne(["skills"]), is_aside, folder.parts().count())
+        };
+        matches.sort_by_key(|folder| rank(folder));
+        let best = matches[0];
+        matches.retain(|folder| rank(folder) == rank(best));
+        for other in &matches[1..] {
+            if self.identity(other)? != self.identity(best)? {
+                return Err(Error::new(format!(
+                    "{} different skills are called `{name}`",
+                    matches.len()
+                ))
+                .details(matches.iter().map(|folder| format!("subdir = \"{folder}\"")))
+                .hint("choose one with `subdir`"));
+            }
+        }
+        Ok(best.clone())
+    }
+
+    /// The folders above a skill, below the one that the search was narrowed to.
+    fn parents<'a>(&self, folder: &'a Subdir) -> impl Iterator<Item = &'a str> {
+        let above = folder.parts().count().saturating_sub(1);
+        folder.parts().take(above).skip(self.within.parts().count())
+    }
+
+    fn identity(&self, folder: &Subdir) -> Result<String> {
+        match self.tree.folder_id(folder.as_path())? {
+            Some(id) => Ok(id.to_string()),
+            None => Ok(Outline::of(&*self.tree, folder)?.read(&*self.tree, Ok)?.hash().hex()),
+        }
+    }
+
+    /// The skills that `--all` and `include` take, out of those whose keys they admit, and a note
+    /// on each one passed over.
+    pub fn all(&self, admits: impl Fn(&SkillName) -> bool) -> Result<(Vec<Found>, Vec<Notice>)> {
+        let folders = self.folders()?;
+        let (mut by_key, mut passed) = (BTreeMap::<_, Vec<&Found>>::new(), Vec::new());
+        for found in self.found()?.iter().filter(|found| admits(&found.key)) {
+            let path = found.subdir.as_path();
+            let holds =
+                |other: &&Subdir| other.as_path() != path && is_within(path, other.as_path());
+            let why = if let Some(outer) = folders.iter().find(holds) {
+                format!("it lies inside the skill at `{outer}`")
+            } else if self.parents(&found.subdir).any(is_scaffolding) {
+                "it lies under a test, fixture or template folder".to_owned()
+            } else {
+                by_key.entry(&found.key).or_default().push(found);
+                continue;
+            };
+            passed.push(Notice::new(format!("passed over `{}`: {why}", found.subdir)));
+        }
+        let mut taken = Vec::new();
+        for (key, same) in by_key {
+            match self.choose(key.as_str(), same.iter().map(|found| &found.subdir).collect()) {
+                Ok(best) => taken.extend(same.into_iter().find(|f| f.subdir == best).cloned()),
+                Err(tie) => {
+                    passed.push(tie.context(format!("passed over `{key}`")).notice().clone())
+                }
+            }
+        }
+        Ok((taken, passed))
+    }
+}
+
+/// Whether a folder's name says that it holds tests, fixtures or templates.
+fn is_scaffolding(name: &str) -> bool {
+    const WORDS: [&str; 7] =
+        ["test", "tests", "testdata", "fixture", "fixtures", "template", "templates"];
+    name.to_lowercase().split(['-', '_', '.']).any(|word| WORDS.contains(&word))
+}

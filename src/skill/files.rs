@@ -1,0 +1,341 @@
+//! A skill's list of files, which feeds hashing, installing and checking alike.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use super::{Document, SKILL_FILE};
+use crate::model::{Digest, Error, RelPath, Result};
+use crate::sys::fs::{self, Mode};
+
+pub const MAX_FILES: usize = 10_000;
+pub const MAX_BYTES: u64 = 256 << 20;
+pub const MAX_DEPTH: usize = 32;
+
+/// Whether a path is, or lies in, something that running a skill leaves behind, or is a `.env`.
+pub fn is_litter(path: &str) -> bool {
+    const NAMES: [&str; 6] =
+        ["__pycache__", "node_modules", ".venv", ".DS_Store", "Thumbs.db", ".env"];
+    path.ends_with(".pyc") || path.split('/').any(|part| NAMES.contains(&part))
+}
+
+/// Where a file's bytes are. They are streamed when needed, so memory does not grow with them.
+#[derive(Clone, Debug)]
+pub enum Content {
+    Memory(Arc<[u8]>),
+    Disk(PathBuf),
+    /// Part of a file that holds many.
+    Slice {
+        file: Arc<Path>,
+        offset: u64,
+        length: u64,
+    },
+}
+
+impl Content {
+    pub fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match self {
+            Self::Memory(bytes) => Box::new(&bytes[..]),
+            Self::Disk(path) => Box::new(fs_err::File::open(path)?),
+            Self::Slice { file, offset, length } => {
+                let mut file = fs_err::File::open(&**file)?;
+                file.seek(SeekFrom::Start(*offset))?;
+                Box::new(file.take(*length))
+            }
+        })
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open()?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(Error::new("a file is over the limit of 256 MiB"));
+        }
+        Ok(bytes)
+    }
+}
+
+impl From<Vec<u8>> for Content {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Memory(bytes.into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    pub path: RelPath,
+    pub executable: bool,
+    pub content: Content,
+    pub size: u64,
+    pub digest: Digest,
+    /// The digest with CRLF read as LF, unless the file is binary.
+    pub text_digest: Digest,
+    pub has_shebang: bool,
+}
+
+impl File {
+    /// Reads the content once, to hash it.
+    pub fn new(path: RelPath, executable: bool, content: Content) -> Result<Self> {
+        let scan = Scan::of(&mut content.open()?, &mut io::sink())?;
+        let (size, has_shebang) = (scan.size, scan.has_shebang);
+        let (digest, text_digest) = scan.finish();
+        Ok(Self { path, executable, content, size, digest, text_digest, has_shebang })
+    }
+
+    fn write_to(&self, path: &Path) -> Result<()> {
+        let mode = if self.executable { Mode::Executable } else { Mode::Plain };
+        // What lands is hashed again, since its source is a file that anyone could have changed.
+        let scan = Scan::of(&mut self.content.open()?, &mut fs::create(path, mode)?)?;
+        if Digest::from(scan.exact) != self.digest {
+            let message = format!("`{}` changed while it was being copied", self.path);
+            return Err(Error::new(message).hint("run the command again"));
+        }
+        Ok(())
+    }
+}
+
+/// Both digests of a file, in one pass.
+#[derive(Default)]
+struct Scan {
+    exact: Sha256,
+    /// Splits off from `exact` at the first carriage return.
+    folded: Option<Sha256>,
+    holds_return: bool,
+    is_binary: bool,
+    has_shebang: bool,
+    size: u64,
+}
+
+impl Scan {
+    fn of(from: &mut dyn Read, copy: &mut dyn Write) -> io::Result<Self> {
+        const CHUNK: usize = 64 << 10;
+        let (mut scan, mut chunk) = (Self::default(), Vec::with_capacity(CHUNK));
+        loop {
+            chunk.clear();
+            from.take(CHUNK as u64).read_to_end(&mut chunk)?;
+            scan.update(&chunk);
+            copy.write_all(&chunk)?;
+            if chunk.len() < CHUNK {
+                return Ok(scan);
+            }
+        }
+    }
+
+    fn update(&mut self, chunk: &[u8]) {
+        if self.size == 0 {
+            self.is_binary = is_binary(chunk);
+            self.has_shebang = chunk.starts_with(b"#!");
+        }
+        if self.folded.is_none() && !self.is_binary && memchr::memchr(b'\r', chunk).is_some() {
+            self.folded = Some(self.exact.clone());
+        }
+        if let Some(folded) = self.folded.as_mut().filter(|_| !chunk.is_empty()) {
+            if self.holds_return && chunk[0] != b'\n' {
+                folded.update(b"\r");
+            }
+            let rest = chunk.strip_suffix(b"\r");
+            self.holds_return = rest.is_some();
+            folded.update(fold_line_ends(rest.unwrap_or(chunk)));
+        }
+        self.exact.update(chunk);
+        self.size += chunk.len() as u64;
+    }
+
+    fn finish(self) -> (Digest, Digest) {
+        let exact = self.exact.into();
+        let tail: &[u8] = if self.holds_return { b"\r" } else { b"" };
+        (exact, self.folded.map_or(exact, |folded| folded.chain_update(tail).into()))
+    }
+}
+
+/// As git tells: by a NUL near the start.
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
+}
+
+pub(super) fn fold_line_ends(bytes: &[u8]) -> Vec<u8> {
+    let (mut folded, mut start) = (Vec::with_capacity(bytes.len()), 0);
+    for at in memchr::memmem::find_iter(bytes, b"\r\n") {
+        folded.extend(&bytes[start..at]);
+        start = at + 1;
+    }
+    folded.extend(&bytes[start..]);
+    folded
+}
+
+/// The hash of a folder: one `sha256sum` line for each file, sorted by path.
+fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Digest {
+    let mut hasher = Sha256::new();
+    for (path, digest) in files {
+        hasher.update(format!("{}  {path}\n", digest.hex()));
+    }
+    hasher.into()
+}
+
+/// What an installed copy is compared by: each file's text digest, litter aside.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Listing(pub BTreeMap<RelPath, Digest>);
+
+impl Listing {
+    pub fn hash(&self) -> Digest {
+        hash_lines(self.0.iter())
+    }
+
+    /// Whether `whole` has every one of these files, unchanged.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        self.0.iter().all(|(path, digest)| whole.0.get(path) == Some(digest))
+    }
+}
+
+/// Files sorted by path. Cloning is cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Files(Arc<Vec<File>>);
+
+impl Files {
+    /// Refuses a list that is past a limit, or that some file system could not hold.
+    pub fn new(files: Vec<File>) -> Result<Self> {
+        check_limits(files.len(), files.iter().map(|file| file.size).sum())?;
+        let mut seen = HashMap::<String, (&str, bool)>::new();
+        for path in files.iter().map(|file| file.path.as_str()) {
+            let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
+            if folders.clone().count() >= MAX_DEPTH {
+                return Err(too_deep());
+            }
+            for this in folders.chain([(path, false)]) {
+                if let Some(other) = seen.insert(this.0.to_lowercase(), this)
+                    && (other != this || !this.1)
+                {
+                    let (a, b) = (other.0, this.0);
+                    return Err(Error::new(format!("the paths `{a}` and `{b}` collide by case")));
+                }
+            }
+        }
+        Ok(Self::found(files))
+    }
+
+    /// Files that are already on a disk, whatever they are.
+    pub(super) fn found(mut files: Vec<File>) -> Self {
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Self(Arc::new(files))
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, File> {
+        self.0.iter()
+    }
+
+    pub fn get(&self, path: &str) -> Option<&File> {
+        self.0.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|at| &self.0[at])
+    }
+
+    /// The hash of the exact bytes.
+    pub fn hash(&self) -> Digest {
+        hash_lines(self.iter().map(|file| (&file.path, &file.digest)))
+    }
+
+    pub fn listing(&self) -> Listing {
+        let kept = self.iter().filter(|file| !is_litter(file.path.as_str()));
+        Listing(kept.map(|file| (file.path.clone(), file.text_digest)).collect())
+    }
+
+    pub fn executables(&self) -> BTreeSet<RelPath> {
+        self.iter().filter(|file| file.executable).map(|file| file.path.clone()).collect()
+    }
+
+    pub fn document(&self) -> Result<Document> {
+        let file = self.get(SKILL_FILE).ok_or_else(|| Error::new("it has no SKILL.md"))?;
+        Document::parse(&file.content.read()?)
+    }
+
+    /// These files with the skill's `name:` line changed.
+    pub fn renamed(&self, name: &str) -> Result<Self> {
+        let rename = |file: &File| {
+            let is_skill_file = file.path.as_str() == SKILL_FILE;
+            let old = is_skill_file.then(|| file.content.read()).transpose()?;
+            match old.and_then(|old| super::rename(&old, name)) {
+                Some(new) => File::new(file.path.clone(), file.executable, new.into()),
+                None => Ok(file.clone()),
+            }
+        };
+        Ok(Self::found(self.iter().map(rename).collect::<Result<_>>()?))
+    }
+
+    /// Writes the files into a folder that holds none of them.
+    pub fn write_to(&self, dir: &Path) -> Result<()> {
+        let mut made = None;
+        for file in self.iter() {
+            let path = file.path.under(dir);
+            let parent = path.parent().unwrap_or(dir);
+            if made.as_deref() != Some(parent) {
+                fs::create_dirs(parent)?;
+                made = Some(parent.to_owned());
+            }
+            file.write_to(&path)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_limits(files: usize, bytes: u64) -> Result<()> {
+    if files > MAX_FILES {
+        return Err(Error::new("it is over the limit of 10,000 files for a skill"));
+    }
+    if bytes > MAX_BYTES {
+        return Err(Error::new("it is over the limit of 256 MiB for a skill"));
+    }
+    Ok(())
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::new("it is over the limit of 32 levels of folders for a skill")
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    pub fn files(list: &[(&str, &[u8])]) -> Result<Files> {
+        let file =
+            |(path, bytes): &(&str, &[u8])| File::new(path.parse()?, false, bytes.to_vec().into());
+        Files::new(list.iter().map(file).collect::<Result<_>>()?)
+    }
+
+    /// These values came from `sha256sum`. They may never change: released locks hold such hashes.
+    #[test]
+    fn the_hash_scheme_is_frozen() {
+        let list: [(&str, &[u8]); 4] =
+            [("a/b", b"\0\r\n"), ("a.txt", b"x\r\n"), ("SKILL.md", b"hi\n"), ("é", b"")];
+        let files = files(&list).unwrap();
+        assert_eq!(
+            files.hash().hex(),
+            "7c3d9c8533e7298e047a09ad0247b37473320c0f73bfbaa41e85f623bafdbb7b"
+        );
+        assert_eq!(
+            files.listing().hash().hex(),
+            "406201023ef7bd47fbc14af3297e54ce28078dca9893981db7e55794c94011ad"
+        );
+    }
+
+    #[test]
+    fn line_ends_fold_across_reads() {
+        for padding in (64 << 10) - 3..(64 << 10) + 1 {
+            for (tail, folded) in [("\r\nb\r", "\nb\r"), ("\r\r\n", "\r\n"), ("\rb", "\rb")] {
+                let text = |tail| ("a".repeat(padding) + tail).into_bytes();
+                let file = File::new("f".parse().unwrap(), false, text(tail).into()).unwrap();
+                assert_eq!(file.text_digest, Digest::of(text(folded)), "{padding} {tail:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn paths_that_one_file_system_would_merge_are_refused() {
+        for (a, b) in [("a", "A"), ("d/x", "D/y"), ("a", "a/b"), ("a", "a"), ("É", "é")] {
+            assert!(files(&[(a, b""), (b, b"")]).is_err(), "{a} {b}");
+        }
+        assert!(files(&[("d/x", b""), ("d/y", b"")]).is_ok());
+    }
+}

@@ -1,0 +1,143 @@
+//! Which of a source's files make up one skill, with its links replaced by their targets.
+
+use std::io::Read;
+
+use super::files::{check_limits, too_deep};
+use super::tree::{is_within, join};
+use super::{File, Files, MAX_DEPTH, MAX_FILES, Node, Tree};
+use crate::model::{Error, RelPath, Result, Subdir};
+
+/// A skill's files before any is read.
+#[derive(Default)]
+pub struct Outline {
+    /// Each file's path in the skill, its path in the source, and whether it is executable.
+    files: Vec<(RelPath, String, bool)>,
+    /// What was left out, and why.
+    pub skipped: Vec<String>,
+    /// Whether a link reaches out of the skill's folder, so that the folder alone is not enough.
+    pub reaches_out: bool,
+    visited: usize,
+}
+
+/// Where a link leads.
+struct Target {
+    path: String,
+    node: Node,
+    /// The shallowest that the way there climbed.
+    least_depth: usize,
+}
+
+impl Outline {
+    pub fn of(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
+        let mut outline = Self::default();
+        outline.walk(tree, "", &mut vec![folder.as_path().to_owned()])?;
+        Ok(outline)
+    }
+
+    /// `stack` holds the real folders being walked, the skill's own first.
+    fn walk(&mut self, tree: &dyn Tree, prefix: &str, stack: &mut Vec<String>) -> Result<()> {
+        if stack.len() > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let folder = stack[stack.len() - 1].clone();
+        for (name, mut node) in tree.list(&folder)? {
+            // Folders count too, or a few trees that hold each other many times would never end.
+            self.visited += 1;
+            check_limits(self.files.len().max(self.visited.saturating_sub(4 * MAX_FILES)), 0)?;
+            let (path, mut source) = (join(prefix, &name), join(&folder, &name));
+            if name.contains('/') {
+                return Err(Error::new(format!("the name `{name}` holds a `/`")));
+            }
+            let checked: RelPath = path.parse()?;
+            if node == Node::Link {
+                let target = follow(tree, &source, &mut 40)?;
+                let loops = |to: &Target| stack.iter().any(|open| is_within(open, &to.path));
+                let Some(target) = target.filter(|target| !loops(target)) else {
+                    self.skipped.push(format!(
+                        "`{path}` is a link that dangles, loops or leaves the source"
+                    ));
+                    continue;
+                };
+                self.reaches_out |= target.least_depth < depth(&stack[0]);
+                (source, node) = (target.path, target.node);
+            }
+            match node {
+                Node::File { executable } => self.files.push((checked, source, executable)),
+                Node::Folder => {
+                    stack.push(source);
+                    self.walk(tree, &path, stack)?;
+                    stack.pop();
+                }
+                _ => self.skipped.push(format!("`{path}` is a submodule or a special file")),
+            }
+        }
+        check_limits(self.files.len(), 0)
+    }
+
+    /// The files' paths in the source.
+    pub fn sources(&self) -> Vec<String> {
+        self.files.iter().map(|(_, source, _)| source.clone()).collect()
+    }
+
+    /// Reads the files one at a time. `keep` may move each one's content somewhere lasting.
+    pub fn read(
+        &self,
+        tree: &dyn Tree,
+        mut keep: impl FnMut(File) -> Result<File>,
+    ) -> Result<Files> {
+        tree.prefetch(&self.sources())?;
+        let (mut files, mut bytes) = (Vec::new(), 0);
+        for (path, source, executable) in &self.files {
+            let content = tree.content(source)?;
+            if let super::Content::Disk(path) = &content {
+                check_limits(0, bytes + fs_err::metadata(path)?.len())?;
+            }
+            let file = File::new(path.clone(), *executable, content)?;
+            bytes += file.size;
+            check_limits(0, bytes)?;
+            files.push(keep(file)?);
+        }
+        Files::new(files)
+    }
+}
+
+fn depth(path: &str) -> usize {
+    path.split('/').filter(|part| !part.is_empty()).count()
+}
+
+/// The real place that `path` names, through any links. `None` if there is none in the source.
+pub(super) fn real_path(tree: &dyn Tree, path: &str) -> Result<Option<(String, Node)>> {
+    Ok(descend(tree, "", path, &mut 40)?.map(|target| (target.path, target.node)))
+}
+
+fn follow(tree: &dyn Tree, link: &str, links_left: &mut u32) -> Result<Option<Target>> {
+    let mut target = String::new();
+    let is_text = tree.content(link)?.open()?.take(4096).read_to_string(&mut target).is_ok();
+    if !is_text || *links_left == 0 || target.is_empty() || target.starts_with('/') {
+        return Ok(None);
+    }
+    *links_left -= 1;
+    descend(tree, link.rsplit_once('/').map_or("", |(folder, _)| folder), &target, links_left)
+}
+
+fn descend(tree: &dyn Tree, from: &str, way: &str, links_left: &mut u32) -> Result<Option<Target>> {
+    let mut at = Target { path: from.to_owned(), node: Node::Folder, least_depth: depth(from) };
+    for part in way.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if at.node != Node::Folder || (part == ".." && at.path.is_empty()) {
+            return Ok(None);
+        }
+        if part == ".." {
+            at.path.truncate(at.path.rfind('/').unwrap_or(0));
+            at.least_depth = at.least_depth.min(depth(&at.path));
+            continue;
+        }
+        at.path = join(&at.path, part);
+        let Some(node) = tree.node(&at.path)? else { return Ok(None) };
+        at.node = node;
+        if node == Node::Link {
+            let Some(target) = follow(tree, &at.path, links_left)? else { return Ok(None) };
+            at = Target { least_depth: at.least_depth.min(target.least_depth), ..target };
+        }
+    }
+    Ok(Some(at))
+}

@@ -1,0 +1,47 @@
+//! An installed copy as it is on disk now, whatever has been done to it.
+
+use std::path::{Path, PathBuf};
+
+use super::tree::join;
+use super::{Content, File, Files, MAX_DEPTH, is_litter};
+use crate::model::Result;
+use crate::sys::fs;
+
+#[derive(Clone, Debug, Default)]
+pub struct Installed {
+    /// Every file is read and hashed: sizes and times cannot be trusted to show an edit.
+    pub files: Files,
+    /// What no source could have put here: links, special files, illegal names.
+    pub strays: Vec<String>,
+    /// Its `.env` files, relative to the copy.
+    pub dotenvs: Vec<PathBuf>,
+}
+
+impl Installed {
+    pub fn read(dir: &Path) -> Result<Self> {
+        let (mut copy, mut files) = (Self::default(), Vec::new());
+        let mut pending = vec![(dir.to_owned(), String::new(), 1)];
+        while let Some((folder, prefix, level)) = pending.pop() {
+            for entry in fs::entries(&folder)? {
+                let (name, kind) = (entry.file_name(), entry.file_type()?);
+                let path = join(&prefix, &name.to_string_lossy());
+                if name == ".env" {
+                    copy.dotenvs.push(path.into());
+                } else if !is_litter(&path) {
+                    match path.parse().ok().filter(|_| name.to_str().is_some()) {
+                        Some(_) if kind.is_dir() && level < MAX_DEPTH => {
+                            pending.push((entry.path(), path, level + 1));
+                        }
+                        Some(path) if kind.is_file() => {
+                            let executable = fs::is_executable(&entry.metadata()?);
+                            files.push(File::new(path, executable, Content::Disk(entry.path()))?);
+                        }
+                        _ => copy.strays.push(path),
+                    }
+                }
+            }
+        }
+        copy.files = Files::found(files);
+        Ok(copy)
+    }
+}

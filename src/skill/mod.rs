@@ -1,0 +1,26 @@
+//! Reading a skill: its frontmatter, where it lies in a source, its files and their hash.
+
+mod declared;
+mod dir;
+mod discover;
+mod document;
+mod files;
+mod frontmatter;
+mod gather;
+mod installed;
+pub mod patch;
+mod tree;
+pub mod yaml;
+
+pub use declared::{capabilities, sibling_links};
+pub use dir::DirTree;
+pub use discover::{Found, Search};
+pub use document::{Document, rename};
+pub use files::{Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_litter};
+pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
+pub use gather::Outline;
+pub use installed::Installed;
+pub use tree::{Node, Tree};
+
+/// The file that makes a folder a skill.
+pub const SKILL_FILE: &str = "SKILL.md";

@@ -1,0 +1,1 @@
+//! Differences between two sets of files: showing, recording, applying and merging them.

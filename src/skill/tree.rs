@@ -1,0 +1,52 @@
+//! One release of a source, seen as folders and files, whatever it is stored in.
+
+use super::Content;
+use crate::model::{ObjectId, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Folder,
+    File {
+        executable: bool,
+    },
+    Link,
+    /// Something that cannot be installed: a submodule, a device, a socket.
+    Other,
+}
+
+/// Paths use `/`, the root is the empty path, and no path that is passed in goes through a link.
+pub trait Tree: Send + Sync {
+    /// What a folder holds. A path that is not a folder holds nothing.
+    fn list(&self, folder: &str) -> Result<Vec<(String, Node)>>;
+
+    /// A file's bytes, or a link's target.
+    fn content(&self, path: &str) -> Result<Content>;
+
+    /// Says that these files are about to be read, so that a remote tree can fetch them at once.
+    fn prefetch(&self, _paths: &[String]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The git id of a folder, by which it can be fetched alone.
+    fn folder_id(&self, _folder: &str) -> Result<Option<ObjectId>> {
+        Ok(None)
+    }
+
+    fn node(&self, path: &str) -> Result<Option<Node>> {
+        if path.is_empty() {
+            return Ok(Some(Node::Folder));
+        }
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        Ok(self.list(folder)?.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1))
+    }
+}
+
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// Whether `path` is `folder` or lies in it.
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty()
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,136 @@
+//! YAML read into JSON values, with numbers kept as the text their author wrote.
+//!
+//! `version: 1.10` must not become 1.1, but a parser only yields a scalar's text when asked for a
+//! string. So a document with numbers is read twice: once for its shape, then guided by it.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{NonFiniteFloatPolicy, Options};
+
+#[derive(Clone, Debug)]
+pub struct YamlError {
+    /// From 1.
+    pub line: usize,
+    pub message: String,
+}
+
+pub fn parse(text: &str) -> Result<Value, YamlError> {
+    let shape: Value = serde_saphyr::from_str_with_options(text, options()).map_err(describe)?;
+    if !has_number(&shape) {
+        return Ok(shape);
+    }
+    serde_saphyr::with_deserializer_from_str_with_options(text, options(), |from| {
+        AsWritten(&shape).deserialize(from)
+    })
+    .map_err(describe)
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        budget: serde_saphyr::budget! { max_total_scalar_bytes: 8 << 20 },
+    }
+}
+
+fn describe(error: serde_saphyr::Error) -> YamlError {
+    let message = error.without_snippet().to_string();
+    // The parser's own position is within the YAML, which may be only part of a file.
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    let line = error.location().map_or(1, |at| at.line() as usize);
+    YamlError { line, message: message.to_owned() }
+}
+
+fn has_number(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_number),
+        Value::Object(map) => map.values().any(has_number),
+        other => other.is_number(),
+    }
+}
+
+/// Reads the value whose shape this is.
+struct AsWritten<'a>(&'a Value);
+
+impl<'de> DeserializeSeed<'de> for AsWritten<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
+        match self.0 {
+            Value::Number(_) => String::deserialize(from).map(Value::String),
+            Value::Array(_) => from.deserialize_seq(self),
+            Value::Object(_) => from.deserialize_map(self),
+            other => IgnoredAny::deserialize(from).map(|_| other.clone()),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for AsWritten<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list or a map")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element_seed(AsWritten(&self.0[items.len()]))? {
+            items.push(item);
+        }
+        Ok(Value::Array(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let mut fields = serde_json::Map::new();
+        while let Some(key) = map.next_key::<String>()? {
+            let value = map.next_value_seed(AsWritten(&self.0[&key]))?;
+            fields.insert(key, value);
+        }
+        Ok(Value::Object(fields))
+    }
+}
+
+/// A scalar's text.
+pub fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::Bool(value) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// The items of a list, or of one comma-separated string.
+pub fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().filter_map(text).collect(),
+        Value::String(all) => all.split(',').filter_map(|item| text(&item.into())).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn numbers_stay_as_written() {
+        let value = parse("a: 1.10\nb: &x [0x10, {c: 2}, no]\nd: *x\ne:\nf: true\n").unwrap();
+        let list = json!(["0x10", { "c": "2" }, "no"]);
+        assert_eq!(value, json!({ "a": "1.10", "b": list, "d": list, "e": null, "f": true }));
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let mut bomb = format!("a0: &a0 [{}]\n", "x".repeat(1000));
+        for level in 1..30 {
+            bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
+        }
+        assert!(parse(&bomb).is_err());
+    }
+}

@@ -1,0 +1,57 @@
+//! A lock that the operating system releases when its process ends, however it ends.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use super::fs::{create_dirs, describe, optional};
+
+/// Held until dropped.
+pub struct FileLock {
+    _file: File,
+}
+
+impl FileLock {
+    /// Takes the lock at `path`, calling `on_wait` if another process has it.
+    /// An existing lock file is only read, so that a run with nothing to do writes nothing.
+    pub fn acquire(path: &Path, on_wait: &dyn Fn()) -> io::Result<Self> {
+        loop {
+            let Some(file) = open(path)? else { continue };
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    on_wait();
+                    file.lock().map_err(|error| describe(error, "lock", path))?;
+                }
+                // Some network file systems have no locks; working unguarded beats not working.
+                Err(TryLockError::Error(error)) if error.kind() == ErrorKind::Unsupported => {}
+                Err(TryLockError::Error(error)) => return Err(describe(error, "lock", path)),
+            }
+            // The holder may have removed the file before letting go.
+            if is_still_at(&file, path) {
+                return Ok(Self { _file: file });
+            }
+        }
+    }
+}
+
+/// `None` if the folder vanished meanwhile.
+fn open(path: &Path) -> io::Result<Option<File>> {
+    if let Some(file) = optional(fs_err::File::open(path))? {
+        return Ok(Some(file.into_file()));
+    }
+    create_dirs(path.parent().unwrap_or(path))?;
+    let created = fs_err::OpenOptions::new().append(true).create(true).open(path);
+    Ok(optional(created)?.map(fs_err::File::into_file))
+}
+
+#[cfg(unix)]
+fn is_still_at(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    matches!((file.metadata(), path.metadata()), (Ok(a), Ok(b)) if a.ino() == b.ino())
+}
+
+#[cfg(not(unix))]
+fn is_still_at(_: &File, path: &Path) -> bool {
+    path.exists()
+}

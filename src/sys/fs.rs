@@ -1,0 +1,288 @@
+//! Every change that skillpm makes to a disk. Each error names its path.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::{NamedTempFile, TempDir};
+
+use super::fault;
+
+pub(super) fn describe(error: io::Error, verb: &str, path: &Path) -> io::Error {
+    io::Error::new(error.kind(), format!("could not {verb} `{}`: {error}", path.display()))
+}
+
+/// Turns "there is no such file" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Reads a regular file of at most `limit` bytes, if it exists.
+pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let Some(metadata) = optional(fs_err::metadata(path))? else { return Ok(None) };
+    let refuse = |why: String| Err(describe(io::Error::other(why), "read", path));
+    if !metadata.is_file() {
+        return refuse("it is not a regular file".to_owned());
+    }
+    if metadata.len() > limit {
+        return refuse(format!("it is over the limit of {} MiB", limit >> 20));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    fs_err::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+pub fn create_dirs(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    fault::point(path)?;
+    fs_err::create_dir_all(path)
+}
+
+/// The permissions of a new file, before the umask.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Plain,
+    Executable,
+    /// For the owner's eyes only.
+    Private,
+}
+
+impl Mode {
+    #[cfg(unix)]
+    fn bits(self) -> u32 {
+        match self {
+            Self::Plain => 0o666,
+            Self::Executable => 0o777,
+            Self::Private => 0o600,
+        }
+    }
+}
+
+/// Creates a file that must not exist yet.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn create(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
+    fault::point(path)?;
+    let mut options = fs_err::OpenOptions::new();
+    #[cfg(unix)]
+    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, mode.bits());
+    options.write(true).create_new(true).open(path)
+}
+
+/// A file in `dir` that disappears unless it is [published](publish).
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn temp_file(dir: &Path, mode: Mode) -> io::Result<NamedTempFile> {
+    create_dirs(dir)?;
+    fault::point(dir)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.bits()));
+    builder.prefix(".skillpm-").tempfile_in(dir).map_err(|error| describe(error, "write in", dir))
+}
+
+/// A folder in `dir` that disappears when dropped.
+pub fn temp_dir(dir: &Path) -> io::Result<TempDir> {
+    create_dirs(dir)?;
+    fault::point(dir)?;
+    let made = tempfile::Builder::new().prefix(".skillpm-").tempdir_in(dir);
+    made.map_err(|error| describe(error, "write in", dir))
+}
+
+pub fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    let mut temp = file.into_temp_path();
+    rename(&temp, path)?;
+    temp.disable_cleanup(true);
+    Ok(())
+}
+
+/// Replaces a file so that a reader, or a crash, finds the old bytes or the new ones.
+/// An existing file keeps its permissions; `mode` is for a new one.
+pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    let mut file = temp_file(path.parent().unwrap_or(path), mode)?;
+    let mut fill = || {
+        if let Ok(metadata) = path.metadata() {
+            file.as_file().set_permissions(metadata.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_data()
+    };
+    fill().map_err(|error| describe(error, "write", path))?;
+    publish(file, path)
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fault::point(to)?;
+    // On Windows a virus scanner holds a new file for a moment.
+    let patience = if cfg!(windows) { 8 } else { 0 };
+    retry_while_busy(patience, || fs_err::rename(from, to))
+}
+
+fn retry_while_busy(retries: u32, mut action: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    for attempt in 0..retries {
+        match action() {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                std::thread::sleep(Duration::from_millis(10 << attempt));
+            }
+            result => return result,
+        }
+    }
+    action()
+}
+
+/// Copies one file, with its permissions, making the folders it needs.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    create_dirs(to.parent().unwrap_or(to))?;
+    fault::point(to)?;
+    fs_err::copy(from, to).map(drop)
+}
+
+/// Removes a file, a link or a whole folder, if it exists. Links are not followed.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
+    fault::point(path)?;
+    let is_folder = metadata.is_dir() || (cfg!(windows) && path.is_dir());
+    optional(if is_folder { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;
+    Ok(())
+}
+
+/// Removes `dir` and its parents below `root` for as long as they are empty.
+pub fn remove_empty(dir: &Path, root: &Path) {
+    for dir in dir.ancestors().take_while(|dir| *dir != root && dir.starts_with(root)) {
+        if std::fs::remove_dir(dir).is_err() {
+            return;
+        }
+    }
+}
+
+/// The entries of a folder, sorted by name. A missing folder has none.
+pub fn entries(dir: &Path) -> io::Result<Vec<fs_err::DirEntry>> {
+    let Some(entries) = optional(fs_err::read_dir(dir))? else { return Ok(Vec::new()) };
+    let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_cached_key(fs_err::DirEntry::file_name);
+    Ok(entries)
+}
+
+/// Whether this platform has executable bits at all.
+pub const HAS_MODES: bool = cfg!(unix);
+
+#[cfg(unix)]
+pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_: &std::fs::Metadata) -> bool {
+    false
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    fault::point(path)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = fs_err::metadata(path)?.permissions().mode();
+        fs_err::set_permissions(path, PermissionsExt::from_mode(mode | ((mode & 0o444) >> 2)))?;
+    }
+    Ok(())
+}
+
+/// Whether a rename can move something between two places, which need not exist yet.
+#[cfg(unix)]
+pub fn same_file_system(a: &Path, b: &Path) -> bool {
+    let device = |path: &Path| {
+        let metadata = path.ancestors().find_map(|path| path.metadata().ok());
+        metadata.as_ref().map(std::os::unix::fs::MetadataExt::dev)
+    };
+    device(a) == device(b)
+}
+
+#[cfg(not(unix))]
+pub fn same_file_system(a: &Path, b: &Path) -> bool {
+    a.components().next() == b.components().next()
+}
+
+/// Where an absolute path really leads, even if its end, or a link's target, does not exist yet.
+/// `on_link` sees each link on the way.
+pub fn follow(path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    walk_links(&mut real, path, &mut 40, on_link)
+        .map_err(|error| describe(error, "follow", path))?;
+    Ok(real)
+}
+
+/// [`follow`], for when the links on the way don't matter.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    follow(&std::path::absolute(path)?, &mut |_| {})
+}
+
+fn walk_links(
+    real: &mut PathBuf,
+    path: &Path,
+    links_left: &mut u32,
+    on_link: &mut dyn FnMut(&Path),
+) -> io::Result<()> {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            Component::Prefix(_) | Component::RootDir => real.push(component),
+            Component::Normal(name) => {
+                real.push(name);
+                if let Ok(target) = std::fs::read_link(&*real) {
+                    let looping = || io::Error::other("its links form a loop");
+                    *links_left = links_left.checked_sub(1).ok_or_else(looping)?;
+                    on_link(real);
+                    real.pop();
+                    walk_links(real, &target, links_left, on_link)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `path` as seen from `base`, with `/` separators. Both are absolute.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    if shared == 0 {
+        return path.to_string_lossy().replace('\\', "/");
+    }
+    let up = base.components().skip(shared).map(|_| "..".into());
+    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+    let parts: Vec<_> = up.chain(down).collect();
+    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_file_is_retried_but_not_for_ever() {
+        let busy_for = |times: u32| {
+            let mut calls = 0;
+            retry_while_busy(2, move || {
+                calls += 1;
+                if calls > times { Ok(()) } else { Err(ErrorKind::PermissionDenied.into()) }
+            })
+        };
+        assert!(busy_for(2).is_ok());
+        assert!(busy_for(3).is_err());
+    }
+
+    #[test]
+    fn relative_paths_compare_components() {
+        let base = Path::new("/a/project");
+        assert_eq!(relative(Path::new("/a/project/x/y"), base), "x/y");
+        assert_eq!(relative(Path::new("/a/project-2"), base), "../project-2");
+        assert_eq!(relative(base, base), ".");
+    }
+}

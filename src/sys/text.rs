@@ -1,0 +1,139 @@
+//! Text files as people save them: with a BOM, as UTF-16 from PowerShell, with either line end.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+
+use super::fs;
+
+/// The most that a manifest, lock or host config may hold.
+pub const LIMIT: u64 = 32 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    Utf8WithBom,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = || std::iter::once(0xfeff).chain(text.encode_utf16());
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf8WithBom => format!("\u{feff}{text}").into(),
+            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+/// A file's text without its BOM, and how to write it back the way it was.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    pub content: String,
+    pub encoding: Encoding,
+}
+
+impl Text {
+    pub fn decode(bytes: &[u8]) -> io::Result<Self> {
+        let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+            let (pairs, odd) = rest.as_chunks::<2>();
+            let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+            let text = String::from_utf16(&units).ok().filter(|_| odd.is_empty());
+            text.ok_or_else(|| io::Error::other("it is not valid UTF-16; save it as UTF-8"))
+        };
+        let utf8 = |rest: &[u8]| {
+            let bad = match str::from_utf8(rest) {
+                Ok(text) => match text.find('\0') {
+                    None => return Ok(text.to_owned()),
+                    Some(at) => at,
+                },
+                Err(error) => error.valid_up_to(),
+            };
+            let line = line_at(rest, bad);
+            Err(io::Error::other(format!("line {line} is not UTF-8 text; save it as UTF-8")))
+        };
+        let (content, encoding) = match bytes {
+            [0xef, 0xbb, 0xbf, rest @ ..] => (utf8(rest)?, Encoding::Utf8WithBom),
+            [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
+            [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
+            _ => (utf8(bytes)?, Encoding::Utf8),
+        };
+        Ok(Self { content, encoding })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.encoding.encode(&self.content)
+    }
+
+    /// This file with other content, written with `\n`. Lines that stay keep their line ends.
+    pub fn rewritten(&self, content: &str) -> Self {
+        let mut old_ends = std::collections::HashMap::<&str, Vec<&str>>::new();
+        for line in self.content.split_inclusive('\n').rev().filter(|line| line.ends_with('\n')) {
+            let (body, end) = line.split_at(line.trim_end_matches(['\r', '\n']).len());
+            old_ends.entry(body).or_default().push(end);
+        }
+        let usual = line_end(&self.content);
+        let mut out = String::with_capacity(content.len());
+        for line in content.split_inclusive('\n') {
+            let body = line.trim_end_matches(['\r', '\n']);
+            out += body;
+            if line.ends_with('\n') {
+                out += old_ends.get_mut(body).and_then(Vec::pop).unwrap_or(usual);
+            }
+        }
+        Self { content: out, encoding: self.encoding }
+    }
+}
+
+/// Reads a text file, if it exists.
+pub fn read(path: &Path) -> io::Result<Option<Text>> {
+    let decode = |bytes: Vec<u8>| Text::decode(&bytes).map_err(|e| fs::describe(e, "read", path));
+    fs::read(path, LIMIT)?.map(decode).transpose()
+}
+
+/// The line end that a text uses, going by its first.
+pub fn line_end(text: &str) -> &'static str {
+    match text.split_once('\n') {
+        Some((first, _)) if first.ends_with('\r') => "\r\n",
+        _ => "\n",
+    }
+}
+
+pub fn with_lf(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+}
+
+/// The number, from 1, of the line that holds byte `offset`.
+pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
+    text.as_ref().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_is_written_back_as_it_was_read() {
+        use Encoding::*;
+        for encoding in [Utf8, Utf8WithBom, Utf16Le, Utf16Be] {
+            let text = Text { content: "café 🔌\r\n".to_owned(), encoding };
+            assert_eq!(Text::decode(&text.to_bytes()).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn other_encodings_are_named_by_line() {
+        let error = Text::decode(b"a\ncaf\xe9\n").unwrap_err();
+        assert_eq!(error.to_string(), "line 2 is not UTF-8 text; save it as UTF-8");
+    }
+
+    #[test]
+    fn rewriting_keeps_mixed_line_ends() {
+        let text = Text::decode(b"a\r\nb\nc\r\n").unwrap();
+        assert_eq!(text.rewritten("a\nnew\nb\nc\n").content, "a\r\nnew\r\nb\nc\r\n");
+    }
+}
