@@ -1,1 +1,0 @@
-//! Differences between two sets of files: showing, recording, applying and merging them.

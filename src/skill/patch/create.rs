@@ -1,0 +1,106 @@
+//! Writing the difference between two copies of a skill, for git or for people.
+
+use diffy::{DiffOptions, PatchFormatter};
+
+use super::{as_text, binary, bytes_of, paths_in, same_text, with_ends_of};
+use crate::model::{Error, RelPath, Result};
+use crate::skill::{File, Files, is_litter};
+use crate::sys::text::{LIMIT, with_lf};
+
+/// A diff that `git apply` reads from inside the skill's folder. It is empty when nothing differs.
+pub fn create(old: &Files, new: &Files) -> Result<Vec<u8>> {
+    let mut patch = String::new();
+    for change in changes(old, new) {
+        let path = change.path;
+        let (a, b) = (quoted(format!("a/{path}")), quoted(format!("b/{path}")));
+        patch += &format!("diff --git {a} {b}\n{}", change.modes());
+        if !same_text(change.old, change.new) {
+            let (old, new) = (bytes_of(change.old)?, bytes_of(change.new)?);
+            patch += &match as_text(&old).zip(as_text(&new)) {
+                Some(("", "")) => String::new(),
+                Some((old, new)) => {
+                    change.header(&a, &b) + &hunks(old, &with_ends_of(old, new, path))
+                }
+                None => binary::write(change.old.map(|_| &*old), change.new.map(|_| &*new))?,
+            };
+        }
+        if patch.len() as u64 > LIMIT {
+            let message = format!("`{path}` takes the patch over the limit of 32 MiB");
+            return Err(Error::new(message).hint("move large files out of the skill's folder"));
+        }
+    }
+    Ok(patch.into_bytes())
+}
+
+/// The unified diff for people, with paths under `folder`.
+pub fn show(old: &Files, new: &Files, folder: &str) -> Result<String> {
+    let mut shown = String::new();
+    for change in changes(old, new) {
+        let (a, b) = (format!("a/{folder}/{}", change.path), format!("b/{folder}/{}", change.path));
+        let (old, new) = (bytes_of(change.old)?, bytes_of(change.new)?);
+        if change.old.is_some() && change.gains_execute() {
+            shown += &format!("File {b} is now executable\n");
+        }
+        if !same_text(change.old, change.new) {
+            shown += &match as_text(&old).zip(as_text(&new)) {
+                Some((old, new)) => change.header(&a, &b) + &hunks(&with_lf(old), &with_lf(new)),
+                None => {
+                    let (a, b) = change.sides(&a, &b);
+                    format!("Binary files {a} and {b} differ\n")
+                }
+            };
+        }
+    }
+    Ok(shown)
+}
+
+struct Change<'a> {
+    path: &'a RelPath,
+    old: Option<&'a File>,
+    new: Option<&'a File>,
+}
+
+fn changes<'a>(old: &'a Files, new: &'a Files) -> impl Iterator<Item = Change<'a>> {
+    let paths = paths_in([old, new]).into_iter().filter(|path| !is_litter(path.as_str()));
+    paths
+        .map(|path| Change { path, old: old.get(path.as_str()), new: new.get(path.as_str()) })
+        .filter(|change| !same_text(change.old, change.new) || change.gains_execute())
+}
+
+impl Change<'_> {
+    /// Losing the bit is no change, since Windows and many copying tools drop it.
+    fn gains_execute(&self) -> bool {
+        let is_executable = |file: Option<&File>| file.is_some_and(|file| file.executable);
+        is_executable(self.new) && !is_executable(self.old)
+    }
+
+    fn modes(&self) -> String {
+        let mode = |file: &File| if file.executable { "100755" } else { "100644" };
+        match (self.old, self.new) {
+            (None, Some(new)) => format!("new file mode {}\n", mode(new)),
+            (Some(old), None) => format!("deleted file mode {}\n", mode(old)),
+            _ if self.gains_execute() => "old mode 100644\nnew mode 100755\n".to_owned(),
+            _ => String::new(),
+        }
+    }
+
+    fn sides<'n>(&self, a: &'n str, b: &'n str) -> (&'n str, &'n str) {
+        (self.old.map_or("/dev/null", |_| a), self.new.map_or("/dev/null", |_| b))
+    }
+
+    fn header(&self, a: &str, b: &str) -> String {
+        let (a, b) = self.sides(a, b);
+        format!("--- {a}\n+++ {b}\n")
+    }
+}
+
+/// A checked path holds no quote, backslash or control character, so nothing needs escaping.
+fn quoted(name: String) -> String {
+    if name.contains(' ') { format!("\"{name}\"") } else { name }
+}
+
+fn hunks(old: &str, new: &str) -> String {
+    let patch = DiffOptions::new().create_patch(old, new);
+    let text = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
+    text.splitn(3, '\n').nth(2).unwrap_or_default().to_owned()
+}
