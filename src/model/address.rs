@@ -65,6 +65,10 @@ fn split_credentials(text: &str) -> Result<(String, Option<Secret>)> {
     if url.host_str().is_some_and(|host| host.starts_with('-')) || url.username().starts_with('-') {
         return Err(Error::new("invalid URL: its host looks like an option"));
     }
+    // Parsers disagree on whether a backslash ends the host.
+    if is_http && text.contains('\\') {
+        return Err(Error::new("invalid URL: it holds a backslash"));
+    }
     if url.password().is_none() && (!is_http || url.username().is_empty()) {
         return Ok((text.to_owned(), None));
     }

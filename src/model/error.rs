@@ -131,3 +131,8 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// Whether a character can drive a terminal, reorder text, or carry text that cannot be seen.
+pub fn is_deceptive(c: char) -> bool {
+    c.is_control() || matches!(u32::from(c), 0x202a..=0x202e | 0x2066..=0x2069 | 0xe0000..=0xe007f)
+}

@@ -63,7 +63,7 @@ pub use address::{GitUrl, WebUrl};
 pub use capability::{Capabilities, CapabilityChange, Difference};
 pub use digest::{Digest, ObjectId};
 pub use entry::{Entry, EntryTable};
-pub use error::{Error, ErrorKind, Notice, Result, count, list, nearest};
+pub use error::{Error, ErrorKind, Notice, Result, count, is_deceptive, list, nearest};
 pub use name::{PackageName, RefName, Rev, ServerName, SkillName, VarName};
 pub use path::{LocalPath, RelPath, Subdir, names_git};
 pub use progress::{Progress, Silent, Task};

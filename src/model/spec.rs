@@ -34,6 +34,11 @@ impl Location {
         matches!(self, Self::Path(_))
     }
 
+    pub fn has_credentials(&self) -> bool {
+        matches!(self, Self::Git(url) if url.has_credentials())
+            || matches!(self, Self::Url(url) if url.has_credentials())
+    }
+
     /// The name that a skill at this source's root goes by.
     pub fn root_name(&self) -> &str {
         let text = match self {

@@ -1,25 +1,31 @@
 //! A folder on disk, or a lone `.md` file, as a [`Tree`].
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Content, Node, SKILL_FILE, Tree, is_litter};
 use crate::model::{Error, Result};
 use crate::sys::fs;
+use crate::sys::memo::Memo;
 
 /// Leaves out litter, `.env` files, and what git and skillpm keep for themselves.
 pub struct DirTree {
     root: PathBuf,
     is_one_file: bool,
+    folders: Memo<String, Result<Arc<[(String, Node)]>>>,
 }
 
 impl DirTree {
     pub fn new(root: PathBuf) -> Self {
-        Self { is_one_file: root.is_file(), root }
+        Self { is_one_file: root.is_file(), root, folders: Memo::default() }
     }
-}
 
-impl Tree for DirTree {
-    fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
+    /// A folder's entries, sorted by name.
+    fn entries(&self, folder: &str) -> Result<Arc<[(String, Node)]>> {
+        self.folders.get(folder.to_owned(), || self.read(folder).map(Arc::from))
+    }
+
+    fn read(&self, folder: &str) -> Result<Vec<(String, Node)>> {
         if self.is_one_file {
             let only = (SKILL_FILE.to_owned(), Node::File { executable: false });
             return Ok(Vec::from_iter(folder.is_empty().then_some(only)));
@@ -43,6 +49,20 @@ impl Tree for DirTree {
             nodes.push((name, node));
         }
         Ok(nodes)
+    }
+}
+
+impl Tree for DirTree {
+    fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
+        Ok(self.entries(folder)?.to_vec())
+    }
+
+    /// Goes by the listing, so that letter case counts on every file system.
+    fn node(&self, path: &str) -> Result<Option<Node>> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let entries = self.entries(folder)?;
+        let at = entries.binary_search_by(|entry| entry.0.as_str().cmp(name));
+        Ok(at.ok().map(|at| entries[at].1).or(path.is_empty().then_some(Node::Folder)))
     }
 
     fn content(&self, path: &str) -> Result<Content> {

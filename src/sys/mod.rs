@@ -5,5 +5,14 @@ pub mod env;
 mod fault;
 pub mod flock;
 pub mod fs;
+pub mod memo;
+pub mod parallel;
 pub mod process;
 pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex. If its last holder panicked, that panic is the one worth reporting.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

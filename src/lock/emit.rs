@@ -1,0 +1,55 @@
+//! Writing the lock: one fact to a line, in a fixed order, so that its diffs read well.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{FORMAT, Lock, Package};
+use crate::manifest::syntax::{inline, key};
+
+pub fn emit(lock: &Lock) -> String {
+    let mut out = format!("# Written by skillpm. Commit this file.\nversion = {FORMAT}\n");
+    for source in lock.sources.values() {
+        table(&mut out, "source", source);
+    }
+    for skill in lock.skills.values() {
+        table(&mut out, "skill", skill);
+    }
+    for (name, version) in &lock.packages {
+        table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });
+    }
+    out
+}
+
+fn table(out: &mut String, kind: &str, entry: &impl Serialize) {
+    let Ok(Value::Object(fields)) = serde_json::to_value(entry) else {
+        unreachable!("an entry is a struct of strings, lists and maps with string keys");
+    };
+    let mut fields = Vec::from_iter(fields);
+    fields.sort_by_key(|(name, _)| (name != "name", name != "version"));
+    *out += &format!("\n[[{kind}]]\n");
+    for (name, value) in &fields {
+        // How many levels of maps get a line for each of their keys.
+        let depth = match name.as_str() {
+            "capabilities" => 2,
+            "requires" => 1,
+            _ => 0,
+        };
+        field(out, name, value, depth);
+    }
+}
+
+fn field(out: &mut String, path: &str, value: &Value, depth: u8) {
+    match value {
+        Value::Object(map) if depth > 0 => {
+            for (name, value) in map {
+                field(out, &format!("{path}.{}", key(name)), value, depth - 1);
+            }
+        }
+        Value::Array(items) if items.len() > 1 => {
+            let lines: String =
+                items.iter().map(|item| format!("    {},\n", inline(item))).collect();
+            *out += &format!("{path} = [\n{lines}]\n");
+        }
+        _ => *out += &format!("{path} = {}\n", inline(value)),
+    }
+}

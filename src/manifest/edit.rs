@@ -1,0 +1,204 @@
+//! Changing the manifest while keeping its comments, order and line ends.
+
+use serde::Serialize;
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+
+use super::{Manifest, syntax};
+use crate::model::{EntryTable, Error, Range, Result, SkillName};
+use crate::sys::text::{self, Text};
+
+pub struct Editor {
+    original: Text,
+    document: DocumentMut,
+}
+
+fn broken(why: impl ToString) -> Error {
+    Error::new(format!("could not edit skills.toml: {}", why.to_string()))
+}
+
+fn to_value(value: &impl Serialize) -> Result<Value> {
+    syntax::inline(&serde_json::to_value(value).map_err(broken)?).parse().map_err(broken)
+}
+
+impl Editor {
+    pub fn new(manifest: &Manifest) -> Result<Self> {
+        let document = text::with_lf(&manifest.text.content).parse().map_err(broken)?;
+        Ok(Self { original: manifest.text.clone(), document })
+    }
+
+    /// The edited manifest, checked afresh.
+    pub fn finish(self) -> Result<Manifest> {
+        Manifest::parse(self.original.rewritten(&self.document.to_string()))
+    }
+
+    /// Sets the value that `keys` lead to, making tables as needed. A comment beside it stays.
+    pub fn set(&mut self, keys: &[&str], value: &impl Serialize) -> Result<()> {
+        let Some((last, parents)) = keys.split_last() else { return Ok(()) };
+        let (mut value, table) = (to_value(value)?, self.table(parents)?);
+        match table.get_mut(last) {
+            Some(Item::Value(old)) => {
+                *value.decor_mut() = old.decor().clone();
+                *old = value;
+            }
+            _ => drop(table.insert(last, Item::Value(value))),
+        }
+        // A key added to `{ a = 1 }` would otherwise follow the space before the brace.
+        let parent =
+            parents.iter().try_fold(self.document.as_item_mut(), |it, key| it.get_mut(key));
+        if let Some(table) = parent.and_then(Item::as_inline_table_mut)
+            && !table.to_string().trim().contains('\n')
+        {
+            table.fmt();
+        }
+        Ok(())
+    }
+
+    fn table(&mut self, keys: &[&str]) -> Result<&mut dyn TableLike> {
+        // Comments at the end of the file belong before a table that is added after them.
+        let is_new = keys.first().is_some_and(|key| !self.document.contains_key(key));
+        let trailing = self.document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        let mut lead = (is_new && !trailing.is_empty()).then(|| {
+            self.document.set_trailing("");
+            trailing + "\n\n"
+        });
+        let mut table: &mut dyn TableLike = self.document.as_table_mut();
+        for (depth, key) in keys.iter().enumerate() {
+            let item = table.entry(key).or_insert_with(|| {
+                let mut new = Table::new();
+                new.set_implicit(depth + 1 < keys.len());
+                if let Some(lead) = lead.take_if(|_| !new.is_implicit()) {
+                    new.decor_mut().set_prefix(lead);
+                }
+                Item::Table(new)
+            });
+            table =
+                item.as_table_like_mut().ok_or_else(|| broken(format!("`{key}` is no table")))?;
+        }
+        Ok(table)
+    }
+
+    /// Declares a skill, as a bare range if that says it all.
+    pub fn set_skill(&mut self, name: &SkillName, entry: &EntryTable) -> Result<()> {
+        let keys = ["skills", name.as_str()];
+        if *entry == (EntryTable { version: entry.version.clone(), ..EntryTable::default() }) {
+            return self.set(&keys, &entry.version.as_ref().map_or("*", Range::as_str));
+        }
+        self.set(&keys, entry)
+    }
+
+    /// The entry that declares a skill, as it is written.
+    pub fn skill(&self, name: &SkillName) -> Option<EntryTable> {
+        let raw: super::RawManifest = toml::from_str(&self.document.to_string()).ok()?;
+        raw.skills.get(name).map(|entry| entry.to_table())
+    }
+
+    /// Sets one key of a declared skill, turning a bare range into a table if need be.
+    pub fn set_skill_key(&mut self, name: &SkillName, key: &str, value: &str) -> Result<()> {
+        let keys = ["skills", name.as_str()];
+        let range = self.table(&["skills"])?.get(name.as_str()).and_then(Item::as_str);
+        match range.map(str::to_owned) {
+            Some(_) if key == "version" => self.set(&keys, &value),
+            Some(range) => self.set(&keys, &serde_json::json!({ "version": range, key: value })),
+            None => self.set(&["skills", name.as_str(), key], &value),
+        }
+    }
+
+    pub fn remove_skill_key(&mut self, name: &SkillName, key: &str) -> Result<()> {
+        let entry = self.table(&["skills"])?.get_mut(name.as_str());
+        match entry {
+            Some(Item::Value(Value::InlineTable(table))) => {
+                table.remove(key);
+                table.fmt();
+            }
+            Some(Item::Table(table)) => drop(table.remove(key)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Removes a skill's own lines. The comments above it stay, since they may be about others too.
+    pub fn remove_skill(&mut self, name: &SkillName) -> Result<()> {
+        let mut text = self.document.to_string();
+        let parsed = toml_edit::Document::parse(text.as_str()).map_err(broken)?;
+        let skills = parsed.get("skills").and_then(Item::as_table);
+        let Some(item) = skills.and_then(|skills| skills.get(name.as_str())) else {
+            self.table(&["skills"])?.remove(name.as_str());
+            return Ok(());
+        };
+        let mut spans = Vec::from_iter(item.span());
+        if let Some(table) = item.as_table() {
+            spans.retain(|_| !table.is_dotted());
+            spans.extend(table.iter().filter_map(|(_, value)| value.span()));
+        }
+        for span in spans.into_iter().rev() {
+            let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+            let end = text[span.end..].find('\n').map_or(text.len(), |at| span.end + at + 1);
+            text.replace_range(start..end, "");
+        }
+        self.document = text.parse().map_err(broken)?;
+        Ok(())
+    }
+
+    /// Keeps a source's `include` from declaring a skill.
+    pub fn exclude(&mut self, source: &SkillName, name: &SkillName) -> Result<()> {
+        let keys = ["sources", source.as_str(), "exclude"];
+        let list: Option<&mut Array> =
+            self.table(&keys[..2])?.get_mut("exclude").and_then(Item::as_array_mut);
+        match list {
+            Some(list) => list.push(name.as_str()),
+            None => self.set(&keys, &[name])?,
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(text: &str, edit: impl Fn(&mut Editor, &SkillName) -> Result<()>) -> String {
+        let manifest = Manifest::parse(Text::decode(text.as_bytes()).unwrap()).unwrap();
+        let mut editor = Editor::new(&manifest).unwrap();
+        edit(&mut editor, &"a".parse().unwrap()).unwrap();
+        String::from_utf8(editor.finish().unwrap().text.to_bytes()).unwrap()
+    }
+
+    #[test]
+    fn adding_keeps_comments_line_ends_and_the_bom() {
+        let add = |editor: &mut Editor, name: &_| editor.set_skill(name, &EntryTable::default());
+        assert_eq!(
+            edited("\u{feff}[skills] # all\r\nz  =  '^1' # z\r\n\r\n# end\r\n", add),
+            "\u{feff}[skills] # all\r\nz  =  '^1' # z\r\na = \"*\"\r\n\r\n# end\r\n"
+        );
+        assert_eq!(edited("# ours\n", add), "# ours\n\n[skills]\na = \"*\"\n");
+    }
+
+    #[test]
+    fn removing_takes_only_the_skills_own_lines_in_any_style() {
+        let styles = [
+            "a = '^1' # about a\n",
+            "a = { path = 'x' }\n",
+            "a.path = 'x'\na.editable = true\n",
+            "[skills.a]\npath = 'x'\neditable = true\n",
+        ];
+        for style in styles {
+            let text = format!("[skills]\nb = '*'\n# heading\n{style}# after\n");
+            let removed = edited(&text, Editor::remove_skill);
+            assert_eq!(removed, "[skills]\nb = '*'\n# heading\n# after\n", "{style}");
+        }
+        assert_eq!(edited("skills = { a = '*' }\n", Editor::remove_skill), "skills = {}\n");
+    }
+
+    #[test]
+    fn setting_a_key_keeps_the_comment() {
+        let patch = |editor: &mut Editor, name: &_| editor.set_skill_key(name, "patch", "p");
+        assert_eq!(
+            edited("[skills]\na = '^1' # why\n", patch),
+            "[skills]\na = { version = \"^1\", patch = \"p\" } # why\n"
+        );
+        assert_eq!(
+            edited("[skills]\na = { path = 'x' } # why\n", patch),
+            "[skills]\na = { path = 'x', patch = \"p\" } # why\n"
+        );
+    }
+}

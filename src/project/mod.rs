@@ -1,0 +1,104 @@
+//! Where a project's files are, and where it may write.
+//!
+//! A cloned project is not trusted. Every path that is about to be written goes through
+//! [`Project::destination`], so that no link it ships can lead out of it or into `.git`.
+
+mod checkout;
+pub mod dotenv;
+
+use std::path::{Path, PathBuf};
+
+pub use checkout::Checkout;
+pub use dotenv::Variables;
+
+use crate::model::{Error, Result, names_git};
+use crate::sys::{env, fs};
+
+pub const MANIFEST: &str = "skills.toml";
+pub const LOCK: &str = "skills.lock";
+pub const STATE: &str = ".skillpm";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Project,
+    /// The user's own manifest, which installs into each host's user folders.
+    User,
+}
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// The manifest's folder: absolute, with no link in it.
+    pub root: PathBuf,
+    pub scope: Scope,
+}
+
+impl Project {
+    /// The project that `dir` is in, or the one that a manifest in `dir` would start.
+    pub fn around(dir: &Path) -> Result<Self> {
+        let here = Self::at(dir)?;
+        let root = here.root.ancestors().find(|dir| dir.join(MANIFEST).symlink_metadata().is_ok());
+        Ok(root.map_or(here.clone(), |root| Self { root: root.to_owned(), scope: Scope::Project }))
+    }
+
+    pub fn at(dir: &Path) -> Result<Self> {
+        Ok(Self { root: fs::real_path(dir)?, scope: Scope::Project })
+    }
+
+    pub fn user() -> Result<Self> {
+        Ok(Self { root: fs::real_path(&env::config_home()?.join("skillpm"))?, scope: Scope::User })
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        self.root.join(MANIFEST).symlink_metadata().is_ok()
+    }
+
+    /// Where `path`, which may be relative to the root, really is, if it may be written.
+    pub fn destination(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.root.join(path);
+        let mut links = Vec::new();
+        let real = fs::follow(&path, &mut |link| links.push(link.to_owned()))?;
+        if self.scope == Scope::User {
+            return Ok(real);
+        }
+        let refuse = |why: &str| Error::new(format!("`{}` {why}", self.show(&path)));
+        let is_reserved = |part: &str| names_git(part) || part.eq_ignore_ascii_case(STATE);
+        if fs::relative(&real, &self.root).split('/').any(is_reserved) {
+            return Err(refuse("leads into `.git` or `.skillpm`, where skills may not go"));
+        }
+        let is_users_own = |checkout: Checkout| !links.iter().any(|link| checkout.tracks(link));
+        if real.starts_with(&self.root)
+            || !links.is_empty() && Checkout::around(&self.root).is_some_and(is_users_own)
+        {
+            return Ok(real);
+        }
+        Err(refuse("leads out of the project").hint(
+            "such a link is followed only if you made it: in a git checkout that does not track it",
+        ))
+    }
+
+    /// A path in the folder that holds the record, the trash and the like. None may be a link.
+    pub fn state(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.root.join(STATE).join(path);
+        if fs::real_path(&path)? != path {
+            return Err(Error::new(format!("`{}` is or lies behind a link", self.show(&path)))
+                .hint("remove the link"));
+        }
+        Ok(path)
+    }
+
+    /// A path as messages and the record spell it: from the root, if it is in the project.
+    pub fn show(&self, path: &Path) -> String {
+        if self.scope == Scope::Project && path.starts_with(&self.root) {
+            return fs::relative(path, &self.root);
+        }
+        match env::home() {
+            Ok(home) if path.starts_with(&home) => format!("~/{}", fs::relative(path, &home)),
+            _ => path.display().to_string(),
+        }
+    }
+
+    /// How a hint spells a command for this project.
+    pub fn command(&self, words: &str) -> String {
+        format!("`skillpm {}{words}`", if self.scope == Scope::User { "-g " } else { "" })
+    }
+}

@@ -1,0 +1,28 @@
+//! Waiting on many servers at once.
+
+use std::sync::Mutex;
+
+const MOST_AT_ONCE: usize = 16;
+
+/// Maps `items` on threads of their own, keeping their order. Unlike rayon's pool, which is for
+/// work that needs a core, this is not limited by the number of cores.
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = Vec::from_iter(items);
+    let threads = items.len().min(MOST_AT_ONCE);
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || super::locked(&queue).next();
+    let drain = || Vec::from_iter(std::iter::from_fn(next).map(|(at, item)| (at, work(item))));
+    let mut results = std::thread::scope(|scope| {
+        let others = Vec::from_iter((1..threads).map(|_| scope.spawn(drain)));
+        let mut results = drain();
+        for thread in others {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
+}
