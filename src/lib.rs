@@ -3,9 +3,13 @@
 
 mod audit;
 mod import;
+mod lock;
+mod manifest;
 mod model;
+mod project;
 mod runtime;
 mod skill;
+mod source;
 mod sys;
 
 pub use model::Error;

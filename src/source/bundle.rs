@@ -1,0 +1,77 @@
+//! A skill in the cache: its files end to end, then their list as JSON, then that list's length.
+//!
+//! One file to a skill is published by one rename, and cannot be half there. It is hashed every
+//! time it is read, so damage is a miss and never a wrong install.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::cache::{Cache, SKILLS};
+use crate::lock::Locked;
+use crate::model::{Digest, RelPath, Result};
+use crate::skill::{Content, File, Files, Outline, Tree};
+use crate::sys::fs;
+
+/// Each file's path, size and whether it is executable.
+type Index = Vec<(RelPath, u64, bool)>;
+
+/// `hash` does not cover modes, so what else pins the entry is part of its key.
+fn path_of(cache: &Cache, entry: &Locked, hash: Digest) -> PathBuf {
+    let id = entry.tree.or(entry.release.commit).map(|id| id.to_string());
+    let pin = id.or(entry.release.digest.map(|digest| digest.hex())).unwrap_or_default();
+    cache.bucket(SKILLS).join(Digest::of(format!("{hash} {pin}")).hex())
+}
+
+/// The files of a locked skill, if the cache has them whole.
+pub fn load(cache: &Cache, entry: &Locked) -> Option<Files> {
+    let hash = entry.hash?;
+    read(&path_of(cache, entry, hash).into()).ok().filter(|files| files.hash() == hash)
+}
+
+fn read(path: &Arc<Path>) -> Result<Files> {
+    let mut bundle = fs_err::File::open(&**path)?;
+    let mut length = [0; 4];
+    bundle.seek(SeekFrom::End(-4))?;
+    bundle.read_exact(&mut length)?;
+    let length = u32::from_le_bytes(length);
+    bundle.seek(SeekFrom::End(-4 - i64::from(length)))?;
+    let index = io::BufReader::new(bundle.take(length.into()));
+    let index: Index = serde_json::from_reader(index).map_err(io::Error::from)?;
+
+    let mut offset = 0u64;
+    let file = |(name, length, executable)| {
+        let content = Content::Slice { file: Arc::clone(path), offset, length };
+        offset = offset.saturating_add(length);
+        File::new(name, executable, content)
+    };
+    Files::new(index.into_iter().map(file).collect::<Result<_>>()?)
+}
+
+/// Reads a skill out of its source into the cache, under the hash that it turns out to have.
+pub fn store(cache: &Cache, entry: &Locked, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
+    let mut bundle = io::BufWriter::new(cache.scratch_file()?);
+    let (mut index, mut offset) = (Index::new(), 0);
+    let unnamed: Arc<Path> = Path::new("").into();
+    let files = outline.read(tree, |file| {
+        io::copy(&mut file.content.open()?, &mut bundle)?;
+        index.push((file.path.clone(), file.size, file.executable));
+        let content = Content::Slice { file: Arc::clone(&unnamed), offset, length: file.size };
+        offset += file.size;
+        Ok(File { content, ..file })
+    })?;
+    let index = serde_json::to_vec(&index).map_err(io::Error::from)?;
+    bundle.write_all(&index)?;
+    bundle.write_all(&(index.len() as u32).to_le_bytes())?;
+
+    let path: Arc<Path> = path_of(cache, entry, files.hash()).into();
+    fs::create_dirs(&cache.bucket(SKILLS))?;
+    fs::publish(bundle.into_inner().map_err(io::Error::from)?, &path)?;
+    let named = files.iter().cloned().map(|mut named| {
+        if let Content::Slice { file, .. } = &mut named.content {
+            *file = Arc::clone(&path);
+        }
+        named
+    });
+    Files::new(named.collect())
+}

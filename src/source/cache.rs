@@ -1,0 +1,97 @@
+//! The cache that all projects share. It is disposable: whatever is damaged is fetched again.
+//!
+//! Each bucket's name carries its format number, so that releases share it without migrating it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::model::Result;
+use crate::sys::fs::{self, Mode};
+
+/// Verified skills, one file each.
+pub(super) const SKILLS: &str = "skills-v1";
+/// Git objects, a store for each repository.
+pub(super) const GIT: &str = "git-v1";
+/// Work in progress.
+pub(super) const SCRATCH: &str = "scratch-v1";
+
+const BUCKETS: [&str; 3] = [SKILLS, GIT, SCRATCH];
+
+#[derive(Clone, Debug)]
+pub struct Cache {
+    pub root: PathBuf,
+}
+
+/// What a clean-up removed.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Swept {
+    pub entries: usize,
+    pub bytes: u64,
+}
+
+impl Cache {
+    pub fn locate() -> Result<Self> {
+        Ok(Self { root: crate::sys::env::cache_dir()? })
+    }
+
+    pub(super) fn bucket(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// An empty folder on the cache's file system, gone when dropped.
+    pub(super) fn scratch(&self) -> Result<TempDir> {
+        Ok(fs::temp_dir(&self.bucket(SCRATCH))?)
+    }
+
+    pub(super) fn scratch_file(&self) -> Result<tempfile::NamedTempFile> {
+        Ok(fs::temp_file(&self.bucket(SCRATCH), Mode::Plain)?)
+    }
+
+    /// Removes everything. Only skillpm's own buckets go, in case the folder holds other things.
+    pub fn clean(&self) -> Result<Swept> {
+        self.sweep(|_| Duration::ZERO)
+    }
+
+    /// Removes what interrupted runs left behind, and what has not been used for 30 days.
+    pub fn prune(&self) -> Result<Swept> {
+        const DAY: Duration = Duration::from_secs(86_400);
+        self.sweep(|bucket| if bucket == SCRATCH { DAY } else { 30 * DAY })
+    }
+
+    fn sweep(&self, keep_for: impl Fn(&str) -> Duration) -> Result<Swept> {
+        let mut swept = Swept::default();
+        for bucket in BUCKETS {
+            for entry in fs::entries(&self.bucket(bucket))? {
+                let (bytes, idle) = measure(&entry.path())?;
+                if idle >= keep_for(bucket) {
+                    fs::remove(&entry.path())?;
+                    swept.entries += 1;
+                    swept.bytes += bytes;
+                }
+            }
+            fs::remove_empty(&self.bucket(bucket), &self.root);
+        }
+        Ok(swept)
+    }
+}
+
+/// The size of what is at `path`, and how long since any file in it was read or written.
+fn measure(path: &Path) -> Result<(u64, Duration)> {
+    let Some(metadata) = fs::optional(fs_err::symlink_metadata(path))? else {
+        return Ok((0, Duration::MAX));
+    };
+    let age = |time: std::io::Result<std::time::SystemTime>| {
+        time.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
+    };
+    if !metadata.is_dir() {
+        return Ok((metadata.len(), age(metadata.accessed()).min(age(metadata.modified()))));
+    }
+    fs::entries(path)?.iter().try_fold((0, age(metadata.modified())), |(bytes, idle), entry| {
+        let inner = measure(&entry.path())?;
+        Ok((bytes + inner.0, idle.min(inner.1)))
+    })
+}

@@ -1,0 +1,188 @@
+//! A repository's objects: from the store if they are there, else fetched in the most frugal way
+//! that the server allows. Success means that they can be read, not that git exited 0.
+
+use std::collections::{BTreeSet, BinaryHeap, HashSet};
+use std::mem::discriminant;
+use std::sync::{Arc, Mutex};
+
+use super::refs::Refs;
+use super::remote::{Remote, Want};
+use super::store::{Commit, Store};
+use crate::model::{Digest, Error, GitUrl, ObjectId, Result, Rev};
+use crate::source::Setting;
+use crate::source::cache::GIT;
+use crate::sys::locked;
+
+pub struct Objects {
+    pub store: Store,
+    remote: Remote,
+    /// What this command has asked for, with the server's refusal if there was one.
+    asked: Mutex<Vec<(Want, Option<Error>)>>,
+}
+
+fn distinct(ids: impl IntoIterator<Item = ObjectId>) -> Vec<ObjectId> {
+    BTreeSet::from_iter(ids).into_iter().collect()
+}
+
+impl Objects {
+    pub fn new(url: &GitUrl, setting: &Arc<Setting>) -> Self {
+        let dir = setting.cache.bucket(GIT).join(&Digest::of(url.identity()).hex()[..32]);
+        Self { store: Store::new(dir), remote: Remote::new(url, setting), asked: Mutex::default() }
+    }
+
+    pub fn refs(&self) -> Result<&Refs> {
+        self.remote.refs()
+    }
+
+    /// Tries each way in turn, and then a full fetch, until `is_done`.
+    fn obtain(&self, ways: Vec<Want>, is_done: impl Fn() -> bool) -> Result<bool> {
+        let mut asked = locked(&self.asked);
+        for want in ways.into_iter().chain([Want::Everything]) {
+            // Once a kind of request is refused, it is tried again only if a full fetch fell short.
+            let has_all =
+                asked.iter().any(|(past, refusal)| *past == Want::Everything && refusal.is_none());
+            let is_futile = |(past, refusal): &(Want, Option<Error>)| {
+                *past == want
+                    || !has_all && refusal.is_some() && discriminant(past) == discriminant(&want)
+            };
+            if is_done() {
+                return Ok(true);
+            }
+            if asked.iter().any(is_futile) {
+                continue;
+            }
+            let refusal = match self.remote.fetch(&want)? {
+                Ok(scratch) => self.store.adopt(scratch.path()).map(|()| None)?,
+                Err(refusal) => Some(refusal),
+            };
+            asked.push((want, refusal));
+        }
+        match asked.iter().find(|(want, _)| *want == Want::Everything) {
+            Some((_, Some(refusal))) if !is_done() => Err(refusal.clone()),
+            _ => Ok(is_done()),
+        }
+    }
+
+    fn gone(commits: &[ObjectId]) -> Error {
+        let commits = crate::model::list(commits.iter().map(ObjectId::short));
+        Error::missing(format!("the repository does not have the files of commit {commits}")).hint(
+            "its history may have been rewritten; nothing was put in their place, and \
+             `skillpm update` moves to what is there now",
+        )
+    }
+
+    /// Throws the store away if it lists an object that could not be read.
+    pub fn discard_if_damaged(&self, unreadable: ObjectId) -> Result<()> {
+        if self.store.has(unreadable) {
+            self.store.discard()?;
+            locked(&self.asked).retain(|(_, refusal)| refusal.is_some());
+        }
+        Ok(())
+    }
+
+    pub fn fetch_commits(&self, commits: &[ObjectId]) -> Result<()> {
+        let lacks = |commit: &ObjectId| self.store.commit(*commit).is_none();
+        let missing = distinct(commits.iter().copied().filter(lacks));
+        missing.iter().try_for_each(|commit| self.discard_if_damaged(*commit))?;
+        let ways = vec![Want::Outlines(missing.clone()), Want::Snapshots(missing.clone())];
+        match self.obtain(ways, || !missing.iter().any(lacks))? {
+            true => Ok(()),
+            false => Err(Self::gone(&missing)),
+        }
+    }
+
+    pub fn commit(&self, commit: ObjectId) -> Result<Commit> {
+        if let Some(found) = self.store.commit(commit) {
+            return Ok(found);
+        }
+        self.fetch_commits(&[commit])?;
+        self.store.commit(commit).ok_or_else(|| Self::gone(&[commit]))
+    }
+
+    /// `commits` hold the blobs, for a server that gives no object by its id.
+    pub fn fetch_blobs(&self, blobs: &[ObjectId], commits: &[ObjectId]) -> Result<()> {
+        let missing = distinct(blobs.iter().copied().filter(|blob| !self.store.has(*blob)));
+        let commits = distinct(commits.iter().copied());
+        let ways = vec![Want::Objects(missing.clone()), Want::Snapshots(commits.clone())];
+        match self.obtain(ways, || missing.iter().all(|blob| self.store.has(*blob)))? {
+            true => Ok(()),
+            false => Err(Self::gone(&commits)),
+        }
+    }
+
+    /// Fetches trees whole. Each comes with a commit that holds it.
+    pub fn fetch_trees(&self, pins: &[(ObjectId, ObjectId)]) -> Result<()> {
+        let is_whole = |tree: ObjectId| {
+            let (blobs, has_trees) = self.store.contents(tree);
+            has_trees && blobs.iter().all(|blob| self.store.has(*blob))
+        };
+        let missing = Vec::from_iter(pins.iter().filter(|(tree, _)| !is_whole(*tree)));
+        for (tree, _) in missing.iter().filter(|(tree, _)| !self.store.contents(*tree).1) {
+            self.discard_if_damaged(*tree)?;
+        }
+        let trees = distinct(missing.iter().map(|(tree, _)| *tree));
+        let commits = distinct(missing.iter().map(|(_, commit)| *commit));
+        let ways = vec![Want::Objects(trees.clone()), Want::Snapshots(commits.clone())];
+        match self.obtain(ways, || trees.iter().all(|tree| is_whole(*tree)))? {
+            true => Ok(()),
+            false => Err(Self::gone(&commits)),
+        }
+    }
+
+    /// The commit that a possibly short id names.
+    pub fn complete(&self, rev: &Rev) -> Result<ObjectId> {
+        if let Ok(commit) = rev.as_str().parse() {
+            return Ok(commit);
+        }
+        if let Some(tip) =
+            self.refs()?.commits().find(|id| id.to_string().starts_with(rev.as_str()))
+        {
+            return Ok(tip);
+        }
+        self.obtain(vec![Want::AllHistory], || self.store.complete(rev.as_str()).is_some())?;
+        let missing = || Error::missing(format!("no one commit starts with `{rev}`"));
+        self.store.complete(rev.as_str()).ok_or_else(missing)
+    }
+
+    /// Reads a commit of `tip`'s history. `None` is where a shallow repository's history ends.
+    fn in_history(&self, commit: ObjectId, tip: ObjectId) -> Result<Option<Commit>> {
+        let fetched = |(want, refusal): &(Want, Option<Error>)| {
+            *want == Want::History(tip) && refusal.is_none()
+        };
+        if self.store.commit(commit).is_none() && !locked(&self.asked).iter().any(fetched) {
+            self.discard_if_damaged(commit)?;
+            self.obtain(vec![Want::History(tip)], || self.store.has(commit))?;
+        }
+        Ok(self.store.commit(commit))
+    }
+
+    /// The commits that the branch at `tip` itself has been at, newest first.
+    pub fn first_parents(&self, tip: ObjectId) -> Result<Vec<ObjectId>> {
+        let (mut line, mut next) = (Vec::new(), Some(tip));
+        while let Some(id) = next {
+            let Some(commit) = self.in_history(id, tip)? else { break };
+            line.push(id);
+            next = commit.parents.first().copied();
+        }
+        Ok(line)
+    }
+
+    /// `tip` and all its ancestors, newest first.
+    pub fn ancestors(&self, tip: ObjectId) -> Result<Vec<ObjectId>> {
+        let (mut pending, mut seen) = (BinaryHeap::from([(0, tip)]), HashSet::from([tip]));
+        let mut all = Vec::new();
+        while let Some((_, id)) = pending.pop() {
+            all.push(id);
+            for parent in self.commit(id)?.parents.into_iter().filter(|id| seen.insert(*id)) {
+                pending.extend(self.in_history(parent, tip)?.map(|commit| (commit.time, parent)));
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn descends(&self, commit: ObjectId, ancestor: ObjectId) -> Result<bool> {
+        Ok(commit == ancestor
+            || self.commit(commit)?.parents.contains(&ancestor)
+            || self.ancestors(commit)?.contains(&ancestor))
+    }
+}

@@ -1,0 +1,99 @@
+//! A git tree as a [`Tree`], fetching its blobs when they are asked for.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::objects::Objects;
+use crate::model::{Error, ObjectId, Result};
+use crate::skill::{Content, Node, Tree};
+use crate::sys::locked;
+use crate::sys::memo::Memo;
+
+type Entries = Arc<BTreeMap<String, (Node, ObjectId)>>;
+
+pub struct GitTree {
+    objects: Arc<Objects>,
+    root: ObjectId,
+    /// A commit that holds the tree.
+    commit: ObjectId,
+    trees: Memo<ObjectId, Result<Entries>>,
+    /// The last batch, to be fetched again as one if the store turns out to be damaged.
+    batch: Mutex<Vec<ObjectId>>,
+}
+
+fn unreadable(id: ObjectId) -> Error {
+    Error::new(format!("the git object {id} cannot be read"))
+}
+
+impl GitTree {
+    pub fn new(objects: &Arc<Objects>, root: ObjectId, commit: ObjectId) -> Self {
+        let objects = Arc::clone(objects);
+        Self { objects, root, commit, trees: Memo::default(), batch: Mutex::default() }
+    }
+
+    fn entries(&self, tree: ObjectId) -> Result<Entries> {
+        self.trees.get(tree, || {
+            let mut list = self.objects.store.tree(tree);
+            if list.is_none() {
+                self.objects.fetch_trees(&[(self.root, self.commit)])?;
+                list = self.objects.store.tree(tree);
+            }
+            let mut entries = BTreeMap::new();
+            for (name, node, id) in list.ok_or_else(|| unreadable(tree))? {
+                if entries.insert(name.clone(), (node, id)).is_some() {
+                    return Err(Error::new(format!("a git tree holds `{name}` twice")));
+                }
+            }
+            Ok(Arc::new(entries))
+        })
+    }
+
+    fn entry(&self, path: &str) -> Result<Option<(Node, ObjectId)>> {
+        let mut at = (Node::Folder, self.root);
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let inside = (at.0 == Node::Folder).then(|| self.entries(at.1)).transpose()?;
+            let Some(entry) = inside.and_then(|entries| entries.get(name).copied()) else {
+                return Ok(None);
+            };
+            at = entry;
+        }
+        Ok(Some(at))
+    }
+}
+
+impl Tree for GitTree {
+    fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
+        let Some(tree) = self.folder_id(folder)? else { return Ok(Vec::new()) };
+        Ok(self.entries(tree)?.iter().map(|(name, (node, _))| (name.clone(), *node)).collect())
+    }
+
+    fn content(&self, path: &str) -> Result<Content> {
+        let (_, blob) =
+            self.entry(path)?.ok_or_else(|| Error::new(format!("`{path}` is absent")))?;
+        if let Some(bytes) = self.objects.store.blob(blob)? {
+            return Ok(bytes.into());
+        }
+        self.objects.discard_if_damaged(blob)?;
+        let batch = [&locked(&self.batch)[..], &[blob]].concat();
+        self.objects.fetch_blobs(&batch, &[self.commit])?;
+        Ok(self.objects.store.blob(blob)?.ok_or_else(|| unreadable(blob))?.into())
+    }
+
+    fn prefetch(&self, paths: &[String]) -> Result<()> {
+        let mut blobs = Vec::new();
+        for path in paths {
+            blobs.extend(self.entry(path)?.map(|(_, id)| id));
+        }
+        self.objects.fetch_blobs(&blobs, &[self.commit])?;
+        *locked(&self.batch) = blobs;
+        Ok(())
+    }
+
+    fn folder_id(&self, folder: &str) -> Result<Option<ObjectId>> {
+        Ok(self.entry(folder)?.filter(|(node, _)| *node == Node::Folder).map(|(_, id)| id))
+    }
+
+    fn node(&self, path: &str) -> Result<Option<Node>> {
+        Ok(self.entry(path)?.map(|(node, _)| node))
+    }
+}

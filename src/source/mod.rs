@@ -1,0 +1,144 @@
+//! Where skills come from: git, paths, URLs and packages behind one trait, over the cache.
+
+mod bundle;
+mod cache;
+mod git;
+mod path;
+mod query;
+mod sources;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use cache::{Cache, Swept};
+pub use query::{Query, Role};
+pub use sources::{Loaded, Sources};
+
+use crate::lock::Locked;
+use crate::model::{Error, Location, Progress, Release, Request, Result, Selector, Subdir};
+use crate::skill::{Search, Tree};
+use crate::sys::memo::Memo;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    #[default]
+    Online,
+    Offline,
+}
+
+/// What every source works within.
+pub struct Setting {
+    /// The project's root, which relative paths start from.
+    pub root: PathBuf,
+    pub cache: Cache,
+    pub network: Network,
+    /// Under `min-age`: the latest time, in Unix seconds, that a release may date from.
+    pub cutoff: Option<i64>,
+    pub progress: Arc<dyn Progress>,
+}
+
+impl Setting {
+    /// Called before each use of the network.
+    pub fn require_network(&self, location: impl std::fmt::Display) -> Result<()> {
+        match self.network {
+            Network::Online => Ok(()),
+            Network::Offline => Err(Error::new(format!("{location} cannot be reached offline"))
+                .hint("run without `--offline`")),
+        }
+    }
+}
+
+/// One repository, folder, download or package. It asks its server for each thing at most once.
+///
+/// "There is no such skill, ref or version" is [`Error::missing`]; any other error means that the
+/// source could not be asked.
+pub trait Source: Send + Sync {
+    /// The release that `request` means for the source as a whole.
+    fn browse(&self, request: &Request) -> Result<Release>;
+
+    /// The skills in a release.
+    fn search(&self, release: &Release, within: &Subdir) -> Result<Arc<Search>>;
+
+    /// Says that these are about to be selected and read, so that it can fetch for all at once.
+    fn prepare(&self, _queries: &[Query]) {}
+
+    /// The release that a query means for its skill.
+    fn select(&self, query: &Query) -> Result<Release> {
+        self.browse(query.request)
+    }
+
+    /// The skill's newest version, whatever the query's range or pin, if it has versions.
+    fn newest(&self, query: &Query) -> Result<Option<Release>> {
+        let release = self.browse(&Request { selector: None, ..query.request.clone() })?;
+        Ok(Some(release).filter(|release| release.version.is_some()))
+    }
+
+    /// Every version that the solver may fall back on, newest first.
+    fn versions(&self, _query: &Query) -> Result<Vec<Release>> {
+        Ok(Vec::new())
+    }
+
+    /// Says that these are about to be restored.
+    fn prepare_restore(&self, _entries: &[&Locked]) {}
+
+    /// A tree that holds a locked skill, and its folder there. The caller checks the hash.
+    fn restore(&self, entry: &Locked) -> Result<(Arc<dyn Tree>, Subdir)> {
+        let search = self.search(&entry.release, &Subdir::default())?;
+        Ok((Arc::clone(&search.tree), entry.subdir.clone()))
+    }
+
+    /// When a release was made, in Unix seconds, if that can be known.
+    fn date(&self, _release: &Release) -> Result<Option<i64>> {
+        Ok(None)
+    }
+
+    /// The releases that led up to this one, newest first and starting with it.
+    fn history(&self, release: &Release) -> Result<Vec<Release>> {
+        Ok(vec![release.clone()])
+    }
+
+    /// Whether `new` follows on from `old`, rather than replacing it.
+    fn follows(&self, _old: &Release, _new: &Release) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Its branches and tags.
+    fn ref_names(&self) -> Result<Vec<Selector>> {
+        Ok(Vec::new())
+    }
+}
+
+/// A source's searches, so that each release is opened and walked once.
+pub struct Searches {
+    root_name: String,
+    trees: Memo<String, Result<Arc<dyn Tree>>>,
+    searches: Memo<(String, Subdir), Arc<Search>>,
+}
+
+impl Searches {
+    pub fn new(location: &Location) -> Self {
+        let root_name = location.root_name().to_owned();
+        Self { root_name, trees: Memo::default(), searches: Memo::default() }
+    }
+
+    /// `release` is any text that tells one release of the source from another.
+    pub fn get(
+        &self,
+        release: String,
+        within: &Subdir,
+        open: impl FnOnce() -> Result<Arc<dyn Tree>>,
+    ) -> Result<Arc<Search>> {
+        let tree = self.trees.get(release.clone(), open)?;
+        let search = || Arc::new(Search::new(tree, &self.root_name, within.clone()));
+        Ok(self.searches.get((release, within.clone()), search))
+    }
+}
+
+/// Opening a source does no work; that waits until something is asked of it.
+fn open(location: &Location, setting: &Arc<Setting>) -> Result<Arc<dyn Source>> {
+    Ok(match location {
+        Location::Git(url) => Arc::new(git::GitSource::new(url, setting)),
+        Location::Path(path) => Arc::new(path::PathSource::new(path, setting)),
+        other => return Err(Error::new(format!("{other} is not a git or path source"))),
+    })
+}

@@ -1,0 +1,77 @@
+//! A request for one skill, and how its folder is found in a release.
+
+use crate::lock::Locked;
+use crate::model::{Error, Request, Result, SkillName, Subdir};
+use crate::skill::Search;
+
+/// How closely a source's skill must answer to the name it is asked for by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is one of many, so its name must match.
+    Named,
+    /// The location was given for this skill alone: one at its root will do, whatever its name.
+    Addressed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    /// What the source calls the skill.
+    pub name: &'a str,
+    pub request: &'a Request,
+    pub role: Role,
+    /// The folder to try first, where it was last seen.
+    pub near: Option<&'a Subdir>,
+    /// Its present pin in this source.
+    pub locked: Option<&'a Locked>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(name: &'a str, request: &'a Request) -> Self {
+        let name = request.skill.as_deref().unwrap_or(name);
+        Self { name, request, role: Role::Named, near: None, locked: None }
+    }
+
+    pub fn within(&self) -> Subdir {
+        self.request.within.clone().unwrap_or_default()
+    }
+
+    /// The skill's folder if that is plain without reading any file.
+    pub fn guess(&self, search: &Search) -> Result<Vec<Subdir>> {
+        for known in self.request.subdir.iter().chain(self.near) {
+            if let Some(subdir) = search.skill_at(known)? {
+                return Ok(vec![subdir]);
+            }
+        }
+        Ok(search.named(self.name)?.into_iter().cloned().collect())
+    }
+
+    pub fn locate(&self, search: &Search) -> Result<Subdir> {
+        for known in self.request.subdir.iter().chain(self.near) {
+            if let Some(subdir) = search.skill_at(known)? {
+                return Ok(subdir);
+            }
+        }
+        // A pinned skill is followed when its folder moves; an unpinned one must be where it is said to be.
+        if let Some(subdir) = self.request.subdir.as_ref().filter(|_| self.locked.is_none()) {
+            let hint = match search.locate(subdir.name().unwrap_or(self.name)) {
+                Ok(found) => format!("did you mean `subdir = \"{found}\"`?"),
+                Err(_) => "a skill's `subdir` is the folder that holds its SKILL.md".to_owned(),
+            };
+            return Err(Error::missing(format!("there is no SKILL.md in `{subdir}`")).hint(hint));
+        }
+        let missing = match search.locate(self.name) {
+            Err(error) if error.is_missing() => error,
+            found => return found,
+        };
+        let key = SkillName::for_reference(self.name).filter(|_| self.name.contains(['/', '#']));
+        let last_seen = self.near.and_then(Subdir::name);
+        for name in last_seen.into_iter().chain(key.as_ref().map(SkillName::as_str)) {
+            match search.locate(name) {
+                Err(error) if error.is_missing() => {}
+                found => return found,
+            }
+        }
+        let is_addressed = self.role == Role::Addressed && self.request.skill.is_none();
+        search.skill_at(&Subdir::default())?.filter(|_| is_addressed).ok_or(missing)
+    }
+}
