@@ -13,3 +13,5 @@ mod source;
 mod sys;
 
 pub use model::Error;
+pub use runtime::{Registry, Skill};
+pub use skill::SkillType;

@@ -146,27 +146,33 @@ fn quote_values(field: &str) -> String {
 /// A SKILL.md with its `name:` line replaced, and every other byte kept.
 /// `None` if it has no such line, in which case hosts go by the folder.
 pub fn rename(bytes: &[u8], name: &str) -> Option<Vec<u8>> {
+    field_at(&Text::decode(bytes).ok()?.content, "name")?;
+    set_field(bytes, "name", name)
+}
+
+/// A SKILL.md with one field replaced or added, and every other byte kept.
+/// `None` if it has no frontmatter.
+pub fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
     let mut text = Text::decode(bytes).ok()?;
     let (header, _) = split(&text.content)?;
-    let field = fields_of(&text.content[header.clone()])
+    let field = field_at(&text.content, key).unwrap_or(header.end..header.end);
+    let line_end = text::line_end(&text.content[field.start..]);
+    text.content.replace_range(field, &format!("{key}: {}{line_end}", yaml::scalar(value)));
+    Some(text.to_bytes())
+}
+
+/// The lines of a SKILL.md that hold a top-level field.
+fn field_at(text: &str, key: &str) -> Option<Range<usize>> {
+    let (header, _) = split(text)?;
+    let field = fields_of(&text[header.clone()])
         .into_iter()
         .map(|field| header.start + field.start..header.start + field.end)
-        .find(|field| {
-            let key = text.content[field.clone()].split(':').next().unwrap_or_default();
-            key.trim_end().trim_matches(['"', '\'']) == "name"
-        })?;
+        .find(|field| yaml::line_of(&text[field.clone()], key) == Some(1))?;
     // Comments and blank lines after the value are not part of it.
-    let mut lines = text.content[field.clone()].split_inclusive('\n');
+    let mut lines = text[field.clone()].split_inclusive('\n');
     let first = lines.next()?;
     let more = lines.take_while(|line| line.starts_with(' ') && !line.trim().is_empty());
-    let length = first.len() + more.map(str::len).sum::<usize>();
-    let is_plain = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
-        && !matches!(name, "true" | "false" | "null");
-    let value = if is_plain { name.to_owned() } else { Value::from(name).to_string() };
-    let line = format!("name: {value}{}", text::line_end(first));
-    text.content.replace_range(field.start..field.start + length, &line);
-    Some(text.to_bytes())
+    Some(field.start..field.start + first.len() + more.map(str::len).sum::<usize>())
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ pub mod yaml;
 pub use declared::{capabilities, sibling_links};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
-pub use document::{Document, rename};
+pub use document::{Document, rename, set_field};
 pub use files::{Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_litter};
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::Outline;

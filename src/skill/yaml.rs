@@ -4,10 +4,12 @@
 //! string. So a document with numbers is read twice: once for its shape, then guided by it.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_saphyr::granit_parser::{Scanner, StrInput, TokenType};
 use serde_saphyr::{NonFiniteFloatPolicy, Options};
 
 #[derive(Clone, Debug)]
@@ -110,6 +112,51 @@ pub fn texts(value: &Value) -> Vec<String> {
         Value::String(all) => all.split(',').filter_map(|item| text(&item.into())).collect(),
         _ => Vec::new(),
     }
+}
+
+/// Any text, written on one line so that every YAML reader takes it for that string.
+pub fn scalar(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let is_plain = text.starts_with(char::is_alphabetic)
+        && !text.ends_with(' ')
+        && text.chars().all(|c| c.is_alphanumeric() || " -_.,'()/".contains(c))
+        && !KEYWORDS.contains(&&*text.to_lowercase());
+    if is_plain && !text.contains("---") {
+        return text.to_owned();
+    }
+    // JSON leaves these bare, and YAML forbids them or reads them as line ends.
+    let escape = |c: char| match c as u32 {
+        code @ (0x7f..=0x9f | 0x2028 | 0x2029 | 0xfeff | 0xfffe | 0xffff) => {
+            format!("\\u{code:04x}")
+        }
+        _ => c.to_string(),
+    };
+    // Some readers end the frontmatter at the first `---`, wherever it is.
+    String::from_iter(Value::from(text).to_string().chars().map(escape)).replace("---", "--\\u002d")
+}
+
+/// The line, from 1, on which a top-level field starts.
+pub fn line_of(text: &str, field: &str) -> Option<usize> {
+    let key =
+        |line: &str| Some(line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']) == field);
+    text.lines().position(|line| key(line) == Some(true)).map(|at| at + 1)
+}
+
+/// A piece of YAML syntax, for when the way that something is written matters.
+pub struct Token<'a> {
+    pub kind: TokenType<'a>,
+    /// From 1.
+    pub line: usize,
+    pub bytes: Range<usize>,
+}
+
+/// The tokens up to the first error.
+pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+    Scanner::new(StrInput::new(text)).map_while(|token| {
+        let (span, kind) = token.ok()?.into_parts();
+        let bytes = span.start.byte_offset()?..span.end.byte_offset()?;
+        Some(Token { kind, line: span.start.line(), bytes })
+    })
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod fs;
 pub mod memo;
 pub mod parallel;
 pub mod process;
+pub mod signal;
 pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,0 +1,54 @@
+//! Squad's handler scripts: `scripts/STEM.js`, and the `scripts/lifecycle.js` around them.
+
+mod session;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use self::session::Session;
+use super::contents;
+use crate::model::{Error, Result};
+
+/// Each handler's stem, and what it is for.
+pub const STEMS: [(&str, &str); 11] = [
+    ("create_issue", "Create an issue"),
+    ("update_issue", "Update an issue"),
+    ("list_issues", "List issues"),
+    ("close_issue", "Close an issue"),
+    ("create_decision", "Record a decision"),
+    ("list_decisions", "List decisions"),
+    ("merge_decision", "Merge decisions"),
+    ("create_memory", "Record a memory"),
+    ("list_memories", "List memories"),
+    ("create_log", "Write a log entry"),
+    ("list_logs", "List log entries"),
+];
+
+/// The real paths of a skill's handlers. Finding them runs nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Handlers {
+    dir: PathBuf,
+    scripts: BTreeMap<&'static str, PathBuf>,
+    lifecycle: Option<PathBuf>,
+}
+
+impl Handlers {
+    /// Fails if any of them lies outside the skill in `dir`.
+    pub fn find(dir: &Path) -> Result<Self> {
+        let locate = |stem: &str| match contents::locate(dir, &format!("scripts/{stem}.js")) {
+            Ok(file) => Ok(Some(file)),
+            Err(error) if error.is_missing() => Ok(None),
+            Err(error) => Err::<_, Error>(error),
+        };
+        let mut found = Self { dir: crate::sys::fs::real_path(dir)?, ..Self::default() };
+        for (stem, _) in STEMS {
+            found.scripts.extend(locate(stem)?.map(|file| (stem, file)));
+        }
+        found.lifecycle = locate("lifecycle")?;
+        Ok(found)
+    }
+
+    pub fn stems(&self) -> Vec<&'static str> {
+        STEMS.iter().map(|(stem, _)| *stem).filter(|stem| self.scripts.contains_key(stem)).collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! A skill as a zip whose bytes depend only on its files.
+
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
+
+use crate::model::{Error, Notice, Result, SkillName, Subdir};
+use crate::skill::{DirTree, File, Files, Outline};
+use crate::sys::fs::{self, Mode};
+
+/// The archive's comment, by which a later `pack` knows that it may replace the file.
+const MARK: &str = "Packed by skillpm";
+
+/// Writes the skill in `dir` to `output`, under the folder `name`. Returns what went in, and a
+/// note on each thing left out.
+pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<Notice>)> {
+    let tree = DirTree::new(dir.to_owned());
+    let outline = Outline::of(&tree, &Subdir::default())?;
+    // Packing from inside the skill must not pack the last archive.
+    let is_archive = |file: &&File| {
+        let path = file.path.under(dir);
+        fs::real_path(&path).ok() == fs::real_path(output).ok()
+            || (file.path.as_str().ends_with(".zip") && is_ours(&path))
+    };
+    let files = outline.read(&tree, Ok)?;
+    let files = Files::new(files.iter().filter(|file| !is_archive(file)).cloned().collect())?;
+    let mut archive = fs::temp_file(output.parent().unwrap_or(output), Mode::Plain)?;
+    write(&files, name, &mut archive)
+        .map_err(|why| Error::new(format!("could not write `{}`: {why}", output.display())))?;
+    fs::publish(archive, output)?;
+    Ok((files, outline.skipped.iter().map(|why| Notice::new(format!("left out: {why}"))).collect()))
+}
+
+/// Whether `pack` wrote this file.
+pub fn is_ours(path: &Path) -> bool {
+    let archive = fs_err::File::open(path).ok().and_then(|file| ZipArchive::new(file).ok());
+    archive.is_some_and(|archive| archive.comment() == MARK.as_bytes())
+}
+
+fn write(files: &Files, name: &SkillName, to: impl Write + Seek) -> io::Result<()> {
+    let mut zip = ZipWriter::new(to);
+    zip.set_comment(MARK)?;
+    for file in files.iter() {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .last_modified_time(DateTime::DEFAULT)
+            .system(System::Unix)
+            .unix_permissions(if file.executable { 0o755 } else { 0o644 });
+        zip.start_file(format!("{name}/{}", file.path), options)?;
+        io::copy(&mut file.content.open()?, &mut zip)?;
+    }
+    zip.finish()?.flush()
+}
