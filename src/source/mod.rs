@@ -3,6 +3,7 @@
 mod bundle;
 mod cache;
 mod git;
+mod package;
 mod path;
 mod query;
 mod sources;

@@ -17,7 +17,7 @@ use crate::sys::parallel;
 
 pub struct Sources {
     pub setting: Arc<Setting>,
-    policy: Policy,
+    pub(super) policy: Policy,
     /// The manifest's spelling of each location, which may have credentials that the lock's lacks.
     spellings: Vec<Location>,
     opened: Memo<Location, Result<Arc<dyn Source>>>,

@@ -1,0 +1,24 @@
+//! The exact version of a package that a server or a script runs.
+
+use super::client::Patience;
+use super::{npm, pip};
+use crate::model::{Ecosystem, PackageRequest, Result};
+use crate::source::Sources;
+
+impl Sources {
+    /// The version that the user's client would pick. A registry that cannot be reached is an
+    /// error within seconds, since a skill installs without the answer.
+    pub fn package_version(&self, package: &PackageRequest) -> Result<String> {
+        self.policy.admit(&package.location())?;
+        if let Some(version) = package.exact_version() {
+            return Ok(version.to_owned());
+        }
+        let version = match package.ecosystem {
+            Ecosystem::Npm => npm::pick(&self.setting, package, Patience::Brief),
+            Ecosystem::Pypi => pip::pick(&self.setting, package),
+        }?;
+        // It came from a server, and goes into the lock and other programs' arguments.
+        package.at(&version)?;
+        Ok(version)
+    }
+}

@@ -1,0 +1,20 @@
+"""Runs pip so that it cannot build anything.
+
+`--only-binary` does not cover a dependency that is given by its URL. Every build starts another
+Python, so that is what is refused.
+"""
+
+import importlib.util
+import runpy
+import sys
+
+
+def refuse_builds(event: str, arguments: tuple) -> None:
+    if event == "subprocess.Popen" and sys.executable in str(arguments[1]).replace("\\\\", "\\"):
+        sys.exit("ERROR: a package would have to be built from source, which runs its code")
+
+
+if importlib.util.find_spec("pip") is None:
+    sys.exit(127)
+sys.addaudithook(refuse_builds)
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
