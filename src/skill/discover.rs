@@ -43,6 +43,9 @@ impl Search {
     }
 
     fn walk(&self) -> Result<Vec<Subdir>> {
+        if let Some(known) = self.tree.skill_folders().filter(|_| self.within.is_root()) {
+            return known.iter().map(|folder| folder.parse()).collect();
+        }
         let start = real_path(&*self.tree, self.within.as_path())?;
         let (mut pending, mut folders) = (Vec::from_iter(start.map(|(path, _)| (path, 0))), vec![]);
         let mut seen = 0;

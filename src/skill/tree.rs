@@ -27,6 +27,11 @@ pub trait Tree: Send + Sync {
         Ok(())
     }
 
+    /// The folders that hold skills, if the tree can tell without their being listed.
+    fn skill_folders(&self) -> Option<Vec<String>> {
+        None
+    }
+
     /// The git id of a folder, by which it can be fetched alone.
     fn folder_id(&self, _folder: &str) -> Result<Option<ObjectId>> {
         Ok(None)

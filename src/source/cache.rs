@@ -16,10 +16,12 @@ use crate::sys::fs::{self, Mode};
 pub(super) const SKILLS: &str = "skills-v1";
 /// Git objects, a store for each repository.
 pub(super) const GIT: &str = "git-v1";
+/// Packages as their registries serve them, by digest.
+pub(super) const PACKAGES: &str = "packages-v1";
 /// Work in progress.
 pub(super) const SCRATCH: &str = "scratch-v1";
 
-const BUCKETS: [&str; 3] = [SKILLS, GIT, SCRATCH];
+const BUCKETS: [&str; 4] = [SKILLS, GIT, PACKAGES, SCRATCH];
 
 #[derive(Clone, Debug)]
 pub struct Cache {

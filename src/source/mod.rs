@@ -1,20 +1,26 @@
 //! Where skills come from: git, paths, URLs and packages behind one trait, over the cache.
 
+mod archive;
 mod bundle;
 mod cache;
+mod download;
+mod environment;
 mod git;
 mod package;
 mod path;
 mod query;
 mod sources;
+mod url;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use cache::{Cache, Swept};
+pub use environment::Environment;
 pub use query::{Query, Role};
 pub use sources::{Loaded, Sources};
 
+use self::package::{PackageSource, RSource, Registry};
 use crate::lock::Locked;
 use crate::model::{Error, Location, Progress, Release, Request, Result, Selector, Subdir};
 use crate::skill::{Search, Tree};
@@ -140,6 +146,10 @@ fn open(location: &Location, setting: &Arc<Setting>) -> Result<Arc<dyn Source>> 
     Ok(match location {
         Location::Git(url) => Arc::new(git::GitSource::new(url, setting)),
         Location::Path(path) => Arc::new(path::PathSource::new(path, setting)),
-        other => return Err(Error::new(format!("{other} is not a git or path source"))),
+        Location::Url(url) => Arc::new(url::UrlSource::new(url, setting)?),
+        Location::Npm(name) => Arc::new(PackageSource::new(Registry::Npm, name, setting)),
+        Location::Pypi(name) => Arc::new(PackageSource::new(Registry::Pypi, name, setting)),
+        Location::Crate(name) => Arc::new(PackageSource::new(Registry::Crates, name, setting)),
+        Location::R(name) => Arc::new(RSource::new(name, setting)),
     })
 }

@@ -1,30 +1,44 @@
 //! Asking the user's `npm`.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use semver::Version;
 use serde_json::Value;
 
-use super::client::{Client, Patience, Program};
+use super::client::{Client, Patience, Program, timestamp};
 use super::npmrc;
-use crate::model::{Error, PackageRequest, Result};
+use crate::model::{Error, PackageRequest, Release, Result, list};
 use crate::source::Setting;
+use crate::sys::fs::{self, Mode};
+use crate::sys::text;
 
 const NPM: Program = Program { name: "npm", install: "install Node.js, which comes with npm" };
 
-/// An npm that runs no package's code.
-fn client<'a>(setting: &'a Setting, verb: &str, patience: Patience) -> Result<Client<'a>> {
+/// An npm that runs no package's code. It installs into `prefix`, or else its own empty folder.
+fn client<'a>(
+    setting: &'a Setting,
+    verb: &str,
+    prefix: Option<&Path>,
+    patience: Patience,
+) -> Result<Client<'a>> {
     let mut npm = Client::new(setting, &NPM, "npm")?;
-    npmrc::pass_on(&setting.root, &mut npm)?;
     let folder = npm.folder().to_owned();
+    npmrc::pass_on(&setting.root, prefix.unwrap_or(&folder), &mut npm)?;
+    npm.command.arg(verb);
+    if prefix.is_none() {
+        // From the user's cache, npm would answer for a registry that is down.
+        npm.command.arg(format!("--cache={}", folder.join("cache").display()));
+    }
     // Some versions prepare a dependency from git in spite of `--ignore-scripts`.
     let nothing = folder.join("no-such-program");
     npm.command
-        .args([verb, "--json", "--ignore-scripts", "--no-update-notifier", "--logs-max=0"])
+        .args(["--json", "--ignore-scripts", "--no-update-notifier", "--logs-max=0"])
         .args(["--no-global", "--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=2000"])
         .arg(format!("--fetch-retries={}", patience.retries()))
         .arg(format!("--fetch-timeout={}", patience.timeout().as_millis()))
-        .arg(format!("--prefix={}", folder.display()))
+        .arg(format!("--prefix={}", prefix.unwrap_or(&folder).display()))
         .arg(format!("--git={}", nothing.display()))
         .arg(format!("--script-shell={}", nothing.display()));
     Ok(npm)
@@ -48,11 +62,9 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
 /// Some fields of each version that `spec` admits. No package is downloaded.
 fn view(setting: &Setting, spec: &str, fields: &[&str], patience: Patience) -> Result<Vec<Value>> {
     setting.require_network("the registry")?;
-    let mut npm = client(setting, "view", patience)?;
-    // From its own cache npm would answer for a registry that is down.
-    let cache = format!("--cache={}", npm.folder().join("cache").display());
+    let mut npm = client(setting, "view", None, patience)?;
     // With one field alone, npm would print the bare value.
-    npm.command.args([&cache, "--", spec, "name", "version"]).args(fields);
+    npm.command.args(["--", spec, "name", "version"]).args(fields);
     npm.silence = patience.timeout() * (patience.retries() + 1) + Duration::from_secs(5);
     Ok(match answer(&mut npm, format!("Checking npm:{spec}"))? {
         Value::Array(all) => all,
@@ -88,14 +100,14 @@ pub fn pick(setting: &Setting, package: &PackageRequest, patience: Patience) -> 
     if found.is_empty() {
         let rows = view(setting, package.name.as_str(), &["versions"], patience)?;
         let all = rows.iter().filter_map(|row| row["versions"].as_array()).flatten();
-        return Err(super::no_version(package, all.rev().filter_map(Value::as_str)));
+        return Err(super::no_version(package.spelled(), all.rev().filter_map(Value::as_str)));
     }
     if let Some(cutoff) = setting.cutoff.filter(|_| package.exact_version().is_none()) {
         found = old_enough(setting, package, found, cutoff, patience)?;
     }
     let rank = |one: &&Candidate| (!one.is_deprecated, one.is_latest, one.version.clone());
     let best = found.iter().max_by_key(rank).map(|best| best.version.to_string());
-    best.ok_or_else(|| super::too_new(package))
+    best.ok_or_else(|| super::too_new(package.spelled()))
 }
 
 fn old_enough(
@@ -111,7 +123,7 @@ fn old_enough(
         text.parse().ok().map(jiff::Timestamp::as_second)
     };
     if found.iter().all(|one| date(one).is_none()) {
-        return Err(super::undated(package, "the registry gives no dates"));
+        return Err(super::undated("the registry gives no dates"));
     }
     let is_old = |one: &Candidate| date(one).is_some_and(|date| date <= cutoff);
     // A tag that is too new stands for the versions up to it, as under npm's `--before`.
@@ -129,4 +141,39 @@ fn old_enough(
 fn is_tag(range: &str) -> bool {
     let rest = range.trim_start_matches(['v', 'x', 'X']);
     range == "*" || rest.starts_with(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Puts the tarball of an exact version into the cache.
+pub fn download(setting: &Setting, package: &PackageRequest) -> Result<Release> {
+    let inexact = || Error::new(format!("`{}` is not an exact version", package.spelled()));
+    let version = package.exact_version().ok_or_else(inexact)?;
+    let mut npm = client(setting, "pack", None, Patience::Full)?;
+    let packed = npm.folder().join("packed");
+    fs::create_dirs(&packed)?;
+    npm.command.args(["--no-dry-run", "--pack-destination=packed", "--", &package.spelled()]);
+    answer(&mut npm, format!("Fetching {package}"))?;
+    let tarball = fs::entries(&packed)?.pop().ok_or_else(|| Error::new("npm gave no tarball"))?;
+    super::keep(setting, &tarball.path(), version)
+}
+
+/// Installs packages, with those they depend on, into an empty folder.
+pub fn install(
+    setting: &Setting,
+    packages: &BTreeSet<PackageRequest>,
+    into: &Path,
+    cutoff: Option<i64>,
+) -> Result<()> {
+    fs::write_atomic(&into.join("package.json"), b"{ \"private\": true }\n", Mode::Plain)?;
+    let mut npm = client(setting, "install", Some(into), Patience::Full)?;
+    npm.command.args(["--no-audit", "--no-fund", "--no-dry-run", "--no-package-lock-only"]);
+    npm.command.args(cutoff.map(timestamp).transpose()?.map(|time| format!("--before={time}")));
+    npm.command.arg("--").args(packages.iter().map(PackageRequest::spelled));
+    answer(&mut npm, format!("Installing {}", list(packages))).map(drop)
+}
+
+/// How many packages [`install`] put into a folder.
+pub fn count_installed(folder: &Path) -> Result<usize> {
+    let record = fs::read(&folder.join("node_modules/.package-lock.json"), text::LIMIT)?;
+    let record: Value = serde_json::from_slice(&record.unwrap_or_default()).unwrap_or_default();
+    Ok(record["packages"].as_object().map_or(usize::MAX, serde_json::Map::len))
 }

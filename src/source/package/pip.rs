@@ -1,11 +1,14 @@
 //! Asking the user's `pip`, under the same Python that runs skills' scripts.
 
+use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use serde_json::Value;
 
 use super::client::{Client, Patience, Program, timestamp};
-use crate::model::{Error, PackageRequest, Result};
+use crate::model::{Error, PackageRequest, Range, Release, Result, list};
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{process, text};
@@ -42,13 +45,19 @@ fn client<'a>(setting: &'a Setting, verb: &[&str], patience: Patience) -> Result
 /// What pip printed, if it succeeded.
 fn answer(pip: &mut Client, task: String) -> Result<String> {
     let output = pip.run(task)?;
+    judge(pip, &output)
+}
+
+fn judge(pip: &Client, output: &Output) -> Result<String> {
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
     if output.status.success() {
         return Ok(stdout.into_owned());
     } else if output.status.code() == Some(127) {
         return Err(PIP.not_found());
     } else if stderr.contains("no such option: --uploaded-prior-to") {
-        return Err(super::undated("a Python package", "that takes pip 26 or later"));
+        return Err(super::undated("that takes pip 26 or later"));
+    } else if stderr.contains("does not provide upload-time") {
+        return Err(super::undated("the index gives no dates"));
     }
     let is_failure = |line: &&str| line.contains("Could not fetch URL") && !line.contains(": 404 ");
     let unreachable = pip.quote(stdout.lines().filter(is_failure));
@@ -68,19 +77,30 @@ fn answer(pip: &mut Client, task: String) -> Result<String> {
     Err(Error::new("pip failed").details(errors))
 }
 
-/// Has pip pass over what `min-age` rules out.
-fn limit_age(pip: &mut Client, setting: &Setting, package: &PackageRequest) -> Result<()> {
-    if let Some(cutoff) = setting.cutoff.filter(|_| package.exact_version().is_none()) {
-        pip.command.arg(format!("--uploaded-prior-to={}", timestamp(cutoff)?));
-    }
+/// Has pip pass over what was published after `cutoff`.
+fn limit_age(pip: &mut Client, cutoff: Option<i64>) -> Result<()> {
+    let time = cutoff.map(timestamp).transpose()?;
+    pip.command.args(time.map(|time| format!("--uploaded-prior-to={time}")));
     Ok(())
+}
+
+/// The request as pip reads it. A range without an operator would run into the name.
+fn checked(package: &PackageRequest) -> Result<PackageRequest> {
+    match package.range.as_ref().map(Range::as_str) {
+        Some(bare) if bare.starts_with(|c: char| c.is_ascii_digit()) => package.at(bare),
+        Some(range) if !["==", "!=", "~=", "<", ">"].iter().any(|it| range.starts_with(it)) => {
+            Err(Error::new(format!("`{range}` is not a range that pip reads"))
+                .hint("write one like `>=1.2`, `~=1.2`, `==1.2.3` or `>=1, <2`"))
+        }
+        _ => Ok(package.clone()),
+    }
 }
 
 /// The version that `pip install` would take for this machine's Python.
 pub fn pick(setting: &Setting, package: &PackageRequest) -> Result<String> {
     setting.require_network("the package index")?;
     if package.range.is_some() || setting.cutoff.is_some() {
-        return rehearse(setting, package);
+        return rehearse(setting, &checked(package)?);
     }
     // `uvx` can run a package that has no wheel, and listing its versions builds nothing.
     match newest(setting, package, &["--only-binary=:all:"]) {
@@ -101,7 +121,7 @@ fn newest(setting: &Setting, package: &PackageRequest, options: &[&str]) -> Resu
 /// Only an installation takes a range. A recent pip fetches no more than the metadata for it.
 fn rehearse(setting: &Setting, package: &PackageRequest) -> Result<String> {
     let mut pip = client(setting, &["install", "--dry-run", "--no-deps"], Patience::Brief)?;
-    limit_age(&mut pip, setting, package)?;
+    limit_age(&mut pip, setting.cutoff.filter(|_| package.exact_version().is_none()))?;
     pip.command.args(["--only-binary=:all:", "--target=target", "--report=report.json"]);
     pip.command.args(["--", &package.spelled()]);
     answer(&mut pip, format!("Checking {package}"))?;
@@ -109,4 +129,95 @@ fn rehearse(setting: &Setting, package: &PackageRequest) -> Result<String> {
     let report: Value = serde_json::from_slice(&report).unwrap_or_default();
     let version = report["install"][0]["metadata"]["version"].as_str();
     version.map(str::to_owned).ok_or_else(|| Error::new("pip gave no version"))
+}
+
+/// Puts a wheel into the cache: the one called `file`, or else one that every machine would choose.
+pub fn download(
+    setting: &Setting,
+    package: &PackageRequest,
+    file: Option<&str>,
+) -> Result<Release> {
+    let package = checked(package)?;
+    let fetch = |target: Vec<String>| {
+        let mut pip = client(setting, &["download", "--no-deps"], Patience::Full)?;
+        limit_age(&mut pip, setting.cutoff.filter(|_| package.exact_version().is_none()))?;
+        pip.command.args(["--only-binary=:all:", "--ignore-requires-python", "--dest=wheels"]);
+        pip.command.args(target).args(["--", &package.spelled()]);
+        let output = pip.run(format!("Fetching {package}"))?;
+        let release = judge(&pip, &output).and_then(|_| keep_wheel(setting, &pip));
+        Ok::<_, Error>((release, other_tags(&String::from_utf8_lossy(&output.stdout))))
+    };
+    if let Some(file) = file {
+        let target = file.strip_suffix(".whl").and_then(target_of);
+        return fetch(target.ok_or_else(|| Error::new(format!("`{file}` is not a wheel")))?)?.0;
+    }
+    let (mut release, others) = fetch(usual_target())?;
+    for target in others.iter().rev().filter_map(|tag| target_of(tag)).take(3) {
+        if release.as_ref().is_err_and(Error::is_missing) {
+            release = fetch(target)?.0;
+        }
+    }
+    release
+}
+
+fn keep_wheel(setting: &Setting, pip: &Client) -> Result<Release> {
+    let wheel = fs::entries(&pip.folder().join("wheels"))?.pop();
+    let wheel = wheel.ok_or_else(|| Error::new("pip gave no wheel"))?;
+    let file = wheel.file_name().to_string_lossy().into_owned();
+    let release = super::keep(setting, &wheel.path(), file.split('-').nth(1).unwrap_or_default())?;
+    Ok(Release { file: Some(file), ..release })
+}
+
+/// One fixed machine, so that the lock is the same on all. Pure wheels fit it too, but asking for
+/// those alone would pick an old version of a package that has since gained compiled code.
+fn usual_target() -> Vec<String> {
+    let platforms = (17..=39).map(|minor| format!("--platform=manylinux_2_{minor}_x86_64"));
+    let rest = ["--platform=manylinux2014_x86_64", "--implementation=cp", "--python-version=3.13"];
+    platforms.chain(rest.map(String::from)).chain(["--abi=cp313".to_owned()]).collect()
+}
+
+/// The options under which pip takes a wheel whose name ends in `PYTHON-ABI-PLATFORM`.
+fn target_of(name: &str) -> Option<Vec<String>> {
+    let mut tags = name.rsplit('-').map(|tags| tags.rsplit('.').next().unwrap_or(tags));
+    let (platform, abi, python) = (tags.next()?, tags.next()?, tags.next()?);
+    let (implementation, version) = python.split_at(python.find(|c: char| c.is_ascii_digit())?);
+    let options = [
+        ("platform", platform),
+        ("abi", abi),
+        ("implementation", implementation),
+        ("python-version", version),
+    ];
+    let is_plain = |value: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let option = |(key, value)| is_plain(value).then(|| format!("--{key}={value}"));
+    options.into_iter().map(option).collect()
+}
+
+/// The tags of the wheels that pip passed over, sorted so that the index's order does not count.
+fn other_tags(log: &str) -> BTreeSet<String> {
+    let tags = log.split("none of the wheel's tags (").skip(1);
+    tags.filter_map(|rest| rest.split([',', ')']).next()).map(str::to_owned).collect()
+}
+
+/// Installs packages, with those they depend on, into a folder. Gives the Python they are for.
+pub fn install(
+    setting: &Setting,
+    packages: &BTreeSet<PackageRequest>,
+    into: &Path,
+    cutoff: Option<i64>,
+) -> Result<PathBuf> {
+    let mut pip = client(setting, &["install", "--only-binary=:all:"], Patience::Full)?;
+    limit_age(&mut pip, cutoff)?;
+    pip.command.args(["--no-compile", "--no-warn-conflicts", "--target"]).arg(into).arg("--");
+    for package in packages {
+        pip.command.arg(checked(package)?.spelled());
+    }
+    answer(&mut pip, format!("Installing {}", list(packages)))?;
+    let python = fs::read(&pip.folder().join("interpreter"), text::LIMIT)?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&python).into_owned().into())
+}
+
+/// How many packages [`install`] put into a folder.
+pub fn count_installed(folder: &Path) -> Result<usize> {
+    let is_record = |path: &PathBuf| path.extension().is_some_and(|end| end == "dist-info");
+    Ok(fs::entries(folder)?.iter().map(fs_err::DirEntry::path).filter(is_record).count())
 }

@@ -1,0 +1,232 @@
+//! Downloading, with the system's certificates and proxy settings.
+
+use std::error::Error as _;
+use std::io;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use reqwest::blocking::{Client, Response};
+use reqwest::header::{CONTENT_TYPE, HeaderName, LAST_MODIFIED, LOCATION, RETRY_AFTER};
+use url::Url;
+
+use crate::model::{Error, Result, Task, WebUrl};
+use crate::source::Setting;
+use crate::source::download::{Download, MAX_DOWNLOAD, too_large};
+use crate::sys::env;
+
+const RETRIES: u32 = 3;
+const REDIRECTS: usize = 10;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Fetches for one source, whose credentials go to its own origin and nowhere else.
+pub struct Http {
+    pub setting: Arc<Setting>,
+    /// The source's address, without credentials.
+    pub address: Url,
+    credentials: Option<Url>,
+    client: OnceLock<Result<Client>>,
+}
+
+pub struct Page {
+    pub file: Download,
+    /// Where it came from in the end. A redirect may have put a token in this, so it is not shown.
+    pub address: Url,
+    pub claims_html: bool,
+    /// When the server says that it last changed, in Unix seconds.
+    pub modified: Option<i64>,
+}
+
+enum Failure {
+    Lasting(Error),
+    /// The server answered, and will not give this.
+    Refused(Error),
+    /// Worth another try, after as long as the server asked for.
+    Passing(Error, Option<Duration>),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Lasting(error)
+    }
+}
+
+impl Http {
+    pub fn new(url: &WebUrl, setting: &Arc<Setting>) -> Result<Self> {
+        let parse =
+            |text| Url::parse(text).map_err(|why| Error::new(format!("invalid URL: {why}")));
+        let credentials =
+            url.has_credentials().then(|| parse(url.with_credentials())).transpose()?;
+        let (setting, address) = (Arc::clone(setting), parse(url.as_str())?);
+        Ok(Self { setting, address, credentials, client: OnceLock::new() })
+    }
+
+    /// The inner error is the server's refusal of this one address; the outer, any other failure.
+    pub fn get(&self, url: &Url) -> Result<Result<Page>> {
+        self.setting.require_network("the server")?;
+        let progress = &*self.setting.progress;
+        let shown = format!("{}{}", url.host_str().unwrap_or_default(), url.path());
+        let _task = Task::start(progress, format!("Downloading {shown}"));
+        let mut retries = 0;
+        loop {
+            progress.trace(&format!("GET {shown}"));
+            let (error, wait) = match self.attempt(url) {
+                Ok(page) => return Ok(Ok(page)),
+                Err(Failure::Refused(error)) => return Ok(Err(error)),
+                Err(Failure::Passing(error, wait)) if retries < RETRIES => (error, wait),
+                Err(Failure::Lasting(error) | Failure::Passing(error, _)) => return Err(error),
+            };
+            if let Some(seconds) = wait.map(|wait| wait.as_secs()).filter(|seconds| *seconds > 0) {
+                if seconds > LONGEST_WAIT.as_secs() {
+                    return Err(
+                        error.hint(format!("it asks to be tried again in {seconds} seconds"))
+                    );
+                }
+                progress.status(&format!("Waiting {seconds} s, as {shown} asks"));
+            }
+            std::thread::sleep(wait.unwrap_or(Duration::from_millis(200 << retries)));
+            retries += 1;
+        }
+    }
+
+    fn attempt(&self, url: &Url) -> Result<Page, Failure> {
+        let mut response = self.follow(url)?;
+        let status = response.status();
+        let answered = format!("the server answered {status}");
+        match status.as_u16() {
+            200 | 203 => {}
+            404 | 410 => return Err(Failure::Refused(Error::missing(answered))),
+            401 | 403 => {
+                let hint =
+                    "give credentials as `https://USER:PASSWORD@host/…`, or use a git source";
+                return Err(Failure::Refused(Error::new(answered).hint(hint)));
+            }
+            408 | 429 | 500 | 502..=504 => {
+                let wait = header(&response, RETRY_AFTER).and_then(retry_after);
+                return Err(Failure::Passing(Error::new(answered), wait));
+            }
+            _ => return Err(Failure::Refused(Error::new(answered))),
+        }
+        if response.content_length().is_some_and(|length| length > MAX_DOWNLOAD) {
+            return Err(too_large().into());
+        }
+        let file = Download::receive(&self.setting.cache, &mut response)?.map_err(cut_short)?;
+        Ok(Page {
+            file,
+            address: response.url().clone(),
+            claims_html: header(&response, CONTENT_TYPE).is_some_and(|kind| kind.contains("html")),
+            modified: header(&response, LAST_MODIFIED).and_then(date),
+        })
+    }
+
+    fn follow(&self, url: &Url) -> Result<Response, Failure> {
+        let client = self.client.get_or_init(client).as_ref().map_err(Error::clone)?;
+        let mut url = url.clone();
+        for _ in 0..=REDIRECTS {
+            let mut request = client.get(url.clone());
+            if let Some(own) = self.credentials.as_ref().filter(|own| own.origin() == url.origin())
+            {
+                let decode = |text| percent_decode_str(text).decode_utf8_lossy();
+                request = request.basic_auth(decode(own.username()), own.password().map(decode));
+            }
+            let response = request.send().map_err(unreachable)?;
+            match header(&response, LOCATION).filter(|_| response.status().is_redirection()) {
+                Some(next) => url = link(&url, next)?,
+                None => return Ok(response),
+            }
+        }
+        Err(Error::new(format!("the server redirected more than {REDIRECTS} times")).into())
+    }
+}
+
+/// Where a link leads, if that is no less safe than the page it is on.
+pub fn link(from: &Url, to: &str) -> Result<Url> {
+    let next = from.join(to).map_err(|why| Error::new(format!("it links to a bad URL: {why}")))?;
+    if next.scheme() != "https" && next.scheme() != from.scheme() {
+        let (from, to) = (from.scheme(), next.scheme());
+        return Err(Error::new(format!(
+            "it leads from `{from}:` to `{to}:`, which is not followed"
+        )));
+    }
+    Ok(next)
+}
+
+fn client() -> Result<Client> {
+    // This fails only if there is a provider already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder()
+        .user_agent(concat!("skillpm/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        // A blocking client applies this to each read, not to the whole transfer.
+        .timeout(env::stall_timeout());
+    builder.build().map_err(|error| Error::new(format!("could not set up HTTPS: {}", cause(error))))
+}
+
+fn header(response: &Response, name: HeaderName) -> Option<&str> {
+    str::from_utf8(response.headers().get(name)?.as_bytes()).ok()
+}
+
+fn date(text: &str) -> Option<i64> {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    parser.parse_timestamp(text).ok().map(jiff::Timestamp::as_second)
+}
+
+fn retry_after(text: &str) -> Option<Duration> {
+    let until = |date: i64| u64::try_from(date - jiff::Timestamp::now().as_second()).unwrap_or(0);
+    text.trim().parse().ok().or_else(|| date(text).map(until)).map(Duration::from_secs)
+}
+
+/// The innermost cause, which is the one that says something.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let innermost = std::iter::successors(error.source(), |outer| (*outer).source()).last();
+    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+fn stalled() -> Failure {
+    let seconds = env::stall_timeout().as_secs();
+    Error::new(format!("the server stalled: no answer for {seconds} seconds"))
+        .hint("try again, or allow more seconds with `SKILLPM_STALL_TIMEOUT`")
+        .into()
+}
+
+fn unreachable(error: reqwest::Error) -> Failure {
+    if error.is_timeout() {
+        return stalled();
+    }
+    let why = cause(error);
+    let error = Error::new(format!("could not reach the server: {why}"));
+    if why.contains("certificate") {
+        return error.hint("add its CA to the system's, or name it in `SSL_CERT_FILE`").into();
+    }
+    Failure::Passing(error, None)
+}
+
+fn cut_short(error: io::Error) -> Failure {
+    let why = match error.downcast::<reqwest::Error>() {
+        Ok(error) if error.is_timeout() => return stalled(),
+        Ok(error) => cause(error),
+        Err(error) => error.to_string(),
+    };
+    Failure::Passing(Error::new(format!("the download was truncated: {why}")), None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(retry_after("7"), Some(Duration::from_secs(7)));
+        assert_eq!(retry_after("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
+        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > LONGEST_WAIT);
+        assert_eq!(retry_after("soon"), None);
+    }
+
+    #[test]
+    fn a_link_never_leads_somewhere_less_safe() {
+        let follows = |from: &str, to| link(&from.parse().unwrap(), to).is_ok();
+        assert!(follows("http://a/", "https://b/") && follows("http://a/", "b"));
+        assert!(!follows("https://a/", "http://a/") && !follows("http://a/", "file:///x"));
+    }
+}
