@@ -1,6 +1,7 @@
 //! The entries of the lock. Fields are written in the order they are declared.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::model::{
     Capabilities, Digest, Entry, Error, Location, ObjectId, RelPath, Release, Request, Result,
     SkillName, Subdir,
 };
+use crate::sys::fs;
 
 /// One pinned skill.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -138,6 +140,12 @@ impl Locked {
             let name = SkillName::for_reference(reference).filter(|name| *name != self.name)?;
             Some((name, reference.as_str(), entry))
         })
+    }
+
+    /// Where a local path's skill really is.
+    pub fn local_folder(&self, root: &Path) -> Result<Option<PathBuf>> {
+        let Location::Path(path) = &self.location else { return Ok(None) };
+        Ok(Some(fs::real_path(&path.under(root).join(self.subdir.as_path()))?))
     }
 
     /// Where a sibling called `name` would be. For a skill given by its own path, that is next door.

@@ -6,6 +6,7 @@
 mod emit;
 mod entry;
 mod markers;
+mod record;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,7 +27,7 @@ pub struct Lock {
     /// The sources whose `include` has been expanded.
     pub sources: BTreeMap<SkillName, Expansion>,
     /// The exact version of each package that a server or script runs.
-    pub packages: BTreeMap<PackageRequest, Range>,
+    pub packages: BTreeMap<PackageRequest, Option<Range>>,
 }
 
 /// Exactly which skills a project has. Written by skillpm.
@@ -48,7 +49,9 @@ pub struct RawLock {
 struct Package {
     /// What was asked for: `npm:NAME@RANGE` or `pypi:NAME>=1`.
     name: PackageRequest,
-    version: Range,
+    /// Absent for a package of the project's own servers whose registry could not be asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<Range>,
 }
 
 /// The lock as it was found on disk.
@@ -74,11 +77,15 @@ impl LockFile {
         Ok(Self { lock, theirs, text: Some(text) })
     }
 
+    /// Whether the file does not say what `lock` says. No file is as good as one that locks nothing.
+    pub fn is_behind(&self, lock: &Lock) -> bool {
+        self.theirs.is_some() || self.lock != *lock
+    }
+
     /// The bytes to write for `lock`, unless the file says that already.
     pub fn replacement(&self, lock: &Lock) -> Option<Vec<u8>> {
-        let is_current = self.text.is_some() && self.theirs.is_none() && self.lock == *lock;
         let end = self.text.as_ref().map_or("\n", |text| text::line_end(&text.content));
-        (!is_current).then(|| emit::emit(lock).replace('\n', end).into_bytes())
+        self.is_behind(lock).then(|| emit::emit(lock).replace('\n', end).into_bytes())
     }
 }
 
@@ -129,7 +136,7 @@ impl Lock {
 
     /// The exact version that a package is pinned at.
     pub fn version_of<'a>(&'a self, package: &PackageRequest) -> Option<&'a str> {
-        self.packages.get(package).map(Range::as_str)
+        self.packages.get(package)?.as_ref().map(Range::as_str)
     }
 
     /// The locked skills that `entry` requires.

@@ -1,6 +1,7 @@
 //! `skills.toml`: what a project asks for.
 
 mod edit;
+mod patches;
 mod policy;
 mod raw;
 pub mod syntax;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 
 pub use edit::Editor;
 use globset::{Glob, GlobMatcher};
+pub use patches::Patches;
 pub use policy::Policy;
 pub use raw::RawManifest;
 
@@ -155,6 +157,10 @@ impl Manifest {
     pub fn locations(&self) -> impl Iterator<Item = &Location> {
         let sources = self.sources.values().map(|source| &source.spec);
         self.skills.values().chain(sources).map(|spec| &spec.location)
+    }
+
+    pub fn names(&self, location: &Location) -> bool {
+        self.locations().any(|named| named == location)
     }
 
     /// Puts the line of a key in front of an error about its value.

@@ -23,6 +23,11 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Whether an error says that the place cannot be written at all.
+pub fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
 /// Reads a regular file of at most `limit` bytes, if it exists.
 pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let Some(metadata) = optional(fs_err::metadata(path))? else { return Ok(None) };

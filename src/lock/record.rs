@@ -1,0 +1,73 @@
+//! What an entry records about a skill's files, and checking that against the files.
+
+use std::collections::BTreeSet;
+
+use super::Locked;
+use crate::model::{Error, Result};
+use crate::skill::{self, Document, File, Files, is_litter, patch};
+
+impl Locked {
+    /// The source's files as they are to be installed: patched, and under the entry's name.
+    pub fn adapt(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
+        let patched = patch.map_or_else(|| Ok(source.clone()), |patch| patch::apply(source, patch));
+        let patched = patched.map_err(|e| e.context(format!("could not patch `{}`", self.name)))?;
+        match self.request.skill {
+            Some(_) => patched.renamed(self.name.as_str()),
+            None => Ok(patched),
+        }
+    }
+
+    /// Fills in what follows from the files that are to be installed.
+    pub fn describe(&mut self, files: &Files, document: &Document) {
+        self.installed_hash = Some(files.listing().hash()).filter(|hash| Some(*hash) != self.hash);
+        self.executables = files.executables();
+        self.requires = document.frontmatter.requires.clone();
+        let trusts_modes = !self.location.is_path();
+        self.capabilities =
+            skill::capabilities(files, document, |file| trusts_modes && file.executable);
+    }
+
+    /// Checks the entry against the files that its source gave.
+    pub fn verify(&self, files: &Files) -> Result<()> {
+        let mut actual = self.clone();
+        actual.describe(files, &files.document()?);
+        self.compare(&actual)
+    }
+
+    /// Checks the entry against an installed copy that has its hash, but whose modes and litter
+    /// say nothing about the source.
+    pub fn verify_copy(&self, files: &Files) -> Result<()> {
+        let document = files.document()?;
+        let is_executable =
+            |file: &File| !self.location.is_path() && self.executables.contains(&file.path);
+        let mut capabilities = skill::capabilities(files, &document, is_executable);
+        let litter = self.capabilities.scripts.iter().filter(|(path, _)| is_litter(path.as_str()));
+        capabilities.scripts.extend(litter.map(|(path, digest)| (path.clone(), *digest)));
+        let executables = self
+            .executables
+            .iter()
+            .filter(|path| files.get(path.as_str()).is_some() || is_litter(path.as_str()));
+        let (executables, requires) =
+            (executables.cloned().collect::<BTreeSet<_>>(), document.frontmatter.requires);
+        self.compare(&Self { capabilities, requires, executables, ..self.clone() })
+    }
+
+    fn compare(&self, actual: &Self) -> Result<()> {
+        if self == actual {
+            return Ok(());
+        }
+        let changes = self.capabilities.changes_to(&actual.capabilities);
+        let others = [
+            ("installed-hash", self.installed_hash != actual.installed_hash),
+            ("executables", self.executables != actual.executables),
+            ("requires", self.requires != actual.requires),
+        ];
+        let name = &self.name;
+        Err(Error::new(format!("skills.lock does not say what the files of `{name}` say"))
+            .details(changes.iter().map(ToString::to_string))
+            .details(others.iter().filter(|other| other.1).map(|(key, _)| format!("~ `{key}`")))
+            .hint(format!(
+                "restore the lock from git, or record it afresh with `skillpm update {name}`"
+            )))
+    }
+}

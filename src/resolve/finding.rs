@@ -1,0 +1,42 @@
+//! What resolving can notice about a skill, beyond that its files have changed.
+
+use std::fmt;
+
+use crate::model::{Error, RefName, RelPath, Subdir, list};
+
+#[derive(Clone, Debug)]
+pub enum Finding {
+    /// Its source could not be asked, so its pin was kept.
+    Unreachable(Error),
+    /// Its source no longer has it, so its pin was kept.
+    Gone(Error),
+    /// It is gone, and another skill looks like its successor.
+    Renamed {
+        to: String,
+    },
+    Moved {
+        from: Subdir,
+        to: Subdir,
+    },
+    TagMoved(RefName),
+    /// Its new commit does not descend from the locked one.
+    Rewritten,
+    /// Its patch does not merge with the new version, so its pin was kept.
+    PatchConflict(Vec<RelPath>),
+    PatchAbsorbed,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable(_) => f.write_str("could not check"),
+            Self::Gone(why) => write!(f, "gone upstream: {}", why.notice().message),
+            Self::Renamed { to } => write!(f, "renamed upstream to `{to}`"),
+            Self::Moved { from, to } => write!(f, "moved upstream from `{from}` to `{to}`"),
+            Self::TagMoved(tag) => write!(f, "the tag `{tag}` was moved"),
+            Self::Rewritten => f.write_str("its history was rewritten"),
+            Self::PatchConflict(paths) => write!(f, "its patch conflicts in {}", list(paths)),
+            Self::PatchAbsorbed => f.write_str("upstream has absorbed its patch"),
+        }
+    }
+}

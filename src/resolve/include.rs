@@ -1,0 +1,112 @@
+//! What the manifest declares: its skills, and every match of a source's `include`.
+
+use std::collections::BTreeMap;
+
+use super::{Finding, Resolver, Want};
+use crate::lock::Expansion;
+use crate::manifest::NamedSource;
+use crate::model::{Error, Notice, Result, SkillName, Subdir};
+use crate::source::Role;
+use crate::sys::{locked, parallel};
+
+type Members = BTreeMap<SkillName, Option<Subdir>>;
+
+impl Resolver<'_> {
+    pub(super) fn declared(
+        &self,
+    ) -> Result<(BTreeMap<SkillName, Want>, BTreeMap<SkillName, Expansion>)> {
+        let explicit = self.manifest.skills.iter();
+        let mut wants =
+            BTreeMap::from_iter(explicit.map(|(n, spec)| (n.clone(), Want::new(n, spec.clone()))));
+        let including =
+            Vec::from_iter(self.manifest.sources.iter().filter(|(_, s)| !s.include.is_empty()));
+        let members = parallel::map(&including, |(name, source)| self.members(name, source));
+        for ((source_name, source), members) in including.iter().zip(members) {
+            for (name, found_in) in members? {
+                if let Some(other) = wants.get(&name).and_then(|want| want.included_by.as_ref()) {
+                    return Err(Error::new(format!(
+                        "the sources `{other}` and `{source_name}` both include a skill `{name}`"
+                    ))
+                    .hint(
+                        "`exclude` it from one; to have both, add that one again with `--as NAME`",
+                    ));
+                }
+                let included_by = Some((*source_name).clone());
+                let want = Want {
+                    role: Role::Named,
+                    included_by,
+                    found_in,
+                    ..Want::new(&name, source.spec.clone())
+                };
+                wants.entry(name).or_insert(want);
+            }
+        }
+        let expansions =
+            including.iter().map(|(name, s)| ((*name).clone(), Expansion::of(name, s)));
+        Ok((wants, expansions.collect()))
+    }
+
+    /// The skills that a source includes. One that is gone upstream stays until it is excluded.
+    fn members(&self, name: &SkillName, source: &NamedSource) -> Result<Members> {
+        let location = &source.spec.location;
+        let matching = self.old.skills.values().filter(|entry| source.includes(&entry.name));
+        let (pinned, others): (Vec<_>, Vec<_>) =
+            matching.partition(|entry| entry.included_by.as_ref() == Some(name));
+        let pinned = Vec::from_iter(pinned.into_iter().filter(|entry| entry.location == *location));
+        let mut members = Members::from_iter(pinned.iter().map(|entry| (entry.name.clone(), None)));
+
+        // An entry of its own, now gone from the manifest, may have stood in front of a match.
+        let is_uncovered = others.iter().any(|entry| {
+            let is_dependency = self.old.dependents(&entry.name).next().is_some();
+            !self.manifest.skills.contains_key(&entry.name)
+                && entry.included_by.is_none()
+                && !is_dependency
+        });
+        let was_expanded =
+            self.old.sources.get(name).is_some_and(|old| old.covers(&Expansion::of(name, source)));
+        let is_current = was_expanded && !is_uncovered;
+        let looks_for_more = self.targets().is_some_and(|targets| targets.names.is_none());
+        if location.is_path() {
+            members.clear();
+        } else if !is_current {
+            self.may_fetch(|| format!("what the source `{name}` includes has changed"))?;
+        } else if !looks_for_more {
+            return Ok(members);
+        }
+
+        let found = || -> Result<_> {
+            let opened = self.sources.get(location)?;
+            let release = opened.browse(&source.spec.request)?;
+            let is_seen = |entry: &&crate::lock::Locked| entry.release.commit == release.commit;
+            if is_current
+                && release.commit.is_some()
+                && !pinned.is_empty()
+                && pinned.iter().all(is_seen)
+            {
+                return Ok((Vec::new(), Vec::new()));
+            }
+            let within = source.spec.request.within.clone().unwrap_or_default();
+            opened.search(&release, &within)?.all(|key| source.includes(key))
+        };
+        let (found, passed_over) = match found() {
+            // Its skills each say that they could not be checked.
+            Err(error) if is_current && !pinned.is_empty() && !location.is_path() => {
+                let finding = if error.is_missing() { Finding::Gone } else { Finding::Unreachable };
+                locked(&self.findings).insert(pinned[0].name.clone(), finding(error));
+                return Ok(members);
+            }
+            found => found.map_err(|error| error.context(format!("could not list {location}")))?,
+        };
+        for found in found.into_iter().filter(|found| !self.is_held(&found.key)) {
+            members.entry(found.key).or_insert(Some(found.subdir));
+        }
+        if !is_current {
+            let none = Notice::new(format!("`include` matches no skill in the source `{name}`"));
+            passed_over
+                .into_iter()
+                .chain(members.is_empty().then_some(none))
+                .for_each(|n| self.warn(n));
+        }
+        Ok(members)
+    }
+}

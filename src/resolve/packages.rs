@@ -1,0 +1,84 @@
+//! Exact versions for the packages that servers and scripts run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Intent, Resolver};
+use crate::lock::{Lock, Locked};
+use crate::model::{Error, Notice, PackageRequest, Result, Server};
+use crate::sys::parallel;
+
+impl Resolver<'_> {
+    fn packages_of(&self, entry: &Locked) -> Vec<PackageRequest> {
+        let servers = entry.capabilities.mcp.iter();
+        let own = servers.filter(|(name, _)| !self.manifest.servers.contains_key(*name));
+        let scripts = entry.capabilities.packages.iter().cloned();
+        own.flat_map(|(_, server)| run_by(server)).chain(scripts).collect()
+    }
+
+    /// Fills in `lock.packages`, and gives those whose registry could not be asked.
+    ///
+    /// A registry is asked about a package once, and after that only by `update`. A locked skill's
+    /// entry shows that it was; for any other package, an entry with no version does.
+    pub(super) fn pin_packages(
+        &self,
+        live: &Lock,
+        lock: &mut Lock,
+    ) -> Result<BTreeMap<PackageRequest, Error>> {
+        let of = |lock: &Lock| {
+            BTreeSet::from_iter(lock.skills.values().flat_map(|it| self.packages_of(it)))
+        };
+        let (asked_before, recorded) = (of(&self.old), of(lock));
+        let mut needed = of(live);
+        needed.extend(self.manifest.servers.values().flat_map(run_by));
+        let moving = match self.targets().filter(|targets| !targets.holds_packages) {
+            Some(targets) if targets.names.is_none() => needed.clone(),
+            Some(_) => {
+                let moving = live.skills.values().filter(|entry| self.may_move(&entry.name));
+                moving.flat_map(|entry| self.packages_of(entry)).collect()
+            }
+            None => BTreeSet::new(),
+        };
+
+        let mut to_ask = Vec::new();
+        for package in needed {
+            let old = self.old.packages.get(&package);
+            let exact = package.exact_version().and_then(|version| version.parse().ok());
+            let is_new = old.is_none() && !asked_before.contains(&package);
+            let retries =
+                old.is_some_and(Option::is_some) || matches!(self.intent, Intent::Update(_));
+            if exact.is_none() && (is_new || retries && moving.contains(&package)) {
+                self.may_fetch(|| format!("the package `{package}` is not locked"))?;
+                to_ask.push(package.clone());
+            }
+            let version = exact.or(old.cloned().flatten());
+            if version.is_some() || !recorded.contains(&package) {
+                lock.packages.insert(package, version);
+            }
+        }
+        let mut unchecked = BTreeMap::new();
+        let ask = |package: PackageRequest| {
+            (self.sources.package_version(&package).and_then(|v| v.parse()), package)
+        };
+        for (answer, package) in parallel::map(to_ask, ask) {
+            match answer {
+                Ok(version) => drop(lock.packages.insert(package, Some(version))),
+                Err(error) => {
+                    let why = error.notice();
+                    let state = if lock.version_of(&package).is_some() {
+                        "was not updated"
+                    } else {
+                        "is not pinned"
+                    };
+                    let warning = Notice::new(format!("`{package}` {state}: {}", why.message));
+                    self.warn(warning.details(&why.details).hint("`skillpm update` tries again"));
+                    unchecked.insert(package, error);
+                }
+            }
+        }
+        Ok(unchecked)
+    }
+}
+
+fn run_by(server: &Server) -> Vec<PackageRequest> {
+    server.packages().into_iter().map(|(.., package)| package).collect()
+}
