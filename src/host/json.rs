@@ -1,0 +1,276 @@
+//! Editing JSON with comments by splicing its text, so that a removal exactly undoes an addition.
+//!
+//! An editor that reflows its tree cannot promise that: it opens up `{}`, moves commas and
+//! re-indents. Here the parser only says where things are.
+
+use std::ops::Range;
+
+use jsonc_parser::ast::Value as Ast;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, parse_to_ast};
+use serde_json::{Value, json};
+
+use super::Scaffold;
+use crate::model::{Error, Result};
+use crate::sys::text::line_end;
+
+/// Comments and trailing commas, and nothing else that JSON forbids.
+fn options() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+/// The error is a line and a cause.
+pub fn parse(text: &str) -> Result<Value, (usize, String)> {
+    let parsed = parse_to_ast(text, &CollectOptions::default(), &options());
+    let parsed =
+        parsed.map_err(|why| (why.line_display(), why.kind().to_string().to_lowercase()))?;
+    match parsed.value.map_or(json!({}), Value::from) {
+        value @ Value::Object(_) => Ok(value),
+        _ => Err((1, "it is not a JSON object".to_owned())),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Member<'a> {
+    /// Of an object, by its key.
+    Key(&'a str),
+    /// Of an array, by its `id`.
+    Id(&'a str),
+}
+
+/// Where the parts of one object or array are.
+struct Container {
+    whole: Range<usize>,
+    members: Vec<Place>,
+    /// The end of the last token or comment before the closing bracket.
+    content_end: usize,
+}
+
+struct Place {
+    name: Option<String>,
+    whole: Range<usize>,
+    value: Range<usize>,
+    comma: Option<usize>,
+}
+
+pub struct Json<'a> {
+    pub text: &'a mut String,
+    pub scaffold: &'a mut Scaffold,
+}
+
+impl Json<'_> {
+    /// Sets or removes a member of the container that `path` leads to.
+    pub fn set(&mut self, path: &[&str], member: Member, value: Option<&Value>) -> Result<()> {
+        let (Member::Key(name) | Member::Id(name)) = member;
+        let Some(container) = self.container(path)? else {
+            let Some(value) = value else { return Ok(()) };
+            self.make(path, member)?;
+            return self.set(path, member, Some(value));
+        };
+        let found = container.members.iter().rposition(|place| place.name.as_deref() == Some(name));
+        match (found, value) {
+            (Some(index), Some(value)) => {
+                let place = &container.members[index];
+                let rendered = self.render(value, self.indent_at(place.whole.start));
+                self.text.replace_range(place.value.clone(), &rendered);
+            }
+            (None, Some(value)) => self.append(path, &container, member, value),
+            (Some(index), None) => self.remove(path, &container, index)?,
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    fn container(&self, path: &[&str]) -> Result<Option<Container>> {
+        let collect =
+            CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
+        let parsed = parse_to_ast(self.text, &collect, &options())
+            .map_err(|why| Error::new(why.kind().to_string()))?;
+        let mut node = parsed.value.as_ref();
+        for key in path {
+            let fields =
+                node.and_then(Ast::as_object).into_iter().flat_map(|object| &object.properties);
+            node = fields
+                .filter(|field| field.name.as_str() == *key)
+                .map(|field| &field.value)
+                .next_back();
+        }
+        let tokens = parsed.tokens.as_deref().unwrap_or_default();
+        let from = |offset: usize| tokens.partition_point(|token| token.range.start < offset);
+        let place = |name: Option<&str>, start: usize, value: &Ast| {
+            let is_comment =
+                |token: &Token| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
+            let next = tokens[from(value.end())..].iter().find(|next| !is_comment(&next.token));
+            let comma = next.filter(|next| next.token == Token::Comma).map(|next| next.range.start);
+            Place {
+                name: name.map(str::to_owned),
+                whole: start..value.end(),
+                value: value.start()..value.end(),
+                comma,
+            }
+        };
+        let members = match node {
+            None => return Ok(None),
+            Some(Ast::Object(object)) => object
+                .properties
+                .iter()
+                .map(|it| place(Some(it.name.as_str()), it.start(), &it.value))
+                .collect(),
+            Some(Ast::Array(array)) => {
+                let id = |item: &Ast| Some(item.as_object()?.get_string("id")?.value.to_string());
+                array
+                    .elements
+                    .iter()
+                    .map(|item| place(id(item).as_deref(), item.start(), item))
+                    .collect()
+            }
+            Some(_) => {
+                return Err(Error::new(format!("`{}` is not a map or a list", path.join("."))));
+            }
+        };
+        Ok(node.map(|node| {
+            let last = tokens[..from(node.end() - 1)]
+                .last()
+                .map_or(node.start() + 1, |token| token.range.end);
+            let content_end = self.text[..last].trim_end_matches('\r').len();
+            Container { whole: node.start()..node.end(), members, content_end }
+        }))
+    }
+
+    /// Adds the empty container that `path` leads to.
+    fn make(&mut self, path: &[&str], member: Member) -> Result<()> {
+        let end = line_end(self.text);
+        let Some((key, parent)) = path.split_last() else {
+            let is_open = !self.text.is_empty() && !self.text.ends_with('\n');
+            let root = format!("{}{{}}{end}", if is_open { end } else { "" });
+            *self.text += &root;
+            self.scaffold.root = Some(root);
+            return Ok(());
+        };
+        self.scaffold.keys.insert(path.join("."));
+        let empty = if matches!(member, Member::Key(_)) { json!({}) } else { json!([]) };
+        self.set(parent, Member::Key(key), Some(&empty))
+    }
+
+    fn append(&mut self, path: &[&str], container: &Container, member: Member, value: &Value) {
+        let (end, outer) = (line_end(self.text), self.indent_at(container.whole.start));
+        let last = container.members.last();
+        let on_own_line =
+            last.filter(|last| self.text[container.whole.start..last.whole.start].contains('\n'));
+        let indent = on_own_line.map_or(format!("{outer}{}", self.unit()), |last| {
+            self.indent_at(last.whole.start).to_owned()
+        });
+        let key =
+            if let Member::Key(key) = member { format!("{}: ", json!(key)) } else { String::new() };
+        let mut addition = format!("{end}{indent}{key}{}", self.render(value, &indent));
+        if last.is_some_and(|last| last.comma.is_some()) {
+            addition.push(',');
+        }
+        if last.is_none() && !self.text[container.content_end..container.whole.end].contains('\n') {
+            let closing = format!("{end}{outer}");
+            addition += &closing;
+            self.scaffold.breaks.insert(path.join("."), closing);
+        }
+        self.text.insert_str(container.content_end, &addition);
+        if let Some(last) = last.filter(|last| last.comma.is_none()) {
+            self.text.insert(last.whole.end, ',');
+        }
+    }
+
+    fn remove(&mut self, path: &[&str], container: &Container, index: usize) -> Result<()> {
+        let (place, key) = (&container.members[index], path.join("."));
+        let is_last_one = container.members.len() == 1;
+        if let Some(comma) = place.comma {
+            self.text.remove(comma);
+        }
+        let before = self.text[..place.whole.start].trim_end_matches([' ', '\t']);
+        let after = &self.text[place.whole.end..];
+        // Without its line break, what follows the member would join a comment on the line above.
+        let ends_line = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+        let above =
+            before.strip_suffix('\n').map(|above| above.strip_suffix('\r').unwrap_or(above));
+        let keeps_break = |above: &&str| !ends_line && Self::ends_in_comment(above);
+        let start = above.filter(|above| !keeps_break(above)).unwrap_or(before).len();
+        let closing = self
+            .scaffold
+            .breaks
+            .get(&key)
+            .filter(|closing| is_last_one && after.starts_with(*closing));
+        self.text.replace_range(start..place.whole.end + closing.map_or(0, String::len), "");
+        let previous = index.checked_sub(1).and_then(|index| container.members[index].comma);
+        if let Some(comma) = previous.filter(|_| place.comma.is_none()) {
+            self.text.remove(comma);
+        }
+        if is_last_one {
+            self.scaffold.breaks.remove(&key);
+            self.take_down(path)?;
+        }
+        Ok(())
+    }
+
+    fn ends_in_comment(text: &str) -> bool {
+        let line = text.rsplit('\n').next().unwrap_or(text);
+        let mut scanner = jsonc_parser::Scanner::new(line, &Default::default());
+        let last = std::iter::from_fn(|| scanner.scan().ok().flatten()).last();
+        matches!(last, Some(Token::CommentLine(_)))
+    }
+
+    /// Removes a container that is now empty, if it was made only to hold entries.
+    fn take_down(&mut self, path: &[&str]) -> Result<()> {
+        let is_bare =
+            self.container(path)?.is_some_and(|left| left.content_end == left.whole.start + 1);
+        match path.split_last() {
+            Some((key, parent)) if self.scaffold.keys.remove(&path.join(".")) && is_bare => {
+                self.set(parent, Member::Key(key), None)?;
+            }
+            Some(_) => {}
+            None => {
+                let root = self.scaffold.root.take().unwrap_or_default();
+                self.text.truncate(self.text.strip_suffix(&root).map_or(self.text.len(), str::len));
+            }
+        }
+        Ok(())
+    }
+
+    fn indent_at(&self, offset: usize) -> &str {
+        let line = &self.text[self.text[..offset].rfind('\n').map_or(0, |at| at + 1)..];
+        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+    }
+
+    /// One level of the file's own indentation.
+    fn unit(&self) -> &str {
+        let indents = self.text.lines().filter_map(|line| Some(line.split_once('"')?.0));
+        indents
+            .into_iter()
+            .find(|indent| !indent.is_empty() && indent.trim().is_empty())
+            .unwrap_or("  ")
+    }
+
+    fn render(&self, value: &Value, indent: &str) -> String {
+        match value {
+            Value::Object(fields) if !fields.is_empty() => {
+                let (end, inner) = (line_end(self.text), format!("{indent}{}", self.unit()));
+                let field = |(key, value)| {
+                    format!("{end}{inner}{}: {}", json!(key), self.render(value, &inner))
+                };
+                format!("{{{}{end}{indent}}}", Vec::from_iter(fields.iter().map(field)).join(","))
+            }
+            Value::Array(items) => {
+                format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(", "))
+            }
+            other => other.to_string(),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The folders and MCP files that a manifest's hosts come to. Hosts that share one share a copy.
+
+use std::path::{Path, PathBuf};
+
+use super::{Dialect, Host, expand};
+use crate::manifest::Manifest;
+use crate::model::{Error, Notice, Result};
+use crate::project::{Project, Scope};
+
+/// A folder that holds skills.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Folder {
+    /// Where it really is, links followed.
+    pub path: PathBuf,
+    /// How the record and messages spell it.
+    pub name: String,
+}
+
+impl Folder {
+    /// `path` is relative to the project, and is refused if it leads where skills may not go.
+    pub fn new(project: &Project, path: &Path) -> Result<Self> {
+        let (real, name) = (project.destination(path)?, project.show(&project.root.join(path)));
+        if project.root.starts_with(&real) {
+            return Err(Error::new(format!(
+                "`{name}` holds the project, so it cannot hold skills"
+            )));
+        }
+        Ok(Self { path: real, name })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigFile {
+    /// Where it really is, links followed.
+    pub path: PathBuf,
+    /// How the record and messages spell it.
+    pub name: String,
+    pub dialect: Dialect,
+}
+
+impl ConfigFile {
+    pub fn new(project: &Project, path: &Path, dialect: Dialect) -> Result<Self> {
+        let name = project.show(&project.root.join(path));
+        Ok(Self { path: project.destination(path)?, name, dialect })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Layout {
+    pub hosts: Vec<&'static Host>,
+    pub folders: Vec<Folder>,
+    pub configs: Vec<ConfigFile>,
+}
+
+impl Layout {
+    pub fn new(project: &Project, manifest: &Manifest) -> Result<Self> {
+        let hosts = manifest.hosts.iter().map(|id| Host::find(id)).collect::<Result<Vec<_>>>();
+        let hosts = hosts.map_err(|error| manifest.at_key(&["project", "hosts"], error))?;
+        let mut layout = Self { hosts, ..Self::default() };
+        for path in
+            Vec::from_iter(layout.hosts.iter().filter_map(|host| host.folder(project.scope)))
+        {
+            layout.add_folder(Folder::new(project, &path)?)?;
+        }
+        for dir in &manifest.dirs {
+            let added =
+                Folder::new(project, &dir.under(&project.root)).and_then(|f| layout.add_folder(f));
+            added.map_err(|error| manifest.at_key(&["project", "dirs"], error))?;
+        }
+        // A file that some host must have settles which name another's goes by.
+        let mut files =
+            Vec::from_iter(layout.hosts.iter().flat_map(|host| host.mcp_files(project.scope)));
+        files.sort_by_key(|(_, names)| names.len());
+        for (dialect, names) in files {
+            let named = |name: &&str| Some(ConfigFile::new(project, &expand(name)?, *dialect));
+            let mut options = names.iter().filter_map(named).collect::<Result<Vec<_>>>()?;
+            let is_listed =
+                |file: &ConfigFile| layout.configs.iter().any(|it| it.path == file.path);
+            if !options.is_empty() && !options.iter().any(is_listed) {
+                let existing = options.iter().position(|file| file.path.exists());
+                layout.configs.push(options.swap_remove(existing.unwrap_or(0)));
+            }
+        }
+        Ok(layout)
+    }
+
+    fn add_folder(&mut self, new: Folder) -> Result<()> {
+        let overlaps =
+            |old: &&Folder| old.path.starts_with(&new.path) || new.path.starts_with(&old.path);
+        match self.folders.iter().find(overlaps) {
+            None => self.folders.push(new),
+            Some(old) if old.path == new.path => {}
+            Some(old) => {
+                return Err(Error::new(format!(
+                    "of the skills folders `{}` and `{}`, one lies in the other",
+                    old.name, new.name
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn folder_paths(&self) -> Vec<PathBuf> {
+        self.folders.iter().map(|folder| folder.path.clone()).collect()
+    }
+
+    /// A warning for each host that has no skills folder in this scope.
+    pub fn without_folder(&self, scope: Scope) -> impl Iterator<Item = Notice> {
+        self.hosts.iter().filter(move |host| host.folder(scope).is_none()).map(|host| {
+            Notice::new(format!(
+                "{} has no folder for a user's own skills, so it gets none",
+                host.name
+            ))
+            .hint("name another host under `[project]`")
+        })
+    }
+
+    /// A warning for each host that cannot be given servers in this scope.
+    pub fn without_servers(&self, scope: Scope) -> impl Iterator<Item = Notice> {
+        self.hosts.iter().filter(move |host| host.mcp_files(scope).is_empty()).map(
+            |host| match host.known.user_mcp {
+                [] => Notice::new(format!(
+                    "skillpm knows no MCP file of {}, so it gets no servers",
+                    host.name
+                ))
+                .hint("add them in the host's own settings"),
+                _ => Notice::new(format!(
+                    "{} reads MCP servers only from a file in your home",
+                    host.name
+                ))
+                .hint("to give it the servers, add the skills with `-g`"),
+            },
+        )
+    }
+}
+
+impl Host {
+    fn mcp_files(&self, scope: Scope) -> &'static [super::known::McpFile] {
+        match scope {
+            Scope::Project => self.known.project_mcp,
+            Scope::User => self.known.user_mcp,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Editing a TOML config by splicing its text, so that a removal exactly undoes an addition.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use toml_edit::{Document, DocumentMut, Item, Table};
+
+use crate::manifest::syntax::{inline, key};
+use crate::model::{Error, Result};
+use crate::sys::text::{Text, line_at, line_end};
+
+/// The error is a line and a cause.
+pub fn parse(text: &str) -> Result<Value, (usize, String)> {
+    toml::from_str(text).map_err(|why| {
+        (line_at(text, why.span().map_or(0, |span| span.start)), why.message().to_owned())
+    })
+}
+
+fn broken(why: toml_edit::TomlError) -> Error {
+    Error::new(why.message())
+}
+
+/// Sets or removes the table `[section.name]`.
+pub fn set(text: &mut String, section: &str, name: &str, entry: Option<&Value>) -> Result<()> {
+    let document = Document::parse(text.as_str()).map_err(broken)?;
+    let servers = document.get(section);
+    if servers.is_some_and(Item::is_value) {
+        return set_inline(text, section, name, entry);
+    }
+    let mut spans = Vec::new();
+    if let Some(item) = servers.and_then(|servers| servers.get(name)) {
+        lines_of(item, text, &mut spans);
+    }
+    spans.sort_by_key(|span| span.start);
+    let has_header =
+        servers.and_then(|servers| servers.get(name)?.as_table()).is_some_and(has_own_header);
+
+    let end = line_end(text);
+    let table = entry.and_then(Value::as_object).map(|fields| {
+        let lines =
+            fields.iter().map(|(name, value)| format!("{end}{} = {}", key(name), inline(value)));
+        format!("[{section}.{}]{}", key(name), String::from_iter(lines))
+    });
+    if let (Some(table), [only], true) = (&table, &spans[..], has_header) {
+        text.replace_range(only.clone(), table);
+        return Ok(());
+    }
+    for span in spans.into_iter().rev() {
+        remove(text, span);
+    }
+    if let Some(table) = table {
+        let at = without_break(text).len();
+        let gap = if text.is_empty() { String::new() } else { end.repeat(2) };
+        let tail = if text.is_empty() { end } else { "" };
+        text.insert_str(at, &format!("{gap}{table}{tail}"));
+    }
+    Ok(())
+}
+
+fn has_own_header(table: &Table) -> bool {
+    !table.is_dotted() && !table.is_implicit()
+}
+
+/// The runs of whole lines that define an item, without their last line break.
+fn lines_of(item: &Item, text: &str, spans: &mut Vec<Range<usize>>) {
+    let mut add = |span: Range<usize>| {
+        let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        let end = text[span.end..].find(['\r', '\n']).map_or(text.len(), |at| span.end + at);
+        // Lines that follow one another are one run.
+        match spans
+            .last_mut()
+            .filter(|last| text.get(last.end..start).is_some_and(|gap| gap.trim().is_empty()))
+        {
+            Some(last) => last.end = end,
+            None => spans.push(start..end),
+        }
+    };
+    match item.as_table() {
+        Some(table) => {
+            table.span().filter(|_| has_own_header(table)).into_iter().for_each(&mut add);
+            table.iter().for_each(|(_, item)| lines_of(item, text, spans));
+        }
+        None => item.span().into_iter().for_each(add),
+    }
+}
+
+fn without_break(text: &str) -> &str {
+    text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
+}
+
+/// Removes lines, and the blank line that set them apart.
+fn remove(text: &mut String, span: Range<usize>) {
+    let start = without_break(without_break(&text[..span.start])).len();
+    let after = &text[span.end..];
+    let rest = if span.start == 0 { after.trim_start_matches(['\r', '\n']) } else { after };
+    text.replace_range(start..text.len() - rest.len(), "");
+}
+
+/// No `[table]` can extend `section = { … }`, so the entry goes inside the braces.
+fn set_inline(text: &mut String, section: &str, name: &str, entry: Option<&Value>) -> Result<()> {
+    let mut document: DocumentMut = text.parse().map_err(broken)?;
+    if let Some(servers) = document.get_mut(section).and_then(Item::as_inline_table_mut) {
+        match entry {
+            Some(entry) => servers.insert(name, inline(entry).parse().map_err(broken)?),
+            None => servers.remove(name),
+        };
+    }
+    let mut edited = document.to_string();
+    edited.truncate(if text.ends_with('\n') { edited.len() } else { without_break(&edited).len() });
+    *text = Text { content: text.clone(), ..Text::default() }.rewritten(&edited).content;
+    Ok(())
+}
