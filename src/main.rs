@@ -1,3 +1,5 @@
 //! The `skillpm` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    skillpm::run_cli()
+}

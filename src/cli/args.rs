@@ -1,0 +1,91 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use clap::{ColorChoice, Parser};
+
+use super::Ui;
+use super::commands::Command;
+use crate::model::{Error, Result};
+use crate::ops::Context;
+use crate::project::Project;
+use crate::source::Network;
+use crate::sys::fs;
+
+/// A package manager for AI agent skills
+#[derive(Parser)]
+#[command(
+    name = "skillpm",
+    bin_name = "skillpm",
+    version,
+    max_term_width = 100,
+    arg_required_else_help = true
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// Use your own manifest and each host's user folders
+    #[arg(short, long, global = true)]
+    global: bool,
+    /// Use only the cache
+    #[arg(long, global = true)]
+    offline: bool,
+    /// Go ahead without asking; never implies --force
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print no progress, warnings or list of changes
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Also print each program that is run
+    #[arg(short, long, global = true, overrides_with = "verbose")]
+    pub verbose: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+impl Global {
+    /// What paths on the command line are relative to.
+    pub fn cwd(&self) -> Result<PathBuf> {
+        let dir = self.directory.as_deref().unwrap_or(".".as_ref());
+        if !dir.is_dir() {
+            return Err(Error::new(format!("`{}` is not a folder", dir.display())));
+        }
+        Ok(fs::real_path(dir)?)
+    }
+
+    /// The project that the working directory is in.
+    pub fn context(&self, ui: &Ui) -> Result<Context> {
+        self.context_of(Project::around, ui)
+    }
+
+    /// A project in the working directory itself, even if that lies inside another.
+    pub fn context_here(&self, ui: &Ui) -> Result<Context> {
+        self.context_of(Project::at, ui)
+    }
+
+    fn context_of(
+        &self,
+        find: fn(&std::path::Path) -> Result<Project>,
+        ui: &Ui,
+    ) -> Result<Context> {
+        Ok(Context {
+            project: if self.global { Project::user()? } else { find(&self.cwd()?)? },
+            network: if self.offline { Network::Offline } else { Network::Online },
+            progress: ui.progress(),
+        })
+    }
+}

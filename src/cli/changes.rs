@@ -1,0 +1,187 @@
+//! What the commands that change a project share: their questions, and the list of what changed.
+
+use super::line::Line;
+use super::{Exit, Ui};
+use crate::model::{CapabilityChange, Difference, Error, Result, count, list};
+use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
+use crate::ops::{Change, Question};
+use crate::sync::Force;
+
+pub fn force(is_given: bool) -> Force {
+    if is_given { Force::Trash } else { Force::Leave }
+}
+
+/// On a terminal, asks before a host is given a command that it has not run before.
+pub fn approve(change: &Change, ui: &Ui) -> Result<()> {
+    let mut servers = if ui.asks() { ChangeReport::of(change).servers } else { Vec::new() };
+    servers.retain(|row| row.change != Difference::Removed);
+    if servers.is_empty() {
+        return Ok(());
+    }
+    ui.show(
+        [Line::from("Your agents will start or call:")]
+            .into_iter()
+            .chain(servers.iter().map(server_line)),
+    );
+    match ui.confirm("Go ahead?", true)? {
+        true => Ok(()),
+        false => Err(Error::no("nothing was changed")),
+    }
+}
+
+/// Settles on a terminal what is in the way in the hosts' files, and applies the change.
+pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
+    for question in if ui.asks() { change.questions() } else { Vec::new() } {
+        let is_accepted = match &question {
+            Question::Replace { file, server, theirs, ours } => {
+                let head = format!("`{file}` has a server `{server}` of your own:");
+                ui.show(
+                    [head, format!("  yours      {theirs}"), format!("  skillpm's  {ours}")]
+                        .map(Line::from),
+                );
+                ui.confirm("Replace yours? A copy of the file goes to the trash.", false)?
+            }
+            Question::MoveSecrets { file, server, secrets } => {
+                let names = list(secrets.keys());
+                ui.confirm(
+                    &format!(
+                        "`{server}` in `{file}` holds the value of {names}. Move it to `.env`?"
+                    ),
+                    true,
+                )?
+            }
+        };
+        if is_accepted {
+            change.accept(&question)?;
+        }
+    }
+    change.apply()
+}
+
+/// Prints the report, and then whatever could not be brought into line.
+pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
+    let total = report
+        .skills
+        .iter()
+        .filter(|row| row.change != Outcome::Removed || !row.pin_changed && row.source.is_some())
+        .count();
+    if report.lock_changed {
+        ui.status(format!(
+            "Resolved {} in {}ms",
+            count(total, "skill"),
+            ui.started.elapsed().as_millis()
+        ));
+    }
+    // A host will run a new command, so that is never passed over in silence.
+    let is_new = |row: &&ServerRow| row.change != Difference::Removed;
+    ui.report(report, |report| match ui.is_quiet {
+        true => report.servers.iter().filter(is_new).map(server_line).collect(),
+        false => lines(report),
+    });
+    if !report.changes_anything()
+        && report.problems.is_empty()
+        && report.held.is_empty()
+        && report.held_packages.is_empty()
+    {
+        ui.status(format!("Nothing to change in {}", count(total, "skill")));
+    } else if !report.applied && report.changes_anything() {
+        ui.status("Nothing was written");
+    }
+    problems(report, ui)
+}
+
+pub fn problems(report: &ChangeReport, ui: &Ui) -> Exit {
+    report.problems.iter().for_each(|problem| ui.error(problem));
+    Exit::no_if(!report.problems.is_empty())
+}
+
+fn lines(report: &ChangeReport) -> Vec<Line> {
+    let (mut lines, mut servers) = (Vec::new(), Vec::from_iter(&report.servers));
+    for row in report.changed_skills() {
+        let is_its_own = |server: &mut &ServerRow| {
+            row.change == Outcome::Added
+                && server.change == Difference::Added
+                && server.skills.contains(&row.name)
+        };
+        let own = Vec::from_iter(
+            servers.extract_if(.., is_its_own).filter_map(|server| server.command.clone()),
+        );
+        lines.extend(skill_lines(row, &own));
+    }
+    lines.extend(
+        report
+            .packages
+            .iter()
+            .filter(|row| row.from.is_some() && row.version.is_some())
+            .map(package_line),
+    );
+    lines.extend(servers.into_iter().map(server_line));
+    if lines.is_empty() {
+        lines.extend(
+            report
+                .ignore_files
+                .iter()
+                .map(|file| Line::from(" ").sign(Difference::Changed).plain(file)),
+        );
+    }
+    lines.extend(
+        report
+            .trashed
+            .iter()
+            .map(|row| Line::new().dim(format!("`{}` is in the trash, at `{}`", row.path, row.to))),
+    );
+    if !report.held.is_empty() || !report.held_packages.is_empty() {
+        lines.push(Line::new().bold("Held back for review:"));
+        lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[])));
+        lines.extend(report.held_packages.iter().map(package_line));
+    }
+    lines
+}
+
+fn skill_lines(row: &SkillRow, servers: &[String]) -> Vec<Line> {
+    let sign = match row.change {
+        Outcome::Added => Difference::Added,
+        Outcome::Removed => Difference::Removed,
+        _ => Difference::Changed,
+    };
+    let version =
+        row.from.as_ref().map_or(row.version.clone(), |from| format!("{from} -> {}", row.version));
+    let mut head = Line::from(" ").sign(sign).bold(&row.name).plain(format!(" {version}"));
+    for server in servers {
+        head = head.plain(format!(" (mcp: {server})"));
+    }
+    let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
+    let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
+    head = note.into_iter().fold(head, |head, note| head.dim(format!(" ({note})")));
+    // Of a new skill, only what runs without being asked for; `info` has the rest.
+    let is_shown = |it: &&CapabilityChange| {
+        sign != Difference::Added
+            || matches!(it.kind, "hook" | "command")
+            || it.kind == "mcp" && servers.is_empty()
+    };
+    [head]
+        .into_iter()
+        .chain(row.capabilities.iter().filter(is_shown).map(|it| capability_line("     ", it)))
+        .collect()
+}
+
+pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
+    Line::from(indent)
+        .sign(capability.change)
+        .plain(format!("{} {}", capability.kind, capability.what))
+}
+
+fn server_line(row: &ServerRow) -> Line {
+    let line = Line::from(" ").sign(row.change).plain("mcp ").bold(&row.name);
+    match &row.command {
+        Some(command) if row.change != Difference::Removed => line.plain(format!(": {command}")),
+        _ if row.files.is_empty() => line,
+        _ => line.dim(format!(" ({})", list(&row.files))),
+    }
+}
+
+fn package_line(row: &PackageRow) -> Line {
+    let [from, to] =
+        [&row.from, &row.version].map(|version| version.as_deref().unwrap_or("unpinned"));
+    Line::from(" ").sign(Difference::Changed).bold(&row.name).plain(format!(" {from} -> {to}"))
+}

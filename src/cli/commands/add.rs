@@ -1,0 +1,104 @@
+//! `skillpm add`.
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::{Error, Range, RefName, Result, Rev, Selector, SkillName};
+use crate::ops::add::{AddOptions, Offer};
+use crate::ops::{Change, Workspace};
+
+/// Declare skills, lock them and install them
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("selector").args(["version", "tag", "branch", "rev"]))]
+pub struct Args {
+    /// A catalog name, a named source, owner/repo[/folder][#ref], a git or browser URL, a path, a
+    /// download, or npm:, pypi:, crate: or r: and a package
+    source: String,
+    /// The skills to take from it
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Take every skill that it has
+    #[arg(long, conflicts_with = "skills")]
+    all: bool,
+    /// Install the skill under another name
+    #[arg(long = "as", value_name = "NAME")]
+    rename: Option<SkillName>,
+    /// Keep to a range of versions
+    #[arg(long, value_name = "RANGE")]
+    version: Option<Range>,
+    /// Follow a tag
+    #[arg(long)]
+    tag: Option<RefName>,
+    /// Follow a branch
+    #[arg(long)]
+    branch: Option<RefName>,
+    /// Stay on a commit
+    #[arg(long, value_name = "COMMIT")]
+    rev: Option<Rev>,
+    /// Lock a local skill without a hash, because it is still being written
+    #[arg(long)]
+    editable: bool,
+    /// Move whatever is in the way to the trash
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let reference = self.tag.map(Selector::Tag).or(self.branch.map(Selector::Branch));
+        let options = AddOptions {
+            source: self.source,
+            skills: self.skills,
+            all: self.all,
+            rename: self.rename,
+            selector: reference
+                .or(self.rev.map(Selector::Rev))
+                .or(self.version.map(Selector::Version)),
+            editable: self.editable,
+            force: changes::force(self.force),
+            cwd: global.cwd()?,
+        };
+        let workspace = Workspace::edit_or_start(&global.context(ui)?)?;
+        let mut offer = Offer::of(&workspace, &options)?;
+        if offer.picks.is_empty() {
+            pick(&mut offer, ui)?;
+        }
+        let mut change = offer.prepare(workspace, &options)?;
+        changes::approve(&change, ui)?;
+        take_secrets(&mut change, ui)?;
+        Ok(changes::conclude(&changes::apply(&mut change, ui)?, ui))
+    }
+}
+
+fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
+    if !ui.asks() {
+        return Err(offer.undecided());
+    }
+    let rows = offer.choices.iter().map(|found| {
+        let description = found.frontmatter.description.as_deref().unwrap_or_default();
+        vec![
+            Line::from(found.key.as_str()),
+            Vec::from_iter(description.split_whitespace()).join(" ").into(),
+        ]
+    });
+    let ticked = ui.pick("Which skills?", Line::table(rows.collect()))?;
+    offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();
+    if offer.picks.is_empty() {
+        return Err(Error::no("no skill was ticked, so nothing was changed"));
+    }
+    Ok(())
+}
+
+/// On a terminal, offers to put each variable that the new skills lack into `.env`.
+fn take_secrets(change: &mut Change, ui: &Ui) -> Result<()> {
+    for (name, skill) in change.unset_variables().into_iter().filter(|_| ui.asks()) {
+        let question =
+            format!("`{skill}` needs {name}. Paste it for `.env` (hidden), or press Enter to skip");
+        if let Some(Err(error)) =
+            ui.secret(&question)?.map(|value| change.store_secret(&name, &value))
+        {
+            ui.warn(error.notice().clone());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! `skillpm diff`.
+
+use console::Style;
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::Result;
+use crate::ops::Workspace;
+use crate::ops::diff::{self, DiffReport};
+
+/// Show local edits, or what update would bring
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Show what `update` would bring
+    #[arg(long)]
+    upstream: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let workspace = Workspace::read(&global.context(ui)?)?;
+        let report =
+            if self.upstream { diff::upstream } else { diff::local }(&workspace, &self.skills)?;
+        if ui.is_json {
+            ui.json(&report)
+        } else {
+            ui.page(lines(&report))
+        }
+        if report.skills.is_empty() {
+            ui.status(if self.upstream { "No changes upstream" } else { "No local edits" });
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Every skill's capability changes come before any diff, so that a long one cannot bury them.
+fn lines(report: &DiffReport) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for row in &report.skills {
+        lines.push(Line::new().bold(&row.name).plain(format!(" {} -> {}", row.from, row.to)));
+        lines.extend(
+            row.capabilities.iter().map(|capability| changes::capability_line("  ", capability)),
+        );
+        let unshown = row.files.iter().filter(|file| !row.diff.contains(&file.path));
+        lines.extend(unshown.map(|file| Line::from("  ").sign(file.change).dim(&file.path)));
+    }
+    for row in report.skills.iter().filter(|row| !row.diff.is_empty()) {
+        lines.push(Line::new());
+        let mut is_in_hunk = false;
+        lines.extend(row.diff.lines().map(|line| {
+            is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff ");
+            let style = match line.chars().next() {
+                _ if !is_in_hunk => Style::new().bold(),
+                Some('+') => Style::new().green(),
+                Some('-') => Style::new().red(),
+                Some('@') => Style::new().cyan(),
+                _ => Style::new(),
+            };
+            Line::new().styled(style, line)
+        }));
+    }
+    lines
+}

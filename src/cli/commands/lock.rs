@@ -1,0 +1,27 @@
+//! `skillpm lock`.
+
+use crate::cli::args::Global;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::Result;
+use crate::ops::Workspace;
+use crate::resolve::Intent;
+
+/// Bring the lock into line with the manifest, and install nothing
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write nothing, use no network, and exit 1 if the lock does not fit
+    #[arg(long)]
+    check: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let open = if self.check { Workspace::read } else { Workspace::edit };
+        let workspace = open(&global.context(ui)?)?;
+        let resolution =
+            workspace.resolve(if self.check { Intent::Frozen } else { Intent::Complete })?;
+        let mut change = workspace.lock_only(resolution)?;
+        let report = if self.check { change.preview() } else { change.apply()? };
+        Ok(changes::conclude(&report, ui))
+    }
+}

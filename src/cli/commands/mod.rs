@@ -1,0 +1,66 @@
+//! A file for each command: its arguments, its questions, and how its report reads.
+
+mod add;
+mod cache;
+mod completions;
+mod diff;
+mod exec;
+mod headers;
+mod info;
+mod init;
+mod lock;
+mod outdated;
+mod remove;
+mod sync;
+mod tree;
+mod update;
+
+#[cfg(test)]
+pub use cache::CacheReport;
+
+use super::args::Global;
+use super::{Exit, Ui};
+use crate::model::Result;
+
+/// Each command's line in `--help` is the doc comment of its arguments.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Init(init::Args),
+    Add(add::Args),
+    #[command(visible_alias = "rm")]
+    Remove(remove::Args),
+    #[command(visible_alias = "install")]
+    Sync(sync::Args),
+    Lock(lock::Args),
+    Outdated(outdated::Args),
+    Update(update::Args),
+    Diff(diff::Args),
+    Tree(tree::Args),
+    Info(info::Args),
+    Exec(exec::Args),
+    #[command(hide = true)]
+    Headers(headers::Args),
+    Cache(cache::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::Init(args) => args.run(global, ui),
+            Self::Add(args) => args.run(global, ui),
+            Self::Remove(args) => args.run(global, ui),
+            Self::Sync(args) => args.run(global, ui),
+            Self::Lock(args) => args.run(global, ui),
+            Self::Outdated(args) => args.run(global, ui),
+            Self::Update(args) => args.run(global, ui),
+            Self::Diff(args) => args.run(global, ui),
+            Self::Tree(args) => args.run(global, ui),
+            Self::Info(args) => args.run(global, ui),
+            Self::Exec(args) => args.run(global, ui),
+            Self::Headers(args) => args.run(global, ui),
+            Self::Cache(args) => args.run(ui),
+            Self::Completions(args) => args.run(ui),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! `skillpm outdated`.
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, markdown};
+use crate::model::{Result, count};
+use crate::ops::Workspace;
+use crate::ops::outdated::{self, FailOn, OutdatedReport, Standing};
+
+/// Show what is newer upstream, and exit 1 if update would help
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// What makes the exit code 1
+    #[arg(long, value_name = "WHAT", default_value = "compatible")]
+    fail_on: FailOn,
+    /// Print Markdown, for a CI summary
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let workspace = Workspace::read(&global.context(ui)?)?;
+        let report = outdated::outdated(&workspace, &self.skills, self.fail_on)?;
+        if self.markdown {
+            ui.text(&markdown::outdated(&report))
+        } else {
+            ui.report(&report, table)
+        }
+
+        let has = |status| report.rows().any(|row| row.status == status);
+        let command = |words| workspace.project().command(words);
+        if has(Standing::Outdated) {
+            ui.status(format!(
+                "See the changes with {}, and take them with {}",
+                command("diff --upstream"),
+                command("update")
+            ));
+        } else if has(Standing::Beyond) {
+            ui.status(format!(
+                "Widen the ranges with {}; a tag or rev moves only when you edit it",
+                command("update --latest")
+            ));
+        } else if report.rows().all(|row| row.status == Standing::Current) {
+            ui.status(format!("Checked {}: all up to date", count(report.skills.len(), "skill")));
+        }
+        report.errors.iter().for_each(|error| ui.error(error));
+        Ok(if report.errors.is_empty() {
+            Exit::no_if(report.is_behind(self.fail_on))
+        } else {
+            Exit::Failed
+        })
+    }
+}
+
+fn table(report: &OutdatedReport) -> Vec<Line> {
+    let rows = report.rows().filter(|row| row.status != Standing::Current).map(|row| {
+        let cells = [&row.locked, &row.in_range, &row.newest, &row.why]
+            .map(|cell| cell.as_deref().unwrap_or("-").into());
+        Vec::from_iter([Line::new().bold(&row.name)].into_iter().chain(cells))
+    });
+    let head = ["Skill", "Locked", "In range", "Newest", "Why"].map(|title| Line::new().dim(title));
+    let rows = Vec::from_iter([head.to_vec()].into_iter().chain(rows));
+    if rows.len() == 1 { Vec::new() } else { Line::table(rows) }
+}

@@ -1,0 +1,55 @@
+//! `skillpm update`.
+
+use crate::cli::args::Global;
+use crate::cli::{Exit, Ui, changes, markdown};
+use crate::model::Result;
+use crate::ops::Workspace;
+use crate::ops::update::{self, Caution, Ranges, UpdateOptions};
+
+/// Move pins to the newest that their ranges admit, and sync
+#[derive(clap::Args)]
+pub struct Args {
+    /// Update only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Also widen the ranges in the manifest to the newest versions
+    #[arg(long)]
+    latest: bool,
+    /// Hold back each skill that adds or changes a capability; prose is not vetted
+    #[arg(long)]
+    safe: bool,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print Markdown, for the body of a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Move whatever is in the way to the trash
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let open = if self.dry_run { Workspace::read } else { Workspace::edit };
+        let options = UpdateOptions {
+            names: self.skills,
+            ranges: if self.latest { Ranges::Widen } else { Ranges::Keep },
+            caution: if self.safe { Caution::Safe } else { Caution::None },
+            force: changes::force(self.force),
+        };
+        let mut update = update::prepare(open(&global.context(ui)?)?, &options)?;
+        let report = if self.dry_run {
+            update.change.preview()
+        } else {
+            changes::approve(&update.change, ui)?;
+            changes::apply(&mut update.change, ui)?
+        };
+        let report = update.complete(report);
+        if self.markdown {
+            ui.text(&markdown::update(&report));
+            return Ok(changes::problems(&report, ui));
+        }
+        Ok(changes::conclude(&report, ui))
+    }
+}

@@ -1,0 +1,129 @@
+//! Standard error: progress bars, status lines and warnings.
+
+use std::collections::HashMap;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use console::Style;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::line::{Line, harmless};
+use crate::model::{Notice, Progress};
+use crate::sys::locked;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+pub struct Terminal {
+    verbosity: Verbosity,
+    has_bars: bool,
+    bars: MultiProgress,
+    running: Mutex<Running>,
+    /// Held back until the results are out, and each given once.
+    warnings: Mutex<(Vec<Notice>, usize)>,
+}
+
+#[derive(Default)]
+struct Running {
+    /// Counts the tasks that have finished, out of those begun since the screen was last clear.
+    overall: Option<ProgressBar>,
+    tasks: HashMap<String, Vec<ProgressBar>>,
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template)
+        .unwrap_or_else(|_| ProgressStyle::default_bar())
+        .progress_chars("=> ")
+}
+
+impl Terminal {
+    pub fn new(verbosity: Verbosity) -> Self {
+        let has_bars = verbosity != Verbosity::Quiet && io::stderr().is_terminal();
+        let target =
+            if has_bars { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let bars = MultiProgress::with_draw_target(target);
+        Self { verbosity, has_bars, bars, running: Mutex::default(), warnings: Mutex::default() }
+    }
+
+    pub fn write(&self, lines: impl IntoIterator<Item = Line>) {
+        let text = String::from_iter(
+            lines.into_iter().map(|line| line.render(console::colors_enabled_stderr()) + "\n"),
+        );
+        // There is nowhere left to report a failure to report.
+        self.bars.suspend(|| drop(io::stderr().write_all(text.as_bytes())));
+    }
+
+    pub fn notice(&self, label: &str, style: Style, notice: &Notice) {
+        let head = Line::new()
+            .styled(style.bold(), format!("{label}:"))
+            .plain(format!(" {}", notice.message));
+        let details = notice.details.iter().map(|detail| Line::from(format!("  {detail}")));
+        let hint = notice.hint.iter().map(|hint| {
+            Line::from("  ").styled(Style::new().cyan(), "hint:").plain(format!(" {hint}"))
+        });
+        self.write([head].into_iter().chain(details).chain(hint));
+    }
+
+    pub fn flush_warnings(&self) {
+        let (all, shown) = &mut *locked(&self.warnings);
+        for warning in &all[std::mem::replace(shown, all.len())..] {
+            self.notice("warning", Style::new().yellow(), warning);
+        }
+    }
+}
+
+impl Progress for Terminal {
+    fn started(&self, task: &str) {
+        if !self.has_bars {
+            return;
+        }
+        let mut running = locked(&self.running);
+        let overall =
+            || self.bars.add(ProgressBar::new(0).with_style(style("[{bar:20.cyan}] {pos}/{len}")));
+        running.overall.get_or_insert_with(overall).inc_length(1);
+        let bar = ProgressBar::new_spinner()
+            .with_style(style("{spinner:.cyan} {elapsed:>3.dim} {wide_msg}"));
+        let bar = self.bars.add(bar.with_message(harmless(task)));
+        bar.enable_steady_tick(Duration::from_millis(100));
+        running.tasks.entry(task.to_owned()).or_default().push(bar);
+    }
+
+    fn finished(&self, task: &str) {
+        let mut running = locked(&self.running);
+        let bar = running.tasks.get_mut(task).and_then(Vec::pop);
+        running.overall.iter().for_each(|overall| overall.inc(1));
+        let is_idle = running.tasks.values().all(Vec::is_empty);
+        for bar in bar.into_iter().chain(running.overall.take_if(|_| is_idle)) {
+            bar.finish_and_clear();
+            self.bars.remove(&bar);
+        }
+    }
+
+    fn status(&self, message: &str) {
+        if self.verbosity != Verbosity::Quiet {
+            self.write([Line::new().dim(message)]);
+        }
+    }
+
+    fn warn(&self, warning: Notice) {
+        let (all, _) = &mut *locked(&self.warnings);
+        if self.verbosity != Verbosity::Quiet && !all.contains(&warning) {
+            all.push(warning);
+        }
+    }
+
+    fn trace(&self, message: &str) {
+        if self.verbosity == Verbosity::Verbose {
+            self.write([Line::new().dim(format!("debug: {message}"))]);
+        }
+    }
+
+    fn lend_terminal(&self, work: &mut dyn FnMut()) {
+        self.bars.suspend(work);
+    }
+}

@@ -1,0 +1,131 @@
+//! `diff`: a project's local edits, or what `update` would bring.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::report::{FileRow, SkillRow};
+use super::{Status, Workspace, update};
+use crate::lock::Locked;
+use crate::manifest::Patches;
+use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
+use crate::resolve::{Intent, Targets};
+use crate::skill::{self, Files, patch};
+use crate::sync::{Found, Site};
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct DiffReport {
+    pub skills: Vec<DiffRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct DiffRow {
+    pub name: SkillName,
+    /// What the left side is.
+    pub from: String,
+    /// What the right side is: a folder, or a version.
+    pub to: String,
+    pub capabilities: Vec<CapabilityChange>,
+    pub files: Vec<FileRow>,
+    /// A unified diff.
+    pub diff: String,
+}
+
+impl Workspace {
+    /// An entry's files as `sync` installs them.
+    pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
+        let spec = self.manifest.skills.get(&entry.name);
+        let patch = spec.map(|spec| patches.read(spec)).transpose()?.flatten();
+        entry.adapt(&self.sources.restore(entry)?, patch.as_deref())
+    }
+
+    /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.
+    fn base_of(&self, site: &Site, wanted: &Locked) -> Result<(String, Files)> {
+        let is_behind =
+            site.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
+        let earlier = site.recorded.first().and_then(|state| state.from.as_ref());
+        let Some(earlier) = earlier.filter(|earlier| {
+            is_behind && earlier.hash != wanted.hash && !earlier.location.is_path()
+        }) else {
+            return Ok((wanted.label(), self.files_of(wanted, &self.patches)?));
+        };
+        let earlier = Locked { request: wanted.request.clone(), ..earlier.clone() };
+        // The patch may have been refreshed since, and then shows as edits.
+        let files = self
+            .files_of(&earlier, &self.patches)
+            .or_else(|_| earlier.adapt(&self.sources.restore(&earlier)?, None));
+        Ok((earlier.label(), files?))
+    }
+}
+
+pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
+    let names = workspace.named(names)?;
+    let mut report = DiffReport::default();
+    for (site, _) in Status::of(workspace)?.copies {
+        let (Found::Folder(copy, listing), Some(wanted)) = (&site.found, &site.wanted) else {
+            continue;
+        };
+        let is_as_installed =
+            site.recorded.iter().any(|state| state.files == *listing) && copy.strays.is_empty();
+        if names.as_ref().is_some_and(|names| !names.contains(&site.name))
+            || is_as_installed
+            || site.current_files().is_some()
+        {
+            continue;
+        }
+        let (from, base) = workspace.base_of(&site, wanted)?;
+        let can_do = |files: &Files| {
+            skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
+        };
+        let (before, strays) =
+            (base.listing(), copy.strays.iter().map(|path| (path.clone(), Difference::Added)));
+        let changed = Difference::between(&before.0, &listing.0)
+            .into_iter()
+            .map(|(path, change)| (path.to_string(), change));
+        report.skills.push(DiffRow {
+            from,
+            to: site.shown(),
+            capabilities: can_do(&base).changes_to(&can_do(&copy.files)),
+            files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
+            diff: patch::show(&base, &copy.files, &site.shown())?,
+            name: site.name,
+        });
+    }
+    Ok(report)
+}
+
+pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
+    let targets =
+        Targets { names: workspace.named(names)?, holds_packages: true, ..Targets::default() };
+    let resolution = workspace.resolve(Intent::Survey(targets))?;
+    update::require_reachable(&resolution)?;
+    for (name, finding) in &resolution.findings {
+        workspace.warn(Notice::new(format!("`{name}`: {finding}")));
+    }
+    let (old, new) = (&workspace.lock.lock.skills, &resolution.lock.skills);
+    let changed = Difference::between(old, new);
+    let entries = changed.iter().flat_map(|(name, _)| old.get(*name));
+    // Fetched as one batch here; each is then at hand, or fails again with its own error.
+    drop(workspace.sources.restore_all(&Vec::from_iter(entries)));
+
+    let mut report = DiffReport::default();
+    for (name, _) in changed {
+        let files = |entry: Option<&Locked>, patches| {
+            entry.map_or(Ok(Files::default()), |it| workspace.files_of(it, patches))
+        };
+        let (before, after) =
+            (files(old.get(name), &workspace.patches)?, files(new.get(name), &resolution.patches)?);
+        let row = SkillRow::between(name, old.get(name), new.get(name));
+        let label =
+            |entry: Option<&Locked>, label: String| entry.map_or("nothing".to_owned(), |_| label);
+        report.skills.push(DiffRow {
+            name: name.clone(),
+            from: label(old.get(name), row.from.unwrap_or(row.version.clone())),
+            to: label(new.get(name), row.version),
+            capabilities: row.capabilities,
+            files: FileRow::between(&before, &after),
+            diff: patch::show(&before, &after, name.as_str())?,
+        });
+    }
+    report.skills.retain(|row| !row.files.is_empty());
+    Ok(report)
+}

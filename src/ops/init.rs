@@ -1,0 +1,36 @@
+//! `init`: a first manifest.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::host::{self, Host};
+use crate::manifest::{Manifest, syntax};
+use crate::model::{Error, Result};
+use crate::project::{MANIFEST, Project};
+use crate::sys::fs::{self, Mode};
+use crate::sys::text::Text;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct InitReport {
+    pub manifest: String,
+    pub hosts: Vec<String>,
+}
+
+/// A manifest with no skills, for `hosts`, or if none is given, for those the project shows signs of.
+pub fn manifest(project: &Project, hosts: &[String]) -> Result<Manifest> {
+    let given =
+        hosts.iter().map(|id| Host::find(id).map(|host| host.id)).collect::<Result<Vec<_>>>()?;
+    let hosts = if given.is_empty() { host::detect(project) } else { given };
+    let content = format!("[project]\nhosts = {}\n\n[skills]\n", syntax::inline(&hosts.into()));
+    Manifest::parse(Text { content, ..Text::default() })
+}
+
+pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
+    if Manifest::read(project)?.is_some() {
+        return Err(Error::new(format!("there is a {MANIFEST} here already"))
+            .hint(format!("add skills to it with {}", project.command("add SOURCE"))));
+    }
+    let (manifest, path) = (manifest(project, hosts)?, project.destination(MANIFEST)?);
+    fs::write_atomic(&path, &manifest.text.to_bytes(), Mode::Plain)?;
+    Ok(InitReport { manifest: project.show(&path), hosts: manifest.hosts })
+}

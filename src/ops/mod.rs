@@ -1,0 +1,33 @@
+//! Each command as a function that returns a report. Nothing here prints or asks.
+
+pub mod add;
+mod change;
+pub mod diff;
+pub mod exec;
+pub mod graph;
+pub mod init;
+pub mod outdated;
+pub mod remove;
+pub mod report;
+mod status;
+pub mod update;
+mod warnings;
+mod workspace;
+
+use std::sync::Arc;
+
+pub use change::{Change, Question, SyncOptions};
+pub use status::{SkillState, Status};
+pub use workspace::Workspace;
+
+use crate::model::Progress;
+use crate::project::Project;
+use crate::source::Network;
+
+/// Where a command runs, and how.
+#[derive(Clone)]
+pub struct Context {
+    pub project: Project,
+    pub network: Network,
+    pub progress: Arc<dyn Progress>,
+}

@@ -1,0 +1,46 @@
+//! `remove`: takes skills out of the manifest, and syncs.
+
+use super::{Change, SyncOptions, Workspace};
+use crate::manifest::Editor;
+use crate::model::{Error, Notice, Result, SkillName, list};
+use crate::resolve::Intent;
+
+pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
+    let names = workspace.named(names)?.unwrap_or_default();
+    let (manifest, lock) = (&workspace.manifest, &workspace.lock.lock);
+    let mut editor = Editor::new(manifest)?;
+    for name in &names {
+        editor.remove_skill(name)?;
+        let entry = lock.skills.get(name);
+        for (source, _) in manifest.sources.iter().filter(|(_, source)| source.includes(name)) {
+            if entry.is_none_or(|entry| entry.location == manifest.sources[source].spec.location) {
+                editor.exclude(source, name)?;
+            }
+        }
+        let is_declared =
+            manifest.skills.contains_key(name) || entry.is_some_and(|it| it.included_by.is_some());
+        let users = Vec::from_iter(
+            lock.dependents(name).map(|it| &it.name).filter(|user| !names.contains(*user)),
+        );
+        if !is_declared && !users.is_empty() {
+            return Err(Error::new(format!(
+                "`{name}` is there only because it is required by {}",
+                quoted(users)
+            ))
+            .hint("it goes with the last skill that requires it"));
+        }
+    }
+    workspace.set_manifest(editor.finish()?)?;
+    let resolution = workspace.resolve(Intent::Complete)?;
+    for name in names.iter().filter(|name| resolution.lock.skills.contains_key(*name)) {
+        let users = quoted(resolution.lock.dependents(name).map(|entry| &entry.name));
+        workspace.warn(Notice::new(format!(
+            "`{name}` stays installed, since it is required by {users}"
+        )));
+    }
+    workspace.plan(resolution, SyncOptions::default())
+}
+
+fn quoted<'a>(names: impl IntoIterator<Item = &'a SkillName>) -> String {
+    list(names.into_iter().map(|name| format!("`{name}`")))
+}

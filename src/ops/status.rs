@@ -1,0 +1,82 @@
+//! What state each of a project's skills is in, told without the network.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Workspace;
+use crate::lock::Lock;
+use crate::model::{Notice, Result, SkillName};
+use crate::project::Variables;
+use crate::sync::{self, Action, Site};
+
+/// Where a skill has several copies, the last of these that any is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SkillState {
+    InSync,
+    /// In sync, with the project's patch applied.
+    Patched,
+    /// The user's own: skillpm never touches it.
+    Unmanaged,
+    /// Locked, but not installed.
+    Missing,
+    /// `sync` would replace or remove it.
+    Stale,
+    Edited,
+}
+
+impl fmt::Display for SkillState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&if *self == Self::InSync {
+            "in sync".to_owned()
+        } else {
+            format!("{self:?}").to_lowercase()
+        })
+    }
+}
+
+pub struct Status {
+    /// With local paths filled in, if it fits.
+    pub lock: Lock,
+    /// Why the lock does not fit the manifest.
+    pub stale: Option<Notice>,
+    pub copies: Vec<(Site, Action)>,
+    states: BTreeMap<SkillName, SkillState>,
+}
+
+impl Status {
+    pub fn of(workspace: &Workspace) -> Result<Self> {
+        let (lock, stale) = workspace.current();
+        let copies = sync::survey(&workspace.sync_inputs(&lock, &Variables::default()))?;
+        let mut states = BTreeMap::new();
+        for (site, action) in &copies {
+            let is_patched = site.wanted.as_ref().is_some_and(|entry| entry.patch.is_some());
+            let state = match action {
+                Action::Keep | Action::InPlace if is_patched => SkillState::Patched,
+                Action::Keep | Action::InPlace => SkillState::InSync,
+                Action::Install => SkillState::Missing,
+                Action::Replace(_) | Action::Remove(_) | Action::MakeExecutable(_) => {
+                    SkillState::Stale
+                }
+                Action::Blocked(_) => SkillState::Edited,
+                Action::Release | Action::Forget | Action::Skip => continue,
+            };
+            let worst = states.entry(site.name.clone()).or_insert(state);
+            *worst = state.max(*worst);
+        }
+        Ok(Self { lock, stale, copies, states })
+    }
+
+    /// The state of the skill that is installed as `name`.
+    pub fn state(&self, name: &str) -> SkillState {
+        let absent = if self.lock.skills.contains_key(name) {
+            SkillState::Missing
+        } else {
+            SkillState::Unmanaged
+        };
+        self.states.get(name).copied().unwrap_or(absent)
+    }
+}

@@ -1,0 +1,119 @@
+//! What is worth saying about a project that syncs, but may not work.
+
+use std::collections::BTreeSet;
+
+use super::Change;
+use crate::host::{Config, Layout};
+use crate::lock::Lock;
+use crate::model::{Notice, ServerName, list};
+use crate::project::{Project, Scope, Variables, dotenv};
+use crate::sync::{Action, ConfigPlan, Plan, ServerAction, Servers};
+
+pub fn all(change: &Change) -> Vec<Notice> {
+    let Some(plan) = &change.plan else { return Vec::new() };
+    let (project, layout) = (change.workspace.project(), &change.workspace.layout);
+    let lock = &change.resolution.live;
+    let mut warnings = released(plan);
+    warnings.extend(plan.configs.iter().flat_map(|config| about_config(config, project)));
+    warnings.extend(layout.without_folder(project.scope).filter(|_| !lock.skills.is_empty()));
+    warnings.extend(layout.without_servers(project.scope).filter(|_| !plan.servers.0.is_empty()));
+    warnings.extend(undefined_servers(lock, &plan.servers, layout));
+    warnings.extend(unset_variables(lock, &plan.servers, &change.variables, project));
+    warnings.extend(dotenv::exposure(project));
+    warnings
+}
+
+fn released(plan: &Plan) -> Vec<Notice> {
+    let released = plan.copies.iter().filter(|(_, action)| *action == Action::Release);
+    let warn = |site: String| {
+        Notice::new(format!(
+            "`{site}` has local edits, so it was not removed; it is yours from now on"
+        ))
+    };
+    released.map(|(site, _)| warn(site.shown())).collect()
+}
+
+pub(super) fn about_config(plan: &ConfigPlan, project: &Project) -> Vec<Notice> {
+    let (file, force) = (&plan.file.name, project.command("sync --force"));
+    let about_step = plan.steps.iter().filter_map(|step| {
+        let name = &step.name;
+        match &step.action {
+            ServerAction::Theirs => Some(
+                Notice::new(format!(
+                    "`{file}` has a server `{name}` of your own, so it was left as it is"
+                ))
+                .hint(format!(
+                    "make it the project's under `[mcp.{name}]`, or replace it with {force}"
+                )),
+            ),
+            ServerAction::Pasted(secrets) => Some(
+                Notice::new(format!(
+                    "the server `{name}` in `{file}` holds a pasted secret, so it was left as it is"
+                ))
+                .hint(format!(
+                    "put that value in `.env` as {}, and sync again",
+                    list(secrets.keys())
+                )),
+            ),
+            _ => None,
+        }
+    });
+    let loose = plan.config.is_too_loose().then(|| {
+        Notice::new(format!("`{file}` is not strict JSON, so its host will ignore it"))
+            .hint("take out its comments and trailing commas")
+    });
+    about_step.chain(loose).collect()
+}
+
+/// Servers that a skill names, and that neither the project nor the user defines.
+pub(super) fn undefined_servers(lock: &Lock, servers: &Servers, layout: &Layout) -> Vec<Notice> {
+    let named = lock.skills.values().flat_map(|entry| &entry.capabilities.uses_mcp);
+    let undefined =
+        BTreeSet::<&ServerName>::from_iter(named.filter(|name| !servers.0.contains_key(*name)));
+    let warn = |name: &ServerName| {
+        let users = lock.skills.values().filter(|entry| entry.capabilities.uses_mcp.contains(name));
+        let users = list(users.map(|entry| format!("`{}`", entry.name)));
+        Notice::new(format!("nothing defines the MCP server `{name}`, which is needed by {users}"))
+            .hint(format!("define it under `[mcp.{name}]` in skills.toml"))
+    };
+    let files = layout.configs.iter().filter(|_| !undefined.is_empty());
+    let configs =
+        Vec::from_iter(files.filter_map(|file| Config::read(file, Default::default()).ok()));
+    let is_users_own =
+        |name: &ServerName| configs.iter().any(|config| config.get(name.as_str()).is_some());
+    undefined.into_iter().filter(|name| !is_users_own(name)).map(warn).collect()
+}
+
+pub(super) fn unset_variables(
+    lock: &Lock,
+    servers: &Servers,
+    variables: &Variables,
+    project: &Project,
+) -> Vec<Notice> {
+    let skills = lock
+        .skills
+        .values()
+        .map(|entry| (format!("`{}`", entry.name), entry.capabilities.env.clone()));
+    let declared =
+        BTreeSet::from_iter(lock.skills.values().flat_map(|entry| &entry.capabilities.env));
+    let servers = servers.0.iter().map(|(name, wanted)| {
+        let own = wanted.server.variables().into_iter().filter(|name| !declared.contains(name));
+        (format!("the server `{name}`"), own.collect())
+    });
+    let file = if project.scope == Scope::User {
+        project.show(&project.root.join(".env"))
+    } else {
+        ".env".to_owned()
+    };
+    let warn = |(who, names): (String, BTreeSet<_>)| {
+        let unset = Vec::from_iter(
+            names.iter().filter(|name| !variables.is_set(name)).map(|name| format!("`{name}`")),
+        );
+        let it = if unset.len() == 1 { "it" } else { "them" };
+        (!unset.is_empty()).then(|| {
+            Notice::new(format!("{who} needs {}", list(&unset)))
+                .hint(format!("add {it} to `{file}`"))
+        })
+    };
+    skills.chain(servers).filter_map(warn).collect()
+}

@@ -1,0 +1,94 @@
+//! A world for one test: a home, a cache, repositories behind a loopback server, and projects.
+//!
+//! GitHub's address leads to that server, and so do the package registries', so no test can reach
+//! the network by accident.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+mod dir;
+mod project;
+mod repo;
+pub mod server;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use dir::Dir;
+pub use project::{Project, Run};
+pub use repo::Repo;
+pub use server::Server;
+
+/// The text of a SKILL.md, with more lines of frontmatter and a body.
+pub fn skill(name: &str, frontmatter: &str, body: &str) -> String {
+    let end = if frontmatter.is_empty() { "" } else { "\n" };
+    format!("---\nname: {name}\ndescription: About {name}.\n{frontmatter}{end}---\n{body}\n")
+}
+
+pub struct World {
+    pub home: Dir,
+    pub server: Server,
+    pub root: Dir,
+    _temp: tempfile::TempDir,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        let path = if cfg!(windows) {
+            temp.path().to_owned()
+        } else {
+            temp.path().canonicalize().unwrap()
+        };
+        let root = Dir::new(path.clone(), path.join("home"));
+        let server = Server::git(root.dir("repos").path.clone());
+        let home = root.dir("home");
+        let config =
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        home.write(
+            ".gitconfig",
+            format!("{config}[url \"{}/\"]\ninsteadOf = https://github.com/\n", server.url),
+        );
+        Self { home, server, root, _temp: temp }
+    }
+
+    /// An empty repository that `github = "owner/name"` reaches.
+    pub fn repo(&self, slug: &str) -> Repo {
+        Repo::new(self.root.dir(&format!("repos/{slug}")), format!("{}/{slug}", self.server.url))
+    }
+
+    /// A project with this manifest, which shares the world's cache.
+    pub fn project(&self, manifest: &str) -> Project {
+        let project = self.empty_project("project");
+        project.write("skills.toml", manifest);
+        project
+    }
+
+    pub fn empty_project(&self, name: &str) -> Project {
+        Project::new(self.root.dir(name), self.cache(), &self.server.url)
+    }
+
+    /// Commits a project and clones it, as onto another machine: the clone's cache is empty.
+    pub fn clone_of(&self, project: &Project, name: &str) -> Project {
+        project.commit();
+        self.root.git(&["clone", "-q", project.path.to_str().unwrap(), name]);
+        Project::new(
+            self.root.dir(name),
+            self.root.join(&format!("{name}-cache")),
+            &self.server.url,
+        )
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.root.join("cache")
+    }
+}
+
+/// A command that has nothing of the developer's environment but `PATH`.
+pub fn isolated(program: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().env("HOME", home).env("USERPROFILE", home).env("GIT_CONFIG_NOSYSTEM", "1");
+    for name in ["PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "LLVM_PROFILE_FILE"] {
+        command.envs(std::env::var_os(name).map(|value| (name, value)));
+    }
+    command.env("APPDATA", home.join(".config")).env("LC_ALL", "C.UTF-8");
+    command
+}
