@@ -61,7 +61,6 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
 
 /// Some fields of each version that `spec` admits. No package is downloaded.
 fn view(setting: &Setting, spec: &str, fields: &[&str], patience: Patience) -> Result<Vec<Value>> {
-    setting.require_network("the registry")?;
     let mut npm = client(setting, "view", None, patience)?;
     // With one field alone, npm would print the bare value.
     npm.command.args(["--", spec, "name", "version"]).args(fields);
@@ -93,7 +92,12 @@ fn candidates(setting: &Setting, spec: &str, patience: Patience) -> Result<Vec<C
 
 /// The version that `npm install` would take, whatever this machine's Node.js.
 pub fn pick(setting: &Setting, package: &PackageRequest, patience: Patience) -> Result<String> {
-    let mut found = match candidates(setting, &package.spelled(), patience) {
+    setting.require_network("the registry")?;
+    let (found, own_cutoff) = std::thread::scope(|scope| {
+        let own_cutoff = scope.spawn(|| own_cutoff(setting, package));
+        (candidates(setting, &package.spelled(), patience), own_cutoff.join().ok().flatten())
+    });
+    let mut found = match found {
         Err(error) if error.is_missing() && package.range.is_some() => Vec::new(),
         found => found?,
     };
@@ -102,12 +106,29 @@ pub fn pick(setting: &Setting, package: &PackageRequest, patience: Patience) -> 
         let all = rows.iter().filter_map(|row| row["versions"].as_array()).flatten();
         return Err(super::no_version(package.spelled(), all.rev().filter_map(Value::as_str)));
     }
-    if let Some(cutoff) = setting.cutoff.filter(|_| package.exact_version().is_none()) {
+    let cutoff = setting.cutoff.into_iter().chain(own_cutoff).min();
+    if let Some(cutoff) = cutoff.filter(|_| package.exact_version().is_none()) {
         found = old_enough(setting, package, found, cutoff, patience)?;
     }
     let rank = |one: &&Candidate| (!one.is_deprecated, one.is_latest, one.version.clone());
     let best = found.iter().max_by_key(rank).map(|best| best.version.to_string());
     best.ok_or_else(|| super::too_new(package.spelled()))
+}
+
+/// The user's own `before` or `min-release-age`, which `npm view` disregards and the rest of npm obeys.
+fn own_cutoff(setting: &Setting, package: &PackageRequest) -> Option<i64> {
+    let mut npm = client(setting, "config", None, Patience::Brief).ok()?;
+    npm.command.arg("list");
+    let config = answer(&mut npm, "Reading npm's settings".to_owned()).ok()?;
+    let patterns = config["min-release-age-exclude"].as_array().into_iter().flatten();
+    let mut globs = patterns.filter_map(|pattern| globset::Glob::new(pattern.as_str()?).ok());
+    if globs.any(|glob| glob.compile_matcher().is_match(package.name.as_str())) {
+        return None;
+    }
+    let days = config["min-release-age"].as_f64().filter(|days| *days > 0.0);
+    let by_age = days.map(|days| jiff::Timestamp::now().as_second() - (days * 86_400.0) as i64);
+    let before = config["before"].as_str().and_then(|time| time.parse().ok());
+    before.map(jiff::Timestamp::as_second).or(by_age)
 }
 
 fn old_enough(
