@@ -170,6 +170,7 @@ impl Change {
         let row =
             |(path, to): (String, std::path::PathBuf)| TrashRow { path, to: project.show(&to) };
         let trashed = trashed.into_iter().map(row).collect();
+        self.sync_environments();
         Ok(ChangeReport { applied: true, trashed, ..self.preview() })
     }
 }

@@ -3,6 +3,7 @@
 pub mod add;
 mod change;
 pub mod diff;
+mod environments;
 pub mod exec;
 pub mod graph;
 pub mod init;

@@ -57,7 +57,8 @@ impl Resolver<'_> {
         }
         let mut unchecked = BTreeMap::new();
         let ask = |package: PackageRequest| {
-            (self.sources.package_version(&package).and_then(|v| v.parse()), package)
+            let version = self.sources.package_version(&package, self.old.version_of(&package));
+            (version.and_then(|version| version.parse()), package)
         };
         for (answer, package) in parallel::map(to_ask, ask) {
             match answer {

@@ -20,6 +20,7 @@ pub use r::RSource;
 use super::archive::{Archive, Format, Root};
 use super::download::{self, Download};
 use super::{Query, Searches, Setting, Source};
+use crate::lock::Locked;
 use crate::model::{
     Ecosystem, Error, Location, PackageName, PackageRequest, Range, Release, Request, Result,
     Subdir, list, parse_version,
@@ -124,14 +125,12 @@ impl Source for PackageSource {
     fn select(&self, query: &Query) -> Result<Release> {
         let known = query.locked.map(|entry| &entry.release);
         let picked = self.resolve(query.request.range(), known);
-        // What is locked is old enough, so that `min-age` never moves a pin backwards.
-        let fits = query.locked.is_some_and(|it| it.request.selector == query.request.selector);
-        let order = |release: &Release| release.version.as_deref().and_then(parse_version);
-        match (known.filter(|_| fits && self.setting.cutoff.is_some()), picked) {
-            (Some(known), Ok(picked)) if order(&picked) < order(known) => Ok(known.clone()),
-            (Some(known), Err(error)) if error.is_missing() => Ok(known.clone()),
-            (_, picked) => picked,
-        }
+        let version = picked.as_ref().map(|it| it.version.as_deref().unwrap_or_default());
+        let stays = |entry: &&Locked| {
+            entry.request.selector == query.request.selector
+                && outranks(&self.setting, &entry.label(), version)
+        };
+        query.locked.filter(stays).map(|entry| entry.release.clone()).map_or(picked, Ok)
     }
 
     fn newest(&self, query: &Query) -> Result<Option<Release>> {
@@ -155,6 +154,14 @@ fn keep(setting: &Setting, file: &Path, version: &str) -> Result<Release> {
     let (version, digest) = (version.parse::<Range>()?.to_string(), download.digest);
     download.keep(&setting.cache)?;
     Ok(Release { version: Some(version), digest: Some(digest), ..Release::default() })
+}
+
+/// Whether a pin stays in spite of what was picked. What is locked counts as old enough, so that
+/// `min-age` never moves a pin backwards.
+fn outranks(setting: &Setting, pinned: &str, picked: Result<&str, &Error>) -> bool {
+    let is_older =
+        |picked| parse_version(picked).zip(parse_version(pinned)).is_some_and(|(a, b)| a < b);
+    setting.cutoff.is_some() && picked.map_or_else(Error::is_missing, is_older)
 }
 
 /// Where `min-age` allows no choice at all, there is nothing beyond a pin to move to.

@@ -8,7 +8,12 @@ use crate::source::Sources;
 impl Sources {
     /// The version that the user's client would pick. A registry that cannot be reached is an
     /// error within seconds, since a skill installs without the answer.
-    pub fn package_version(&self, package: &PackageRequest) -> Result<String> {
+    /// `pinned` is the version that the lock has now.
+    pub fn package_version(
+        &self,
+        package: &PackageRequest,
+        pinned: Option<&str>,
+    ) -> Result<String> {
         self.policy.admit(&package.location())?;
         if let Some(version) = package.exact_version() {
             return Ok(version.to_owned());
@@ -16,7 +21,13 @@ impl Sources {
         let version = match package.ecosystem {
             Ecosystem::Npm => npm::pick(&self.setting, package, Patience::Brief),
             Ecosystem::Pypi => pip::pick(&self.setting, package),
-        }?;
+        };
+        let version = match pinned {
+            Some(pinned) if super::outranks(&self.setting, pinned, version.as_deref()) => {
+                pinned.to_owned()
+            }
+            _ => version?,
+        };
         // It came from a server, and goes into the lock and other programs' arguments.
         package.at(&version)?;
         Ok(version)

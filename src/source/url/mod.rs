@@ -14,7 +14,7 @@ use index::Index;
 use page::Kind;
 
 use super::{Query, Searches, Setting, Source};
-use crate::model::{Error, Location, Release, Request, Result, Subdir, WebUrl};
+use crate::model::{Error, Location, Notice, Release, Request, Result, Subdir, WebUrl};
 use crate::skill::{Outline, Search, Tree};
 
 pub struct UrlSource {
@@ -103,8 +103,17 @@ impl UrlSource {
         match modified {
             _ if query.locked.is_some_and(|entry| entry.hash == Some(hash)) => Ok(()),
             Some(modified) if modified <= cutoff => Ok(()),
-            Some(_) => Err(Error::new("it changed more recently than `min-age` allows")
-                .hint("wait, or download it and use it as a `path`")),
+            Some(_) => {
+                let message =
+                    format!("`{}` changed more recently than `min-age` allows", query.name);
+                let hint = "wait, or download it and use it as a `path`";
+                if query.locked.is_none() {
+                    return Err(Error::new(message).hint(hint));
+                }
+                // Nothing went wrong, and the pin stays.
+                self.http.setting.progress.warn(Notice::new(&message).hint(hint));
+                Err(Error::no(message))
+            }
             None => Err(Error::new("`min-age` cannot be enforced: the server gives no date")
                 .hint("download it, and use it as a `path`")),
         }
@@ -113,7 +122,7 @@ impl UrlSource {
 
 impl Source for UrlSource {
     fn browse(&self, _: &Request) -> Result<Release> {
-        Ok(Release::default())
+        self.served().map(|_| Release::default())
     }
 
     fn select(&self, query: &Query) -> Result<Release> {

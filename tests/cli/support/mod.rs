@@ -8,6 +8,7 @@ mod dir;
 mod project;
 mod repo;
 pub mod server;
+pub mod site;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
