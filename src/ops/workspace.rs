@@ -7,14 +7,14 @@ use super::{Context, init};
 use crate::host::Layout;
 use crate::lock::{Lock, LockFile};
 use crate::manifest::{Manifest, Patches};
-use crate::model::{Notice, Result, SkillName};
+use crate::model::{Error, Notice, Result, SkillName};
 use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::{self, Intent, Resolution};
 use crate::skill::{MAX_BYTES, patch};
 use crate::source::Sources;
 use crate::sync::Guard;
-use crate::sys::fs::{self, Mode};
-use crate::sys::text::Text;
+use crate::sys::fs::{self, Draft, Mode};
+use crate::sys::text::{self, Text};
 
 pub struct Workspace {
     pub context: Context,
@@ -29,22 +29,24 @@ pub struct Workspace {
     _guard: Option<Guard>,
 }
 
-/// The files that a command replaced, with what they held, so that a failure can put them back.
+/// The files that a command replaced, so that a failure can put them back. What each held is
+/// drafted beforehand, since a disk that has filled up still allows a rename.
 #[derive(Default)]
-pub struct Undo(Vec<(PathBuf, Option<Vec<u8>>)>);
+pub struct Undo(Vec<(PathBuf, Option<Draft>)>);
 
 impl Undo {
-    fn write(&mut self, path: PathBuf, bytes: &[u8]) -> Result<()> {
+    fn write(&mut self, project: &Project, path: PathBuf, bytes: &[u8]) -> Result<()> {
         let old = fs::read(&path, 2 * MAX_BYTES)?;
-        fs::write_atomic(&path, bytes, Mode::Plain)?;
+        let old = old.map(|old| project.draft(&path, &old, Mode::Plain)).transpose()?;
+        project.write(&path, bytes, Mode::Plain)?;
         self.0.push((path, old));
         Ok(())
     }
 
     /// Stops at a file that cannot be put back, since each earlier state is one that `sync` can finish.
     pub fn run(self) {
-        let restore = |(path, old): (PathBuf, Option<Vec<u8>>)| match old {
-            Some(bytes) => fs::write_atomic(&path, &bytes, Mode::Plain),
+        let restore = |(path, old): (PathBuf, Option<Draft>)| match old {
+            Some(draft) => draft.publish(),
             None => fs::remove(&path),
         };
         drop(self.0.into_iter().rev().try_for_each(restore));
@@ -143,16 +145,31 @@ impl Workspace {
         self.manifest_on_disk.as_ref() != Some(&self.manifest.text)
     }
 
+    /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.
+    fn check_untouched(&self) -> Result<()> {
+        for (name, found) in [(MANIFEST, &self.manifest_on_disk), (LOCK, &self.lock.text)] {
+            if text::read(&self.project().destination(name)?)? != *found {
+                return Err(Error::new(format!("{name} changed while skillpm was working"))
+                    .hint("nothing was changed; run the command again"));
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the manifest, the lock and the patches, in an order that `sync` can finish from.
     pub(super) fn save(&self, resolution: &Resolution, undo: &mut Undo) -> Result<()> {
         let (project, patches) = (self.project(), &resolution.patches);
+        let lock = self.lock.replacement(&resolution.lock);
+        if self.changes_manifest() || lock.is_some() {
+            self.check_untouched()?;
+        }
         let mut waiting = Vec::new();
         for (path, bytes) in &patches.unwritten {
             let destination = project.destination(path.as_str())?;
             match patches.on_disk(path)? {
-                None => undo.write(destination, bytes)?,
+                None => undo.write(project, destination, bytes)?,
                 Some(old) => {
-                    fs::write_atomic(
+                    project.write(
                         &patches.waiting_place(&old, patch::digest(bytes))?,
                         bytes,
                         Mode::Plain,
@@ -162,11 +179,11 @@ impl Workspace {
             }
         }
         if self.changes_manifest() {
-            undo.write(project.destination(MANIFEST)?, &self.manifest.text.to_bytes())?;
+            undo.write(project, project.destination(MANIFEST)?, &self.manifest.text.to_bytes())?;
         }
-        if let Some(bytes) = self.lock.replacement(&resolution.lock) {
-            undo.write(project.destination(LOCK)?, &bytes)?;
+        if let Some(bytes) = lock {
+            undo.write(project, project.destination(LOCK)?, &bytes)?;
         }
-        waiting.into_iter().try_for_each(|(path, bytes)| undo.write(path, bytes))
+        waiting.into_iter().try_for_each(|(path, bytes)| undo.write(project, path, bytes))
     }
 }

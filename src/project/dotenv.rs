@@ -82,11 +82,11 @@ pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
         let rules = text::read(&ignore)?.unwrap_or_default();
         let rule = fs::relative(&path, &project.root);
         if !rules.content.lines().any(|line| line == rule) {
-            fs::write_atomic(&ignore, &with_line(rules, &rule), Mode::Plain)?;
+            project.write(&ignore, &with_line(rules, &rule), Mode::Plain)?;
         }
     }
     let line = format!("{name}={}", quote(value.expose()));
-    Ok(fs::write_atomic(&path, &with_line(text, &line), Mode::Private)?)
+    project.write(&path, &with_line(text, &line), Mode::Private)
 }
 
 fn with_line(mut text: Text, line: &str) -> Vec<u8> {

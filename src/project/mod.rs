@@ -6,17 +6,20 @@
 mod checkout;
 pub mod dotenv;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 pub use checkout::Checkout;
 pub use dotenv::Variables;
 
 use crate::model::{Error, Result, names_git};
-use crate::sys::{env, fs};
+use crate::sys::env;
+use crate::sys::fs::{self, Draft, Mode};
 
 pub const MANIFEST: &str = "skills.toml";
 pub const LOCK: &str = "skills.lock";
 pub const STATE: &str = ".skillpm";
+/// The folder in [`STATE`] for files that are about to replace others.
+pub const DRAFTS: &str = "drafts";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -65,9 +68,13 @@ impl Project {
         if fs::relative(&real, &self.root).split('/').any(is_reserved) {
             return Err(refuse("leads into `.git` or `.skillpm`, where skills may not go"));
         }
+        // The way out must be the user's link itself: not `..` after it, nor a link of the system's.
+        let goes_down = path.strip_prefix(&self.root).is_ok_and(|rest| {
+            rest.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        });
         let is_users_own = |checkout: Checkout| !links.iter().any(|link| checkout.tracks(link));
         if real.starts_with(&self.root)
-            || !links.is_empty() && Checkout::around(&self.root).is_some_and(is_users_own)
+            || goes_down && Checkout::around(&self.root).is_some_and(is_users_own)
         {
             return Ok(real);
         }
@@ -84,6 +91,20 @@ impl Project {
                 .hint("remove the link"));
         }
         Ok(path)
+    }
+
+    /// New bytes for the file at `path`, kept where a crash leaves nothing to commit or load.
+    /// The caller holds the project's guard.
+    pub fn draft(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
+        let draft = Draft::new(&self.state(DRAFTS)?, path, bytes, mode);
+        draft.map_err(|why| {
+            Error::from(why).context(format!("could not write `{}`", self.show(path)))
+        })
+    }
+
+    /// Replaces the file at `path` in one step, by way of a [draft](Self::draft).
+    pub fn write(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
+        Ok(self.draft(path, bytes, mode)?.publish()?)
     }
 
     /// A path as messages and the record spell it: from the root, if it is in the project.

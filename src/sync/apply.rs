@@ -4,17 +4,20 @@
 //! that the next run knows either for skillpm's own. Only then does anything move, by rename.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::record::ConfigRecord;
 use super::state::Area;
-use super::{Action, ConfigPlan, Found, Old, Plan, Record, ServerAction, ServerStep, Site, State};
-use crate::host::Config;
+use super::swap::Swap;
+use super::{Action, ConfigPlan, Found, Plan, Record, ServerAction, ServerStep, Site, State};
+use crate::host::{Config, Scaffold};
 use crate::model::{Error, Result};
 use crate::project::Project;
 use crate::sys::fs::{self, Mode};
+use crate::sys::text;
 
 /// What went to the trash, and where it is now.
 pub type Trashed = Vec<(String, PathBuf)>;
@@ -29,23 +32,30 @@ pub struct Staged<'a> {
     written: Record,
 }
 
+/// When a record holds.
+#[derive(Clone, Copy)]
+enum Phase {
+    /// From before the lock is written until all is done, and so after any crash or failure.
+    During,
+    After,
+}
+
 impl Plan {
     pub fn stage<'a>(&'a mut self, project: &'a Project) -> Result<Staged<'a>> {
-        let mut areas =
-            BTreeMap::from([(project.root.clone(), Area::near(project, &project.root)?)]);
+        let mut areas = BTreeMap::from([(project.root.clone(), Area::of(project)?)]);
         for (site, action) in &self.copies {
-            let moves = matches!(action, Action::Install | Action::Replace(_) | Action::Remove(_));
-            if moves && !areas.contains_key(&site.folder.path) {
-                areas.insert(site.folder.path.clone(), Area::near(project, &site.folder.path)?);
+            let area = match areas.entry(site.folder.path.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Area::near(project, &site.folder.path)?),
+            };
+            if moves(action) {
+                area.prepare()?;
             }
         }
-        let during = self.record_of(Self::states_during, ServerStep::during)?;
+        let during = self.record_of(Phase::During)?;
         let mut staged = Staged { written: self.record.clone(), plan: self, project, areas };
         for area in staged.areas.values() {
             fs::remove(&area.stage())?;
-        }
-        if during != staged.written || staged.areas.len() > 1 {
-            staged.areas.values().try_for_each(Area::prepare)?;
         }
         staged.plan.copies.par_iter().enumerate().try_for_each(|(index, (site, action))| {
             match action {
@@ -96,169 +106,155 @@ impl Plan {
                 from: Some(was_locked.pin()),
             })
         };
-        let is_leaving = matches!(action, Action::Replace(_) | Action::Remove(_));
-        let old = site.recorded_state().cloned().or_else(unrecorded).filter(|_| is_leaving);
-        old.into_iter().chain(self.states_after(site, action)).collect()
+        let old = site.recorded_state().cloned().or_else(unrecorded);
+        match action {
+            Action::Install | Action::Replace(_) | Action::Remove(_) => {
+                old.into_iter().chain(self.new_state(site, action)).collect()
+            }
+            Action::Keep | Action::MakeExecutable(_) if old.is_some() => {
+                self.states_after(site, action)
+            }
+            // These hold only under the new lock. Edits that are being made a patch, say, must
+            // still count as edits if that lock is never written.
+            Action::Keep | Action::MakeExecutable(_) | Action::Release => site.recorded.clone(),
+            _ => self.states_after(site, action),
+        }
     }
 
-    fn record_of(
-        &self,
-        states: fn(&Self, &Site, &Action) -> Vec<State>,
-        values: fn(&ServerStep) -> Vec<serde_json::Value>,
-    ) -> Result<Record> {
+    fn record_of(&self, phase: Phase) -> Result<Record> {
         let mut record = Record::default();
         for (site, action) in &self.copies {
-            let states = states(self, site, action);
+            let states = match phase {
+                Phase::During => self.states_during(site, action),
+                Phase::After => self.states_after(site, action),
+            };
             if !states.is_empty() {
-                record
-                    .folders
-                    .entry(site.folder.name.parse()?)
-                    .or_default()
-                    .insert(site.name.clone(), states);
+                let folder = record.folders.entry(site.folder.name.parse()?).or_default();
+                folder.insert(site.name.clone(), states);
             }
         }
-        for ConfigPlan { file, config, steps } in &self.configs {
-            let entries = steps.iter().map(|step| (step.name.clone(), values(step)));
+        for plan in &self.configs {
+            let (values, scaffold): (fn(&ServerStep) -> _, _) = match phase {
+                Phase::During => (ServerStep::during, scaffold_to_come(plan)?),
+                Phase::After => (ServerStep::after, plan.config.scaffold.clone()),
+            };
+            let entries = plan.steps.iter().map(|step| (step.name.clone(), values(step)));
             let entries = BTreeMap::from_iter(entries.filter(|(_, values)| !values.is_empty()));
             if !entries.is_empty() {
-                let recorded = ConfigRecord {
-                    dialect: file.dialect,
-                    entries,
-                    scaffold: config.scaffold.clone(),
-                };
-                record.configs.insert(file.name.parse()?, recorded);
+                let recorded = ConfigRecord { dialect: plan.file.dialect, entries, scaffold };
+                record.configs.insert(plan.file.name.parse()?, recorded);
             }
         }
         Ok(record)
     }
+
+    /// Whether carrying it out changes no file but the record.
+    fn is_idle(&self) -> bool {
+        let changes =
+            |action: &Action| moves(action) || matches!(action, Action::MakeExecutable(_));
+        self.ignores.is_empty()
+            && !self.copies.iter().any(|(_, action)| changes(action))
+            && !self.configs.iter().flat_map(|plan| &plan.steps).any(ServerStep::writes)
+    }
+}
+
+fn moves(action: &Action) -> bool {
+    matches!(action, Action::Install | Action::Replace(_) | Action::Remove(_))
+}
+
+/// Tries the new entries on a copy of the config, which also shows early that they can be written.
+fn scaffold_to_come(plan: &ConfigPlan) -> Result<Scaffold> {
+    let mut config = None;
+    for step in plan.steps.iter().filter(|step| step.writes() && step.wanted.is_some()) {
+        let set =
+            config.get_or_insert_with(|| plan.config.clone()).set(&step.name, step.wanted.as_ref());
+        set.map_err(|error| error.context(&plan.file.name))?;
+    }
+    Ok(config.as_ref().unwrap_or(&plan.config).scaffold.clone())
 }
 
 impl Staged<'_> {
-    fn staged(&self, index: usize, site: &Site) -> PathBuf {
-        self.areas[&site.folder.path].stage().join(index.to_string())
+    fn swap<'a>(&'a self, index: usize, site: &'a Site) -> Swap<'a> {
+        Swap::new(&self.areas[&site.folder.path], index, site)
     }
 
     fn stage_copy(&self, index: usize, site: &Site) -> Result<()> {
-        let dir = self.staged(index, site);
         let unfetched = || Error::new(format!("`{}` was not fetched", site.name));
-        self.plan.files.get(&site.name).ok_or_else(unfetched)?.write_to(&dir)
+        let files = self.plan.files.get(&site.name).ok_or_else(unfetched)?;
+        files.write_to(&self.swap(index, site).staged)
     }
 
     fn write_record(&mut self, record: Record) -> Result<()> {
-        if record != self.written {
-            record.write(self.project)?;
-            self.written = record;
+        if record == self.written {
+            return Ok(());
         }
+        match record.write(self.project) {
+            // A read-only project that has all it needs, as vendored skills, can do without one.
+            Err(_) if self.plan.is_idle() && !fs::is_writable(&self.project.root) => {}
+            written => written?,
+        }
+        self.written = record;
         Ok(())
     }
 
     /// Swaps the copies in, edits the configs, and last of all removes what is no longer wanted.
     pub fn finish(mut self) -> Result<Trashed> {
-        let mut trashed = Trashed::new();
+        let (project, mut trashed) = (self.project, Trashed::new());
         for edit in &self.plan.ignores {
             edit.bytes
                 .iter()
-                .try_for_each(|bytes| fs::write_atomic(&edit.path, bytes, Mode::Plain))?;
+                .try_for_each(|bytes| project.write(&edit.path, bytes, Mode::Plain))?;
         }
         for (index, (site, action)) in self.plan.copies.iter().enumerate() {
-            match action {
-                Action::MakeExecutable(paths) => {
-                    paths.iter().try_for_each(|p| fs::make_executable(&p.under(&site.path())))?
-                }
-                Action::Install => self.swap_in(index, site)?,
-                Action::Replace(old) => trashed.extend(self.replace(index, site, *old)?),
-                _ => {}
-            }
+            self.swap(index, site).bring_in(action, &mut trashed)?;
         }
         for plan in
             self.plan.configs.iter_mut().filter(|plan| plan.steps.iter().any(ServerStep::writes))
         {
-            trashed.extend(edit_config(plan, self.project, &self.areas[&self.project.root])?);
+            trashed.extend(edit_config(plan, project, &self.areas[&project.root])?);
         }
         for (index, (site, action)) in self.plan.copies.iter().enumerate() {
             if let Action::Remove(old) = action {
-                let old = if is_unchanged(site)? { *old } else { Old::Trash };
-                trashed.extend(self.move_out(index, site, old)?);
+                self.swap(index, site).take_out(*old, &mut trashed)?;
             }
         }
         for edit in self.plan.ignores.iter().filter(|edit| edit.bytes.is_none()) {
             fs::remove(&edit.path)?;
         }
-        for (site, _) in
-            self.plan.copies.iter().filter(|(_, action)| matches!(action, Action::Remove(_)))
-        {
+        for (site, action) in &self.plan.copies {
+            let was_emptied = matches!(action, Action::Remove(_))
+                || *action == Action::Forget && !site.recorded.is_empty();
             // A folder that a link leads to must stay, or the link would dangle.
-            if self.project.root.join(&site.folder.name) == site.folder.path {
-                fs::remove_empty(&site.folder.path, &self.project.root);
+            if was_emptied && project.root.join(&site.folder.name) == site.folder.path {
+                fs::remove_empty(&site.folder.path, &project.root);
             }
         }
-        self.write_record(self.plan.record_of(Plan::states_after, ServerStep::after)?)?;
+        self.write_record(self.plan.record_of(Phase::After)?)?;
         Ok(trashed)
-    }
-
-    fn swap_in(&self, index: usize, site: &Site) -> Result<()> {
-        fs::create_dirs(&site.folder.path)?;
-        Ok(fs::rename(&self.staged(index, site), &site.path())?)
-    }
-
-    fn replace(&self, index: usize, site: &Site, old: Old) -> Result<Option<(String, PathBuf)>> {
-        let old = if is_unchanged(site)? { old } else { Old::Trash };
-        let dotenvs =
-            if let Found::Folder(copy, _) = &site.found { &copy.dotenvs[..] } else { &[] };
-        let mut carried = 0;
-        for dotenv in dotenvs.iter().filter(|dotenv| site.path().join(dotenv).is_file()) {
-            let to = self.staged(index, site).join(dotenv);
-            fs::remove(&to)?;
-            fs::copy(&site.path().join(dotenv), &to)?;
-            carried += 1;
-        }
-        // The staging area does not outlast a crash, so a `.env` waits in the trash until it is back.
-        let trashed =
-            self.move_out(index, site, if dotenvs.is_empty() { old } else { Old::Trash })?;
-        self.swap_in(index, site)?;
-        match trashed {
-            Some((_, spare)) if old == Old::Delete && carried == dotenvs.len() => {
-                Ok(fs::remove(&spare).map(|()| None)?)
-            }
-            trashed => Ok(trashed),
-        }
-    }
-
-    fn move_out(&self, index: usize, site: &Site, old: Old) -> Result<Option<(String, PathBuf)>> {
-        let area = &self.areas[&site.folder.path];
-        let to = match old {
-            Old::Trash => area.trash(site.name.as_str())?,
-            Old::Delete => fs::create_dirs(&area.stage())
-                .map(|()| area.stage().join(format!("{index}-old")))?,
-        };
-        fs::rename(&site.path(), &to)?;
-        Ok((old == Old::Trash).then(|| (site.shown(), to)))
     }
 }
 
 impl Drop for Staged<'_> {
     fn drop(&mut self) {
         // What cannot be cleared now is cleared by the next run.
-        self.areas.values().for_each(|area| drop(fs::remove(&area.stage())));
+        for area in self.areas.values() {
+            drop(fs::remove(&area.stage()));
+            let parking = area.parking();
+            if let Some(parent) = parking.parent().filter(|_| parking.exists()) {
+                fs::remove_empty(&parking, parent);
+            }
+        }
     }
 }
 
-/// A fetch or a question may have taken long enough for someone to edit the copy meanwhile.
-fn is_unchanged(site: &Site) -> Result<bool> {
-    Ok(match (&site.found, Found::at(&site.path())?) {
-        (Found::Folder(was, before), Found::Folder(is, now)) => {
-            *before == now && was.strays == is.strays && was.dotenvs == is.dotenvs
-        }
-        _ => false,
-    })
-}
-
-/// The file is read again just before it is replaced, since its host may have rewritten it.
+/// A host may rewrite its file at any time and takes no lock. So the edit is made to the file as it
+/// is now, and made again if the file has changed by the time the draft is on disk.
 fn edit_config(
     plan: &mut ConfigPlan,
     project: &Project,
     area: &Area,
 ) -> Result<Option<(String, PathBuf)>> {
+    const ATTEMPTS: usize = 20;
     let ConfigPlan { file, config, steps } = plan;
     let mut trashed = None;
     if steps.iter().any(|step| step.action == ServerAction::Override) {
@@ -266,19 +262,33 @@ fn edit_config(
         fs::copy(&file.path, &place)?;
         trashed = Some((file.name.clone(), place));
     }
-    *config = Config::read(file, config.scaffold.clone())?;
-    for step in steps.iter_mut().filter(|step| step.writes()) {
-        if config.get(&step.name) != step.found.as_ref() {
-            step.action = ServerAction::Theirs;
-            continue;
+    let scaffold = config.scaffold.clone();
+    for _ in 0..ATTEMPTS {
+        let before = fs::read(&file.path, text::LIMIT)?;
+        *config = Config::read(file, scaffold.clone())?;
+        for step in steps.iter_mut().filter(|step| step.writes()) {
+            match config.get(&step.name) {
+                now if now == step.wanted.as_ref() => {}
+                now if now.is_some() && now != step.found.as_ref() => {
+                    step.action = ServerAction::Theirs;
+                }
+                _ => config
+                    .set(&step.name, step.wanted.as_ref())
+                    .map_err(|e| e.context(&file.name))?,
+            }
         }
-        config.set(&step.name, step.wanted.as_ref()).map_err(|error| error.context(&file.name))?;
+        let draft = config.to_bytes().map(|bytes| project.draft(&file.path, &bytes, Mode::Plain));
+        let draft = draft.transpose()?;
+        if fs::read(&file.path, text::LIMIT)? == before {
+            match draft {
+                Some(draft) => draft.publish()?,
+                None => remove_with_folders(&file.path, project)?,
+            }
+            return Ok(trashed);
+        }
     }
-    match config.to_bytes() {
-        Some(bytes) => fs::write_atomic(&file.path, &bytes, Mode::Plain)?,
-        None => remove_with_folders(&file.path, project)?,
-    }
-    Ok(trashed)
+    Err(Error::new(format!("`{}` keeps changing, so it was left as it is", file.name))
+        .hint("close the program that is writing it, and sync again"))
 }
 
 fn remove_with_folders(file: &Path, project: &Project) -> Result<()> {

@@ -11,6 +11,7 @@ mod observe;
 mod record;
 mod servers;
 mod state;
+mod swap;
 
 use std::collections::{BTreeMap, BTreeSet};
 

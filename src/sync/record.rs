@@ -16,6 +16,8 @@ use crate::sys::fs::{self, Mode};
 
 const FILE: &str = "record.json";
 const FORMAT: u32 = 1;
+/// Room for some two million installed files.
+const LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -50,32 +52,27 @@ pub struct ConfigRecord {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<T> {
+struct Header {
     version: u32,
-    #[serde(flatten)]
-    record: T,
 }
 
-#[derive(Deserialize)]
-struct Nothing {}
+#[derive(Serialize)]
+struct Versioned<'a> {
+    version: u32,
+    #[serde(flatten)]
+    record: &'a Record,
+}
 
 impl Record {
     /// A damaged record reads as empty, which can only make skillpm leave more alone.
     pub fn read(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.state(FILE)?;
-        let Some(bytes) = fs::read(&path, 1 << 30)? else { return Ok(Self::default()) };
-        let parsed = serde_json::from_slice::<Versioned<Self>>(&bytes);
-        let version = match &parsed {
-            Ok(parsed) => Some(parsed.version),
-            Err(_) => {
-                serde_json::from_slice::<Versioned<Nothing>>(&bytes).ok().map(|it| it.version)
-            }
-        };
-        if version.is_some_and(|version| version > FORMAT) {
+        let Some(bytes) = fs::read(&path, LIMIT)? else { return Ok(Self::default()) };
+        if serde_json::from_slice::<Header>(&bytes).is_ok_and(|header| header.version > FORMAT) {
             let message = format!("`{}` was written by a newer skillpm", project.show(&path));
             return Err(Error::new(message).hint("upgrade skillpm"));
         }
-        Ok(parsed.map(|parsed| parsed.record).unwrap_or_else(|why| {
+        Ok(serde_json::from_slice(&bytes).unwrap_or_else(|why| {
             progress.warn(Notice::new(format!(
                 "`{}` is damaged, and was ignored: {why}",
                 project.show(&path)
@@ -86,10 +83,6 @@ impl Record {
 
     pub(super) fn write(&self, project: &Project) -> Result<()> {
         let bytes = serde_json::to_vec(&Versioned { version: FORMAT, record: self });
-        Ok(fs::write_atomic(
-            &project.state(FILE)?,
-            &bytes.map_err(std::io::Error::from)?,
-            Mode::Plain,
-        )?)
+        project.write(&project.state(FILE)?, &bytes.map_err(std::io::Error::from)?, Mode::Plain)
     }
 }

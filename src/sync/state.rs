@@ -1,43 +1,61 @@
 //! The `.skillpm` folder: its lock, its staging area and its trash.
 
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::model::{Progress, Result};
-use crate::project::{Project, STATE};
+use super::Site;
+use crate::model::{Digest, Progress, Result};
+use crate::project::{DRAFTS, Project, STATE};
 use crate::sys::flock::FileLock;
 use crate::sys::fs::{self, Mode};
 
 const LOCK: &str = "lock";
 const IGNORE: &str = ".gitignore";
+const STAGE: &str = "stage";
+const PARKED: &str = "parked";
+const TRASH: &str = "trash";
 
 /// The right to change a project. Another run waits until this is dropped.
 pub struct Guard {
     dir: PathBuf,
-    is_first: bool,
-    _lock: Option<FileLock>,
+    /// `None` in a read-only project, which can still turn out to need nothing.
+    lock: Option<FileLock>,
 }
 
 impl Guard {
     pub fn acquire(project: &Project, progress: &dyn Progress) -> Result<Self> {
-        let (path, dir) = (project.state(LOCK)?, project.root.join(STATE));
-        let is_first = !dir.exists();
+        let (area, path) = (Area::of(project)?, project.state(LOCK)?);
         let waiting = || progress.status("Waiting for another skillpm to finish with this project");
+        // Git must never see the lock. A failure comes up again below, where no other run races.
+        drop(area.prepare());
         let lock = match FileLock::acquire(&path, &waiting) {
-            // A read-only project can still turn out to need nothing.
             Err(error) if fs::is_read_only(&error) && !path.exists() => None,
             lock => Some(lock?),
         };
-        Ok(Self { dir, is_first, _lock: lock })
+        let guard = Self { dir: area.dir.clone(), lock };
+        if guard.lock.is_some() {
+            area.prepare()?;
+        }
+        Ok(guard)
     }
 }
 
-/// A command that came to nothing leaves no trace.
+/// Clears the drafts of this run and of any that died. A command that came to nothing leaves no trace.
 impl Drop for Guard {
     fn drop(&mut self) {
-        let is_unused = || fs::entries(&self.dir).is_ok_and(|entries| entries.len() == 1);
-        if self.is_first && is_unused() && fs::remove(&self.dir.join(LOCK)).is_ok() {
-            fs::remove_empty(&self.dir, self.dir.parent().unwrap_or(&self.dir));
-        }
+        let tidy = || {
+            fs::remove(&self.dir.join(DRAFTS))?;
+            let entries = fs::entries(&self.dir)?;
+            if entries.iter().all(|entry| entry.file_name() == LOCK || entry.file_name() == IGNORE)
+            {
+                // The lock goes last, since another run may start as soon as it is gone.
+                [IGNORE, LOCK].iter().try_for_each(|name| fs::remove(&self.dir.join(name)))?;
+                fs::remove_empty(&self.dir, self.dir.parent().unwrap_or(&self.dir));
+            }
+            io::Result::Ok(())
+        };
+        // What cannot be cleared now is cleared by the next run.
+        drop(self.lock.is_some().then(tidy));
     }
 }
 
@@ -47,33 +65,54 @@ pub struct Area {
 }
 
 impl Area {
-    /// The project's own, unless `place` is on another file system; then one beside it.
-    pub fn near(project: &Project, place: &Path) -> Result<Self> {
-        let beside = place.parent().filter(|_| !fs::same_file_system(&project.root, place));
-        let owner =
-            beside.map_or(project.clone(), |dir| Project { root: dir.to_owned(), ..*project });
-        for part in [IGNORE, "stage", "trash"] {
-            owner.state(part)?;
+    pub fn of(project: &Project) -> Result<Self> {
+        for part in [IGNORE, STAGE, PARKED, TRASH] {
+            project.state(part)?;
         }
-        Ok(Self { dir: owner.root.join(STATE) })
+        Ok(Self { dir: project.root.join(STATE) })
     }
 
-    /// Makes sure that the folder exists and that git ignores it.
-    pub fn prepare(&self) -> Result<()> {
-        if !self.dir.join(IGNORE).exists() {
-            fs::write_atomic(&self.dir.join(IGNORE), b"*\n", Mode::Plain)?;
+    /// The project's own, unless `place` is on another file system; then one beside it.
+    pub fn near(project: &Project, place: &Path) -> Result<Self> {
+        match place.parent().filter(|_| !fs::same_file_system(&project.root, place)) {
+            Some(dir) => Self::of(&Project { root: dir.to_owned(), ..*project }),
+            None => Self::of(project),
         }
-        Ok(())
+    }
+
+    /// Makes sure that the folder exists and that git ignores it. The rule is written in place,
+    /// since git would see a draft of it.
+    pub fn prepare(&self) -> io::Result<()> {
+        let path = self.dir.join(IGNORE);
+        match fs::optional(fs_err::metadata(&path))? {
+            Some(metadata) if metadata.len() > 0 => return Ok(()),
+            Some(_) => fs::remove(&path)?,
+            None => fs::create_dirs(&self.dir)?,
+        }
+        match fs::create(&path, Mode::Plain) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            file => file?.write_all(b"*\n"),
+        }
     }
 
     /// Whatever is in here is a spare copy, and may be deleted at any time.
     pub fn stage(&self) -> PathBuf {
-        self.dir.join("stage")
+        self.dir.join(STAGE)
+    }
+
+    /// Where copies wait between leaving their place and being disposed of. Unlike the stage it
+    /// outlasts a crash, since a copy may hold a `.env` or an edit.
+    pub fn parking(&self) -> PathBuf {
+        self.dir.join(PARKED)
+    }
+
+    pub fn parked(&self, site: &Site) -> PathBuf {
+        self.parking().join(format!("{}-{}", site.name, Digest::of(&site.folder.name).short()))
     }
 
     /// A place in the trash that nothing has, named after what goes there.
     pub fn trash(&self, name: &str) -> Result<PathBuf> {
-        let trash = self.dir.join("trash");
+        let trash = self.dir.join(TRASH);
         fs::create_dirs(&trash)?;
         let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string();
         let mut places = (1..).map(|n| trash.join(format!("{stamp}-{n}-{name}")));

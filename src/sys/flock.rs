@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use super::fault::{self, Needs};
 use super::fs::{create_dirs, describe, optional};
 
 /// Held until dropped.
@@ -13,7 +14,7 @@ pub struct FileLock {
 
 impl FileLock {
     /// Takes the lock at `path`, calling `on_wait` if another process has it.
-    /// An existing lock file is only read, so that a run with nothing to do writes nothing.
+    /// An existing lock file is never changed, so that a run with nothing to do writes nothing.
     pub fn acquire(path: &Path, on_wait: &dyn Fn()) -> io::Result<Self> {
         loop {
             let Some(file) = open(path)? else { continue };
@@ -37,10 +38,13 @@ impl FileLock {
 
 /// `None` if the folder vanished meanwhile.
 fn open(path: &Path) -> io::Result<Option<File>> {
-    if let Some(file) = optional(fs_err::File::open(path))? {
+    // NFS gives an exclusive lock only to a writer, and a read-only disk only admits a reader.
+    let writable = fs_err::OpenOptions::new().write(true).open(path);
+    if let Some(file) = optional(writable.or_else(|_| fs_err::File::open(path)))? {
         return Ok(Some(file.into_file()));
     }
     create_dirs(path.parent().unwrap_or(path))?;
+    fault::point(path, Needs::Room)?;
     let created = fs_err::OpenOptions::new().append(true).create(true).open(path);
     Ok(optional(created)?.map(fs_err::File::into_file))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::fault;
+use super::fault::{self, Needs};
 
 pub(super) fn describe(error: io::Error, verb: &str, path: &Path) -> io::Error {
     io::Error::new(error.kind(), format!("could not {verb} `{}`: {error}", path.display()))
@@ -28,6 +28,11 @@ pub fn is_read_only(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
 }
 
+/// Whether files can be made in `dir`. Only trying tells: modes, owners and mounts all have a say.
+pub fn is_writable(dir: &Path) -> bool {
+    !tempfile::tempfile_in(dir).is_err_and(|error| is_read_only(&error))
+}
+
 /// Reads a regular file of at most `limit` bytes, if it exists.
 pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let Some(metadata) = optional(fs_err::metadata(path))? else { return Ok(None) };
@@ -47,7 +52,7 @@ pub fn create_dirs(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
-    fault::point(path)?;
+    fault::point(path, Needs::Room)?;
     fs_err::create_dir_all(path)
 }
 
@@ -74,7 +79,7 @@ impl Mode {
 /// Creates a file that must not exist yet.
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn create(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
-    fault::point(path)?;
+    fault::point(path, Needs::Room)?;
     let mut options = fs_err::OpenOptions::new();
     #[cfg(unix)]
     fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, mode.bits());
@@ -85,7 +90,7 @@ pub fn create(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn temp_file(dir: &Path, mode: Mode) -> io::Result<NamedTempFile> {
     create_dirs(dir)?;
-    fault::point(dir)?;
+    fault::point(dir, Needs::Room)?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.bits()));
@@ -95,7 +100,7 @@ pub fn temp_file(dir: &Path, mode: Mode) -> io::Result<NamedTempFile> {
 /// A folder in `dir` that disappears when dropped.
 pub fn temp_dir(dir: &Path) -> io::Result<TempDir> {
     create_dirs(dir)?;
-    fault::point(dir)?;
+    fault::point(dir, Needs::Room)?;
     let made = tempfile::Builder::new().prefix(".skillpm-").tempdir_in(dir);
     made.map_err(|error| describe(error, "write in", dir))
 }
@@ -107,23 +112,57 @@ pub fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Replaces a file so that a reader, or a crash, finds the old bytes or the new ones.
-/// An existing file keeps its permissions; `mode` is for a new one.
-pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
-    let mut file = temp_file(path.parent().unwrap_or(path), mode)?;
-    let mut fill = || {
-        if let Ok(metadata) = path.metadata() {
-            file.as_file().set_permissions(metadata.permissions())?;
+/// A file's new bytes, safely on disk, and one rename away from replacing the old ones.
+pub struct Draft {
+    file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// A crash leaves the draft in `scratch`, or beside `path` if that is on another file system.
+    /// An existing file keeps its permissions; `mode` is for a new one.
+    pub fn new(scratch: &Path, path: &Path, bytes: &[u8], mode: Mode) -> io::Result<Self> {
+        let beside = path.parent().unwrap_or(path);
+        let mut file =
+            temp_file(if same_file_system(scratch, beside) { scratch } else { beside }, mode)?;
+        fault::point(path, Needs::Room)?;
+        let mut fill = || {
+            if let Ok(metadata) = path.metadata() {
+                file.as_file().set_permissions(metadata.permissions())?;
+            }
+            file.write_all(bytes)?;
+            file.as_file().sync_data()
+        };
+        fill().map_err(|error| describe(error, "write", path))?;
+        Ok(Self { file, path: path.to_owned() })
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        let (mut temp, beside) =
+            (self.file.into_temp_path(), self.path.parent().unwrap_or(&self.path));
+        create_dirs(beside)?;
+        match rename(&temp, &self.path) {
+            Ok(()) => temp.disable_cleanup(true),
+            // Two mounts of one file system look alike until a rename is tried.
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                let near = temp_file(beside, Mode::Private)?;
+                copy(&temp, near.path())?;
+                publish(near, &self.path)?;
+            }
+            Err(error) => return Err(error),
         }
-        file.write_all(bytes)?;
-        file.as_file().sync_data()
-    };
-    fill().map_err(|error| describe(error, "write", path))?;
-    publish(file, path)
+        Ok(())
+    }
+}
+
+/// Replaces a file so that a reader, or a crash, finds the old bytes or the new ones.
+/// The draft lies beside it, so this is not for a folder that is committed or loaded.
+pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    Draft::new(path.parent().unwrap_or(path), path, bytes, mode)?.publish()
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fault::point(to)?;
+    fault::point(to, Needs::NoRoom)?;
     // On Windows a virus scanner holds a new file for a moment.
     let patience = if cfg!(windows) { 8 } else { 0 };
     retry_while_busy(patience, || fs_err::rename(from, to))
@@ -144,14 +183,14 @@ fn retry_while_busy(retries: u32, mut action: impl FnMut() -> io::Result<()>) ->
 /// Copies one file, with its permissions, making the folders it needs.
 pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     create_dirs(to.parent().unwrap_or(to))?;
-    fault::point(to)?;
+    fault::point(to, Needs::Room)?;
     fs_err::copy(from, to).map(drop)
 }
 
 /// Removes a file, a link or a whole folder, if it exists. Links are not followed.
 pub fn remove(path: &Path) -> io::Result<()> {
     let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
-    fault::point(path)?;
+    fault::point(path, Needs::NoRoom)?;
     let is_folder = metadata.is_dir() || (cfg!(windows) && path.is_dir());
     optional(if is_folder { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;
     Ok(())
@@ -160,7 +199,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 /// Removes `dir` and its parents below `root` for as long as they are empty.
 pub fn remove_empty(dir: &Path, root: &Path) {
     for dir in dir.ancestors().take_while(|dir| *dir != root && dir.starts_with(root)) {
-        if std::fs::remove_dir(dir).is_err() {
+        if fault::point(dir, Needs::NoRoom).and_then(|()| std::fs::remove_dir(dir)).is_err() {
             return;
         }
     }
@@ -189,7 +228,7 @@ pub fn is_executable(_: &std::fs::Metadata) -> bool {
 
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn make_executable(path: &Path) -> io::Result<()> {
-    fault::point(path)?;
+    fault::point(path, Needs::NoRoom)?;
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;

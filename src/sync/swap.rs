@@ -1,0 +1,127 @@
+//! Moving one copy of a skill into or out of its place, by renames alone.
+//!
+//! The old copy is parked, the new one takes its place and is handed each `.env`, and only then is
+//! the old one disposed of. A copy that is found parked shows a run that died on the way.
+
+use std::path::{Path, PathBuf};
+
+use super::apply::Trashed;
+use super::state::Area;
+use super::{Action, Found, Old, Site};
+use crate::model::Result;
+use crate::sys::fs;
+
+pub struct Swap<'a> {
+    area: &'a Area,
+    site: &'a Site,
+    /// Where the new copy is made.
+    pub staged: PathBuf,
+    parked: PathBuf,
+}
+
+impl<'a> Swap<'a> {
+    pub fn new(area: &'a Area, index: usize, site: &'a Site) -> Self {
+        Self { area, site, staged: area.stage().join(index.to_string()), parked: area.parked(site) }
+    }
+
+    /// Does all of an action but a removal, after finishing what an earlier run left undone.
+    pub fn bring_in(&self, action: &Action, trashed: &mut Trashed) -> Result<()> {
+        if *action == Action::Skip {
+            return Ok(());
+        }
+        let left = Found::at(&self.parked)?;
+        if *action == Action::Install {
+            self.swap_in(&left)?;
+        }
+        if !matches!(left, Found::Absent) {
+            if action.leaves_it_managed(self.site) {
+                self.hand_over(&left)?;
+            }
+            self.dispose(Old::Trash, trashed)?;
+        }
+        match action {
+            Action::MakeExecutable(paths) => {
+                let dir = self.site.path();
+                Ok(paths.iter().try_for_each(|path| fs::make_executable(&path.under(&dir)))?)
+            }
+            Action::Replace(old) => self.replace(*old, trashed),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn take_out(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+        let parked = self.park()?;
+        let is_spare = self.is_as_planned(&parked) && dotenvs(&parked).is_empty();
+        self.dispose(if is_spare { old } else { Old::Trash }, trashed)
+    }
+
+    fn replace(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+        let parked = self.park()?;
+        // If it cannot go back either, the next run finds it parked.
+        self.swap_in(&parked).inspect_err(|_| drop(fs::rename(&self.parked, &self.site.path())))?;
+        let is_spare = self.hand_over(&parked)? && self.is_as_planned(&parked);
+        self.dispose(if is_spare { old } else { Old::Trash }, trashed)
+    }
+
+    /// Moves the copy to where nobody edits it, and says what it turns out to hold.
+    fn park(&self) -> Result<Found> {
+        fs::create_dirs(&self.area.parking())?;
+        fs::optional(fs::rename(&self.site.path(), &self.parked))?;
+        Found::at(&self.parked)
+    }
+
+    fn swap_in(&self, old: &Found) -> Result<()> {
+        // Some sources have a `.env` of their own, which the user's replaces.
+        dotenvs(old).iter().try_for_each(|dotenv| fs::remove(&self.staged.join(dotenv)))?;
+        fs::create_dirs(&self.site.folder.path)?;
+        Ok(fs::rename(&self.staged, &self.site.path())?)
+    }
+
+    /// Moves each `.env` over as it is, link or file, and says whether there was a place for all.
+    fn hand_over(&self, old: &Found) -> Result<bool> {
+        let (dir, mut has_all) = (self.site.path(), true);
+        for dotenv in dotenvs(old) {
+            let to = dir.join(dotenv);
+            let is_folder_or_free =
+                |path: &Path| path.symlink_metadata().ok().is_none_or(|it| it.is_dir());
+            let mut way = to.ancestors().skip(1).take_while(|path| path.starts_with(&dir));
+            if to.symlink_metadata().is_ok() || !way.all(is_folder_or_free) {
+                has_all = false;
+                continue;
+            }
+            fs::create_dirs(to.parent().unwrap_or(&dir))?;
+            fs::rename(&self.parked.join(dotenv), &to)?;
+        }
+        Ok(has_all)
+    }
+
+    /// A fetch or a question may have taken long enough for someone to edit the copy meanwhile.
+    fn is_as_planned(&self, parked: &Found) -> bool {
+        match (&self.site.found, parked) {
+            (Found::Folder(was, before), Found::Folder(is, now)) => {
+                before == now && was.strays == is.strays
+            }
+            _ => false,
+        }
+    }
+
+    fn dispose(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+        if self.parked.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        let to = match old {
+            Old::Trash => self.area.trash(self.site.name.as_str())?,
+            Old::Delete => {
+                fs::create_dirs(&self.area.stage())?;
+                self.staged.with_extension("old")
+            }
+        };
+        fs::rename(&self.parked, &to)?;
+        trashed.extend((old == Old::Trash).then(|| (self.site.shown(), to)));
+        Ok(())
+    }
+}
+
+fn dotenvs(copy: &Found) -> &[PathBuf] {
+    if let Found::Folder(copy, _) = copy { &copy.dotenvs } else { &[] }
+}
