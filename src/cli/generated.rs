@@ -48,6 +48,14 @@ fn the_schemas_are_current() {
     output::<ops::diff::DiffReport>("diff");
     output::<ops::graph::TreeReport>("tree");
     output::<ops::graph::InfoReport>("info");
+    output::<ops::list::ListReport>("list");
+    output::<ops::search::SearchReport>("search");
+    output::<ops::check::CheckReport>("check");
+    output::<ops::prompt::PromptReport>("prompt");
+    output::<crate::runtime::matching::Matches>("match");
+    output::<ops::author::NewReport>("new");
+    output::<ops::author::ValidateReport>("validate");
+    output::<ops::author::PackReport>("pack");
     output::<super::commands::CacheReport>("cache");
 }
 

@@ -26,7 +26,25 @@ pub fn command(
         names.iter().cloned().collect()
     };
     let mut command = process::command(program);
-    for name in &supplied {
+    supply(&mut command, &supplied, &variables, context);
+    let fill = |name: &VarName| {
+        let value = variables.get(name).filter(|_| names.contains(name));
+        value.map_or(format!("${{{name}}}"), |value| value.expose().to_owned())
+    };
+    command.args(args.iter().map(|arg| {
+        arg.to_str().map_or(arg.clone(), |text| Template(text.to_owned()).render(fill).into())
+    }));
+    Ok(command)
+}
+
+/// Puts `names` in a command's environment, and warns of each that is not set.
+pub(super) fn supply(
+    command: &mut Command,
+    names: &BTreeSet<VarName>,
+    variables: &Variables,
+    context: &Context,
+) {
+    for name in names {
         match variables.get(name) {
             Some(value) => command.env(name.as_str(), value.expose()),
             None => {
@@ -37,14 +55,6 @@ pub fn command(
             }
         };
     }
-    let fill = |name: &VarName| {
-        let value = variables.get(name).filter(|_| names.contains(name));
-        value.map_or(format!("${{{name}}}"), |value| value.expose().to_owned())
-    };
-    command.args(args.iter().map(|arg| {
-        arg.to_str().map_or(arg.clone(), |text| Template(text.to_owned()).render(fill).into())
-    }));
-    Ok(command)
 }
 
 /// Installed skills are read too, since the lock says nothing of the user's own or editable ones.

@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Context, Shelf, author};
 use crate::host::{self, Host};
 use crate::manifest::{Manifest, syntax};
 use crate::model::{Error, Result};
 use crate::project::{MANIFEST, Project};
+use crate::runtime::builtin;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text::Text;
 
@@ -14,6 +16,8 @@ use crate::sys::text::Text;
 pub struct InitReport {
     pub manifest: String,
     pub hosts: Vec<String>,
+    /// The folder of the skill that `--with-skill` installed.
+    pub skill: Option<String>,
 }
 
 /// A manifest with no skills, for `hosts`, or if none is given, for those the project shows signs of.
@@ -32,5 +36,21 @@ pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
     }
     let (manifest, path) = (manifest(project, hosts)?, project.destination(MANIFEST)?);
     fs::write_atomic(&path, &manifest.text.to_bytes(), Mode::Plain)?;
-    Ok(InitReport { manifest: project.show(&path), hosts: manifest.hosts })
+    Ok(InitReport { manifest: project.show(&path), hosts: manifest.hosts, skill: None })
+}
+
+/// Installs skillpm's own skill, after [`init`] if the project has no manifest yet.
+pub fn with_skill(context: &Context, hosts: &[String]) -> Result<InitReport> {
+    let (project, path) = (&context.project, context.project.destination(MANIFEST)?);
+    let is_new = !project.has_manifest() || !hosts.is_empty();
+    if is_new {
+        init(project, hosts)?;
+    }
+    let install = || {
+        let shelf = Shelf::open(context.clone(), None)?;
+        let skill = author::create(&shelf, &builtin::NAME.parse()?, &builtin::files()?)?.path;
+        let hosts = shelf.manifest.map(|manifest| manifest.hosts).unwrap_or_default();
+        Ok(InitReport { manifest: project.show(&path), hosts, skill: Some(skill) })
+    };
+    install().inspect_err(|_| drop(is_new.then(|| fs::remove(&path))))
 }

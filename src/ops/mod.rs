@@ -1,15 +1,22 @@
 //! Each command as a function that returns a report. Nothing here prints or asks.
 
 pub mod add;
+pub mod author;
 mod change;
+pub mod check;
 pub mod diff;
 mod environments;
 pub mod exec;
 pub mod graph;
 pub mod init;
+pub mod list;
 pub mod outdated;
+pub mod prompt;
 pub mod remove;
 pub mod report;
+pub mod run;
+pub mod search;
+mod shelf;
 mod status;
 pub mod update;
 mod warnings;
@@ -18,6 +25,7 @@ mod workspace;
 use std::sync::Arc;
 
 pub use change::{Change, Question, SyncOptions};
+pub use shelf::Shelf;
 pub use status::{SkillState, Status};
 pub use workspace::Workspace;
 

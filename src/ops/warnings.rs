@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Change;
 use crate::host::{Config, Layout};
 use crate::lock::Lock;
-use crate::model::{Notice, ServerName, list};
+use crate::model::{Notice, ServerName, VarName, list};
 use crate::project::{Project, Scope, Variables, dotenv};
 use crate::sync::{Action, ConfigPlan, Plan, ServerAction, Servers};
 
@@ -100,20 +100,29 @@ pub(super) fn unset_variables(
         let own = wanted.server.variables().into_iter().filter(|name| !declared.contains(name));
         (format!("the server `{name}`"), own.collect())
     });
+    skills
+        .chain(servers)
+        .filter_map(|(who, names)| unset(&who, &names, variables, project))
+        .collect()
+}
+
+/// The warning that `who` needs those of `names` that are not set, if there are any.
+pub(super) fn unset(
+    who: &str,
+    names: &BTreeSet<VarName>,
+    variables: &Variables,
+    project: &Project,
+) -> Option<Notice> {
     let file = if project.scope == Scope::User {
         project.show(&project.root.join(".env"))
     } else {
         ".env".to_owned()
     };
-    let warn = |(who, names): (String, BTreeSet<_>)| {
-        let unset = Vec::from_iter(
-            names.iter().filter(|name| !variables.is_set(name)).map(|name| format!("`{name}`")),
-        );
-        let it = if unset.len() == 1 { "it" } else { "them" };
-        (!unset.is_empty()).then(|| {
-            Notice::new(format!("{who} needs {}", list(&unset)))
-                .hint(format!("add {it} to `{file}`"))
-        })
-    };
-    skills.chain(servers).filter_map(warn).collect()
+    let unset = Vec::from_iter(
+        names.iter().filter(|name| !variables.is_set(name)).map(|name| format!("`{name}`")),
+    );
+    let it = if unset.len() == 1 { "it" } else { "them" };
+    (!unset.is_empty()).then(|| {
+        Notice::new(format!("{who} needs {}", list(&unset))).hint(format!("add {it} to `{file}`"))
+    })
 }

@@ -91,7 +91,7 @@ impl Lesson {
 pub struct Notebook {
     /// The roots that skillpm installs to. New skills go in the first; any other root is read-only.
     pub roots: Vec<PathBuf>,
-    pub staging: PathBuf,
+
     /// The skills that skillpm manages. It is asked at each write, since a server runs for long.
     pub managed: Box<dyn Fn() -> Result<BTreeSet<SkillName>> + Send + Sync>,
 }
@@ -107,7 +107,7 @@ impl Notebook {
         }
         let root =
             self.roots.first().ok_or_else(|| Error::no("every skills folder is read-only"))?;
-        scaffold::create(&lesson.files()?, &root.join(name), &self.staging)?;
+        scaffold::create(&lesson.files()?, &root.join(name))?;
         Ok(root.join(name))
     }
 

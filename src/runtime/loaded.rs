@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::model::{Error, Notice, Result, ServerName, VarName};
+use crate::model::{Error, Notice, Result, ServerName, SkillName, VarName};
 use crate::skill::{Document, Frontmatter, MAX_BYTES, SKILL_FILE, SkillType};
 use crate::sys::fs;
 
@@ -68,7 +68,7 @@ impl Skill {
         let document = usable(&bytes).map_err(broken)?;
         let name = match document.frontmatter.name.clone() {
             Some(name) if !file.ends_with(SKILL_FILE) => name,
-            _ => name_by_path(file),
+            _ => Self::name_at(file),
         };
         Ok(Some(Self { name, file: Some(file.to_owned()), document }))
     }
@@ -132,6 +132,20 @@ impl Skill {
         self.file()?.parent()
     }
 
+    /// The folder's name for a SKILL.md, and the stem for any other file.
+    pub(crate) fn name_at(file: &Path) -> String {
+        let name = match file.ends_with(SKILL_FILE) {
+            true => file.parent().and_then(Path::file_name),
+            false => file.file_stem(),
+        };
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The name that it would be installed under.
+    pub(crate) fn key(&self) -> Result<SkillName> {
+        self.name.parse().or_else(|error| SkillName::slug(&self.name).ok_or(error))
+    }
+
     pub(crate) fn frontmatter(&self) -> &Frontmatter {
         &self.document.frontmatter
     }
@@ -165,15 +179,6 @@ impl Skill {
         let oddities = self.document.oddities().into_iter();
         oddities.map(|oddity| Notice::new(format!("the SKILL.md of `{}` {oddity}", self.name)))
     }
-}
-
-/// The folder's name for a SKILL.md, and the stem for any other file.
-pub(super) fn name_by_path(file: &Path) -> String {
-    let name = match file.ends_with(SKILL_FILE) {
-        true => file.parent().and_then(Path::file_name),
-        false => file.file_stem(),
-    };
-    name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Refuses what even a lenient reading can make no skill of.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::Skill;
-use super::loaded::name_by_path;
+
 use crate::model::{Error, Result};
 use crate::skill::{MAX_DEPTH, SKILL_FILE, is_litter};
 use crate::sys::fs;
@@ -94,6 +94,6 @@ pub(super) fn read(root: &Path, habits: Habits) -> Result<Vec<Reading>> {
 }
 
 fn read_file(file: &Path) -> Option<Reading> {
-    let broken = |error| Broken { name: name_by_path(file), file: file.to_owned(), error };
+    let broken = |error| Broken { name: Skill::name_at(file), file: file.to_owned(), error };
     Skill::read(file).map_err(broken).transpose()
 }

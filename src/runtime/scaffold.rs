@@ -98,17 +98,16 @@ pub(super) fn header(name: &SkillName, description: &str) -> Result<String> {
     Ok(format!("name: {}\ndescription: {}\n", scalar(name.as_str()), scalar(description)))
 }
 
-/// Makes the folder `dir`, whole or not at all. It is staged in `staging`, where no host looks.
-pub fn create(files: &Files, dir: &Path, staging: &Path) -> Result<()> {
+/// Makes the folder `dir`, whole or not at all.
+pub fn create(files: &Files, dir: &Path) -> Result<()> {
     if fs::optional(fs_err::symlink_metadata(dir))?.is_some() {
         return Err(Error::no(format!("`{}` already exists", dir.display()))
             .hint("choose another name, or move it away"));
     }
     let parent = dir.parent().unwrap_or(dir);
     fs::create_dirs(parent)?;
-    let beside = fs::real_path(parent)?;
-    let beside = beside.parent().unwrap_or(&beside);
-    let stage = fs::temp_dir(if fs::same_file_system(staging, parent) { staging } else { beside })?;
+    // Staged beside the skills folder, since hosts load even dot-folders inside one.
+    let stage = fs::temp_dir(parent.parent().unwrap_or(parent))?;
     let staged = stage.path().join("skill");
     files.write_to(&staged)?;
     Ok(fs::rename(&staged, dir)?)

@@ -3,9 +3,10 @@
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{Error, Range, RefName, Result, Rev, Selector, SkillName};
+use crate::model::{Error, Range, RefName, Result, Rev, Selector, SkillName, list};
 use crate::ops::add::{AddOptions, Offer};
-use crate::ops::{Change, Workspace};
+use crate::ops::{Change, Context, Workspace};
+use crate::runtime::squad::{Addition, Squads};
 
 /// Declare skills, lock them and install them
 #[derive(clap::Args)]
@@ -35,6 +36,9 @@ pub struct Args {
     /// Stay on a commit
     #[arg(long, value_name = "COMMIT")]
     rev: Option<Rev>,
+    /// Also list the skills in this squad's squad.yaml
+    #[arg(long, value_name = "CODE")]
+    squad: Option<String>,
     /// Lock a local skill without a hash, because it is still being written
     #[arg(long)]
     editable: bool,
@@ -58,16 +62,35 @@ impl Args {
             force: changes::force(self.force),
             cwd: global.cwd()?,
         };
-        let workspace = Workspace::edit_or_start(&global.context(ui)?)?;
-        let mut offer = Offer::of(&workspace, &options)?;
-        if offer.picks.is_empty() {
-            pick(&mut offer, ui)?;
-        }
-        let mut change = offer.prepare(workspace, &options)?;
-        changes::approve(&change, ui)?;
-        take_secrets(&mut change, ui)?;
-        Ok(changes::conclude(&changes::apply(&mut change, ui)?, ui))
+        install(&global.context(ui)?, &options, self.squad.as_deref(), ui)
     }
+}
+
+pub(super) fn install(
+    context: &Context,
+    options: &AddOptions,
+    squad: Option<&str>,
+    ui: &Ui,
+) -> Result<Exit> {
+    let squad =
+        squad.map(|code| Addition::to(&Squads::of(&context.project.root)?, code)).transpose()?;
+    let workspace = Workspace::edit_or_start(context)?;
+    let mut offer = Offer::of(&workspace, options)?;
+    if offer.picks.is_empty() {
+        pick(&mut offer, ui)?;
+    }
+    let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
+    let names = Vec::from_iter(keys.cloned());
+    let mut change = offer.prepare(workspace, options)?;
+    changes::approve(&change, ui)?;
+    take_secrets(&mut change, ui)?;
+    let exit = changes::conclude(&changes::apply(&mut change, ui)?, ui);
+    if let Some(squad) = squad
+        && let added @ [_, ..] = &*squad.append(&names)?
+    {
+        ui.status(format!("Listed {} in {}", list(added), squad.shown));
+    }
+    Ok(exit)
 }
 
 fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
@@ -76,10 +99,7 @@ fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
     }
     let rows = offer.choices.iter().map(|found| {
         let description = found.frontmatter.description.as_deref().unwrap_or_default();
-        vec![
-            Line::from(found.key.as_str()),
-            Vec::from_iter(description.split_whitespace()).join(" ").into(),
-        ]
+        vec![Line::from(found.key.as_str()), super::list::one_line(description).into()]
     });
     let ticked = ui.pick("Which skills?", Line::table(rows.collect()))?;
     offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();

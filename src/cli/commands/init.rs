@@ -12,14 +12,22 @@ pub struct Args {
     /// Install for this host, instead of those that are found
     #[arg(long = "host", value_name = "ID", value_delimiter = ',')]
     hosts: Vec<String>,
+    /// Also install the skill that teaches an agent to use skillpm
+    #[arg(long)]
+    with_skill: bool,
 }
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let context = global.context_here(ui)?;
-        let report = init::init(&context.project, &self.hosts)?;
+        let report = match self.with_skill {
+            true => init::with_skill(&context, &self.hosts)?,
+            false => init::init(&context.project, &self.hosts)?,
+        };
         ui.report(&report, |it| {
-            vec![Line::from(format!("Wrote {} for {}", it.manifest, list(&it.hosts)))]
+            let wrote = format!("Wrote {} for {}", it.manifest, list(&it.hosts));
+            let skill = it.skill.iter().map(|path| format!("Installed {path}"));
+            [wrote].into_iter().chain(skill).map(Line::from).collect()
         });
         ui.status(format!("Add a skill with {}", context.project.command("add SOURCE")));
         Ok(Exit::Done)

@@ -2,18 +2,28 @@
 
 mod add;
 mod cache;
+mod check;
 mod completions;
 mod diff;
 mod exec;
 mod headers;
 mod info;
 mod init;
+mod list;
 mod lock;
+mod matching;
+mod new;
 mod outdated;
+mod pack;
+mod prompt;
 mod remove;
+mod run;
+mod search;
+mod serve;
 mod sync;
 mod tree;
 mod update;
+mod validate;
 
 #[cfg(test)]
 pub use cache::CacheReport;
@@ -37,6 +47,17 @@ pub enum Command {
     Diff(diff::Args),
     Tree(tree::Args),
     Info(info::Args),
+    #[command(visible_alias = "ls")]
+    List(list::Args),
+    Search(search::Args),
+    Check(check::Args),
+    Prompt(prompt::Args),
+    Match(matching::Args),
+    Serve(serve::Args),
+    Run(run::Args),
+    New(new::Args),
+    Validate(validate::Args),
+    Pack(pack::Args),
     Exec(exec::Args),
     #[command(hide = true)]
     Headers(headers::Args),
@@ -57,6 +78,16 @@ impl Command {
             Self::Diff(args) => args.run(global, ui),
             Self::Tree(args) => args.run(global, ui),
             Self::Info(args) => args.run(global, ui),
+            Self::List(args) => args.run(global, ui),
+            Self::Search(args) => args.run(global, ui),
+            Self::Check(args) => args.run(global, ui),
+            Self::Prompt(args) => args.run(global, ui),
+            Self::Match(args) => args.run(global, ui),
+            Self::Serve(args) => args.run(global, ui),
+            Self::Run(args) => args.run(global, ui),
+            Self::New(args) => args.run(global, ui),
+            Self::Validate(args) => args.run(global, ui),
+            Self::Pack(args) => args.run(global, ui),
             Self::Exec(args) => args.run(global, ui),
             Self::Headers(args) => args.run(global, ui),
             Self::Cache(args) => args.run(ui),

@@ -1,9 +1,10 @@
 //! `skillpm remove`.
 
 use crate::cli::args::Global;
+use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::Result;
-use crate::ops::{Workspace, remove};
+use crate::model::{Error, Notice, Result};
+use crate::ops::{Workspace, check, remove};
 
 /// Take skills out of the manifest, the lock and the project
 #[derive(clap::Args)]
@@ -16,6 +17,25 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let mut change = remove::prepare(Workspace::edit(&global.context(ui)?)?, &self.skills)?;
+        mind_squads(&check::bereft(&change)?, ui)?;
         Ok(changes::conclude(&changes::apply(&mut change, ui)?, ui))
+    }
+}
+
+/// A squad that lists a skill will not run without it, so that takes the user's word.
+fn mind_squads(uses: &[String], ui: &Ui) -> Result<()> {
+    if uses.is_empty() || ui.goes_ahead {
+        uses.iter()
+            .for_each(|line| ui.warn(Notice::new(line).hint("take it out of their `skills`")));
+        return Ok(());
+    }
+    if !ui.asks() {
+        let error = Error::no("squads would lose a skill, so nothing was removed").details(uses);
+        return Err(error.hint("pass `--yes` to remove it anyway; no squad is edited"));
+    }
+    ui.show(uses.iter().map(Line::from));
+    match ui.confirm("Remove anyway?", false)? {
+        true => Ok(()),
+        false => Err(Error::no("nothing was changed")),
     }
 }

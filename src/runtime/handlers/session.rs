@@ -64,12 +64,7 @@ impl Session {
     pub fn call(&self, stem: &str, args: &Value) -> Result<Value> {
         let Self { skill, handlers, config, .. } = self;
         let Some(file) = handlers.scripts.get(stem) else {
-            let hint = match handlers.stems() {
-                none if none.is_empty() => {
-                    "a handler is a file such as `scripts/list_issues.js`".into()
-                }
-                stems => format!("its handlers are {}", list(stems)),
-            };
+            let hint = format!("its handlers are {}", list(handlers.stems()));
             return Err(Error::missing(format!("`{skill}` has no handler `{stem}`")).hint(hint));
         };
         let mut replies = locked(&self.replies);

@@ -52,6 +52,13 @@ pub struct Need {
     pub agent: Option<String>,
 }
 
+impl Need {
+    /// `CODE`, or `CODE/AGENT`.
+    pub fn whose(&self, squad: &Squad) -> String {
+        self.agent.as_ref().map_or(squad.code.clone(), |agent| format!("{}/{agent}", squad.code))
+    }
+}
+
 /// What could be read of a squad. One bad file does not hide what the others ask for.
 pub struct Squad {
     pub code: String,

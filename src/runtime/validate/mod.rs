@@ -11,8 +11,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(super) use self::standard::name_fault;
+use super::Skill;
 use super::handlers::Handlers;
-use super::loaded::{is_unclosed, name_by_path, unclosed};
+use super::loaded::{is_unclosed, unclosed};
 use crate::model::{Error, Result};
 use crate::skill::yaml::{self, YamlError};
 use crate::skill::{Document, MAX_BYTES, SKILL_FILE};
@@ -81,27 +82,20 @@ impl Subject<'_> {
 }
 
 /// Judges a SKILL.md, or a bare `.md` file, which need not exist. `file` is absolute.
-pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Result<Verdict> {
+pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
     let mut verdict = Verdict::default();
     let dir = file.parent().unwrap_or(file);
-    // The listing is asked, because a file system that ignores case would open `skill.md` too.
-    let is_listed = fs::entries(dir)?.iter().any(|entry| entry.path() == file);
-    let Some(bytes) = fs::read(file, MAX_BYTES)?.filter(|_| is_listed) else {
-        let missing = Finding::new(None, format!("there is no {SKILL_FILE}"));
-        verdict.errors.push(missing.hint("the file must have exactly that name, in capitals"));
-        return Ok(verdict);
-    };
-    let document = match with_frontmatter(&bytes) {
-        Ok(document) => document,
+    let (bytes, document) = match read(file) {
+        Ok(read) => read,
         Err(error) => {
-            verdict.errors.push(Finding::of(Some(1), &error));
-            return Ok(verdict);
+            verdict.errors.push(Finding::of(None, &error));
+            return verdict;
         }
     };
     let text = Text::decode(&bytes).map(|text| text.content);
     let text = text.unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
     let header = text.split_inclusive('\n').take(document.body_line - 1).collect();
-    let subject = Subject { file, dir, folder: name_by_path(file), header, document };
+    let subject = Subject { file, dir, folder: Skill::name_at(file), header, document };
 
     if let Some(YamlError { line, message }) = &subject.document.yaml_error {
         let rejected = Finding::new(Some(*line), format!("the frontmatter is not YAML: {message}"));
@@ -128,12 +122,19 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Result<Verdict> {
     verdict.warnings.extend(hosts::refusals(&subject, hosts));
     verdict.errors.sort_by_key(|finding| finding.line);
     verdict.warnings.sort_by_key(|finding| finding.line);
-    Ok(verdict)
+    verdict
 }
 
-fn with_frontmatter(bytes: &[u8]) -> Result<Document> {
-    match Document::parse(bytes)? {
-        document if document.has_frontmatter => Ok(document),
+fn read(file: &Path) -> Result<(Vec<u8>, Document)> {
+    // The listing is asked, because a file system that ignores case would open `skill.md` too.
+    let entries = fs::entries(file.parent().unwrap_or(file))?;
+    let is_listed = entries.iter().any(|entry| entry.path() == file);
+    let bytes = fs::read(file, MAX_BYTES)?.filter(|_| is_listed).ok_or_else(|| {
+        Error::new(format!("there is no {SKILL_FILE}"))
+            .hint("the file must have exactly that name, in capitals")
+    })?;
+    match Document::parse(&bytes)? {
+        document if document.has_frontmatter => Ok((bytes, document)),
         document if is_unclosed(&document) => Err(unclosed()),
         _ => Err(Error::new("there is no frontmatter, and so no `name` or `description`")
             .hint("start the file with those two fields between `---` lines")),

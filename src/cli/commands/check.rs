@@ -1,0 +1,78 @@
+//! `skillpm check`.
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::{ErrorKind, Result, list};
+use crate::ops::Shelf;
+use crate::ops::check::{self, SquadRow};
+use crate::ops::report::ChangeReport;
+
+/// Say whether squads have the skills, servers and variables they need
+#[derive(clap::Args)]
+pub struct Args {
+    /// The squads' codes [default: every squad]
+    #[arg(value_name = "SQUAD")]
+    squads: Vec<String>,
+    /// Install the skills that are missing
+    #[arg(long)]
+    install: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let shelf = Shelf::open(global.context(ui)?, None)?;
+        let mut report = check::check(&shelf, &self.squads)?;
+        let missing = Vec::from_iter(
+            report.skills.iter().filter(|row| !row.installed).map(|row| row.name.clone()),
+        );
+        let agrees = || {
+            Ok::<_, crate::model::Error>(
+                ui.asks() && ui.confirm(&format!("Install {}?", list(&missing)), true)?,
+            )
+        };
+        let mut has_failed = false;
+        if !missing.is_empty() && (self.install || ui.goes_ahead || agrees()?) {
+            // One at a time, so that a skill which cannot be had keeps no other out.
+            let mut changes = Vec::new();
+            for name in &missing {
+                match install(&shelf, name, ui) {
+                    Ok(change) => changes.push(change),
+                    Err(error) => {
+                        has_failed |= error.kind() == ErrorKind::Failed;
+                        ui.error(error.context(format!("could not install `{name}`")).notice());
+                    }
+                }
+            }
+            report = check::check(&Shelf::open(shelf.context, None)?, &self.squads)?;
+            report.changes = changes;
+        }
+        ui.report(&report, |report| Line::table(report.squads.iter().map(cells).collect()));
+        if report.squads.is_empty() {
+            ui.status("There are no squads in `squads/`");
+        }
+        let errors = Vec::from_iter(report.squads.iter().flat_map(|squad| &squad.errors));
+        errors
+            .iter()
+            .copied()
+            .chain(report.skills.iter().flat_map(|row| &row.problems))
+            .for_each(|it| ui.error(it));
+        let is_ready = report.squads.iter().all(|squad| squad.ready);
+        Ok(if has_failed || !errors.is_empty() { Exit::Failed } else { Exit::no_if(!is_ready) })
+    }
+}
+
+fn install(shelf: &Shelf, name: &str, ui: &Ui) -> Result<ChangeReport> {
+    let mut change = check::install(&shelf.context, name)?;
+    changes::approve(&change, ui)?;
+    let report = changes::apply(&mut change, ui)?;
+    if !ui.is_json {
+        changes::conclude(&report, ui);
+    }
+    Ok(report)
+}
+
+fn cells(squad: &SquadRow) -> Vec<Line> {
+    let state = if squad.ready { "ready" } else { "not ready" };
+    vec![Line::new().bold(&squad.code), state.into(), Line::new().dim(list(&squad.skills))]
+}

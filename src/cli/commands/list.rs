@@ -1,0 +1,87 @@
+//! `skillpm list`.
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui};
+use crate::model::{Result, list};
+use crate::ops::Shelf;
+use crate::ops::list::{self, ListRow, Shadows, Summary};
+use crate::skill::SkillType;
+
+/// Show the installed skills, their state and the variables they need
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    roots: HostArg,
+}
+
+#[derive(clap::Args)]
+pub struct HostArg {
+    /// Use every folder that this host loads skills from, in its order
+    #[arg(long, value_name = "ID")]
+    host: Option<String>,
+}
+
+impl HostArg {
+    pub(super) fn shelf(&self, global: &Global, ui: &Ui) -> Result<Shelf> {
+        Shelf::open(global.context(ui)?, self.host.as_deref())
+    }
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let shelf = self.roots.shelf(global, ui)?;
+        let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
+        ui.report(&list::installed(&shelf, shadows)?, |report| {
+            let mut lines = Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
+            if lines.is_empty() {
+                let [search, add] = ["search WORDS", "add NAME"].map(|words| shelf.project().command(words));
+                lines.push(format!("No skills are installed. Find one with {search}, and install it with {add}.").into());
+            }
+            let shadowed = report.shadowed.iter().map(|row| format!("`{}` is shadowed by `{}`", row.path, row.by));
+            lines.extend(shadowed.map(|text| Line::new().dim(text)));
+            lines
+        });
+        Ok(Exit::Done)
+    }
+}
+
+fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
+    let mut place = row.state.to_string();
+    place.extend(row.source.iter().map(|source| format!(", from {source}")));
+    // A host has many roots, so which one a skill is in matters.
+    if shadows == Shadows::All {
+        place += &format!(", in {}{}", row.path, if row.read_only { ", read-only" } else { "" });
+    }
+    let mut lines = describe(&row.summary, &place);
+    lines.extend(row.error.iter().map(|_| Line::from("   broken: it cannot be loaded")));
+    let state = |is_set| if is_set { "configured" } else { "missing" };
+    lines.extend(
+        row.env.iter().map(|it| format!("   {}: {}", it.name, state(it.configured)).into()),
+    );
+    lines
+}
+
+/// A skill's heading, with `note` at its end, and what it says of itself.
+pub(super) fn describe(skill: &Summary, note: &str) -> Vec<Line> {
+    let icon = match skill.kind {
+        SkillType::Mcp => "🔌 ",
+        SkillType::Script => "📜 ",
+        SkillType::Hybrid => "🔀 ",
+        SkillType::Prompt => "💡 ",
+    };
+    let version = skill.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let head =
+        Line::from(icon).bold(&skill.name).plain(format!("{version} ({})  ", skill.kind)).dim(note);
+    let description =
+        skill.description.as_deref().map(|text| format!("   {}", one_line(text)).into());
+    let categories = skill
+        .categories
+        .first()
+        .map(|_| Line::new().dim(format!("   categories: {}", list(&skill.categories))));
+    [head].into_iter().chain(description).chain(categories).collect()
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}

@@ -1,0 +1,34 @@
+//! `skillpm pack`.
+
+use std::path::PathBuf;
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::{Result, count};
+use crate::ops::{Shelf, author};
+
+/// Export a skill as a reproducible zip
+#[derive(clap::Args)]
+pub struct Args {
+    /// An installed skill's name, or a path
+    skill: String,
+    /// Where to write it [default: NAME.zip]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace a file that `pack` did not write
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let (shelf, force) = (Shelf::open(global.context(ui)?, None)?, changes::force(self.force));
+        let report =
+            author::pack(&shelf, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
+        ui.report(&report, |it| {
+            vec![Line::from(format!("Packed {} into {}", count(it.files.len(), "file"), it.path))]
+        });
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,81 @@
+//! `skillpm run`.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::cli::args::Global;
+use crate::cli::{Exit, Ui};
+use crate::model::{Error, Result};
+use crate::ops::{Shelf, run};
+use crate::runtime::handlers::Session;
+use crate::sys::process;
+use crate::sys::signal::{self, Ending};
+
+/// Run a skill's script, or one of its handlers
+#[derive(clap::Args)]
+pub struct Args {
+    /// An installed skill
+    skill: String,
+    /// Follow `script.invoke`, with this value for {NAME}
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Call `scripts/STEM.js` with Node, and print its result as JSON
+    #[arg(long, value_name = "STEM", conflicts_with_all = ["set", "rest"])]
+    handler: Option<String>,
+    /// The handler's arguments
+    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "handler")]
+    args: Value,
+    /// The handler's settings
+    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "handler")]
+    config: Value,
+    /// The script's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    rest: Vec<OsString>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub(super) fn json_object(text: &str) -> Result<Value, serde_json::Error> {
+    serde_json::from_str(text).map(Value::Object)
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let (shelf, cwd) = (Shelf::open(global.context(ui)?, None)?, global.cwd()?);
+        let Some(stem) = self.handler else {
+            let mut command = run::script(&shelf, &self.skill, &self.set.into_iter().collect())?;
+            ui.flush_warnings();
+            let why = process::replace_with(command.args(self.rest).current_dir(cwd));
+            return Err(Error::new(format!(
+                "could not start `{}`: {why}",
+                command.get_program().display()
+            )));
+        };
+        let session = Arc::new(run::session(&shelf, &self.skill, &self.config, &cwd)?);
+        ui.flush_warnings();
+        let calling = Arc::clone(&session);
+        let ending = signal::until_stopped(async move {
+            let call = tokio::task::spawn_blocking(move || calling.call(&stem, &self.args));
+            // Printed before `dispose`, which may take its time.
+            call.await.map_err(std::io::Error::other)?.map(|result| ui.json(&result))
+        })?;
+        wind_up(ending, std::slice::from_ref(&*session), ui).map(|()| Exit::Done)
+    }
+}
+
+/// Lets the handlers dispose, however the work ended. After a signal, it exits as that asked.
+pub(super) fn wind_up(ending: Ending<Result<()>>, sessions: &[Session], ui: &Ui) -> Result<()> {
+    Session::close_all(sessions).iter().for_each(|error| ui.warn(error.notice().clone()));
+    match ending {
+        Ending::Finished(result) => result,
+        Ending::Stopped(code) => {
+            ui.flush_warnings();
+            std::process::exit(code.into())
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `skillpm search`.
+
+use std::collections::BTreeMap;
+
+use super::list::{describe, one_line};
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui};
+use crate::model::{Error, Result};
+use crate::ops::Shelf;
+use crate::ops::add::AddOptions;
+use crate::ops::search::{self, SearchRow};
+use crate::runtime::ranking::Query;
+
+/// Find skills, installed or in the project's sources
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to look for in names, categories and descriptions [default: every skill]
+    words: Vec<String>,
+    /// Keep only this category, or those of a kind of squad: research, content, communication or
+    /// automation
+    #[arg(long, value_delimiter = ',')]
+    category: Vec<String>,
+    /// Pick from the results, and install those
+    #[arg(long)]
+    install: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let shelf = Shelf::open(global.context(ui)?, None)?;
+        let report = search::search(&shelf, &Query::new(&self.words, &self.category))?;
+        let available = report.skills.iter().filter(|row| !row.installed);
+        let available =
+            Vec::from_iter(available.filter_map(|row| Some((row.source.as_ref()?, row))));
+        if self.install && ui.asks() && !available.is_empty() {
+            return install(&shelf, &available, ui);
+        }
+        ui.report(&report, |report| report.skills.iter().flat_map(lines).collect());
+        let Some((source, best)) = available.first() else {
+            ui.status(if report.skills.is_empty() {
+                "No skill was found"
+            } else {
+                "All of these are installed"
+            });
+            return Ok(Exit::Done);
+        };
+        let add = shelf.project().command(&format!("add {source} {}", best.summary.name));
+        if self.install {
+            return Err(Error::new("`--install` needs a terminal to pick on")
+                .hint(format!("install one with {add}")));
+        }
+        ui.status(format!("Install one with {add}"));
+        Ok(Exit::Done)
+    }
+}
+
+fn lines(row: &SearchRow) -> Vec<Line> {
+    let from = row.source.iter().map(|source| format!("from {source}"));
+    let note =
+        Vec::from_iter(row.installed.then(|| "installed".to_owned()).into_iter().chain(from));
+    describe(&row.summary, &note.join(", "))
+}
+
+fn install(shelf: &Shelf, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {
+    let cells = available.iter().map(|(source, row)| {
+        let description = one_line(row.summary.description.as_deref().unwrap_or_default());
+        vec![Line::from(&row.summary.name), Line::from(source), description.into()]
+    });
+    let mut by_source = BTreeMap::<&String, Vec<String>>::new();
+    for (source, row) in
+        ui.pick("Which skills?", Line::table(cells.collect()))?.into_iter().map(|at| available[at])
+    {
+        by_source.entry(source).or_default().push(row.summary.name.clone());
+    }
+    let mut exit = Exit::Done;
+    for (source, skills) in by_source {
+        let options = AddOptions {
+            source: source.clone(),
+            skills,
+            cwd: shelf.project().root.clone(),
+            ..AddOptions::default()
+        };
+        if super::add::install(&shelf.context, &options, None, ui)? != Exit::Done {
+            exit = Exit::No;
+        }
+    }
+    Ok(exit)
+}

@@ -1,0 +1,46 @@
+//! `skillpm serve`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::list::HostArg;
+use super::run::{json_object, wind_up};
+use crate::cli::args::Global;
+use crate::cli::{Exit, Ui};
+use crate::model::Result;
+use crate::ops::run::{self, Access};
+use crate::runtime::serve;
+use crate::sys::signal;
+
+/// Give skills to any MCP client, over stdio
+#[derive(clap::Args)]
+pub struct Args {
+    /// Let the agent save new skills, and raise their confidence
+    #[arg(long)]
+    allow_write: bool,
+    /// Offer this skill's handler scripts as tools
+    #[arg(long, value_name = "SKILL")]
+    allow_scripts: Vec<String>,
+    /// The settings that the handlers are given
+    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "allow_scripts")]
+    config: Value,
+    #[command(flatten)]
+    roots: HostArg,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let (shelf, cwd) = (self.roots.shelf(global, ui)?, global.cwd()?);
+        let allowed = BTreeSet::from_iter(&self.allow_scripts).into_iter();
+        let sessions = allowed
+            .map(|name| run::session(&shelf, name, &self.config, &cwd))
+            .collect::<Result<_>>()?;
+        let access = if self.allow_write { Access::Write } else { Access::Read };
+        let tools = Arc::new(run::tools(&shelf, access, sessions)?);
+        ui.flush_warnings();
+        let ending = signal::until_stopped(serve::serve(Arc::clone(&tools)))?;
+        wind_up(ending, &tools.sessions, ui).map(|()| Exit::Done)
+    }
+}
