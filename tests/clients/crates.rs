@@ -84,6 +84,6 @@ fn the_projects_rustc_wrapper_is_not_run_even_with_the_cache_inside_it() {
         .settles("add crate:kit");
     assert!(!world.root.has("ran"));
 
-    project.program("cargo").args(["info", "kit"]).output().unwrap();
+    project.program("cargo").args(["info", "--registry=crates-io", "kit"]).output().unwrap();
     assert!(world.root.has("ran"), "the trap works when cargo is run in the project");
 }

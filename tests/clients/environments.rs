@@ -7,6 +7,7 @@ use crate::support::server::Mood;
 use crate::support::{Project, World};
 use crate::{preferring, tool};
 
+const MIN_AGE: &str = "[policy]\nmin-age = '3d'\n";
 const ENVIRONMENT: &str = ".skillpm/environments/tool";
 
 /// A project with one skill, `tool`, whose script needs `greet`.
@@ -168,7 +169,10 @@ fn min_age_covers_what_a_package_depends_on() {
     registry.catch_up();
     registry.npm("inner", "1.1.0", json!({}), &[]);
     let project = scripted(&world, &registry, &NODE);
-    project.append("skills.toml", "[policy]\nmin-age = '3d'\n");
+    project.write(
+        "skills.toml",
+        format!("[skills]\ntool.path = '../repos/acme/tools/tool'\n{MIN_AGE}"),
+    );
     project.sync();
     assert_eq!(
         project.json(&format!("{ENVIRONMENT}/node_modules/inner/package.json"))["version"],

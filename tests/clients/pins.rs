@@ -81,6 +81,11 @@ fn min_age_holds_a_pin_back_but_never_moves_it_back() {
     project.append("skills.toml", "[policy]\nmin-age = '3d'\n");
     project.settles("update");
     assert_runs(&project, "1.1.0");
+    project.replace(
+        "skills.toml",
+        "scraper = '*'",
+        "scraper.path = '../repos/renatoasse/opensquad/skills/scraper'",
+    );
     project.remove("skills.lock");
     project.sync();
     assert_runs(&project, "1.0.0");

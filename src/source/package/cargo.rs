@@ -42,8 +42,22 @@ struct Described {
 }
 
 fn describe(setting: &Setting, spec: &str) -> Result<Described> {
+    let is_mirrored = |error: &Error| error.to_string().contains("is replaced with");
+    match info(setting, spec, &[]) {
+        // Cargo wants the registry named when a mirror stands in for it, and then asks the mirror.
+        Err(error) if is_mirrored(&error) => info(setting, spec, &["--registry=crates-io"]),
+        described => described,
+    }
+}
+
+fn info(setting: &Setting, spec: &str, options: &[&str]) -> Result<Described> {
     let mut cargo = Client::new(setting, &CARGO, "cargo")?;
-    cargo.command.args(["info", "--color=never", "--", spec]).env("CARGO_TERM_QUIET", "false");
+    cargo
+        .command
+        .args(["info", "--color=never"])
+        .args(options)
+        .args(["--", spec])
+        .env("CARGO_TERM_QUIET", "false");
     cargo.command.env("CARGO_HTTP_TIMEOUT", Patience::Full.timeout().as_secs().to_string());
     cargo.command.env("CARGO_NET_RETRY", Patience::Full.retries().to_string());
     let output = cargo.run(format!("Fetching crate:{spec}"))?;

@@ -51,7 +51,9 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
         return Ok(answer);
     }
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let said = npm.quote(answer["error"]["summary"].as_str().unwrap_or(&stderr).lines());
+    let said = answer["error"]["summary"].as_str().unwrap_or(&stderr).lines();
+    let said = npm
+        .quote(said.filter(|line| !line.starts_with("npm verb") && !line.starts_with("npm info")));
     Err(match answer["error"]["code"].as_str() {
         Some("E404" | "ETARGET") => Error::missing("the registry has no such package or version"),
         _ => Error::new("npm failed").hint("check npm's registry settings, and the network"),
@@ -62,6 +64,8 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
 /// Some fields of each version that `spec` admits. No package is downloaded.
 fn view(setting: &Setting, spec: &str, fields: &[&str], patience: Patience) -> Result<Vec<Value>> {
     let mut npm = client(setting, "view", None, patience)?;
+    // Its log shows that it is alive, so that a slow start is not taken for a stall.
+    npm.command.arg("--loglevel=verbose");
     // With one field alone, npm would print the bare value.
     npm.command.args(["--", spec, "name", "version"]).args(fields);
     npm.silence = patience.timeout() * (patience.retries() + 1) + Duration::from_secs(5);

@@ -56,6 +56,10 @@ fn judge(pip: &Client, output: &Output) -> Result<String> {
         return Err(PIP.not_found());
     } else if stderr.contains("no such option: --uploaded-prior-to") {
         return Err(super::undated("that takes pip 26 or later"));
+    } else if stderr.contains("SystemExit: build refused") {
+        return Err(Error::new(
+            "a dependency would have to be built from source, which runs its code",
+        ));
     } else if stderr.contains("does not provide upload-time") {
         return Err(super::undated("the index gives no dates"));
     }
@@ -71,7 +75,7 @@ fn judge(pip: &Client, output: &Output) -> Result<String> {
         return Err(Error::missing("the index has no wheel that fits")
             .details(errors)
             .hint("a source distribution is never used, since building it runs its code"));
-    } else if errors.is_empty() {
+    } else if errors.is_empty() || stderr.contains("Traceback (") {
         errors = pip.quote(stderr.lines().rfind(|line| !line.trim().is_empty()));
     }
     Err(Error::new("pip failed").details(errors))

@@ -11,7 +11,7 @@ import sys
 
 def refuse_builds(event: str, arguments: tuple) -> None:
     if event == "subprocess.Popen" and sys.executable in str(arguments[1]).replace("\\\\", "\\"):
-        sys.exit("ERROR: a package would have to be built from source, which runs its code")
+        sys.exit("build refused")
 
 
 if importlib.util.find_spec("pip") is None:
