@@ -98,7 +98,11 @@ pub fn sibling_links(body: &str) -> BTreeSet<SkillName> {
         let (name, _) = body[at + 3..].split_once('/')?;
         let is_first = !body[..at].ends_with(['/', '.']);
         let is_own_folder = matches!(name, "scripts" | "references" | "assets");
-        name.parse().ok().filter(|_| is_first && !is_own_folder)
+        // Sample code imports from folders of the reader's project.
+        let before = body[..at].strip_suffix(['\'', '"']).unwrap_or_default();
+        let is_import =
+            ["from ", "import ", "import(", "require("].iter().any(|it| before.ends_with(it));
+        name.parse().ok().filter(|_| is_first && !is_own_folder && !is_import)
     };
     body.match_indices("../").filter_map(name_at).collect()
 }
@@ -115,6 +119,7 @@ mod tests {
 
     #[test]
     fn only_links_one_level_up_are_siblings() {
+        assert!(sibling_links("import { a } from '../lib/a'; require(\"../b/c\")").is_empty());
         let links = sibling_links("[a](../one/SKILL.md) ../../two/x ../three.md `../four/`");
         assert_eq!(links.iter().map(SkillName::as_str).collect::<Vec<_>>(), ["four", "one"]);
     }

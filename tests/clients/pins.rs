@@ -61,14 +61,14 @@ fn a_silent_registry_is_a_warning_and_only_update_asks_again() {
     registry.set_mood(Mood::Stalled);
     project.sync().says("is not pinned");
     assert_runs(&project, "latest");
-    registry.set_mood(Mood::Down);
-    project.refuses("outdated", 2).says("could not check");
 
     registry.set_mood(Mood::Normal);
     project.sync();
     assert_eq!(registry.asked(), [""; 0]);
     project.settles("update");
     assert_runs(&project, "1.0.0");
+    registry.set_mood(Mood::Down);
+    project.refuses("outdated", 2).says("could not check");
 }
 
 #[test]

@@ -85,3 +85,15 @@ fn min_age_needs_a_pip_that_knows_dates_or_an_exact_version() {
     old.settles("add pypi:kit==1.1").says("1.0 -> 1.1");
     old.ok("outdated");
 }
+
+#[test]
+fn two_skills_of_one_name_are_told_apart_by_their_folders() {
+    let (world, registry) = (World::new(), Registry::new());
+    let [full, stub] = ["kit/.agents/skills/guide", "kit/.agents/stub/guide"];
+    let files = [full, stub].map(|at| (format!("{at}/SKILL.md"), skill("guide", "", at)));
+    registry.wheel("kit-1.0-py3-none-any", "", &files.each_ref().map(|(a, b)| (&**a, &**b)));
+    let project = registry.serving(&world.project(""));
+    project.refuses("add pypi:kit --all", 2).says(full).says(stub);
+    project.settles(&format!("add pypi:kit {full}"));
+    assert_eq!(project.read("skills/guide/SKILL.md"), skill("guide", "", full));
+}

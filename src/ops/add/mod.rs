@@ -90,9 +90,13 @@ impl Offer {
 
     fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {
         let (found, passed_over) = search.all(|_| true)?;
-        if found.is_empty() {
+        if found.is_empty() && !passed_over.is_empty() {
+            let lines = |note: Notice| [note.message].into_iter().chain(note.details);
+            return Err(Error::missing("it holds no skill that can be taken without being named")
+                .details(passed_over.into_iter().flat_map(lines))
+                .hint("name the folder of the one you want after the source"));
+        } else if found.is_empty() {
             return Err(Error::missing("it holds no skill")
-                .details(passed_over.into_iter().map(|note| note.message))
                 .hint("a skill is a folder with a file named exactly SKILL.md"));
         }
         if options.all || found.len() == 1 {
