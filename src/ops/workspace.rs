@@ -26,6 +26,8 @@ pub struct Workspace {
     pub lock: LockFile,
     pub sources: Sources,
     manifest_on_disk: Option<Text>,
+    /// The bytes of the manifest and the lock when the command began.
+    as_found: Vec<(&'static str, Option<Vec<u8>>)>,
     _guard: Option<Guard>,
 }
 
@@ -92,7 +94,9 @@ impl Workspace {
         guard: Option<Guard>,
     ) -> Result<Self> {
         let Context { project, network, progress } = context;
+        let found = |name| Ok((name, fs::read(&project.destination(name)?, text::LIMIT)?));
         Ok(Self {
+            as_found: [MANIFEST, LOCK].into_iter().map(found).collect::<Result<_>>()?,
             layout: Layout::new(project, &manifest)?,
             patches: Patches::new(project),
             sources: Sources::new(project, &manifest, *network, progress.clone())?,
@@ -147,8 +151,8 @@ impl Workspace {
 
     /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.
     fn check_untouched(&self) -> Result<()> {
-        for (name, found) in [(MANIFEST, &self.manifest_on_disk), (LOCK, &self.lock.text)] {
-            if text::read(&self.project().destination(name)?)? != *found {
+        for (name, found) in &self.as_found {
+            if fs::read(&self.project().destination(name)?, text::LIMIT)? != *found {
                 return Err(Error::new(format!("{name} changed while skillpm was working"))
                     .hint("nothing was changed; run the command again"));
             }

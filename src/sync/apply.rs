@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::record::ConfigRecord;
 use super::state::Area;
 use super::swap::Swap;
-use super::{Action, ConfigPlan, Found, Plan, Record, ServerAction, ServerStep, Site, State};
+use super::{Action, ConfigPlan, Found, Old, Plan, Record, ServerAction, ServerStep, Site, State};
 use crate::host::{Config, Scaffold};
 use crate::model::{Error, Result};
 use crate::project::Project;
@@ -205,8 +205,10 @@ impl Staged<'_> {
                 .iter()
                 .try_for_each(|bytes| project.write(&edit.path, bytes, Mode::Plain))?;
         }
+        let mut parked = Vec::new();
         for (index, (site, action)) in self.plan.copies.iter().enumerate() {
-            self.swap(index, site).bring_in(action, &mut trashed)?;
+            let old = self.swap(index, site).bring_in(action, &mut trashed)?;
+            parked.extend(old.map(|old| (index, old)));
         }
         for plan in
             self.plan.configs.iter_mut().filter(|plan| plan.steps.iter().any(ServerStep::writes))
@@ -215,7 +217,7 @@ impl Staged<'_> {
         }
         for (index, (site, action)) in self.plan.copies.iter().enumerate() {
             if let Action::Remove(old) = action {
-                self.swap(index, site).take_out(*old, &mut trashed)?;
+                parked.push((index, self.swap(index, site).take_out(*old)?));
             }
         }
         for edit in self.plan.ignores.iter().filter(|edit| edit.bytes.is_none()) {
@@ -229,8 +231,17 @@ impl Staged<'_> {
                 fs::remove_empty(&site.folder.path, &project.root);
             }
         }
-        self.write_record(self.plan.record_of(Phase::After)?)?;
+        // The project now matches the lock, so a failure here must not undo the command. The next
+        // run finds whatever is still parked, and the record that is on disk still holds.
+        drop(self.tidy(parked, &mut trashed));
         Ok(trashed)
+    }
+
+    fn tidy(&mut self, parked: Vec<(usize, Old)>, trashed: &mut Trashed) -> Result<()> {
+        for (index, old) in parked {
+            self.swap(index, &self.plan.copies[index].0).dispose(old, trashed)?;
+        }
+        self.write_record(self.plan.record_of(Phase::After)?)
     }
 }
 

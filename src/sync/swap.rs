@@ -25,9 +25,10 @@ impl<'a> Swap<'a> {
     }
 
     /// Does all of an action but a removal, after finishing what an earlier run left undone.
-    pub fn bring_in(&self, action: &Action, trashed: &mut Trashed) -> Result<()> {
+    /// If that leaves a copy parked, says what is to become of it.
+    pub fn bring_in(&self, action: &Action, trashed: &mut Trashed) -> Result<Option<Old>> {
         if *action == Action::Skip {
-            return Ok(());
+            return Ok(None);
         }
         let left = Found::at(&self.parked)?;
         if *action == Action::Install {
@@ -42,25 +43,27 @@ impl<'a> Swap<'a> {
         match action {
             Action::MakeExecutable(paths) => {
                 let dir = self.site.path();
-                Ok(paths.iter().try_for_each(|path| fs::make_executable(&path.under(&dir)))?)
+                paths.iter().try_for_each(|path| fs::make_executable(&path.under(&dir)))?;
+                Ok(None)
             }
-            Action::Replace(old) => self.replace(*old, trashed),
-            _ => Ok(()),
+            Action::Replace(old) => self.replace(*old).map(Some),
+            _ => Ok(None),
         }
     }
 
-    pub fn take_out(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+    /// Parks the copy, and says what is to become of it.
+    pub fn take_out(&self, old: Old) -> Result<Old> {
         let parked = self.park()?;
         let is_spare = self.is_as_planned(&parked) && dotenvs(&parked).is_empty();
-        self.dispose(if is_spare { old } else { Old::Trash }, trashed)
+        Ok(if is_spare { old } else { Old::Trash })
     }
 
-    fn replace(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+    fn replace(&self, old: Old) -> Result<Old> {
         let parked = self.park()?;
         // If it cannot go back either, the next run finds it parked.
         self.swap_in(&parked).inspect_err(|_| drop(fs::rename(&self.parked, &self.site.path())))?;
         let is_spare = self.hand_over(&parked)? && self.is_as_planned(&parked);
-        self.dispose(if is_spare { old } else { Old::Trash }, trashed)
+        Ok(if is_spare { old } else { Old::Trash })
     }
 
     /// Moves the copy to where nobody edits it, and says what it turns out to hold.
@@ -105,7 +108,7 @@ impl<'a> Swap<'a> {
         }
     }
 
-    fn dispose(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
+    pub fn dispose(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
         if self.parked.symlink_metadata().is_err() {
             return Ok(());
         }

@@ -7,6 +7,7 @@
 mod dir;
 mod project;
 mod repo;
+mod running;
 pub mod server;
 pub mod site;
 

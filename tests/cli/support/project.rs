@@ -53,12 +53,11 @@ impl Project {
     }
 
     pub fn run(&self, args: &str) -> Run {
-        Run::of(
-            args,
-            self.command(args).output().unwrap(),
-            &self.server,
-            self.path.parent().unwrap(),
-        )
+        self.ran(args, self.command(args).output().unwrap())
+    }
+
+    pub(super) fn ran(&self, args: &str, output: Output) -> Run {
+        Run::of(args, output, &self.server, self.path.parent().unwrap())
     }
 
     /// Runs a command that must succeed.
