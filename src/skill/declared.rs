@@ -96,7 +96,8 @@ fn inline_commands(body: &str) -> BTreeSet<String> {
 pub fn sibling_links(body: &str) -> BTreeSet<SkillName> {
     let name_at = |(at, _): (usize, &str)| {
         let (name, _) = body[at + 3..].split_once('/')?;
-        let is_first = !body[..at].ends_with(['/', '.']);
+        // After a quote it is a path in a sample of code.
+        let is_first = !body[..at].ends_with(['/', '.', '\'', '"']);
         let is_own_folder = matches!(name, "scripts" | "references" | "assets");
         // Sample code imports from folders of the reader's project.
         let before = body[..at].strip_suffix(['\'', '"']).unwrap_or_default();

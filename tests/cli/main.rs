@@ -3,5 +3,12 @@
 
 mod support;
 
+mod add;
+mod bad_input;
+mod fetch;
+mod merge;
+mod requires;
 mod sync;
+mod update;
 mod urls;
+mod versions;

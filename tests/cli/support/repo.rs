@@ -23,7 +23,10 @@ impl Repo {
         dir.append(".git/config", "[uploadpack]\nallowFilter = true\n");
         Self { dir, url }
     }
+}
 
+/// These are on `Dir` so that they can end a chain of writes.
+impl Dir {
     /// Commits everything and gives it an annotated tag, moving one that exists.
     pub fn release(&self, tag: &str) -> String {
         let commit = self.commit();

@@ -1,0 +1,240 @@
+//! Fetching from git: frugally where the server allows it, and by any means where it does not.
+
+use crate::support::server::{Mood, Response};
+use crate::support::{Repo, Server, World};
+use crate::sync::synced;
+
+/// Bytes that do not compress.
+fn noise(length: usize) -> Vec<u8> {
+    let step = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    std::iter::successors(Some(1), step).map(|state| (state >> 56) as u8).take(length).collect()
+}
+
+fn bulky(world: &World, slug: &str, skills: [&str; 2]) -> Repo {
+    let repo = world.repo(slug);
+    repo.write("video.bin", noise(1 << 20))
+        .skill(skills[0], "", "One.")
+        .skill(skills[1], "", "Two.")
+        .commit();
+    repo
+}
+
+/// How many requests were made since the last look, and how many bytes came back.
+fn traffic(world: &World) -> (usize, usize) {
+    let log = world.server.take_log();
+    (log.len(), log.iter().map(|(_, response)| response.body.len()).sum())
+}
+
+#[test]
+fn only_the_skills_are_fetched_in_two_requests_for_each_repository() {
+    let world = World::new();
+    let repos = [bulky(&world, "o/r", ["a", "b"]), bulky(&world, "o/s", ["c", "d"])];
+    let manifest =
+        "[skills]\na.github = 'o/r'\nb.github = 'o/r'\nc.github = 'o/s'\nd.github = 'o/s'\n";
+    let project = world.project(manifest);
+    project.sync();
+    assert!(matches!(traffic(&world), (12, ..20_000)));
+    for repo in repos {
+        repo.write("later.md", "x").commit();
+    }
+    let clone = world.clone_of(&project, "clone");
+    clone.settles("sync --locked");
+    assert!(matches!(traffic(&world), (4, ..5000)));
+    clone.remove("skills");
+    clone.with_env("PATH", "").settles("sync --locked");
+    assert_eq!((traffic(&world), clone.files("skills")), ((0, 0), project.files("skills")));
+}
+
+#[test]
+fn a_server_that_refuses_filters_ids_or_depth_still_gives_the_locked_bytes() {
+    for kind in ["no filters", "no ids", "neither", "dumb"] {
+        let world = World::new();
+        let repo = world.repo("o/r");
+        repo.skill("a", "version: 1.0.0", "First.").skill("b", "", "Two.").release("v1.0.0");
+        let old = repo.files("a");
+        repo.skill("a", "version: 2.0.0", "Second.").commit();
+        if kind != "no ids" {
+            repo.git(&["config", "uploadpack.allowFilter", "false"]);
+        }
+        world.server.set_mood(if matches!(kind, "no ids" | "neither") {
+            Mood::Old
+        } else {
+            Mood::Normal
+        });
+        let files = repo.join(".git");
+        let dumb = Server::new(move |request| {
+            let file = std::fs::read(files.join(request.target[1..].split('?').next().unwrap()));
+            file.map_or(Response::new(404, ""), |it| Response::new(200, it))
+        });
+        let url = if kind == "dumb" { &dumb.url } else { &repo.url };
+        repo.git(&["update-server-info"]);
+        let project = world.project(&format!(
+            "[skills]\na = {{ git = '{url}', version = '^1' }}\nb.git = '{url}'\n"
+        ));
+        project.sync();
+        repo.skill("b", "", "Moved on.").commit();
+        repo.git(&["update-server-info"]);
+        let clone = world.clone_of(&project, "clone");
+        clone.settles("sync --locked");
+        assert_eq!(
+            (clone.files("skills/a"), clone.files("skills")),
+            (old, project.files("skills")),
+            "{kind}"
+        );
+    }
+}
+
+#[test]
+fn a_repository_on_disk_is_read_by_path_or_url() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "One.").skill("b", "", "Two.").commit();
+    repo.skill("a", "", "Not committed.");
+    let url = url::Url::from_directory_path(&repo.path).unwrap();
+    let project = world.project(&format!("[skills]\na.git = '../repos/o/r'\nb.git = '{url}'\n"));
+    project.dir("below");
+    project.settles("-C below sync");
+    assert!(project.read("skills/a/SKILL.md").contains("One.") && project.has("skills/b"));
+    assert_eq!(project.locked("a")["git"], "../repos/o/r");
+}
+
+#[test]
+fn the_default_branch_is_whichever_the_remote_says() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "Main.").commit();
+    repo.git(&["checkout", "-qb", "dev"]);
+    let tip = repo.skill("a", "", "Dev.").commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n");
+    project.sync();
+    assert_eq!(project.locked("a")["commit"], tip);
+}
+
+#[test]
+fn offline_it_uses_the_cache_or_says_that_it_cannot() {
+    let world = World::new();
+    let (_repo, project) = synced(&world);
+    project.remove("skills");
+    project.settles("sync --offline");
+    project.ok("cache prune").says("Removed 0 items");
+    project.ok("cache clean").omits("Removed 0");
+    project.remove("skills");
+    project.refuses("sync --offline", 2).says("cannot be reached offline");
+    assert_eq!(project.ok("cache dir").stdout.trim(), world.cache().to_str().unwrap());
+}
+
+#[test]
+fn cleaning_the_cache_leaves_what_is_not_skillpms() {
+    let world = World::new();
+    let (_repo, project) = synced(&world);
+    world.root.write("cache/thesis.txt", "Mine.");
+    project.ok("cache clean");
+    assert_eq!(Vec::from_iter(world.root.files("cache").into_keys()), ["thesis.txt"]);
+}
+
+#[test]
+fn content_that_is_gone_upstream_is_never_substituted() {
+    let world = World::new();
+    let (repo, project) = synced(&world);
+    repo.skill("skills/a", "", "Rewritten.").git(&["commit", "-qa", "--amend", "-m", "Again"]);
+    repo.forget_unreachable();
+    let clone = world.clone_of(&project, "clone");
+    clone.refuses("sync", 2).says("could not get `a`").says("nothing was put in their place");
+    clone.settles("update").says("its history was rewritten");
+    assert_eq!(clone.files("skills/a"), repo.files("skills/a"));
+}
+
+#[test]
+fn a_hooks_variables_do_not_lead_git_to_the_users_repository() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n");
+    project.commit();
+    let git = project.dir(".git");
+    let before = git.times();
+    let variables = [
+        ("GIT_DIR", ""),
+        ("GIT_COMMON_DIR", ""),
+        ("GIT_OBJECT_DIRECTORY", "objects"),
+        ("GIT_INDEX_FILE", "index"),
+    ];
+    let hooked = variables.iter().fold(project.clone(), |it, (name, path)| {
+        it.with_env(name, git.join(path).to_str().unwrap())
+    });
+    hooked.sync();
+    assert!(project.has("skills/a") && before == git.times());
+}
+
+#[test]
+fn the_users_git_settings_count_and_do_not_get_in_the_way() {
+    let world = World::new();
+    world.repo("mirror/r").skill("a", "", "One.").commit();
+    world.home.append(
+        ".gitconfig",
+        "[protocol]\nversion = 0\n[fetch]\nfsckObjects = true\n[safe]\nbareRepository = explicit\n",
+    );
+    let project = world
+        .project("[skills]\na.git = 'https://127.0.0.1:9/r'\n")
+        .with_env("GIT_CONFIG_COUNT", "1");
+    let project =
+        project.with_env("GIT_CONFIG_KEY_0", format!("url.{}/mirror/.insteadOf", world.server.url));
+    project.with_env("GIT_CONFIG_VALUE_0", "https://127.0.0.1:9/").sync();
+    assert!(!project.read("skills.lock").contains("mirror"));
+}
+
+#[test]
+fn a_password_in_a_url_reaches_no_file_and_no_message() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "One.").commit();
+    let url = repo.url.replace("://", "://me:hunter2@");
+    let project = world.project("");
+    project
+        .settles(&format!("add -v {url}.git"))
+        .omits("hunter2")
+        .says("was used once, and not saved");
+    project.refuses(&format!("add -v {url}-absent.git"), 2).omits("hunter2");
+    assert_eq!(world.root.files_holding("", "hunter2"), [""; 0]);
+    assert!(!world.root.files("cache").keys().any(|name| name.contains("hunter2")));
+}
+
+#[cfg(unix)]
+#[test]
+fn links_inside_the_source_become_copies_and_the_rest_are_named() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("s/a", "", "One.")
+        .write("s/a/docs/x.md", "X.")
+        .link("s/a/alias.md", "docs/x.md")
+        .link("s/a/more", "docs");
+    repo.link("s/a/parent", "..")
+        .link("s/a/out", "../../../etc")
+        .link("s/a/abs", "/etc/hosts")
+        .link("s/a/self", "self");
+    repo.skill("s/b", "", "Two.").write("LICENSE", "Free.").link("s/b/LICENSE", "../../LICENSE");
+    repo.write(
+        "s/b/big.bin",
+        format!(
+            "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",
+            "0".repeat(64)
+        ),
+    )
+    .commit();
+    let project = world.project("[skills]\na.github = 'o/r'\nb.github = 'o/r'\n");
+    let run = project.sync().says("`big.bin` is a Git LFS pointer");
+    ["parent", "out", "abs", "self"]
+        .iter()
+        .fold(run, |run, link| run.says(&format!("`{link}` is a link that")));
+    assert_eq!(
+        Vec::from_iter(project.files("skills/a").into_keys()),
+        ["SKILL.md", "alias.md", "docs/x.md", "more/x.md"]
+    );
+    assert!(
+        !project.join("skills/a/alias.md").is_symlink()
+            && project.read("skills/b/LICENSE") == "Free."
+    );
+    assert!(project.locked("a")["tree"].is_string() && project.locked("b")["tree"].is_null());
+    let clone = world.clone_of(&project, "clone");
+    clone.settles("sync --locked");
+    assert_eq!(clone.files("skills"), project.files("skills"));
+}
