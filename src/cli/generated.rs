@@ -45,6 +45,7 @@ fn the_schemas_are_current() {
     output::<ops::report::ChangeReport>("change");
     output::<ops::init::InitReport>("init");
     output::<ops::outdated::OutdatedReport>("outdated");
+    output::<ops::doctor::DoctorReport>("doctor");
     output::<ops::diff::DiffReport>("diff");
     output::<ops::graph::TreeReport>("tree");
     output::<ops::graph::InfoReport>("info");

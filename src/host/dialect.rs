@@ -55,17 +55,6 @@ impl Dialect {
         }
     }
 
-    /// Whether an HTTP server's variables reach it from `.env` with no help from the user.
-    pub fn gives_headers_from_dotenv(self, launch: Launch) -> bool {
-        match self {
-            Self::Claude | Self::Opensquad => launch != Launch::Plain,
-            Self::Gemini => launch != Launch::Dotenv(Scope::User),
-            // It asks for the value, and keeps it in its own secret storage.
-            Self::VsCode => true,
-            _ => false,
-        }
-    }
-
     fn reference(self, name: &VarName) -> String {
         match self {
             Self::OpenCode => format!("{{env:{name}}}"),

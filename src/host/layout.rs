@@ -133,12 +133,3 @@ impl Layout {
         )
     }
 }
-
-impl Host {
-    fn mcp_files(&self, scope: Scope) -> &'static [super::known::McpFile] {
-        match scope {
-            Scope::Project => self.known.project_mcp,
-            Scope::User => self.known.user_mcp,
-        }
-    }
-}

@@ -1,5 +1,6 @@
 //! The agent programs that get skills and MCP servers: where each reads them, and in what dialect.
 
+mod approval;
 mod config;
 mod dialect;
 mod foreign;
@@ -8,6 +9,7 @@ mod known;
 mod layout;
 mod toml;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -17,7 +19,7 @@ pub use foreign::{masked, pasted_secrets};
 pub use layout::{ConfigFile, Folder, Layout};
 
 use crate::manifest::DEFAULT_HOST;
-use crate::model::{Error, Result, nearest};
+use crate::model::{Error, Result, Server, VarName, nearest};
 use crate::project::{Project, Scope};
 use crate::sys::env;
 
@@ -71,9 +73,32 @@ impl Host {
         paths.map(|path| project.root.join(path)).collect()
     }
 
-    /// Whether it lists every skill of a name, rather than letting one shadow the others.
-    pub fn lists_duplicates(&self) -> bool {
-        self.id == "codex"
+    /// The server's variables that reach it only if they are in the host's own environment.
+    pub fn needs_exported(
+        &self,
+        server: &Server,
+        scope: Scope,
+        launch: Launch,
+    ) -> BTreeSet<VarName> {
+        let has_launcher = launch != Launch::Plain;
+        match (self.program(), server) {
+            _ if self.mcp_files(scope).is_empty() => BTreeSet::new(),
+            ("gemini", _) if scope == Scope::Project => BTreeSet::new(),
+            (_, Server::Stdio { .. }) if has_launcher => BTreeSet::new(),
+            // It asks for each value, and keeps it in its own secret storage.
+            ("vscode", Server::Http { .. }) => BTreeSet::new(),
+            ("claude", Server::Http { url, .. }) if has_launcher => {
+                url.variables().into_iter().collect()
+            }
+            _ => server.variables(),
+        }
+    }
+
+    fn mcp_files(&self, scope: Scope) -> &'static [known::McpFile] {
+        match scope {
+            Scope::Project => self.known.project_mcp,
+            Scope::User => self.known.user_mcp,
+        }
     }
 
     fn leaves_traces_in(&self, project: &Project) -> bool {

@@ -10,6 +10,12 @@ impl Secret {
         Self(value.into())
     }
 
+    /// `text` without this value, nor any line of it, in it.
+    pub fn hide_in(&self, text: &str) -> String {
+        let lines = self.0.lines().filter(|line| !line.trim().is_empty());
+        lines.fold(text.to_owned(), |text, line| text.replace(line, "***"))
+    }
+
     /// The value itself, for the program that needs it.
     pub fn expose(&self) -> &str {
         &self.0

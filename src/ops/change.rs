@@ -164,6 +164,7 @@ impl Change {
             staged.map_or(Ok(Vec::new()), |staged| staged.finish())
         };
         let trashed = carry_out().inspect_err(|_| undo.run())?;
+        plan.iter().for_each(|_| Plan::leave_record(project));
         // A patch that is left waiting is never taken up once it is in its place.
         drop(fs::remove(&project.state("patches")?));
 

@@ -1,7 +1,7 @@
 //! `exec` and `headers`: handing values from `.env` to the programs that need them, and no others.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
 use super::{Context, Workspace};
@@ -20,20 +20,11 @@ pub fn command(
     args: &[OsString],
 ) -> Result<Command> {
     let variables = Variables::load(&context.project, &*context.progress);
-    let supplied = if names.is_empty() {
-        declared(&Workspace::read(context)?)?
-    } else {
-        names.iter().cloned().collect()
-    };
-    let mut command = process::command(program);
-    supply(&mut command, &supplied, &variables, context);
-    let fill = |name: &VarName| {
-        let value = variables.get(name).filter(|_| names.contains(name));
-        value.map_or(format!("${{{name}}}"), |value| value.expose().to_owned())
-    };
-    command.args(args.iter().map(|arg| {
-        arg.to_str().map_or(arg.clone(), |text| Template(text.to_owned()).render(fill).into())
-    }));
+    let named = BTreeSet::from_iter(names.iter().cloned());
+    let mut command = launcher(context, &variables, &named, program, args);
+    if names.is_empty() {
+        supply(&mut command, &declared(&Workspace::read(context)?)?, &variables, context);
+    }
     Ok(command)
 }
 
@@ -48,13 +39,33 @@ pub(super) fn supply(
         match variables.get(name) {
             Some(value) => command.env(name.as_str(), value.expose()),
             None => {
-                context
-                    .progress
-                    .warn(Notice::new(format!("`{name}` is not set")).hint("add it to `.env`"));
+                let warning = Notice::new(format!("`{name}` is not set"));
+                context.progress.warn(warning.hint("add it to `.env`"));
                 command.env_remove(name.as_str())
             }
         };
     }
+}
+
+/// The command with exactly `named` supplied, as a server's entry starts it.
+pub(super) fn launcher(
+    context: &Context,
+    variables: &Variables,
+    named: &BTreeSet<VarName>,
+    program: &OsStr,
+    args: &[OsString],
+) -> Command {
+    let mut command = process::command(program);
+    supply(&mut command, named, variables, context);
+    let value = |name: &VarName| {
+        let value = variables.get(name).filter(|_| named.contains(name));
+        value.map_or(format!("${{{name}}}"), |value| value.expose().to_owned())
+    };
+    let fill = |arg: &OsString| {
+        arg.to_str().map_or(arg.clone(), |text| Template(text.to_owned()).render(value).into())
+    };
+    command.args(args.iter().map(fill));
+    command
 }
 
 /// Installed skills are read too, since the lock says nothing of the user's own or editable ones.
@@ -88,11 +99,8 @@ pub fn headers(context: &Context, name: &ServerName) -> Result<BTreeMap<String, 
             .hint("run `skillpm sync`"));
     };
     let variables = Variables::load(&context.project, &*context.progress);
-    let value = |name: &VarName| {
-        variables.get(name).map(|value| value.expose().to_owned()).unwrap_or_default()
-    };
-    let complete = headers
+    Ok(headers
         .into_iter()
-        .filter(|(_, template)| template.variables().iter().all(|name| variables.is_set(name)));
-    Ok(complete.map(|(key, template)| (key, template.render(value))).collect())
+        .filter_map(|(key, value)| Some((key, variables.fill(&value)?)))
+        .collect())
 }

@@ -5,6 +5,7 @@ pub mod author;
 mod change;
 pub mod check;
 pub mod diff;
+pub mod doctor;
 mod environments;
 pub mod exec;
 pub mod graph;

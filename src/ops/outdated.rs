@@ -144,6 +144,7 @@ fn row(
     let why = match (change.change, status) {
         (Outcome::Added, _) => Some("not locked yet".to_owned()),
         (Outcome::Removed, _) => Some("no longer needed".to_owned()),
+        (Outcome::Updated, _) if kinds.is_empty() && finding.is_some() => None,
         (Outcome::Updated, _) if kinds.is_empty() => Some("files changed".to_owned()),
         (Outcome::Updated, _) => {
             Some(format!("capabilities changed: {}", crate::model::list(kinds)))

@@ -45,7 +45,7 @@ pub fn script(shelf: &Shelf, name: &str, values: &BTreeMap<String, String>) -> R
     Ok(command)
 }
 
-fn interpreter(runtime: Runtime) -> String {
+pub(super) fn interpreter(runtime: Runtime) -> String {
     match runtime {
         Runtime::Python if process::find("python3").is_some() && !cfg!(windows) => {
             "python3".to_owned()

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Checkout, Project, Scope};
-use crate::model::{Error, Notice, Progress, Result, Secret, VarName};
+use crate::model::{Error, Notice, Progress, Result, Secret, Template, VarName};
 use crate::sys::env;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text::{self, Text};
@@ -42,6 +42,13 @@ impl Variables {
 
     pub fn is_set(&self, name: &VarName) -> bool {
         self.get(name).is_some()
+    }
+
+    /// The text with its secrets in it, if all are set.
+    pub fn fill(&self, template: &Template) -> Option<String> {
+        let value = |name: &VarName| self.get(name).map(|value| value.expose().to_owned());
+        let is_complete = template.variables().iter().all(|name| self.is_set(name));
+        is_complete.then(|| template.render(|name| value(name).unwrap_or_default()))
     }
 
     pub fn in_file(&self, name: &VarName) -> Option<&Secret> {

@@ -78,9 +78,10 @@ impl Project {
         {
             return Ok(real);
         }
-        Err(refuse("leads out of the project").hint(
-            "such a link is followed only if you made it: in a git checkout that does not track it",
-        ))
+        Err(refuse("leads out of the project").hint(match links.is_empty() {
+            true => "keep it inside the project, or install for yourself with `-g`",
+            false => "a link that does is followed only if you made it: in a git checkout that does not track it",
+        }))
     }
 
     /// A path in the folder that holds the record, the trash and the like. None may be a link.

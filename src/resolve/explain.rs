@@ -91,8 +91,12 @@ fn need_of(entry: &Locked, needed: &SkillName, has_rivals: bool) -> String {
         .find(|(name, ..)| name == needed)
         .map(|(.., need)| need.to_table())
         .unwrap_or_default();
-    let selector =
-        table.selector().ok().flatten().map_or(String::new(), |selector| format!(" {selector}"));
+    let selector = table
+        .selector()
+        .ok()
+        .flatten()
+        .filter(|it| it.to_string() != "*")
+        .map_or(String::new(), |selector| format!(" {selector}"));
     let location =
         table.location().ok().flatten().unwrap_or_else(|| entry.sibling_location(needed));
     let place =

@@ -1,6 +1,6 @@
 //! What the manifest declares: its skills, and every match of a source's `include`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, Resolver, Want};
 use crate::lock::Expansion;
@@ -20,6 +20,14 @@ impl Resolver<'_> {
             BTreeMap::from_iter(explicit.map(|(n, spec)| (n.clone(), Want::new(n, spec.clone()))));
         let including =
             Vec::from_iter(self.manifest.sources.iter().filter(|(_, s)| !s.include.is_empty()));
+        if !including.is_empty() && self.targets().is_some_and(|targets| targets.names.is_none()) {
+            // Every repository is about to be asked, and none should wait for another's expansion.
+            let all = BTreeSet::from_iter(self.old.skills.values().map(|entry| &entry.location));
+            let named = all.into_iter().filter(|location| self.manifest.names(location));
+            parallel::map(named, |location| {
+                drop(self.sources.get(location).map(|it| it.ref_names()))
+            });
+        }
         let members = parallel::map(&including, |(name, source)| self.members(name, source));
         for ((source_name, source), members) in including.iter().zip(members) {
             for (name, found_in) in members? {

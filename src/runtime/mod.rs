@@ -7,6 +7,7 @@ pub mod handlers;
 mod loaded;
 pub mod matching;
 pub mod pack;
+pub mod probe;
 pub mod prompt;
 pub mod ranking;
 mod registry;
@@ -18,5 +19,5 @@ pub mod squad;
 pub mod validate;
 
 pub use loaded::Skill;
-pub use registry::Registry;
+pub use registry::{Registry, Shadowed};
 pub use roots::{Habits, Roots};

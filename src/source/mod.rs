@@ -19,6 +19,7 @@ pub use cache::{Cache, Swept};
 pub use environment::Environment;
 pub use query::{Query, Role};
 pub use sources::{Loaded, Sources};
+pub use url::http;
 
 use self::package::{PackageSource, RSource, Registry};
 use crate::lock::Locked;

@@ -127,6 +127,14 @@ impl Plan {
         Ok(Self { copies, configs, servers, files, ignores, record })
     }
 
+    /// Gives a project that has nothing to record an empty record, so that its `.skillpm` folder
+    /// stays and the next run has none to make.
+    pub fn leave_record(project: &Project) {
+        if project.state("record.json").is_ok_and(|record| !record.exists()) {
+            drop(Record::default().write(project));
+        }
+    }
+
     /// The `.gitignore` files that it would change.
     pub fn ignore_files(&self) -> impl Iterator<Item = &str> {
         self.ignores.iter().map(|edit| edit.name.as_str())

@@ -39,16 +39,21 @@ pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Re
 
     const POLL: Duration = Duration::from_millis(250);
     let mut streams = [Vec::new(), Vec::new()];
-    let mut quiet_for = Duration::ZERO;
+    let (mut quiet_for, mut has_all_output) = (Duration::ZERO, false);
     loop {
         match chunks.recv_timeout(POLL) {
             Ok((stream, chunk)) => {
+                has_all_output |= stream == 0 && chunk.is_empty();
                 streams[stream].extend(chunk);
                 quiet_for = Duration::ZERO;
             }
             Err(RecvTimeoutError::Disconnected) => break,
-            // Something it started, like an SSH control master, may keep the pipes open.
-            Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => break,
+            // Something it started, like an SSH control master, may keep its stderr open.
+            Err(RecvTimeoutError::Timeout)
+                if has_all_output && !quiet_for.is_zero() && child.try_wait()?.is_some() =>
+            {
+                break;
+            }
             Err(RecvTimeoutError::Timeout) => quiet_for += POLL,
         }
         if quiet_for >= silence {
@@ -66,6 +71,7 @@ pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Re
     Ok(Output { status, stdout, stderr })
 }
 
+/// Passes on what comes through a pipe, and then an empty chunk for its end.
 fn forward(pipe: Option<impl Read + Send + 'static>, stream: usize, to: Sender<(usize, Vec<u8>)>) {
     let Some(mut pipe) = pipe else { return };
     thread::spawn(move || {
@@ -75,6 +81,7 @@ fn forward(pipe: Option<impl Read + Send + 'static>, stream: usize, to: Sender<(
                 return;
             }
         }
+        drop(to.send((stream, Vec::new())));
     });
 }
 

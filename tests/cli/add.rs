@@ -236,7 +236,7 @@ fn init_writes_the_hosts_that_it_finds() {
         for file in files {
             project.write(file, "");
         }
-        project.settles("init");
+        project.ok("init");
         assert_eq!(
             project.read("skills.toml"),
             format!("[project]\nhosts = [{hosts}]\n\n[skills]\n")

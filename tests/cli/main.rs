@@ -5,7 +5,10 @@ mod support;
 
 mod add;
 mod bad_input;
+mod doctor;
 mod fetch;
+mod hosts;
+mod mcp;
 mod merge;
 mod requires;
 mod sync;

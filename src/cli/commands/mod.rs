@@ -5,6 +5,7 @@ mod cache;
 mod check;
 mod completions;
 mod diff;
+mod doctor;
 mod exec;
 mod headers;
 mod info;
@@ -36,6 +37,7 @@ use crate::model::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Init(init::Args),
+    Doctor(doctor::Args),
     Add(add::Args),
     #[command(visible_alias = "rm")]
     Remove(remove::Args),
@@ -69,6 +71,7 @@ impl Command {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Init(args) => args.run(global, ui),
+            Self::Doctor(args) => args.run(global, ui),
             Self::Add(args) => args.run(global, ui),
             Self::Remove(args) => args.run(global, ui),
             Self::Sync(args) => args.run(global, ui),

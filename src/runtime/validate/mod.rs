@@ -125,6 +125,14 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
     verdict
 }
 
+/// Why a host would pass over the skill whose SKILL.md this is.
+pub fn refusals(file: &Path, host: &str) -> Vec<String> {
+    let [with, without] =
+        [&[host][..], &[]].map(|hosts| validate(file, Rules::Skillpm, hosts).warnings);
+    let is_general = |message: &String| without.iter().any(|finding| finding.message == *message);
+    with.into_iter().map(|finding| finding.message).filter(|message| !is_general(message)).collect()
+}
+
 fn read(file: &Path) -> Result<(Vec<u8>, Document)> {
     // The listing is asked, because a file system that ignores case would open `skill.md` too.
     let entries = fs::entries(file.parent().unwrap_or(file))?;

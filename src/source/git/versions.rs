@@ -155,7 +155,9 @@ impl GitSource {
             match query.locate(&*self.search(release, &query.within())?) {
                 Ok(_) => return Ok(release.clone()),
                 // A pinned skill that newer tags lack is gone, not up to date.
-                Err(error) if error.is_missing() && query.locked.is_none() => {
+                Err(error)
+                    if error.is_missing() && !query.locked.is_some_and(|it| fits(&it.release)) =>
+                {
                     absent = absent.or(Some(error))
                 }
                 Err(error) => return Err(error),

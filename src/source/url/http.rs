@@ -151,7 +151,7 @@ pub fn link(from: &Url, to: &str) -> Result<Url> {
     Ok(next)
 }
 
-fn client() -> Result<Client> {
+pub fn client() -> Result<Client> {
     // This fails only if there is a provider already.
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder()
@@ -177,7 +177,7 @@ fn retry_after(text: &str) -> Option<Duration> {
 }
 
 /// The innermost cause, which is the one that says something.
-fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |outer| (*outer).source()).last();
     innermost.map_or_else(|| error.to_string(), ToString::to_string)

@@ -3,7 +3,7 @@
 //! An address has one release: whatever is there now. A skill is pinned by its own hash and not by
 //! the download's, so an archive that is built again, or in which another skill changes, still fits.
 
-mod http;
+pub mod http;
 mod index;
 mod page;
 

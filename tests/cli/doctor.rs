@@ -1,0 +1,124 @@
+//! `doctor`, and `doctor --probe` against real servers.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::server::Response;
+use crate::support::{Project, Server, World};
+
+/// The project, with the built binary on its `PATH`.
+fn with_skillpm(project: &Project) -> Project {
+    let own = Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
+    let path = std::env::var_os("PATH").unwrap();
+    project.with_env(
+        "PATH",
+        std::env::join_paths([own].into_iter().chain(std::env::split_paths(&path)))
+            .unwrap()
+            .to_str()
+            .unwrap(),
+    )
+}
+
+#[test]
+fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "mcp: { server_name: local, command: git }\nenv: [TOKEN]", "One.")
+        .write("a/scripts/list_logs.js", "");
+    repo.skill(
+        "b",
+        "mcp: { server_name: web, url: 'https://example.com', headers: { k: KEY } }",
+        "Two.",
+    );
+    repo.write("c/SKILL.md", "\u{feff}---\nname: c\ndescription: C.\nmcps: [browser]\nrequires: { bins: [no-such-tool] }\n---\n").commit();
+    let project = world.project("[project]\nhosts = ['claude-code', 'codex']\n[sources]\nall = { github = 'o/r', include = ['*'] }\n");
+    project.sync();
+    project
+        .write(".env", "KEY=k\n")
+        .remove(".agents/skills/b")
+        .append(".claude/skills/b/SKILL.md", "Edit.")
+        .remove(".codex");
+    world.home.skill(".claude/skills/a", "", "The user's own.");
+    insta::assert_snapshot!(project.with_env("PATH", "").refuses("doctor", 1).output());
+
+    project.ok("sync --force");
+    project.settles("remove c");
+    world.home.remove(".claude/skills");
+    let root = project.path.to_str().unwrap();
+    let approval =
+        json!({ "hasTrustDialogAccepted": true, "enabledMcpjsonServers": ["local", "web"] });
+    world.home.write(
+        ".claude.json",
+        json!({ "projects": { root.replace('\\', "/"): approval } }).to_string(),
+    );
+    world
+        .home
+        .write(".codex/config.toml", format!("[projects.'{root}']\ntrust_level = 'trusted'\n"));
+    let ready = with_skillpm(&project).with_env("TOKEN", "t").with_env("KEY", "k");
+    insta::assert_snapshot!(ready.refuses("doctor", 0).output(), @"
+    ok  lock       skills.lock fits skills.toml
+    ok  skills     2 skills in sync
+    ok  servers    2 servers in .mcp.json, .codex/config.toml
+    ok  variables  KEY, TOKEN set
+    ok  programs   found git, skillpm
+    ok  hosts      nothing in the way of Claude Code, Codex
+    ok  handlers   `a` has list_logs
+    ");
+    assert_eq!(ready.ok("doctor --json").row("a")["state"], "in-sync");
+}
+
+#[test]
+fn a_probe_completes_a_handshake_over_stdio_and_http() {
+    let world = World::new();
+    let web = Server::new(|request| {
+        let result = json!({ "protocolVersion": "2025-06-18", "serverInfo": { "name": "web", "version": "1" } });
+        let answer = json!({ "jsonrpc": "2.0", "id": 1, "result": result });
+        match (&*request.target, request.headers.get("k").map(String::as_str)) {
+            ("/oauth", _) => Response::new(401, "").header("WWW-Authenticate", "Bearer"),
+            ("/stream", _) => Response::new(200, format!("event: message\ndata: {answer}\n\n"))
+                .header("Content-Type", "text/event-stream"),
+            (_, Some("right")) => {
+                Response::new(200, format!("{answer:#}")).header("Mcp-Session-Id", "7")
+            }
+            _ => Response::new(403, ""),
+        }
+    });
+    let project = with_skillpm(&world.project(&format!(
+        "[mcp.own]\ncommand = 'skillpm'\nargs = ['serve']\n[mcp.keyed]\nurl = '{0}'\nheaders = {{ k = 'KEY' }}\n\
+         [mcp.oauth]\nurl = '{0}/oauth'\n[mcp.stream]\nurl = '{0}/stream'\n",
+        web.url
+    )));
+    project.write(".env", "KEY=right\n");
+    project.sync();
+    project.ok("doctor");
+    assert!(web.take_log().is_empty());
+    let run = project
+        .ok("doctor --probe")
+        .says("`own` answered as skillpm")
+        .says("`keyed` answered as web 1");
+    run.says("`stream` answered as web 1").says("`oauth` is there, and wants you to sign in");
+    assert!(
+        web.take_log()
+            .iter()
+            .any(|(request, _)| request.headers.get("mcp-session-id").is_some_and(|id| id == "7"))
+    );
+    project.write(".env", "KEY=wrong\n");
+    project.refuses("doctor --probe", 1).says("`keyed`: it answered 403").omits("wrong");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_probe_gives_up_on_a_silent_server_and_hides_what_a_failing_one_blurts_out() {
+    let world = World::new();
+    let project = with_skillpm(&world.project(
+        "[mcp.silent]\ncommand = 'sleep'\nargs = ['600']\n\
+         [mcp.failing]\ncommand = 'sh'\nargs = ['-c', 'echo bad token $TOKEN >&2']\nenv = ['TOKEN']\n",
+    ));
+    project.write(".env", "TOKEN=s3cret\n");
+    project.sync();
+    let run = project
+        .refuses("doctor --probe --timeout 2", 1)
+        .says("`silent`: it did not answer within 2 seconds");
+    run.says("`failing`: it ended without answering").says("bad token ***").omits("s3cret");
+}
