@@ -3,6 +3,9 @@
 
 mod audit;
 mod cli;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod import;
 mod lock;

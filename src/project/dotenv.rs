@@ -103,7 +103,8 @@ fn with_line(mut text: Text, line: &str) -> Vec<u8> {
     text.to_bytes()
 }
 
-fn quote(value: &str) -> String {
+/// A value as it is written, so that it reads back unchanged.
+pub fn quote(value: &str) -> String {
     if value.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+=:@".contains(c)) {
         value.to_owned()
     } else if !value.contains(['\'', '\n', '\r']) {
