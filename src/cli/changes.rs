@@ -95,7 +95,7 @@ pub fn problems(report: &ChangeReport, ui: &Ui) -> Exit {
     Exit::no_if(!report.problems.is_empty())
 }
 
-fn lines(report: &ChangeReport) -> Vec<Line> {
+pub fn lines(report: &ChangeReport) -> Vec<Line> {
     let (mut lines, mut servers) = (Vec::new(), Vec::from_iter(&report.servers));
     for row in report.changed_skills() {
         let is_its_own = |server: &mut &ServerRow| {
@@ -171,7 +171,7 @@ pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
         .plain(format!("{} {}", capability.kind, capability.what))
 }
 
-fn server_line(row: &ServerRow) -> Line {
+pub fn server_line(row: &ServerRow) -> Line {
     let line = Line::from(" ").sign(row.change).plain("mcp ").bold(&row.name);
     match &row.command {
         Some(command) if row.change != Difference::Removed => line.plain(format!(": {command}")),

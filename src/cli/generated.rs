@@ -46,6 +46,8 @@ fn the_schemas_are_current() {
     output::<ops::init::InitReport>("init");
     output::<ops::outdated::OutdatedReport>("outdated");
     output::<ops::doctor::DoctorReport>("doctor");
+    output::<ops::import::ImportReport>("import");
+    output::<ops::patch::PatchReport>("patch");
     output::<ops::diff::DiffReport>("diff");
     output::<ops::graph::TreeReport>("tree");
     output::<ops::graph::InfoReport>("info");

@@ -1,1 +1,24 @@
-//! Other tools' files, read so that a project can move in at the versions it has.
+//! Other tools' files, and skills that were put in place by something other than skillpm.
+//!
+//! `tools` reads each format into [`Claims`], `copies` finds what is on disk, and `history` finds
+//! the release that a copy came from. Nothing here writes.
+
+mod claim;
+mod copies;
+mod fingerprint;
+mod history;
+mod hosts;
+mod likeness;
+mod plugins;
+mod survey;
+mod tools;
+
+pub use claim::{Claims, Origin, Place, Tool, Wanted};
+pub use copies::{Copy, skills_folders};
+use fingerprint::Fingerprint;
+pub use history::{Evidence, Match};
+pub use hosts::Audience;
+pub use plugins::{Plugins, plugin_variables};
+pub use survey::{Recognised, Survey};
+pub use tools::ToolFile;
+pub use tools::skillcask::NAMES as SKILLCASK_NAMES;

@@ -56,6 +56,7 @@ impl Workspace {
             variables,
             only: None,
             force: Force::Leave,
+            replaceable: &self.replaceable,
             reach: Reach::Local,
         }
     }

@@ -6,7 +6,7 @@ use super::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use super::{Change, SyncOptions, Workspace};
 use crate::lock::Lock;
 use crate::manifest::{Editor, Manifest};
-use crate::model::{Difference, Location, Notice, Range, Result, SkillName};
+use crate::model::{Difference, ErrorKind, Location, Notice, Range, Result, SkillName};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sync::Force;
 use crate::sys::parallel;
@@ -36,16 +36,19 @@ pub struct Update {
     pub change: Change,
     held: Vec<SkillRow>,
     held_packages: Vec<PackageRow>,
+    /// The ranges that were not widened, because a patch conflicts with the newest version.
+    conflicts: Vec<Notice>,
 }
 
 pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Update> {
     let mut targets = Targets { names: workspace.named(&options.names)?, ..Targets::default() };
     let original = workspace.manifest.clone();
-    let wider = if options.ranges == Ranges::Widen {
+    let mut wider = if options.ranges == Ranges::Widen {
         wider_ranges(&workspace, &targets)?
     } else {
         Vec::new()
     };
+    let conflicts = drop_conflicting(&mut workspace, &original, &mut wider)?;
     let (mut held, mut held_packages) = (BTreeMap::new(), Vec::new());
     let mut resolution = loop {
         workspace.set_manifest(widen(&original, &wider, &targets.held)?)?;
@@ -74,7 +77,7 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     follow_moves(&mut workspace, &mut resolution)?;
     let change = workspace
         .plan(resolution, SyncOptions { force: options.force, ..SyncOptions::default() })?;
-    Ok(Update { change, held: held.into_values().collect(), held_packages })
+    Ok(Update { change, held: held.into_values().collect(), held_packages, conflicts })
 }
 
 /// One source that cannot be asked stops the whole update: half an answer would pass for all of it.
@@ -118,6 +121,33 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
         .into_iter()
         .filter_map(Result::transpose)
         .collect()
+}
+
+/// Takes out each range that its skill's patch would not survive, so that the others can go ahead.
+fn drop_conflicting(
+    workspace: &mut Workspace,
+    manifest: &Manifest,
+    wider: &mut Vec<(Want, Range)>,
+) -> Result<Vec<Notice>> {
+    let mut conflicts = Vec::new();
+    for (want, range) in Vec::from_iter(wider.extract_if(.., |(want, _)| want.spec.patch.is_some()))
+    {
+        let trial = [(want.clone(), range.clone())];
+        workspace.set_manifest(widen(manifest, &trial, &BTreeSet::new())?)?;
+        let name = want.name;
+        if workspace.resolve(Intent::Complete).is_err_and(|error| error.kind() == ErrorKind::No) {
+            let merge = workspace.project().command(&format!("patch {name} --merge"));
+            conflicts.push(
+                Notice::new(format!(
+                    "`{name}` keeps its range: its patch conflicts with `{range}`"
+                ))
+                .hint(format!("give it `version = \"{range}\"`, and run {merge}")),
+            );
+        } else {
+            wider.extend(trial);
+        }
+    }
+    Ok(conflicts)
 }
 
 fn widen(
@@ -225,7 +255,10 @@ impl Update {
                         command(format!("remove {name}"))
                     )));
                 }
-                Finding::PatchConflict(_) => report.problems.push(kept),
+                Finding::PatchConflict(_) => {
+                    let merge = command(format!("patch {name} --merge"));
+                    report.problems.push(kept.hint(format!("merge it with {merge}")));
+                }
                 Finding::PatchAbsorbed => workspace.warn(
                     Notice::new(format!("`{name}`: {finding}"))
                         .hint("take `patch` out of its entry, and delete the file"),
@@ -233,6 +266,7 @@ impl Update {
                 _ => {}
             }
         }
+        report.problems.extend(self.conflicts);
         ChangeReport { held: self.held, held_packages: self.held_packages, ..report }
     }
 }

@@ -25,6 +25,8 @@ pub struct Workspace {
     /// As it was found.
     pub lock: LockFile,
     pub sources: Sources,
+    /// Copies whose content the command has taken into the lock and the patches.
+    pub(super) replaceable: BTreeSet<PathBuf>,
     manifest_on_disk: Option<Text>,
     /// The bytes of the manifest and the lock when the command began.
     as_found: Vec<(&'static str, Option<Vec<u8>>)>,
@@ -103,6 +105,7 @@ impl Workspace {
             context: context.clone(),
             manifest,
             lock,
+            replaceable: BTreeSet::new(),
             manifest_on_disk,
             _guard: guard,
         })

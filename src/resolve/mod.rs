@@ -34,6 +34,8 @@ pub enum Intent {
     /// Lock what is not yet locked.
     #[default]
     Complete,
+    /// The same, with these pins in place of the lock's. Their entries are made afresh.
+    Adopt(Vec<Locked>),
     /// Fail, with the reasons, if the lock would have to change.
     Frozen,
     /// Move pins within their ranges.
@@ -83,7 +85,7 @@ struct Resolver<'a> {
     intent: Intent,
     patches: Patches,
     old: Lock,
-    /// Entries that were pieced together from a merge conflict, so only their pins can be trusted.
+    /// Entries that were adopted or came from a merge conflict, so only their pins can be trusted.
     suspect: BTreeSet<SkillName>,
     /// What is noticed on the way. Only what concerns the pins that are chosen is passed on.
     findings: Mutex<BTreeMap<SkillName, Finding>>,
@@ -107,6 +109,10 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
     };
     if let Some(theirs) = &inputs.lock.theirs {
         resolver.settle(theirs)?;
+    }
+    if let Intent::Adopt(pins) = &resolver.intent {
+        resolver.suspect.extend(pins.iter().map(|pin| pin.name.clone()));
+        resolver.old.skills.extend(pins.iter().map(|pin| (pin.name.clone(), pin.clone())));
     }
     for (name, spec) in &manifest.skills {
         if let Some(digest) = resolver.old.skills.get(name).and_then(|entry| entry.patch) {
@@ -166,7 +172,7 @@ impl Resolver<'_> {
     fn targets(&self) -> Option<&Targets> {
         match &self.intent {
             Intent::Update(targets) | Intent::Survey(targets) => Some(targets),
-            Intent::Complete | Intent::Frozen => None,
+            Intent::Complete | Intent::Adopt(_) | Intent::Frozen => None,
         }
     }
 

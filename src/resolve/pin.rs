@@ -120,7 +120,8 @@ impl Resolver<'_> {
         let merged = patch::merge(&base, &patch::apply(&base, &patch)?, theirs)?;
         if !merged.conflicts.is_empty() {
             let finding = Finding::PatchConflict(merged.conflicts);
-            let error = Error::no(finding.to_string());
+            let error = Error::no(finding.to_string())
+                .hint(format!("merge it with `skillpm patch {} --merge`", want.name));
             locked(&self.findings).insert(want.name.clone(), finding);
             return Err(error);
         }

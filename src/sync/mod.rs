@@ -14,6 +14,7 @@ mod state;
 mod swap;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 pub use copies::{Action, Obstacle, Old, Site};
 pub use goal::Servers;
@@ -21,7 +22,7 @@ pub use observe::Found;
 use rayon::prelude::*;
 pub use record::{Record, State};
 pub use servers::{ConfigPlan, ServerAction, ServerStep};
-pub use state::Guard;
+pub use state::{Area, Guard};
 
 use crate::host::Layout;
 use crate::lock::{Lock, Locked};
@@ -65,7 +66,16 @@ pub struct Inputs<'a> {
     /// Sync these and touch no other. `None` is all.
     pub only: Option<&'a BTreeSet<SkillName>>,
     pub force: Force,
+    /// Copies that may go to the trash whatever `force` says.
+    pub replaceable: &'a BTreeSet<PathBuf>,
     pub reach: Reach,
+}
+
+impl Inputs<'_> {
+    fn decide(&self, site: &Site) -> Action {
+        let is_replaceable = self.replaceable.contains(&site.path());
+        copies::decide(site, if is_replaceable { Force::Trash } else { self.force })
+    }
 }
 
 pub struct Plan {
@@ -104,7 +114,7 @@ impl Plan {
             .collect::<Result<()>>()?;
         let is_settled = |site: &Site| {
             matches!(
-                copies::decide(site, inputs.force),
+                inputs.decide(site),
                 Action::Keep | Action::MakeExecutable(_) | Action::InPlace
             )
         };
@@ -122,7 +132,7 @@ impl Plan {
         for site in &mut sites {
             site.wanted_listing = files.get(&site.name).map(Files::listing);
         }
-        let copies = decide_all(sites, inputs.force);
+        let copies = decide_all(sites, inputs);
         let ignores = ignore::plan(inputs, &copies, &record)?;
         Ok(Self { copies, configs, servers, files, ignores, record })
     }
@@ -144,12 +154,12 @@ impl Plan {
 /// What a sync would do with each copy, as far as can be told without fetching or verifying.
 pub fn survey(inputs: &Inputs) -> Result<Vec<(Site, Action)>> {
     let record = Record::read(inputs.project, &*inputs.sources.setting.progress)?;
-    Ok(decide_all(observe::sites(inputs, &record)?, inputs.force))
+    Ok(decide_all(observe::sites(inputs, &record)?, inputs))
 }
 
-fn decide_all(sites: Vec<Site>, force: Force) -> Vec<(Site, Action)> {
+fn decide_all(sites: Vec<Site>, inputs: &Inputs) -> Vec<(Site, Action)> {
     let decide = |site| {
-        let action = copies::decide(&site, force);
+        let action = inputs.decide(&site);
         (site, action)
     };
     sites.into_iter().map(decide).collect()

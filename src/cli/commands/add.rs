@@ -99,7 +99,11 @@ fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
     }
     let rows = offer.choices.iter().map(|found| {
         let description = found.frontmatter.description.as_deref().unwrap_or_default();
-        vec![Line::from(found.key.as_str()), super::list::one_line(description).into()]
+        vec![
+            offer.plugin(found).map_or(Line::new(), |name| Line::from(format!("{name}:"))),
+            Line::from(found.key.as_str()),
+            super::list::one_line(description).into(),
+        ]
     });
     let ticked = ui.pick("Which skills?", Line::table(rows.collect()))?;
     offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();

@@ -4,6 +4,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
+use crate::ops::import::{self, Access};
 use crate::ops::init;
 
 /// Write a manifest, for the hosts found in the project
@@ -29,6 +30,13 @@ impl Args {
             let skill = it.skill.iter().map(|path| format!("Installed {path}"));
             [wrote].into_iter().chain(skill).map(Line::from).collect()
         });
+        if import::is_on_offer(&context.project) {
+            if ui.asks() && ui.confirm("There are skills here already. Import them?", true)? {
+                return super::import::run(&context, None, Access::Write, ui);
+            }
+            let command = context.project.command("import");
+            ui.status(format!("There are skills here already; take them over with {command}"));
+        }
         ui.status(format!("Add a skill with {}", context.project.command("add SOURCE")));
         Ok(Exit::Done)
     }

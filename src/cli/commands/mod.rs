@@ -8,6 +8,7 @@ mod diff;
 mod doctor;
 mod exec;
 mod headers;
+mod import;
 mod info;
 mod init;
 mod list;
@@ -16,6 +17,7 @@ mod matching;
 mod new;
 mod outdated;
 mod pack;
+mod patch;
 mod prompt;
 mod remove;
 mod run;
@@ -38,6 +40,7 @@ use crate::model::Result;
 pub enum Command {
     Init(init::Args),
     Doctor(doctor::Args),
+    Import(import::Args),
     Add(add::Args),
     #[command(visible_alias = "rm")]
     Remove(remove::Args),
@@ -47,6 +50,7 @@ pub enum Command {
     Outdated(outdated::Args),
     Update(update::Args),
     Diff(diff::Args),
+    Patch(patch::Args),
     Tree(tree::Args),
     Info(info::Args),
     #[command(visible_alias = "ls")]
@@ -72,6 +76,7 @@ impl Command {
         match self {
             Self::Init(args) => args.run(global, ui),
             Self::Doctor(args) => args.run(global, ui),
+            Self::Import(args) => args.run(global, ui),
             Self::Add(args) => args.run(global, ui),
             Self::Remove(args) => args.run(global, ui),
             Self::Sync(args) => args.run(global, ui),
@@ -79,6 +84,7 @@ impl Command {
             Self::Outdated(args) => args.run(global, ui),
             Self::Update(args) => args.run(global, ui),
             Self::Diff(args) => args.run(global, ui),
+            Self::Patch(args) => args.run(global, ui),
             Self::Tree(args) => args.run(global, ui),
             Self::Info(args) => args.run(global, ui),
             Self::List(args) => args.run(global, ui),

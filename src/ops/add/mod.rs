@@ -9,6 +9,7 @@ use std::sync::Arc;
 use place::Place;
 
 use super::{Change, SyncOptions, Workspace, report};
+use crate::import::{Plugins, plugin_variables};
 use crate::manifest::Editor;
 use crate::model::{
     EntryTable, Error, ErrorKind, Location, Notice, Range, Request, Result, Scheme, Selector,
@@ -47,6 +48,8 @@ pub struct Offer {
     pub picks: Vec<Pick>,
     /// Otherwise, those to choose from.
     pub choices: Vec<Found>,
+    /// The plugins that group them.
+    pub plugins: Plugins,
 }
 
 impl Offer {
@@ -68,7 +71,14 @@ impl Offer {
             let narrowed = subdir
                 .as_ref()
                 .map_or(Ok(search.clone()), |subdir| source.search(&release, subdir))?;
-            let mut offer = Self { table, spec, search, picks: Vec::new(), choices: Vec::new() };
+            let mut offer = Self {
+                table,
+                spec,
+                search,
+                picks: Vec::new(),
+                choices: Vec::new(),
+                plugins: Plugins::default(),
+            };
             let requests = Vec::from_iter(skills.iter().map(|_| offer.spec.request.clone()));
             source.prepare(&Vec::from_iter(
                 skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
@@ -103,15 +113,27 @@ impl Offer {
             passed_over.into_iter().for_each(|note| workspace.warn(note));
             self.picks = found.into_iter().map(|found| (found, None)).collect();
         } else {
+            self.plugins = Plugins::read(&*search.tree)?;
             self.choices = found;
+            let place =
+                |found: &Found| self.plugins.of(&found.subdir).map_or(usize::MAX, |it| it.0);
+            self.choices.sort_by_cached_key(place);
         }
         Ok(())
     }
 
+    pub fn plugin(&self, found: &Found) -> Option<&str> {
+        self.plugins.of(&found.subdir).map(|(_, name)| name)
+    }
+
     /// Why a command with nobody to ask cannot go on.
     pub fn undecided(&self) -> Error {
+        let groups = self.choices.chunk_by(|a, b| self.plugin(a) == self.plugin(b)).map(|group| {
+            let plugin = self.plugin(&group[0]).map(|name| format!("{name}: ")).unwrap_or_default();
+            plugin + &list(group.iter().map(|found| &found.key))
+        });
         Error::new(format!("{} has {} skills", self.spec.location, self.choices.len()))
-            .details([list(self.choices.iter().map(|found| &found.key))])
+            .details(groups)
             .hint("name the ones you want after the source, or pass `--all`")
     }
 
@@ -295,6 +317,7 @@ fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
             || workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()).exists())
     };
     for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
+        plugin_variables(name, files)?.into_iter().for_each(|warning| workspace.warn(warning));
         let absent = Vec::from_iter(
             skill::sibling_links(&files.document()?.body)
                 .into_iter()

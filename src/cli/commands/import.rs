@@ -1,0 +1,109 @@
+//! `skillpm import`.
+
+use std::path::{Path, PathBuf};
+
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::import::Evidence;
+use crate::model::{Difference, Error, Result, count, list};
+use crate::ops::Context;
+use crate::ops::import::{self, Access, ImportReport, ImportRow};
+
+/// Take over another tool's skills, at the versions that they are
+#[derive(clap::Args)]
+pub struct Args {
+    /// Import only this file of another tool, or this folder of skills
+    path: Option<PathBuf>,
+    /// Show the plan, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let path = self.path.map(|path| global.cwd().map(|cwd| cwd.join(path))).transpose()?;
+        let access = if self.dry_run { Access::Read } else { Access::Write };
+        run(&global.context(ui)?, path.as_deref(), access, ui)
+    }
+}
+
+pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &Ui) -> Result<Exit> {
+    let mut import = import::prepare(context, path, access)?;
+    if !ui.is_json {
+        ui.print(plan(&import.report, ui));
+    }
+    match &import.change {
+        None => ui.status("Nothing to import"),
+        Some(change) if access == Access::Read => {
+            import.report.change = change.preview();
+            ui.status("Nothing was written");
+        }
+        Some(_) if ui.asks() && !ui.confirm("Go ahead?", true)? => {
+            return Err(Error::no("nothing was changed"));
+        }
+        Some(_) => {
+            import.carry_out(|change| changes::apply(change, ui))?;
+            ui.status(format!("Imported {}", count(import.report.skills.len(), "skill")));
+        }
+    }
+    let report = &import.report;
+    ui.report(report, |_| Vec::new());
+    report.problems.iter().for_each(|problem| ui.error(problem));
+    let exit = changes::problems(&report.change, ui);
+    Ok(if report.problems.is_empty() { exit } else { Exit::No })
+}
+
+fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
+    let servers = report.change.servers.iter().map(changes::server_line);
+    // A host will run a new command, so that is never passed over in silence.
+    if ui.is_quiet && !ui.asks() {
+        return servers.collect();
+    }
+    let labelled = |label: &str, items: &[String]| {
+        (!items.is_empty()).then(|| Line::new().bold(label).plain(format!(" {}", list(items))))
+    };
+    let mut lines = Vec::from_iter(labelled("Read:", &report.read));
+    lines.extend(report.skills.iter().flat_map(|row| skill_lines(row, report)));
+    lines.extend(servers);
+    let dirs = Vec::from_iter(report.dirs.iter().map(ToString::to_string));
+    let kept = Vec::from_iter(report.kept.iter().map(|row| format!("{} as {}", row.path, row.to)));
+    lines.extend(labelled("Hosts:", &[&report.hosts[..], &dirs].concat()));
+    lines.extend(
+        report.vendor.then(|| Line::new().bold("Vendored:").plain(" the skills stay in git")),
+    );
+    lines.extend(labelled("Kept:", &kept));
+    lines.extend(labelled("New copies:", &report.installed));
+    lines.extend(labelled("Moved to the trash for a plain copy:", &report.replaced));
+    lines.extend(labelled("Left as your own:", &report.own));
+    lines.extend((!report.left.is_empty()).then(|| Line::new().bold("Not carried over:")));
+    for notice in &report.left {
+        let hint = notice.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+        lines.push(Line::from(format!("  {}", notice.message)).dim(hint));
+    }
+    lines
+}
+
+fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
+    let why = match row.evidence {
+        Evidence::Files => "same files",
+        Evidence::Commit => "recorded commit",
+        Evidence::Hash => "recorded hash",
+        Evidence::Closest => "closest version",
+        Evidence::None => "newest, since nothing says which it was",
+    };
+    let patch = row.patch.as_ref().map(|path| format!(", and {path}")).unwrap_or_default();
+    let head = Line::from(" ").sign(Difference::Added).bold(&row.name);
+    let head =
+        head.plain(format!(" {} from {}", row.version, row.source)).dim(format!(" ({why}{patch})"));
+    let files =
+        row.files.iter().map(|file| Line::from("     ").sign(file.change).plain(&file.path));
+    let changed = report.change.skills.iter().filter(|it| it.name == row.name);
+    let unasked =
+        changed.flat_map(|it| &it.capabilities).filter(|it| matches!(it.kind, "hook" | "command"));
+    [head]
+        .into_iter()
+        .chain(files)
+        .chain(unasked.map(|it| changes::capability_line("     ", it)))
+        .collect()
+}

@@ -1,0 +1,127 @@
+//! What other tools say about a project, in one form.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Fingerprint;
+use crate::model::{Error, Location, Notice, ObjectId, Range, Result, Server, ServerName, Subdir};
+
+/// A tool whose files skillpm can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Tool {
+    Skillcask,
+    Apm,
+    Dotagents,
+    Vercel,
+    Gh,
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Which releases of a source the user asked the other tool for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Wanted {
+    #[default]
+    Newest,
+    /// A branch, a tag or a commit: only the remote can tell which.
+    Ref(String),
+    /// A range over a repository's tags or a package's versions.
+    Range(Range),
+}
+
+impl Wanted {
+    pub fn reference(name: Option<&str>) -> Self {
+        match name {
+            None | Some("" | "HEAD") => Self::Newest,
+            Some(name) => Self::Ref(name.to_owned()),
+        }
+    }
+}
+
+/// Where in a source a skill is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    At(Subdir),
+    /// Somewhere under this folder, by its name.
+    Within(Subdir),
+}
+
+impl Place {
+    pub fn of(folder: Option<&str>) -> Result<Self> {
+        Ok(folder.map(str::parse).transpose()?.map_or(Self::Within(Subdir::default()), Self::At))
+    }
+}
+
+/// All that is known of where a skill came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub location: Location,
+    pub wanted: Wanted,
+    pub place: Place,
+    pub commit: Option<ObjectId>,
+    pub fingerprint: Option<Fingerprint>,
+    /// The skill's name in its source, if the tool rewrote its `name:` line.
+    pub renamed_from: Option<String>,
+}
+
+impl Origin {
+    pub fn new(location: Location, wanted: Wanted, place: Place) -> Self {
+        Self { location, wanted, place, commit: None, fingerprint: None, renamed_from: None }
+    }
+}
+
+/// A tool's word on one skill.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub tool: Tool,
+    /// An error says why skillpm cannot fetch from there.
+    pub origin: Result<Origin>,
+}
+
+#[derive(Debug, Default)]
+pub struct Claims {
+    /// By the name of the folder that the skill is installed as.
+    pub skills: BTreeMap<String, Claim>,
+    /// Sources that were declared whole, with no record of which skills they gave.
+    pub catalogs: Vec<(Tool, Origin)>,
+    pub servers: BTreeMap<ServerName, Server>,
+    /// The agents that the tools were told to serve, in the tools' own words.
+    pub agents: BTreeSet<String>,
+    /// What has no counterpart in skillpm.
+    pub left: Vec<Notice>,
+}
+
+impl Claims {
+    /// The first claim on a folder stands, unless it is of no use.
+    pub fn claim(&mut self, folder: &str, tool: Tool, origin: Result<Origin>) {
+        match (self.skills.get(folder), &origin) {
+            (Some(Claim { tool: first, origin: Ok(known) }), Ok(other))
+                if known.location != other.location =>
+            {
+                let (known, other) = (&known.location, &other.location);
+                self.leave(format!(
+                    "{tool} has `{folder}` from {other}, but {first} has it from {known}, \
+                     which was taken"
+                ));
+            }
+            (Some(Claim { origin: Ok(_), .. }), _) => {}
+            _ => drop(self.skills.insert(folder.to_owned(), Claim { tool, origin })),
+        }
+    }
+
+    pub fn leave(&mut self, what: impl Into<String>) {
+        self.left.push(Notice::new(what));
+    }
+
+    pub fn leave_because(&mut self, what: impl fmt::Display, why: Error) {
+        self.left.push(why.context(what).notice().clone());
+    }
+}

@@ -1,0 +1,84 @@
+//! The skills that are in a project's folders already, whoever put them there.
+
+use std::path::{Path, PathBuf};
+
+use crate::host::{Folder, HOSTS};
+use crate::model::{Error, Result};
+use crate::project::{Project, Scope};
+use crate::skill::{Files, Installed, SKILL_FILE};
+use crate::sys::{env, fs};
+
+/// One skill in one skills folder.
+#[derive(Clone, Debug)]
+pub struct Copy {
+    pub folder: Folder,
+    /// Its own folder's name.
+    pub name: String,
+    /// It may be a link, and may be one level down, under a namespace.
+    pub path: PathBuf,
+}
+
+/// Every folder that some host loads skills from, unless it leads where skills may not go.
+pub fn skills_folders(project: &Project) -> Vec<Folder> {
+    let home = env::home().ok().filter(|_| project.scope == Scope::User);
+    let base = home.as_ref().unwrap_or(&project.root);
+    let read = HOSTS.iter().flat_map(|host| host.roots(project)).filter(|it| it.starts_with(base));
+    let written = HOSTS.iter().filter_map(|host| host.folder(project.scope));
+    let paths = written.chain(read).filter(|path| project.root.join(path).is_dir());
+    let mut folders = Vec::from_iter(paths.filter_map(|path| Folder::new(project, &path).ok()));
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+impl Copy {
+    pub fn all_in(folder: &Folder) -> Result<Vec<Self>> {
+        let visible = |dir: &Path| -> Result<Vec<PathBuf>> {
+            let entries = fs::entries(dir)?.into_iter();
+            let entries = entries.filter(|it| !it.file_name().to_string_lossy().starts_with('.'));
+            Ok(entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect())
+        };
+        let is_skill = |path: &PathBuf| path.join(SKILL_FILE).is_file();
+        let (mut paths, namespaces): (Vec<_>, Vec<_>) =
+            visible(&folder.path)?.into_iter().partition(is_skill);
+        for namespace in namespaces.iter().filter(|path| !path.is_symlink()) {
+            paths.extend(visible(namespace)?.into_iter().filter(is_skill));
+        }
+        let copy = |path: PathBuf| {
+            Some(Self {
+                folder: folder.clone(),
+                name: path.file_name()?.to_str()?.to_owned(),
+                path,
+            })
+        };
+        Ok(paths.into_iter().filter_map(copy).collect())
+    }
+
+    pub fn shown(&self) -> String {
+        format!("{}/{}", self.folder.name, fs::relative(&self.path, &self.folder.path))
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.path.parent() != Some(&self.folder.path)
+    }
+
+    /// The files that all of `copies` have. They may end up in a patch, so a link is followed only
+    /// where skillpm would write.
+    pub(super) fn agreed_files(copies: &[Self], project: &Project) -> Result<Option<Files>> {
+        let mut agreed: Option<Files> = None;
+        for copy in copies {
+            let Installed { files, strays, .. } =
+                Installed::read(&project.destination(&copy.path)?)?;
+            if !strays.is_empty() {
+                let message = format!("`{}` holds what no patch can carry", copy.shown());
+                return Err(Error::new(message).details(strays).hint("move that out of the skill"));
+            }
+            if agreed.get_or_insert(files.clone()).listing() != files.listing() {
+                return Err(Error::new("its copies differ")
+                    .details(copies.iter().map(Self::shown))
+                    .hint("make them alike, or delete all but one"));
+            }
+        }
+        Ok(agreed)
+    }
+}

@@ -1,0 +1,112 @@
+//! What the user changed in a skill's copies, as opposed to what has changed in the lock since.
+
+use super::from_installed;
+use crate::lock::Locked;
+use crate::model::{Digest, Error, Result};
+use crate::ops::Workspace;
+use crate::skill::patch::{self, Merged};
+use crate::skill::{File, Files};
+use crate::sync::{Found, Record, State};
+
+pub struct Edits {
+    /// The locked version with its patch and the edits, before any rename.
+    pub merged: Merged,
+    /// The hash of the edited copies.
+    pub identity: Digest,
+}
+
+impl Edits {
+    pub fn of(workspace: &Workspace, entry: &Locked) -> Result<Option<Self>> {
+        let record = Record::read(workspace.project(), &*workspace.context.progress)?;
+        let unrenamed = Locked { request: Default::default(), ..entry.clone() };
+        let wanted = workspace.files_of(&unrenamed, &workspace.patches)?;
+        let (mut edited, mut is_installed) = (Vec::new(), false);
+        for folder in &workspace.layout.folders {
+            let place = format!("{}/{}", folder.name, entry.name);
+            let Found::Folder(copy, listing) = Found::at(&folder.path.join(entry.name.as_str()))?
+            else {
+                continue;
+            };
+            is_installed = true;
+            if !copy.strays.is_empty() {
+                return Err(Error::new(format!("`{place}` holds what no patch can carry"))
+                    .details(copy.strays)
+                    .hint(
+                        "a patch holds files, not links, and only names that are legal everywhere",
+                    ));
+            }
+            let states =
+                record.folders.get(&folder.name.parse()?).and_then(|it| it.get(&entry.name));
+            let states = states.map_or(&[][..], Vec::as_slice);
+            let is_current = |state: &&State| Some(state.files.hash()) == entry.identity();
+            let behind = states.first().filter(|_| !states.iter().any(|state| is_current(&state)));
+            let files = from_installed(&copy.files, &wanted, entry)?;
+            let is_untouched = match behind {
+                Some(_) => {
+                    states.iter().any(|state| state.files == listing)
+                        || Some(listing.hash()) == entry.identity()
+                }
+                None => {
+                    Some(listing.hash()) == entry.identity()
+                        && files.executables() == wanted.executables()
+                }
+            };
+            if !is_untouched {
+                edited.push((place, copy.files, files, behind));
+            }
+        }
+        if !is_installed {
+            return Err(Error::new(format!(
+                "`{}` is not installed, so it has no edits",
+                entry.name
+            ))
+            .hint(format!("run {} first", workspace.project().command("sync"))));
+        }
+        let Some((_, copy, files, behind)) = edited.first() else { return Ok(None) };
+        if edited.iter().any(|(_, other, ..)| other.listing() != copy.listing()) {
+            return Err(Error::new(format!(
+                "the copies of `{}` were edited differently",
+                entry.name
+            ))
+            .details(edited.iter().map(|(place, ..)| place))
+            .hint(format!(
+                "compare them with {}; then make them alike, or delete all but one",
+                workspace.project().command(&format!("diff {}", entry.name))
+            )));
+        }
+        let merged = match behind {
+            Some(state) => {
+                let base = as_installed(workspace, entry, state, copy)?;
+                patch::merge(&from_installed(&base, &wanted, entry)?, files, &wanted)?
+            }
+            None => Merged { files: files.clone(), conflicts: Vec::new() },
+        };
+        Ok(Some(Self { merged, identity: copy.listing().hash() }))
+    }
+}
+
+/// What a copy was when it was installed, from an earlier pin or with an earlier patch.
+///
+/// The record has only digests, so each file is taken from wherever it can still be had. One that
+/// cannot is taken as empty, which makes a conflict of it if both sides have changed it.
+fn as_installed(
+    workspace: &Workspace,
+    entry: &Locked,
+    state: &State,
+    copy: &Files,
+) -> Result<Files> {
+    let earlier =
+        state.from.iter().map(|pin| Locked { request: entry.request.clone(), ..pin.clone() });
+    let mut known = vec![copy.clone()];
+    for pin in earlier.chain([entry.clone()]) {
+        known.extend(workspace.files_of(&pin, &workspace.patches));
+        known.extend(workspace.sources.restore(&pin).and_then(|files| pin.adapt(&files, None)));
+    }
+    let files = state.files.0.iter().map(|(path, digest)| {
+        let found = known
+            .iter()
+            .find_map(|it| it.get(path.as_str()).filter(|it| it.text_digest == *digest));
+        found.cloned().map_or_else(|| File::new(path.clone(), false, Vec::new().into()), Ok)
+    });
+    Files::new(files.collect::<Result<_>>()?)
+}
