@@ -28,12 +28,15 @@ impl Policy {
         Ok(Self { allow: allow.transpose()?, min_age: min_age.filter(|age| !age.is_zero()) })
     }
 
-    /// Whether `allow` is set and lists `location`.
+    /// Whether `allow` is set and lists `location`. No pattern lists a local path, or `*` would let
+    /// a fetched skill require any folder on this machine.
     pub fn lists(&self, location: &Location) -> bool {
         let name = policy_name(location);
         let (host, path) = name.split_once('/').unwrap_or((&name, ""));
         let climbs = path.split('/').any(|part| part == "..");
-        !climbs && self.allow.iter().flatten().any(|(h, p)| h.is_match(host) && p.is_match(path))
+        let matches =
+            self.allow.iter().flatten().any(|(h, p)| h.is_match(host) && p.is_match(path));
+        matches && !climbs && !location.is_path() && is_unambiguous(location)
     }
 
     /// A local path is never fetched, so it is always admitted.
@@ -41,9 +44,30 @@ impl Policy {
         if self.allow.is_none() || location.is_path() || self.lists(location) {
             return Ok(());
         }
-        Err(Error::new(format!("`policy.allow` does not admit {location}"))
-            .hint(format!("if you trust it, add \"{}\" to that list", policy_name(location))))
+        let hint = match is_unambiguous(location) {
+            true => format!("if you trust it, add \"{}\" to that list", policy_name(location)),
+            false => "git may read that address as another; spell it plainly".to_owned(),
+        };
+        Err(Error::new(format!("`policy.allow` does not admit {location}")).hint(hint))
     }
+}
+
+/// Whether git takes an address to mean what a URL parser does. Over SSH it decodes `%2f` before it
+/// looks for the host, takes a host from any `[…]`, and gives `?`, `#` and `..` no meaning.
+fn is_unambiguous(location: &Location) -> bool {
+    let Location::Git(url) = location else { return true };
+    let (authority, path) = match url.as_str().split_once("://") {
+        _ if url.is_path() => return true,
+        Some(("file", rest)) => return rest.starts_with('/'),
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => url.as_str().split_once(':').unwrap_or_default(),
+    };
+    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    !user.contains(['%', '[', ']', '?', '#'])
+        && !host.contains(['%', '?', '#'])
+        && !path.contains(['?', '#', '[', '\\'])
+        && path.split('/').all(|part| part != "..")
 }
 
 /// `host/path` for a URL, whatever its scheme and user, and `npm:name` and so on for a package.
@@ -115,10 +139,17 @@ mod tests {
             "git@github.com:org/../evil/r",
             "https://github.com/org-evil/r",
             "github.com/org/r",
+            "file://github.com/org/r",
+            "ssh://evil.test%2f@github.com/org/r",
+            "ssh://[evil.test]@github.com/org/r",
+            "[evil.test]@github.com:org/r",
+            "ssh://git@github.com/org/r#/../../evil/r",
+            "ssh://git@github.com/evil/../org/r",
         ];
         for url in posers {
             assert!(!admits("github.com/org/*", url), "{url}");
         }
+        assert!(!admits("github.com", "ssh://github.com#@evil.test/r"));
         assert!(!admits("*.corp.test/*", "https://evil.test/a.corp.test/r"));
     }
 }

@@ -139,6 +139,11 @@ impl Resolver<'_> {
         let first = self.first_choices(&wants)?;
         let mut live = Lock { sources: expansions, ..Lock::default() };
         live.skills = solve::solve(self, &wants, first)?;
+        // A pin that fits needs no source, and an installed copy not even the cache.
+        for (name, entry) in &live.skills {
+            let admitted = self.manifest.policy.admit(&entry.location);
+            admitted.map_err(|error| error.context(format!("`{name}`")))?;
+        }
         self.keep_unchanged(&wants, &mut live);
         self.mark_unmet(&wants, &mut live);
 

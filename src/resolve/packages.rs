@@ -41,6 +41,8 @@ impl Resolver<'_> {
 
         let mut to_ask = Vec::new();
         for package in needed {
+            // Left unpinned, it would be fetched all the same: by the host that starts its server.
+            self.manifest.policy.admit(&package.location())?;
             let old = self.old.packages.get(&package);
             let exact = package.exact_version().and_then(|version| version.parse().ok());
             let is_new = old.is_none() && !asked_before.contains(&package);

@@ -12,6 +12,7 @@ mod import;
 mod mcp;
 mod merge;
 mod patch;
+mod policy;
 mod requires;
 mod sync;
 mod update;

@@ -172,7 +172,17 @@ impl GitSource {
         if let Some(error) = absent {
             return Err(error.context(format!("at each version in `{range}`")));
         }
+        // Under `min-age`, frontmatter versions end at the newest commit that is old enough.
+        let is_cut_short = self.cutoff.is_some() && self.tags(query)?.is_none();
         let hint = match &versions[..] {
+            _ if is_cut_short => format!(
+                "`policy.min-age` hides newer commits; the versions before them are {}",
+                if versions.is_empty() {
+                    "none".to_owned()
+                } else {
+                    list(versions.iter().filter_map(Release::label))
+                }
+            ),
             [] => "it has no versions; drop the range to follow the default branch".to_owned(),
             _ => format!("its versions are {}", list(versions.iter().filter_map(Release::label))),
         };
