@@ -1,1 +1,108 @@
-//! Scanning a skill's files for what a reviewer should look at.
+//! Looking through a skill for what a reviewer should see first.
+//!
+//! These are patterns, so they find the careless and the common, not the determined. A finding
+//! never quotes its line, which may hold a secret or speak to the agent that is reading the report.
+
+mod commands;
+mod finding;
+mod secrets;
+mod servers;
+#[cfg(test)]
+mod tests;
+mod unicode;
+pub mod upstream;
+
+use std::borrow::Cow;
+
+pub use finding::{Finding, Rule, Severity};
+pub use secrets::redact;
+pub use servers::{of_manifest, of_servers};
+
+use self::finding::Hit;
+use crate::model::{Capabilities, Result};
+use crate::skill::{File, Files, SKILL_FILE, is_binary};
+use crate::sys::text::Text;
+
+/// A file could otherwise ask for a report many times its own size.
+const MOST_OF_A_KIND: usize = 20;
+
+/// What a file is to whatever reads it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// A machine does what it says.
+    Run,
+    Read,
+}
+
+/// The findings in a skill's files, by file and line.
+pub fn scan(files: &Files, capabilities: &Capabilities) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for file in files.iter() {
+        let is_script = capabilities.scripts.contains_key(&file.path);
+        findings.extend(scan_file(file, if is_script { Use::Run } else { Use::Read })?);
+    }
+    // YAML can spell a command with escapes, or over many lines, so it is also read as parsed.
+    if let Some(file) = files.get(SKILL_FILE) {
+        for (field, command) in declared_commands(capabilities) {
+            for hit in hits(&command, Use::Run) {
+                let is_known = |known: &Finding| {
+                    known.file == SKILL_FILE && (known.rule, known.severity) == hit.kind()
+                };
+                if !findings.iter().any(is_known) {
+                    findings.push(Hit { line: line_of(file, field)?, ..hit }.in_file(SKILL_FILE));
+                }
+            }
+        }
+    }
+    findings.sort();
+    Ok(findings)
+}
+
+fn scan_file(file: &File, purpose: Use) -> Result<Vec<Finding>> {
+    let bytes = file.content.read()?;
+    let is_markdown = file.path.as_str().to_ascii_lowercase().ends_with(".md");
+    let hits = match Text::decode(&bytes) {
+        Ok(text) => hits(&text.content, purpose),
+        // One stray byte stops neither a shell nor an agent.
+        Err(_) if is_markdown || file.has_shebang || !is_binary(&bytes) => {
+            hits(&String::from_utf8_lossy(&bytes), purpose)
+        }
+        // Compressed data holds any short run of bytes by chance, so only long patterns count.
+        Err(_) => commands::find(&bytes, Use::Read).chain(secrets::find(&bytes)).collect(),
+    };
+    Ok(hits.into_iter().map(|hit| hit.in_file(file.path.as_str())).collect())
+}
+
+fn hits(text: &str, purpose: Use) -> Vec<Hit> {
+    let visible = unicode::visible(text);
+    let bytes = visible.as_bytes();
+    unicode::find(text).chain(commands::find(bytes, purpose)).chain(secrets::find(bytes)).collect()
+}
+
+/// The first few of each severity, so that warnings cannot crowd out what is serious.
+fn few(hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
+    let mut counts = [0; 2];
+    hits.filter(move |hit| {
+        counts[hit.severity as usize] += 1;
+        counts[hit.severity as usize] <= MOST_OF_A_KIND
+    })
+}
+
+/// What the frontmatter has a host run, each with its field.
+fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
+    let servers = it.mcp.values().map(|server| ("mcp", server.to_string().into()));
+    let hooks = it.hooks.values().map(|hook| ("hooks", hook.into()));
+    servers.chain(hooks).chain(it.run.iter().map(|command| ("script", command.into())))
+}
+
+/// The line of a SKILL.md on which a field starts.
+fn line_of(file: &File, field: &str) -> Result<usize> {
+    let text = Text::decode(&file.content.read()?).unwrap_or_default();
+    Ok(crate::skill::yaml::line_of(&text.content, field).unwrap_or(1))
+}
+
+/// A pattern over bytes, in which letters and spaces are ASCII's: those compile many times faster.
+fn pattern(source: &str) -> regex::bytes::Regex {
+    let built = regex::bytes::RegexBuilder::new(source).unicode(false).build();
+    built.unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
+}

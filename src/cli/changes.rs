@@ -2,7 +2,8 @@
 
 use super::line::Line;
 use super::{Exit, Ui};
-use crate::model::{CapabilityChange, Difference, Error, Result, count, list};
+use crate::model::{CapabilityChange, Difference, Error, Notice, Result, count, list};
+use crate::ops::audit::Concerns;
 use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Question};
 use crate::sync::Force;
@@ -11,20 +12,29 @@ pub fn force(is_given: bool) -> Force {
     if is_given { Force::Trash } else { Force::Leave }
 }
 
-/// On a terminal, asks before a host is given a command that it has not run before.
-pub fn approve(change: &Change, ui: &Ui) -> Result<()> {
+/// Shows what is serious in the skills that are coming in. Not even `--quiet` hides that.
+pub fn show_concerns(change: &Change, ui: &Ui) -> Result<Concerns> {
+    let concerns = change.concerns()?;
+    for (name, findings) in &concerns {
+        let message = format!("`{name}` has {}", count(findings.len(), "serious finding"));
+        ui.alert(&Notice::new(message).details(findings.iter().map(ToString::to_string)));
+    }
+    Ok(concerns)
+}
+
+/// On a terminal, asks before installing a serious finding, or giving a host a command that it has
+/// not run before.
+pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
+    let concerns = show_concerns(change, ui)?;
     let mut servers = if ui.asks() { ChangeReport::of(change).servers } else { Vec::new() };
     servers.retain(|row| row.change != Difference::Removed);
-    if servers.is_empty() {
-        return Ok(());
+    if !servers.is_empty() {
+        let head = Line::from("Your agents will start or call:");
+        ui.show([head].into_iter().chain(servers.iter().map(server_line)));
     }
-    ui.show(
-        [Line::from("Your agents will start or call:")]
-            .into_iter()
-            .chain(servers.iter().map(server_line)),
-    );
-    match ui.confirm("Go ahead?", true)? {
-        true => Ok(()),
+    let is_plain = !ui.asks() || servers.is_empty() && concerns.is_empty();
+    match is_plain || ui.confirm("Go ahead?", concerns.is_empty())? {
+        true => Ok(concerns),
         false => Err(Error::no("nothing was changed")),
     }
 }

@@ -51,6 +51,7 @@ fn the_schemas_are_current() {
     output::<ops::diff::DiffReport>("diff");
     output::<ops::graph::TreeReport>("tree");
     output::<ops::graph::InfoReport>("info");
+    output::<ops::audit::AuditReport>("audit");
     output::<ops::list::ListReport>("list");
     output::<ops::search::SearchReport>("search");
     output::<ops::check::CheckReport>("check");

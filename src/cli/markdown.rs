@@ -92,6 +92,10 @@ fn skill(row: &SkillRow) -> String {
     let mut out = format!("\n### {} {versions}\n\n", code(&row.name));
     out.extend(row.source.iter().map(|source| format!("- From {}\n", code(source))));
     out.extend(row.note.iter().map(|note| format!("- **Note:** {}\n", prose(note))));
+    if !row.findings.is_empty() {
+        out += "- **Serious findings:**\n";
+    }
+    out.extend(row.findings.iter().map(|finding| format!("  - {}\n", code(finding))));
     if row.change != Outcome::Removed {
         out += if row.capabilities.is_empty() {
             "- No capability changes\n"

@@ -8,6 +8,7 @@ mod generated;
 mod help;
 mod line;
 mod markdown;
+mod sarif;
 mod terminal;
 mod ui;
 

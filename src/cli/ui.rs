@@ -135,6 +135,11 @@ impl Ui {
         self.terminal.warn(warning);
     }
 
+    /// A warning that is given at once, and even under `--quiet`.
+    pub fn alert(&self, warning: &Notice) {
+        self.terminal.notice("warning", Style::new().yellow(), warning);
+    }
+
     /// Shows what a question is about.
     pub fn show(&self, lines: impl IntoIterator<Item = Line>) {
         self.flush_warnings();

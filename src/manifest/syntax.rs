@@ -41,15 +41,17 @@ fn explain(message: &str, line: &str) -> Error {
     }
 }
 
+/// The line of the key that `keys` lead to.
+pub fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
+    let document = toml_edit::Document::parse(text).ok()?;
+    let (last, parents) = keys.split_last()?;
+    let table = parents.iter().try_fold(document.as_item(), |item, key| item.get(key))?;
+    Some(line_at(text, table.as_table_like()?.get_key_value(last)?.0.span()?.start))
+}
+
 /// Puts the line of the key that `keys` lead to in front of an error.
 pub fn at_key(file: &str, text: &str, keys: &[&str], error: Error) -> Error {
-    let offset = || {
-        let document = toml_edit::Document::parse(text).ok()?;
-        let (last, parents) = keys.split_last()?;
-        let table = parents.iter().try_fold(document.as_item(), |item, key| item.get(key))?;
-        Some(table.as_table_like()?.get_key_value(last)?.0.span()?.start)
-    };
-    let line = offset().map_or(String::new(), |offset| format!(":{}", line_at(text, offset)));
+    let line = line_of(text, keys).map_or(String::new(), |line| format!(":{line}"));
     error.context(format!("{file}{line}: in `{}`", keys.join(".")))
 }
 

@@ -33,9 +33,19 @@ pub struct DiffRow {
 impl Workspace {
     /// An entry's files as `sync` installs them.
     pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
+        self.adapted(entry, &self.sources.restore(entry)?, patches)
+    }
+
+    /// A source's files with the entry's patch and name.
+    pub(super) fn adapted(
+        &self,
+        entry: &Locked,
+        source: &Files,
+        patches: &Patches,
+    ) -> Result<Files> {
         let spec = self.manifest.skills.get(&entry.name);
         let patch = spec.map(|spec| patches.read(spec)).transpose()?.flatten();
-        entry.adapt(&self.sources.restore(entry)?, patch.as_deref())
+        entry.adapt(source, patch.as_deref())
     }
 
     /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.

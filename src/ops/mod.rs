@@ -1,6 +1,7 @@
 //! Each command as a function that returns a report. Nothing here prints or asks.
 
 pub mod add;
+pub mod audit;
 pub mod author;
 mod change;
 pub mod check;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Change;
+use crate::audit::Finding;
 use crate::lock::{Lock, Locked};
 use crate::model::{CapabilityChange, Difference, Notice, PackageRequest, SkillName};
 use crate::project::Project;
@@ -61,6 +62,8 @@ pub struct SkillRow {
     pub capabilities: Vec<CapabilityChange>,
     /// The files that an update changes.
     pub files: Vec<FileRow>,
+    /// What `add` or `update` found in it that `audit` calls serious.
+    pub findings: Vec<Finding>,
     /// What else was noticed, such as a moved tag.
     pub note: Option<String>,
 }
@@ -121,6 +124,7 @@ impl SkillRow {
             paths: Vec::new(),
             capabilities: new.map(|new| before.changes_to(&new.capabilities)).unwrap_or_default(),
             files: Vec::new(),
+            findings: Vec::new(),
             note: None,
         }
     }

@@ -153,7 +153,7 @@ impl Scan {
 }
 
 /// As git tells: by a NUL near the start.
-pub(super) fn is_binary(bytes: &[u8]) -> bool {
+pub fn is_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
 }
 

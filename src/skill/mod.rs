@@ -16,7 +16,9 @@ pub use declared::{capabilities, sibling_links};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::{Document, rename, set_field};
-pub use files::{Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_litter};
+pub use files::{
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_binary, is_litter,
+};
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::Outline;
 pub use installed::Installed;

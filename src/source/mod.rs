@@ -110,6 +110,11 @@ pub trait Source: Send + Sync {
         Ok(true)
     }
 
+    /// Whether some branch or tag leads to a release. A forge also serves the commits of forks.
+    fn is_published(&self, _release: &Release) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Its branches and tags.
     fn ref_names(&self) -> Result<Vec<Selector>> {
         Ok(Vec::new())

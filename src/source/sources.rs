@@ -55,6 +55,28 @@ impl Sources {
         })
     }
 
+    /// The same sources over an empty cache, which goes with the folder, and with no `min-age`:
+    /// whatever they say, a server has just said.
+    pub fn afresh(&self) -> Result<(Self, tempfile::TempDir)> {
+        let Setting { root, cache, network, progress, .. } = &*self.setting;
+        let scratch = cache.scratch()?;
+        let setting = Setting {
+            root: root.clone(),
+            cache: Cache { root: scratch.path().to_owned() },
+            network: *network,
+            cutoff: None,
+            progress: Arc::clone(progress),
+        };
+        let sources = Self {
+            setting: Arc::new(setting),
+            policy: self.policy.clone(),
+            spellings: self.spellings.clone(),
+            opened: Memo::default(),
+            seen: Memo::default(),
+        };
+        Ok((sources, scratch))
+    }
+
     pub fn warn(&self, warning: Notice) {
         self.setting.progress.warn(warning);
     }

@@ -4,6 +4,7 @@
 mod support;
 
 mod add;
+mod audit;
 mod bad_input;
 mod doctor;
 mod fetch;

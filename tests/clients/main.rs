@@ -7,6 +7,7 @@ mod registry;
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod audit;
 mod crates;
 mod environments;
 mod https;

@@ -82,9 +82,9 @@ pub(super) fn install(
     let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
     let names = Vec::from_iter(keys.cloned());
     let mut change = offer.prepare(workspace, options)?;
-    changes::approve(&change, ui)?;
+    let concerns = changes::approve(&change, ui)?;
     take_secrets(&mut change, ui)?;
-    let exit = changes::conclude(&changes::apply(&mut change, ui)?, ui);
+    let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
     if let Some(squad) = squad
         && let added @ [_, ..] = &*squad.append(&names)?
     {

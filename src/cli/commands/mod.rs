@@ -1,6 +1,7 @@
 //! A file for each command: its arguments, its questions, and how its report reads.
 
 mod add;
+mod audit;
 mod cache;
 mod check;
 mod completions;
@@ -53,6 +54,7 @@ pub enum Command {
     Patch(patch::Args),
     Tree(tree::Args),
     Info(info::Args),
+    Audit(audit::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
     Search(search::Args),
@@ -87,6 +89,7 @@ impl Command {
             Self::Patch(args) => args.run(global, ui),
             Self::Tree(args) => args.run(global, ui),
             Self::Info(args) => args.run(global, ui),
+            Self::Audit(args) => args.run(global, ui),
             Self::List(args) => args.run(global, ui),
             Self::Search(args) => args.run(global, ui),
             Self::Check(args) => args.run(global, ui),

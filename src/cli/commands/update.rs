@@ -40,10 +40,11 @@ impl Args {
         };
         let mut update = update::prepare(open(&global.context(ui)?)?, &options)?;
         let report = if self.dry_run {
-            update.change.preview()
+            let concerns = changes::show_concerns(&update.change, ui)?;
+            update.change.preview().with(concerns)
         } else {
-            changes::approve(&update.change, ui)?;
-            changes::apply(&mut update.change, ui)?
+            let concerns = changes::approve(&update.change, ui)?;
+            changes::apply(&mut update.change, ui)?.with(concerns)
         };
         let report = update.complete(report);
         if self.markdown {

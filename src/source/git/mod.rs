@@ -195,6 +195,10 @@ impl Source for GitSource {
         self.objects.descends(commit_of(new)?, commit_of(old)?)
     }
 
+    fn is_published(&self, release: &Release) -> Result<bool> {
+        self.objects.is_published(commit_of(release)?)
+    }
+
     fn ref_names(&self) -> Result<Vec<Selector>> {
         Ok(self.objects.refs()?.selectors())
     }

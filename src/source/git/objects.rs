@@ -180,6 +180,20 @@ impl Objects {
         Ok(all)
     }
 
+    /// Whether `commit` is in the history of some branch or tag.
+    pub fn is_published(&self, commit: ObjectId) -> Result<bool> {
+        let tips = distinct(self.refs()?.commits());
+        self.obtain(vec![Want::AllHistory], || {
+            let (mut pending, mut seen) = (tips.clone(), HashSet::new());
+            while let Some(id) = pending.pop() {
+                if seen.insert(id) {
+                    pending.extend(self.store.commit(id).into_iter().flat_map(|it| it.parents));
+                }
+            }
+            seen.contains(&commit)
+        })
+    }
+
     pub fn descends(&self, commit: ObjectId, ancestor: ObjectId) -> Result<bool> {
         Ok(commit == ancestor
             || self.commit(commit)?.parents.contains(&ancestor)

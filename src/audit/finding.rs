@@ -1,0 +1,108 @@
+//! What an audit reports.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    HiddenUnicode,
+    DownloadAndRun,
+    CredentialFile,
+    EmbeddedSecret,
+    UnpinnedServer,
+    FalseLock,
+}
+
+impl Rule {
+    pub const ALL: [Self; 6] = [
+        Self::HiddenUnicode,
+        Self::DownloadAndRun,
+        Self::CredentialFile,
+        Self::EmbeddedSecret,
+        Self::UnpinnedServer,
+        Self::FalseLock,
+    ];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::HiddenUnicode => "hidden-unicode",
+            Self::DownloadAndRun => "download-and-run",
+            Self::CredentialFile => "credential-file",
+            Self::EmbeddedSecret => "embedded-secret",
+            Self::UnpinnedServer => "unpinned-server",
+            Self::FalseLock => "false-lock",
+        }
+    }
+
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::HiddenUnicode => "Text that an agent reads otherwise than a person sees it",
+            Self::DownloadAndRun => "A command that runs code which no reviewer has seen",
+            Self::CredentialFile => "A file that holds the user's credentials",
+            Self::EmbeddedSecret => "A token or private key in a skill",
+            Self::UnpinnedServer => "An MCP server whose code can change while the lock does not",
+            Self::FalseLock => "A lock entry that its files or its source do not bear out",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Serious,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[schemars(rename = "AuditFinding")]
+pub struct Finding {
+    /// From the skill's folder. For `false-lock`, and outside any skill, from the project's.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn is_serious(&self) -> bool {
+        self.severity == Severity::Serious
+    }
+
+    /// Its file from the project's root, given where its skill is.
+    pub fn path(&self, folder: &str) -> String {
+        if self.rule == Rule::FalseLock || folder.is_empty() {
+            return self.file.clone();
+        }
+        format!("{folder}/{}", self.file)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.file, self.line, self.message)
+    }
+}
+
+/// A finding in a text, before it is known whose text that is.
+pub(super) struct Hit {
+    pub line: usize,
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+}
+
+impl Hit {
+    pub fn kind(&self) -> (Rule, Severity) {
+        (self.rule, self.severity)
+    }
+
+    pub fn in_file(self, file: &str) -> Finding {
+        let Self { line, rule, severity, message } = self;
+        Finding { file: file.to_owned(), line, rule, severity, message }
+    }
+}

@@ -1,0 +1,84 @@
+//! MCP servers that run whatever a registry serves on the day.
+
+use super::{Finding, Hit, Rule, Severity, line_of};
+use crate::lock::Lock;
+use crate::manifest::{Manifest, syntax};
+use crate::model::{Capabilities, Result, Server, ServerName};
+use crate::project::MANIFEST;
+use crate::skill::{Files, SKILL_FILE};
+
+/// Programs that fetch a package and run it, with the word that makes them do so.
+const RUNNERS: [(&str, Option<&str>); 10] = [
+    ("npx", None),
+    ("uvx", None),
+    ("bunx", None),
+    ("pnpx", None),
+    ("pnpm", Some("dlx")),
+    ("yarn", Some("dlx")),
+    ("npm", Some("exec")),
+    ("pipx", Some("run")),
+    ("docker", Some("run")),
+    ("podman", Some("run")),
+];
+
+/// The servers that a skill defines, unless the manifest overrides them.
+pub fn of_servers(
+    files: &Files,
+    capabilities: &Capabilities,
+    manifest: &Manifest,
+    lock: &Lock,
+) -> Result<Vec<Finding>> {
+    let own = capabilities.mcp.iter().filter(|(name, _)| !manifest.servers.contains_key(*name));
+    let hits = own.filter_map(|(name, server)| unpinned(name, server, lock));
+    let place = |(hit, file)| Ok(Hit { line: line_of(file, "mcp")?, ..hit }.in_file(SKILL_FILE));
+    hits.zip(files.get(SKILL_FILE)).map(place).collect()
+}
+
+/// The project's own servers, whose commands are held to the same rules as a skill's.
+pub fn of_manifest(manifest: &Manifest, lock: &Lock) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (name, server) in &manifest.servers {
+        let line = syntax::line_of(&manifest.text.content, &["mcp", name.as_str()]).unwrap_or(1);
+        let hits = super::hits(&server.to_string(), super::Use::Run);
+        let hits = hits.into_iter().chain(unpinned(name, server, lock));
+        findings.extend(hits.map(|hit| Hit { line, ..hit }.in_file(MANIFEST)));
+    }
+    findings.sort();
+    findings
+}
+
+fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
+    let Server::Stdio { command, args, .. } = server else { return None };
+    let packages = server.packages();
+    let what = if packages.is_empty() {
+        // The runner may be behind `cmd /c` or `sh -c`.
+        let words = [command].into_iter().chain(args.iter().map(|arg| &arg.0));
+        let words = Vec::from_iter(words.flat_map(|word| word.split_whitespace()));
+        let is_used = |(runner, verb): &&(&str, Option<&str>)| {
+            words.iter().any(|word| program(word) == *runner)
+                && verb.is_none_or(|verb| words.contains(&verb))
+        };
+        let (runner, _) = RUNNERS.iter().find(is_used)?;
+        (!words.iter().any(|word| is_exact(word))).then(|| format!("what `{runner}` fetches"))?
+    } else {
+        let mut packages = packages.into_iter().map(|(.., package)| package);
+        format!("`{}`", packages.find(|it| it.exact_version().or(lock.version_of(it)).is_none())?)
+    };
+    let message = format!("the server `{name}` runs {what}, at no fixed version");
+    Some(Hit { line: 1, rule: Rule::UnpinnedServer, severity: Severity::Warning, message })
+}
+
+fn program(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    name.trim_end_matches(".cmd").trim_end_matches(".exe")
+}
+
+/// Whether a word ends in a whole version, a commit or an image's digest. An image's tag can move.
+fn is_exact(word: &str) -> bool {
+    let end = word.rsplit_once("==").or(word.rsplit_once(['@', '#'])).map(|(_, end)| end);
+    end.is_some_and(|end| {
+        end.starts_with("sha256:")
+            || semver::Version::parse(end).is_ok()
+            || end.parse::<crate::model::ObjectId>().is_ok()
+    })
+}

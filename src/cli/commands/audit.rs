@@ -1,0 +1,89 @@
+//! `skillpm audit`.
+
+use console::Style;
+
+use crate::audit::Finding;
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, sarif};
+use crate::model::{Notice, Result, count, list};
+use crate::ops::audit::{self, AuditReport, AuditRow, Depth};
+use crate::ops::{SkillState, Workspace};
+
+/// List what each skill can do, and what in it a reviewer should look at
+#[derive(clap::Args)]
+pub struct Args {
+    /// Audit only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Also ask each source whether it has what the lock says, on the requested ref
+    #[arg(long)]
+    upstream: bool,
+    /// Print SARIF, for a code-scanning service
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let depth = if self.upstream { Depth::Upstream } else { Depth::Files };
+        let report = audit::audit(&Workspace::read(&global.context(ui)?)?, &self.skills, depth)?;
+        if self.sarif {
+            ui.json(&sarif::audit(&report));
+        } else {
+            ui.report(&report, lines);
+        }
+        let (serious, warnings): (Vec<_>, Vec<_>) =
+            report.all_findings().partition(|(_, finding)| finding.is_serious());
+        let read = report.skills.iter().filter(|row| row.unchecked.is_none()).count();
+        ui.status(format!(
+            "Audited {}: {}, {}",
+            count(read, "skill"),
+            count(serious.len(), "serious finding"),
+            count(warnings.len(), "warning")
+        ));
+        let mut exit = Exit::no_if(!serious.is_empty());
+        for row in &report.skills {
+            let Some(why) = &row.unchecked else { continue };
+            let message = format!("could not check `{}`: {}", row.name, why.message);
+            ui.error(&Notice { message, ..why.clone() });
+            exit = Exit::Failed;
+        }
+        Ok(exit)
+    }
+}
+
+fn lines(report: &AuditReport) -> Vec<Line> {
+    let mut lines = Vec::from_iter(report.skills.iter().flat_map(skill));
+    if !report.findings.is_empty() {
+        lines.push(Line::new().bold("The project's own servers"));
+        lines.extend(Line::table(report.findings.iter().map(|it| finding("", it)).collect()));
+    }
+    lines
+}
+
+fn skill(row: &AuditRow) -> Vec<Line> {
+    let head = Line::new().bold(&row.name);
+    let head = match (&row.version, row.state) {
+        (Some(version), _) => head.plain(format!(" {version}")),
+        (None, SkillState::Unmanaged) => head.dim(format!(" (your own, in {})", row.path)),
+        (None, _) => head.dim(format!(" (the copy in {}, which is not as locked)", row.path)),
+    };
+    let head = if row.proven { head.dim(" (proven upstream)") } else { head };
+    let (scripts, others): (Vec<_>, Vec<_>) =
+        row.capabilities.iter().partition(|it| it.kind == "script");
+    let scripts = (!scripts.is_empty()).then(|| ("scripts", list(scripts.iter().map(|s| &s.what))));
+    let facts = others.iter().map(|it| (it.kind, it.what.clone())).chain(scripts);
+    let facts = facts.map(|(kind, what)| vec![Line::from("  ").dim(kind), what.into()]);
+    let findings = row.findings.iter().map(|it| finding(&row.path, it));
+    [head].into_iter().chain(Line::table(facts.chain(findings).collect())).collect()
+}
+
+fn finding(folder: &str, it: &Finding) -> Vec<Line> {
+    let (style, word) = match it.is_serious() {
+        true => (Style::new().red().bold(), "serious"),
+        false => (Style::new().yellow(), "warning"),
+    };
+    let what = Line::from(format!("{}:{}: {}", it.path(folder), it.line, it.message));
+    vec![Line::from("  ").styled(style, word), what.dim(format!(" [{}]", it.rule.id()))]
+}

@@ -1,0 +1,55 @@
+//! An audit as SARIF 2.1.0, which code-scanning services read.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::audit::{Finding, Rule};
+use crate::ops::audit::{AuditReport, AuditRow};
+
+const NOT_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub fn audit(report: &AuditReport) -> Value {
+    let rules =
+        Rule::ALL.map(|it| json!({ "id": it.id(), "shortDescription": text(it.summary()) }));
+    let failure = |row: &AuditRow| {
+        let message =
+            format!("could not check `{}`: {}", row.name, row.unchecked.as_ref()?.message);
+        Some(json!({ "level": "error", "message": text(&message) }))
+    };
+    let failures = Vec::from_iter(report.skills.iter().filter_map(failure));
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {
+                "driver": { "name": "skillpm", "version": env!("CARGO_PKG_VERSION"), "rules": rules },
+            },
+            "invocations": [{
+                "executionSuccessful": failures.is_empty(),
+                "toolExecutionNotifications": failures,
+            }],
+            "results": Vec::from_iter(report.all_findings().map(result)),
+        }],
+    })
+}
+
+fn result((folder, finding): (&str, &Finding)) -> Value {
+    let uri = utf8_percent_encode(&finding.path(folder), NOT_IN_A_PATH).to_string();
+    json!({
+        "ruleId": finding.rule.id(),
+        "level": if finding.is_serious() { "error" } else { "warning" },
+        "message": text(&finding.message),
+        "locations": [{
+            "physicalLocation": {
+                "artifactLocation": { "uri": uri },
+                "region": { "startLine": finding.line },
+            },
+        }],
+    })
+}
+
+/// In a SARIF message, square brackets make a link.
+fn text(message: &str) -> Value {
+    json!({ "text": super::line::harmless(message).replace('[', "\\[").replace(']', "\\]") })
+}
