@@ -1,16 +1,34 @@
 //! Finding skills in a source, by name or all at once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use super::gather::real_path;
-use super::tree::{is_within, join};
+use super::tree::join;
 use super::{Document, Frontmatter, Node, Outline, SKILL_FILE, Tree};
 use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
 
 /// How far a search goes, so that a source of endless folders is refused quickly.
 const MAX_FOLDERS: usize = 200_000;
+const MAX_ENTRIES: usize = 2_000_000;
 const MAX_LEVELS: usize = 64;
+const MAX_PATH: usize = 1024;
+/// How many SKILL.md files, of what size in all, are read to list a source.
+const MAX_SKILLS: usize = 50_000;
+const MAX_TEXT: u64 = 512 << 20;
+
+fn over_limit(limit: &str) -> Error {
+    Error::new(format!("the source is over the limit of {limit}"))
+        .hint("name the skill's folder with `subdir`")
+}
+
+/// What a walk through a source comes upon.
+#[derive(Default)]
+struct Walked {
+    folders: Vec<Subdir>,
+    /// Files that would be a SKILL.md but for their letter case.
+    miscased: Vec<String>,
+}
 
 /// A skill in a source.
 #[derive(Clone, Debug)]
@@ -27,45 +45,65 @@ pub struct Search {
     /// What a skill at the root is called.
     root_name: String,
     within: Subdir,
-    folders: OnceLock<Result<Vec<Subdir>>>,
+    walked: OnceLock<Result<Walked>>,
     found: OnceLock<Result<Vec<Found>>>,
 }
 
 impl Search {
     pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
         let root_name = root_name.to_owned();
-        Self { tree, root_name, within, folders: OnceLock::new(), found: OnceLock::new() }
+        Self { tree, root_name, within, walked: OnceLock::new(), found: OnceLock::new() }
     }
 
     /// Every folder that holds a SKILL.md.
     pub fn folders(&self) -> Result<&[Subdir]> {
-        self.folders.get_or_init(|| self.walk()).as_deref().map_err(Error::clone)
+        Ok(&self.walked()?.folders)
     }
 
-    fn walk(&self) -> Result<Vec<Subdir>> {
+    /// A line on each of the first few files that only look like a SKILL.md, for an error.
+    pub fn near_misses(&self) -> Vec<String> {
+        let paths = self.walked().into_iter().flat_map(|walked| &walked.miscased).take(5);
+        paths.map(|path| format!("`{path}` would have to be called SKILL.md")).collect()
+    }
+
+    fn walked(&self) -> Result<&Walked> {
+        self.walked.get_or_init(|| self.walk()).as_ref().map_err(Error::clone)
+    }
+
+    fn walk(&self) -> Result<Walked> {
+        let mut walked = Walked::default();
         if let Some(known) = self.tree.skill_folders().filter(|_| self.within.is_root()) {
-            return known.iter().map(|folder| folder.parse()).collect();
+            walked.folders = known.iter().map(|folder| folder.parse()).collect::<Result<_>>()?;
+            return Ok(walked);
         }
         let start = real_path(&*self.tree, self.within.as_path())?;
-        let (mut pending, mut folders) = (Vec::from_iter(start.map(|(path, _)| (path, 0))), vec![]);
-        let mut seen = 0;
+        let mut pending = Vec::from_iter(start.map(|(path, _)| (path, 0)));
+        let (mut folders, mut entries) = (0, 0);
         while let Some((folder, level)) = pending.pop() {
             for (name, node) in self.tree.list(&folder)? {
-                let is_plain = !name.contains(['/', '\\']) && !matches!(&*name, "" | "." | "..");
-                if node == Node::Folder && is_plain && level < MAX_LEVELS {
-                    pending.push((join(&folder, &name), level + 1));
-                    seen += 1;
-                } else if name == SKILL_FILE && matches!(node, Node::File { .. } | Node::Link) {
-                    folders.extend(folder.parse().ok());
+                // Git sets no bound on a name, so a long one counts for more.
+                entries += 1 + name.len() / 256;
+                let is_plain = || !name.contains(['/', '\\']) && !matches!(&*name, "" | "." | "..");
+                let is_in_reach = level < MAX_LEVELS && folder.len() + name.len() < MAX_PATH;
+                match node {
+                    Node::Folder if is_in_reach && is_plain() => {
+                        pending.push((join(&folder, &name), level + 1));
+                        folders += 1;
+                    }
+                    Node::Folder | Node::Other => {}
+                    _ if name == SKILL_FILE => walked.folders.extend(folder.parse().ok()),
+                    _ if name.eq_ignore_ascii_case(SKILL_FILE) => {
+                        walked.miscased.push(join(&folder, &name));
+                    }
+                    _ => {}
                 }
             }
-            if seen > MAX_FOLDERS {
-                return Err(Error::new("the source is over the limit of 200,000 folders")
-                    .hint("name the skill's folder with `subdir`"));
+            if folders > MAX_FOLDERS || entries > MAX_ENTRIES {
+                return Err(over_limit("200,000 folders or 2,000,000 files"));
             }
         }
-        folders.sort();
-        Ok(folders)
+        walked.folders.sort();
+        Ok(walked)
     }
 
     /// The real folder behind `subdir`, if it holds a skill.
@@ -103,7 +141,20 @@ impl Search {
     pub fn found(&self) -> Result<&[Found]> {
         let read = || {
             let folders = self.folders()?;
-            self.tree.prefetch(&Vec::from_iter(folders.iter().map(|f| f.join(SKILL_FILE))))?;
+            if folders.len() > MAX_SKILLS {
+                return Err(over_limit("50,000 skills"));
+            }
+            let files = Vec::from_iter(folders.iter().map(|folder| folder.join(SKILL_FILE)));
+            self.tree.prefetch(&files)?;
+            let mut text = 0;
+            for file in &files {
+                // One that cannot be measured cannot be read either, and is dealt with below.
+                let real = real_path(&*self.tree, file).ok().flatten();
+                text += real.and_then(|(path, _)| self.tree.size(&path).ok()?).unwrap_or(0);
+                if text > MAX_TEXT {
+                    return Err(over_limit("512 MiB of SKILL.md files"));
+                }
+            }
             folders.iter().map(|folder| self.describe(folder)).collect()
         };
         self.found.get_or_init(read).as_deref().map_err(Error::clone)
@@ -142,7 +193,9 @@ impl Search {
             _ if keys.is_empty() => "it holds no folder with a SKILL.md".to_owned(),
             _ => format!("its skills are {}", list(keys)),
         };
-        Ok(Error::missing(format!("there is no skill `{name}`")).hint(hint))
+        Ok(Error::missing(format!("there is no skill `{name}`"))
+            .details(self.near_misses())
+            .hint(hint))
     }
 
     fn choose(&self, name: &str, mut matches: Vec<&Subdir>) -> Result<Subdir> {
@@ -183,13 +236,14 @@ impl Search {
     /// The skills that `--all` and `include` take, out of those whose keys they admit, and a note
     /// on each one passed over.
     pub fn all(&self, admits: impl Fn(&SkillName) -> bool) -> Result<(Vec<Found>, Vec<Notice>)> {
-        let folders = self.folders()?;
+        let folders = HashMap::<_, _>::from_iter(self.folders()?.iter().map(|f| (f.as_path(), f)));
         let (mut by_key, mut passed) = (BTreeMap::<_, Vec<&Found>>::new(), Vec::new());
         for found in self.found()?.iter().filter(|found| admits(&found.key)) {
             let path = found.subdir.as_path();
-            let holds =
-                |other: &&Subdir| other.as_path() != path && is_within(path, other.as_path());
-            let why = if let Some(outer) = folders.iter().find(holds) {
+            let root = Some("").filter(|_| !path.is_empty());
+            let mut above =
+                root.into_iter().chain(path.match_indices('/').map(|(at, _)| &path[..at]));
+            let why = if let Some(outer) = above.find_map(|folder| folders.get(folder)) {
                 format!("it lies inside the skill at `{outer}`")
             } else if self.parents(&found.subdir).any(is_scaffolding) {
                 "it lies under a test, fixture or template folder".to_owned()

@@ -7,6 +7,12 @@ use super::tree::{is_within, join};
 use super::{File, Files, MAX_DEPTH, MAX_FILES, Node, Tree};
 use crate::model::{Error, RelPath, Result, Subdir};
 
+/// Each part of a link's target is a step, and each further link a few, so loops end.
+const STEPS_PER_LINK: u32 = 256;
+const MAX_STEPS: u32 = 10 * MAX_FILES as u32;
+/// No file system holds a longer one.
+const MAX_TARGET: u64 = 4096;
+
 /// A skill's files before any is read.
 #[derive(Default)]
 pub struct Outline {
@@ -17,6 +23,7 @@ pub struct Outline {
     /// Whether a link reaches out of the skill's folder, so that the folder alone is not enough.
     pub reaches_out: bool,
     visited: usize,
+    steps: u32,
 }
 
 /// Where a link leads.
@@ -50,7 +57,12 @@ impl Outline {
             }
             let checked: RelPath = path.parse()?;
             if node == Node::Link {
-                let target = follow(tree, &source, &mut 40)?;
+                let mut steps_left = STEPS_PER_LINK;
+                let target = follow(tree, &source, &mut steps_left)?;
+                self.steps += STEPS_PER_LINK - steps_left;
+                if self.steps > MAX_STEPS {
+                    return Err(Error::new("its links are over the limit of 100,000 steps"));
+                }
                 let loops = |to: &Target| stack.iter().any(|open| is_within(open, &to.path));
                 let Some(target) = target.filter(|target| !loops(target)) else {
                     self.skipped.push(format!(
@@ -86,12 +98,15 @@ impl Outline {
         mut keep: impl FnMut(File) -> Result<File>,
     ) -> Result<Files> {
         tree.prefetch(&self.sources())?;
+        // A few kilobytes of git can stand for terabytes, so sizes are added up before any read.
+        let mut expected = 0;
+        for (_, source, _) in &self.files {
+            expected += tree.size(source)?.unwrap_or(0);
+            check_limits(0, expected)?;
+        }
         let (mut files, mut bytes) = (Vec::new(), 0);
         for (path, source, executable) in &self.files {
             let content = tree.content(source)?;
-            if let super::Content::Disk(path) = &content {
-                check_limits(0, bytes + fs_err::metadata(path)?.len())?;
-            }
             let file = File::new(path.clone(), *executable, content)?;
             bytes += file.size;
             check_limits(0, bytes)?;
@@ -107,23 +122,30 @@ fn depth(path: &str) -> usize {
 
 /// The real place that `path` names, through any links. `None` if there is none in the source.
 pub(super) fn real_path(tree: &dyn Tree, path: &str) -> Result<Option<(String, Node)>> {
-    Ok(descend(tree, "", path, &mut 40)?.map(|target| (target.path, target.node)))
+    Ok(descend(tree, "", path, &mut { STEPS_PER_LINK })?.map(|target| (target.path, target.node)))
 }
 
-fn follow(tree: &dyn Tree, link: &str, links_left: &mut u32) -> Result<Option<Target>> {
-    let mut target = String::new();
-    let is_text = tree.content(link)?.open()?.take(4096).read_to_string(&mut target).is_ok();
-    if !is_text || *links_left == 0 || target.is_empty() || target.starts_with('/') {
+fn spend(steps_left: &mut u32, steps: u32) -> bool {
+    steps_left.checked_sub(steps).map(|left| *steps_left = left).is_some()
+}
+
+fn follow(tree: &dyn Tree, link: &str, steps_left: &mut u32) -> Result<Option<Target>> {
+    if !spend(steps_left, 5) || tree.size(link)?.is_some_and(|size| size > MAX_TARGET) {
         return Ok(None);
     }
-    *links_left -= 1;
-    descend(tree, link.rsplit_once('/').map_or("", |(folder, _)| folder), &target, links_left)
+    let mut target = String::new();
+    let is_text = tree.content(link)?.open()?.take(MAX_TARGET).read_to_string(&mut target).is_ok();
+    if !is_text || target.is_empty() || target.starts_with('/') {
+        return Ok(None);
+    }
+    descend(tree, link.rsplit_once('/').map_or("", |(folder, _)| folder), &target, steps_left)
 }
 
-fn descend(tree: &dyn Tree, from: &str, way: &str, links_left: &mut u32) -> Result<Option<Target>> {
+fn descend(tree: &dyn Tree, from: &str, way: &str, steps_left: &mut u32) -> Result<Option<Target>> {
     let mut at = Target { path: from.to_owned(), node: Node::Folder, least_depth: depth(from) };
     for part in way.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if at.node != Node::Folder || (part == ".." && at.path.is_empty()) {
+        if !spend(steps_left, 1) || at.node != Node::Folder || (part == ".." && at.path.is_empty())
+        {
             return Ok(None);
         }
         if part == ".." {
@@ -135,7 +157,7 @@ fn descend(tree: &dyn Tree, from: &str, way: &str, links_left: &mut u32) -> Resu
         let Some(node) = tree.node(&at.path)? else { return Ok(None) };
         at.node = node;
         if node == Node::Link {
-            let Some(target) = follow(tree, &at.path, links_left)? else { return Ok(None) };
+            let Some(target) = follow(tree, &at.path, steps_left)? else { return Ok(None) };
             at = Target { least_depth: at.least_depth.min(target.least_depth), ..target };
         }
     }

@@ -22,6 +22,15 @@ pub trait Tree: Send + Sync {
     /// A file's bytes, or a link's target.
     fn content(&self, path: &str) -> Result<Content>;
 
+    /// The length of [`Tree::content`], if it can be told without reading it.
+    fn size(&self, path: &str) -> Result<Option<u64>> {
+        Ok(Some(match self.content(path)? {
+            Content::Memory(bytes) => bytes.len() as u64,
+            Content::Disk(path) => fs_err::metadata(path)?.len(),
+            Content::Slice { length, .. } => length,
+        }))
+    }
+
     /// Says that these files are about to be read, so that a remote tree can fetch them at once.
     fn prefetch(&self, _paths: &[String]) -> Result<()> {
         Ok(())

@@ -57,7 +57,9 @@ impl<'a> Query<'a> {
                 Ok(found) => format!("did you mean `subdir = \"{found}\"`?"),
                 Err(_) => "a skill's `subdir` is the folder that holds its SKILL.md".to_owned(),
             };
-            return Err(Error::missing(format!("there is no SKILL.md in `{subdir}`")).hint(hint));
+            return Err(Error::missing(format!("there is no SKILL.md in `{subdir}`"))
+                .details(search.near_misses())
+                .hint(hint));
         }
         let missing = match search.locate(self.name) {
             Err(error) if error.is_missing() => error,

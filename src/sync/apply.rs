@@ -185,7 +185,8 @@ impl Staged<'_> {
     }
 
     fn write_record(&mut self, record: Record) -> Result<()> {
-        if record == self.written {
+        // Even an empty one keeps `.skillpm` there, so that the next run need not make it.
+        if record == self.written && Record::exists(self.project) {
             return Ok(());
         }
         match record.write(self.project) {

@@ -81,6 +81,10 @@ impl Record {
         }))
     }
 
+    pub(super) fn exists(project: &Project) -> bool {
+        project.state(FILE).is_ok_and(|path| path.exists())
+    }
+
     pub(super) fn write(&self, project: &Project) -> Result<()> {
         let bytes = serde_json::to_vec(&Versioned { version: FORMAT, record: self });
         project.write(&project.state(FILE)?, &bytes.map_err(std::io::Error::from)?, Mode::Plain)

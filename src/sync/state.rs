@@ -25,6 +25,9 @@ pub struct Guard {
 impl Guard {
     pub fn acquire(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let (area, path) = (Area::of(project)?, project.state(LOCK)?);
+        for entry in fs::entries(&area.dir)? {
+            project.state(entry.file_name())?;
+        }
         let waiting = || progress.status("Waiting for another skillpm to finish with this project");
         // Git must never see the lock. A failure comes up again below, where no other run races.
         drop(area.prepare());

@@ -107,6 +107,7 @@ impl Offer {
                 .hint("name the folder of the one you want after the source"));
         } else if found.is_empty() {
             return Err(Error::missing("it holds no skill")
+                .details(search.near_misses())
                 .hint("a skill is a folder with a file named exactly SKILL.md"));
         }
         if options.all || found.len() == 1 {

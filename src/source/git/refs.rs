@@ -31,12 +31,17 @@ impl Refs {
                 refs.tags.insert(tag, id);
             }
         }
+        // Git takes any page, such as a proxy's, for an empty list. That must not read as "gone".
+        if refs.commits().next().is_none() {
+            return Err(Error::new("the repository is empty, or something else answered for it")
+                .hint("if it has commits, look for a proxy or a sign-in page in the way"));
+        }
         Ok(refs)
     }
 
     pub fn head(&self) -> Result<ObjectId> {
         self.head.ok_or_else(|| match self.branches.is_empty() {
-            true => Error::missing("the repository is empty"),
+            true => Error::missing("the repository has no branch"),
             false => Error::missing("the repository has no default branch")
                 .hint(format!("name one with `branch`: {}", list(self.branches.keys()))),
         })

@@ -105,15 +105,15 @@ impl Store {
         (blobs, true)
     }
 
+    pub fn size(&self, blob: ObjectId) -> Option<u64> {
+        self.with(|git| Some(git.odb().ok()?.read_header(oid(blob)?).ok()?.0 as u64))
+    }
+
     pub fn blob(&self, blob: ObjectId) -> Result<Option<Vec<u8>>> {
-        let read = |git: &Repository| {
-            let objects = git.odb().ok()?;
-            if objects.read_header(oid(blob)?).ok()?.0 as u64 > MAX_BYTES {
-                return Some(Err(Error::new("it is over the limit of 256 MiB for a skill")));
-            }
-            Some(Ok(objects.read(oid(blob)?).ok()?.data().to_vec()))
-        };
-        self.with(read).transpose()
+        if self.size(blob).is_some_and(|size| size > MAX_BYTES) {
+            return Err(Error::new("it is over the limit of 256 MiB for a skill"));
+        }
+        Ok(self.with(|git| Some(git.odb().ok()?.read(oid(blob)?).ok()?.data().to_vec())))
     }
 
     /// Moves a scratch repository's objects in. A pack counts once its index is there, so that is last.

@@ -79,6 +79,10 @@ impl Tree for GitTree {
         Ok(self.objects.store.blob(blob)?.ok_or_else(|| unreadable(blob))?.into())
     }
 
+    fn size(&self, path: &str) -> Result<Option<u64>> {
+        Ok(self.entry(path)?.and_then(|(_, blob)| self.objects.store.size(blob)))
+    }
+
     fn prefetch(&self, paths: &[String]) -> Result<()> {
         let mut blobs = Vec::new();
         for path in paths {
