@@ -89,7 +89,8 @@ fn the_hash_tells_the_version_where_the_files_cannot() {
     bare.write("skills-lock.json", vercel_lock(9));
     bare.refuses("import", 2).says("no release fits the record");
     bare.write("skills-lock.json", vercel_lock(2));
-    bare.settles("import");
+    bare.ok("init").says("skillpm import");
+    bare.settles("import").says("Hosts: universal\n");
     assert_eq!(bare.read(".agents/skills/pdf/SKILL.md"), text(2));
 }
 

@@ -16,7 +16,7 @@ use crate::import::{
     Audience, Claims, Copy, Evidence, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
 };
 use crate::lock::{LockFile, Locked};
-use crate::manifest::{Editor, Manifest};
+use crate::manifest::{DEFAULT_HOST, Editor, Manifest};
 use crate::model::{EntryTable, Error, ErrorKind, Location, Notice, Request, Result};
 use crate::project::{Checkout, LOCK, MANIFEST, Project};
 use crate::skill::patch;
@@ -57,9 +57,16 @@ fn open(context: &Context, access: Access) -> Result<(Workspace, Audience)> {
     let found = if is_skillcasks(project, MANIFEST) { None } else { Manifest::read(project)? };
     let lock =
         if is_skillcasks(project, LOCK) { LockFile::default() } else { LockFile::read(project)? };
-    let (on_disk, audience) =
-        (found.as_ref().map(|it| it.text.clone()), found.as_ref().map(Audience::of));
-    let manifest = found.map_or_else(|| init::manifest(project, &[]), Ok)?;
+    let (on_disk, fresh) =
+        (found.as_ref().map(|it| it.text.clone()), init::manifest(project, &[])?);
+    // Where `init` finds no host it writes the default one, which is no wish for copies there.
+    let is_placeholder = |it: &&Manifest| {
+        it.text == fresh.text
+            && it.hosts == [DEFAULT_HOST]
+            && !project.root.join("_opensquad").exists()
+    };
+    let audience = found.as_ref().filter(|it| !is_placeholder(it)).map(Audience::of);
+    let manifest = found.unwrap_or(fresh);
     Ok((Workspace::new(context, on_disk, manifest, lock, guard)?, audience.unwrap_or_default()))
 }
 
