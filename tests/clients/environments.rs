@@ -37,7 +37,12 @@ fn python_package(registry: &Registry, version: &str, metadata: &str) {
 
 const NODE: [(&str, &str); 2] = [
     ("main.mjs", "import a from 'greet'; import b from './old.cjs'; console.log(a, b);"),
-    ("old.cjs", "module.exports = require('greet');"),
+    // The first statement asks as `require` itself does in Node.js 26.
+    (
+        "old.cjs",
+        "const found = require('module')._resolveFilename('greet', module, false, { paths: undefined });
+         module.exports = require(found) === require('greet') && require('greet');",
+    ),
 ];
 const PYTHON: [(&str, &str); 1] = [("main.py", "import greet\nprint(greet.VERSION)\n")];
 

@@ -24,6 +24,7 @@ struct Proxy {
 }
 
 impl Proxy {
+    #[allow(deprecated, reason = "ring is the provider that skillpm is built with")]
     fn new(world: &World) -> Self {
         let tls = world.root.dir("tls");
         let new = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256";

@@ -37,8 +37,8 @@ export function resolve(specifier, context, next) {
 if (!import.meta.url.endsWith("?hooks")) {
   const resolveFilename = Module._resolveFilename;
   Module._resolveFilename = function (specifier, parent, isMain, options) {
-    const paths = isOurs(specifier, parent?.filename) ? { paths: [here], ...options } : options;
-    return resolveFilename.call(this, specifier, parent, isMain, paths);
+    const paths = options?.paths ?? (isOurs(specifier, parent?.filename) ? [here] : undefined);
+    return resolveFilename.call(this, specifier, parent, isMain, { ...options, paths });
   };
   if (Module.registerHooks) {
     Module.registerHooks({ resolve });

@@ -16,6 +16,9 @@ use crate::sys::text;
 
 const NPM: Program = Program { name: "npm", install: "install Node.js, which comes with npm" };
 
+/// How the codes of npm's network errors start.
+const UNREACHABLE: [&str; 6] = ["ECONN", "EAI_", "ENOTFOUND", "ENET", "ETIMEDOUT", "FETCH_ERROR"];
+
 /// An npm that runs no package's code. It installs into `prefix`, or else its own empty folder.
 fn client<'a>(
     setting: &'a Setting,
@@ -56,7 +59,10 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
         .quote(said.filter(|line| !line.starts_with("npm verb") && !line.starts_with("npm info")));
     Err(match answer["error"]["code"].as_str() {
         Some("E404" | "ETARGET") => Error::missing("the registry has no such package or version"),
-        _ => Error::new("npm failed").hint("check npm's registry settings, and the network"),
+        Some(code) if UNREACHABLE.iter().any(|start| code.starts_with(start)) => {
+            Error::new("could not reach the registry").hint("check npm's settings, and the network")
+        }
+        _ => Error::new("npm failed"),
     }
     .details(said))
 }
