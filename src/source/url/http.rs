@@ -151,6 +151,7 @@ pub fn link(from: &Url, to: &str) -> Result<Url> {
     Ok(next)
 }
 
+#[allow(deprecated, reason = "ring has no post-quantum exchange, but needs only a C compiler")]
 pub fn client() -> Result<Client> {
     // This fails only if there is a provider already.
     let _ = rustls::crypto::ring::default_provider().install_default();
