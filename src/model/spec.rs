@@ -209,12 +209,18 @@ impl PackageRequest {
             }
             _ => ("", rest),
         };
-        let range = match (ecosystem, rest.trim().strip_prefix('@')) {
+        let range = match (ecosystem, rest.trim().strip_prefix('@').map(str::trim)) {
             (_, Some("latest")) => String::new(),
             (Ecosystem::Npm, Some(range)) => range.to_owned(),
             (Ecosystem::Pypi, Some(version)) => format!("=={version}"),
             (_, None) => rest.trim().to_owned(),
         };
+        // With no operator between them, `a 1.0` would be written back as the package `a1.0`.
+        if range.starts_with(|c| ecosystem == Ecosystem::Pypi && !"<>=!~".contains(c)) {
+            return Err(Error::new(format!(
+                "the version of `{name}` needs an operator, like `==`"
+            )));
+        }
         let range = (!range.is_empty()).then(|| range.parse()).transpose()?;
         Ok(Self { ecosystem, name: name.parse()?, extras: extras.to_owned(), range })
     }
@@ -281,7 +287,9 @@ mod tests {
         assert_eq!(pinned("npm:@a/b@latest").unwrap(), "@a/b@1.2.3");
         assert_eq!(pinned("pypi:a[x,y] >=1, <2").unwrap(), "a[x,y]==1.2.3");
         assert_eq!(pinned("pypi:a@1.0").unwrap(), "a==1.2.3");
-        for bad in ["npm:a@file:x", "pypi:a @ file:///x", "npm:./x", "pypi:-e x", "npm:o/r"] {
+        for bad in
+            ["npm:a@file:x", "pypi:a @ file:///x", "npm:./x", "pypi:-e x", "pypi:a 1.0", "npm:o/r"]
+        {
             assert!(pinned(bad).is_err(), "{bad}");
         }
     }

@@ -144,10 +144,15 @@ fn quote_values(field: &str) -> String {
 }
 
 /// A SKILL.md with its `name:` line replaced, and every other byte kept.
-/// `None` if it has no such line, in which case hosts go by the folder.
+/// `None` if it has no such line, in which case hosts go by the folder, or if other fields hang on
+/// that line, as they do on a YAML anchor.
 pub fn rename(bytes: &[u8], name: &str) -> Option<Vec<u8>> {
     field_at(&Text::decode(bytes).ok()?.content, "name")?;
-    set_field(bytes, "name", name)
+    let renamed = set_field(bytes, "name", name)?;
+    let (mut old, new) = (Document::parse(bytes).ok()?, Document::parse(&renamed).ok()?);
+    old.fields.insert("name".to_owned(), name.into());
+    let is_intact = new.yaml_error.is_none() && new.fields == old.fields;
+    (is_intact || old.yaml_error.is_some()).then_some(renamed)
 }
 
 /// A SKILL.md with one field replaced or added, and every other byte kept.
@@ -169,10 +174,9 @@ fn field_at(text: &str, key: &str) -> Option<Range<usize>> {
         .map(|field| header.start + field.start..header.start + field.end)
         .find(|field| yaml::line_of(&text[field.clone()], key) == Some(1))?;
     // Comments and blank lines after the value are not part of it.
-    let mut lines = text[field.clone()].split_inclusive('\n');
-    let first = lines.next()?;
-    let more = lines.take_while(|line| line.starts_with(' ') && !line.trim().is_empty());
-    Some(field.start..field.start + first.len() + more.map(str::len).sum::<usize>())
+    let lines = text[field.clone()].split_inclusive('\n').rev();
+    let after = lines.take_while(|line| line.starts_with('#') || line.trim().is_empty());
+    Some(field.start..field.end - after.map(str::len).sum::<usize>())
 }
 
 #[cfg(test)]
@@ -226,5 +230,10 @@ mod tests {
         assert_eq!(rename(before.as_bytes(), "new").unwrap(), after.as_bytes());
         assert_eq!(rename(b"---\nname: a\n---\n", "12").unwrap(), b"---\nname: \"12\"\n---\n");
         assert_eq!(rename(b"name: a\n", "new"), None);
+        for value in ["\n\n  old", " |\n  a\n\n  b", "\n- a"] {
+            let renamed = rename(format!("---\nname:{value}\n\nx: 1\n---\n").as_bytes(), "new");
+            assert_eq!(renamed.unwrap(), b"---\nname: new\n\nx: 1\n---\n");
+        }
+        assert_eq!(rename(b"---\nname: &n a\nmcp: { server_name: *n }\n---\n", "new"), None);
     }
 }
