@@ -117,6 +117,6 @@ fn a_package_that_the_policy_does_not_admit_is_not_asked_about() {
     let (world, registry) = (World::new(), Registry::new());
     let project = scraping(&world, &registry);
     project.append("skills.toml", "[policy]\nallow = ['github.com/renatoasse/*']\n");
-    project.sync().says("`policy.allow` does not admit");
+    project.refuses("sync", 2).says("`policy.allow` does not admit");
     assert_eq!(registry.asked(), [""; 0]);
 }
