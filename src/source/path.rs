@@ -1,21 +1,24 @@
-//! A folder or `.md` file on this machine. It has one release: whatever is there now.
+//! A folder, `.md` file or archive on this machine. It has one release: whatever is there now.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::archive::{Archive, Format, Root};
 use super::{Searches, Setting, Source};
 use crate::model::{Error, LocalPath, Location, Release, Request, Result, Subdir};
-use crate::skill::{DirTree, Search};
+use crate::skill::{DirTree, Node, Search, Tree};
 
 pub struct PathSource {
     path: PathBuf,
     searches: Searches,
+    setting: Arc<Setting>,
 }
 
 impl PathSource {
-    pub fn new(path: &LocalPath, setting: &Setting) -> Self {
+    pub fn new(path: &LocalPath, setting: &Arc<Setting>) -> Self {
         let searches = Searches::new(&Location::Path(path.clone()));
-        Self { path: path.under(&setting.root), searches }
+        Self { path: path.under(&setting.root), searches, setting: Arc::clone(setting) }
     }
 }
 
@@ -30,6 +33,19 @@ impl Source for PathSource {
                 self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
             if self.path.is_dir() || self.path.is_file() && is_markdown {
                 return Ok(Arc::new(DirTree::new(self.path.clone())));
+            }
+            // An archive holds one skill: at its top, or as `pack` writes it, in a folder.
+            if self.path.is_file() {
+                let mut start = Vec::new();
+                fs_err::File::open(&self.path)?.take(4).read_to_end(&mut start)?;
+                if let Some(format) = Format::of(&start) {
+                    let open = |root| Archive::open(&self.setting.cache, &self.path, format, root);
+                    let top = open(Root::Top)?;
+                    return match top.list("")?[..] {
+                        [(_, Node::Folder)] => Ok(Arc::new(open(Root::Wrapped)?)),
+                        _ => Ok(Arc::new(top)),
+                    };
+                }
             }
             Err(Error::missing("there is no such folder or `.md` file")
                 .hint("a `path` is relative to skills.toml"))
