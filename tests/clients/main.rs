@@ -7,6 +7,7 @@ mod registry;
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod agents;
 mod audit;
 mod crates;
 mod environments;
@@ -15,6 +16,7 @@ mod npm;
 mod pins;
 mod pypi;
 mod r;
+mod scripts;
 mod ssh;
 
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 mod dir;
+pub mod mcp;
 mod project;
 mod repo;
 mod running;
