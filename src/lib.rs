@@ -1,4 +1,20 @@
 //! skillpm, a package manager for AI agent skills.
+//!
+//! A program that hosts agents needs only [`Registry`], which loads [`Skill`]s and hands them out.
+//! The rest of the crate is the `skillpm` command. Imports point only down this list:
+//!
+//! | Module | Its one job |
+//! |---|---|
+//! | `cli` | Arguments, questions, rendering and exit codes. The only code that prints |
+//! | `ops` | Each command as a function that returns a report |
+//! | `runtime`, `audit`, `import` | Using skills; scanning them; reading other tools' files |
+//! | `resolve`, `sync` | From the manifest to the lock; from the lock to the disk |
+//! | `source`, `host` | Where skills come from, over the cache; who gets them, in what dialect |
+//! | `lock`, `manifest` | The two files |
+//! | `project` | Where a project may write, and its `.env` |
+//! | `skill` | Frontmatter, discovery, file lists, hashing and patches |
+//! | `model` | The checked types that all share |
+//! | `sys` | All that differs by platform |
 #![forbid(unsafe_code)]
 
 mod audit;

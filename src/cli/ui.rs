@@ -109,8 +109,7 @@ impl Ui {
 
     /// Prints through `PAGER` when the lines would not fit on the terminal.
     pub fn page(&self, lines: Vec<Line>) {
-        let overflows =
-            Term::stdout().size_checked().is_some_and(|(rows, _)| lines.len() >= rows.into());
+        let overflows = lines.len() >= Term::stdout().size().0.into();
         let text = rendered(lines);
         let page = || {
             let words = shlex::split(&env::var("PAGER").unwrap_or("less".to_owned()))?;

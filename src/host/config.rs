@@ -74,11 +74,6 @@ impl Config {
         self.home_of(name).iter().fold(&self.value, |value, key| &value[key]).get(name)
     }
 
-    /// The whole file as data.
-    pub fn value(&self) -> &Value {
-        &self.value
-    }
-
     /// Whether the host will ignore the file for what skillpm forgave in it.
     pub fn is_too_loose(&self) -> bool {
         let is_strict =

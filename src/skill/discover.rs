@@ -46,13 +46,16 @@ pub struct Search {
     root_name: String,
     within: Subdir,
     walked: OnceLock<Result<Walked>>,
+    /// Where among the folders each folder's own name is.
+    by_name: OnceLock<HashMap<String, Vec<usize>>>,
     found: OnceLock<Result<Vec<Found>>>,
 }
 
 impl Search {
     pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
         let root_name = root_name.to_owned();
-        Self { tree, root_name, within, walked: OnceLock::new(), found: OnceLock::new() }
+        let (walked, by_name, found) = Default::default();
+        Self { tree, root_name, within, walked, by_name, found }
     }
 
     /// Every folder that holds a SKILL.md.
@@ -162,13 +165,25 @@ impl Search {
 
     /// The folders called `name`, which for `group/name` must lie in `group`. This reads no file.
     pub fn named(&self, name: &str) -> Result<Vec<&Subdir>> {
+        let folders = self.folders()?;
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            for (index, folder) in folders.iter().enumerate() {
+                by_name
+                    .entry(last_part(self.folder_name(folder)).to_owned())
+                    .or_default()
+                    .push(index);
+            }
+            by_name
+        });
         let suffix = format!("/{name}");
         let is_named = |folder: &&Subdir| {
             self.folder_name(folder) == name
                 || folder.as_path() == name
                 || folder.as_path().ends_with(&suffix)
         };
-        Ok(self.folders()?.iter().filter(is_named).collect())
+        let alike = by_name.get(last_part(name)).into_iter().flatten();
+        Ok(alike.map(|index| &folders[*index]).filter(is_named).collect())
     }
 
     /// The one skill that `name` means: by its folder, else by its frontmatter.
@@ -264,6 +279,10 @@ impl Search {
         }
         Ok((taken, passed))
     }
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
 }
 
 /// Whether a folder's name says that it holds tests, fixtures or templates.

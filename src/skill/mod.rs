@@ -4,6 +4,8 @@ mod declared;
 mod dir;
 mod discover;
 mod document;
+#[cfg(test)]
+pub mod fields;
 mod files;
 mod frontmatter;
 mod gather;

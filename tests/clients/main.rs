@@ -18,6 +18,7 @@ mod pypi;
 mod r;
 mod scripts;
 mod ssh;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 

@@ -14,6 +14,7 @@ mod info;
 mod init;
 mod list;
 mod lock;
+mod man;
 mod matching;
 mod new;
 mod outdated;
@@ -71,6 +72,8 @@ pub enum Command {
     Headers(headers::Args),
     Cache(cache::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    Man(man::Args),
 }
 
 impl Command {
@@ -102,6 +105,7 @@ impl Command {
             Self::Pack(args) => args.run(global, ui),
             Self::Exec(args) => args.run(global, ui),
             Self::Headers(args) => args.run(global, ui),
+            Self::Man(args) => args.run(global),
             Self::Cache(args) => args.run(ui),
             Self::Completions(args) => args.run(ui),
         }

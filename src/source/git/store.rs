@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use git2::{ObjectType, Odb, OdbLookupFlags, Oid, Repository};
 
@@ -16,6 +17,8 @@ pub struct Store {
     dir: PathBuf,
     /// Opened when first needed, and again after each change.
     repository: Mutex<Option<Repository>>,
+    /// How many bytes of blobs have been read since it was opened.
+    bytes_read: AtomicUsize,
 }
 
 pub struct Commit {
@@ -35,7 +38,7 @@ fn id(oid: Oid) -> Option<ObjectId> {
 
 impl Store {
     pub fn new(dir: PathBuf) -> Self {
-        Self { dir, repository: Mutex::new(None) }
+        Self { dir, repository: Mutex::new(None), bytes_read: AtomicUsize::new(0) }
     }
 
     fn with<T>(&self, read: impl FnOnce(&Repository) -> Option<T>) -> Option<T> {
@@ -110,8 +113,14 @@ impl Store {
     }
 
     pub fn blob(&self, blob: ObjectId) -> Result<Option<Vec<u8>>> {
-        if self.size(blob).is_some_and(|size| size > MAX_BYTES) {
+        let size = self.size(blob).unwrap_or(0);
+        if size > MAX_BYTES {
             return Err(Error::new("it is over the limit of 256 MiB for a skill"));
+        }
+        // Packs are mapped into memory, and what was read stays there until they are closed.
+        if self.bytes_read.fetch_add(size as usize, Ordering::Relaxed) > 4 << 20 {
+            self.bytes_read.store(0, Ordering::Relaxed);
+            *locked(&self.repository) = None;
         }
         Ok(self.with(|git| Some(git.odb().ok()?.read(oid(blob)?).ok()?.data().to_vec())))
     }

@@ -1,0 +1,113 @@
+"""Times skillpm beside whichever of skillcask, apm, dotagents and skills are on PATH.
+
+Needs Linux, git, openssl, GNU time, unshare and ip. Everything runs with a scratch HOME, in a
+network namespace that has only loopback.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import tools
+import workload
+from measure import CASES, WARM, Result, measure
+from server import Server
+
+ISOLATED = "SKILLPM_BENCH_ISOLATED"
+
+
+def isolate() -> None:
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    loopback = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"'
+    command = ["unshare", "--net", *as_root, "sh", "-c", loopback, "sh", sys.executable, *sys.argv]
+    os.execvpe("unshare", command, {**os.environ, ISOLATED: "1"})
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "none"
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def table(results: dict[str, Result]) -> None:
+    titles = ["", *CASES, "Download", "Requests", "Peak memory", "Wrong files"]
+    row(*titles)
+    row(*["---"] * len(titles))
+    for name, result in results.items():
+        times = (duration(result.median(case)) for case in CASES)
+        traffic = f"{sum(result.answers) / 1e6:.2f} MB", len(result.answers)
+        row(name, *times, *traffic, f"{result.memory / 1024:.0f} MiB", len(result.wrong_files))
+
+
+def ratio(slower: float | None, faster: float | None) -> str:
+    return f"{slower / faster:.1f}×" if slower and faster else "none"
+
+
+def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> Result:
+    ours = measure(tools.skillpm(program, skills, server.url), skills, server, rounds)
+    installed = (tool for tool in tools.peers(skills, server.url) if shutil.which(tool.name))
+    peers = {tool.name: measure(tool, skills, server, rounds) for tool in installed}
+    table({"skillpm": ours, **peers})
+    best = (min(filter(None, (it.median(c) for it in peers.values())), default=None) for c in CASES)
+    row("Fastest peer ÷ skillpm", *map(ratio, best, map(ours.median, CASES)))
+    copy = statistics.median(ours.copy_seconds)
+    print(f"\n`cp -r` takes {duration(copy)}; a warm cache {ratio(ours.median(WARM), copy)} that.")
+    for name, result in peers.items():
+        if result.wrong_files:
+            print(f"{name} left out or changed {', '.join(sorted(result.wrong_files)[:5])}.")
+    return ours
+
+
+def scale(program: str, server: Server, rounds: int) -> list[Result]:
+    results = {}
+    for count, size in (200, 5000), (2000, 5000), (200, 200_000):
+        skills = workload.many(server.root, count, size)
+        tool = tools.skillpm(program, skills, server.url)
+        label = f"{count} skills, {3 * count * size // 1_000_000} MB"
+        results[label] = measure(tool, skills, server, rounds)
+    table(results)
+    few, lots, _ = results.values()
+    row("2000 ÷ 200", *(ratio(lots.median(case), few.median(case)) for case in CASES))
+    return list(results.values())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--skillpm", help="the binary to time; by default a release build")
+    parser.add_argument("--clones", type=Path, help="real bare clones, as OWNER/NAME.git")
+    parser.add_argument("--delay", type=float, default=50, help="ms added to each request")
+    parser.add_argument("--rounds", type=int, default=5, help="timed rounds; the median is shown")
+    parser.add_argument("--scale", action="store_true", help="time 200 and 2,000 skills instead")
+    options = parser.parse_args()
+    root = Path(__file__).resolve().parents[2]
+    if ISOLATED not in os.environ:
+        if not options.skillpm:
+            subprocess.run(["cargo", "build", "--release"], cwd=root, check=True)
+        isolate()
+    program = os.path.abspath(options.skillpm or root / "target/release/skillpm")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        is_real = options.clones and not options.scale
+        server = Server(options.clones.resolve() if is_real else scratch, options.delay / 1000, scratch)
+        if options.scale:
+            ours = scale(program, server, options.rounds)
+        else:
+            skills = workload.real(server.root) if is_real else workload.generated(server.root)
+            ours = [compare(program, skills, server, options.rounds)]
+    wrong = set().union(*(result.wrong_files for result in ours))
+    if wrong:
+        print(f"error: skillpm installed wrong files: {sorted(wrong)[:5]}", file=sys.stderr)
+    return int(bool(wrong))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,101 @@
+//! The questions that are asked only on a terminal, answered on a real one.
+
+use serde_json::json;
+
+use crate::support::{Project, World};
+
+/// Runs a command on a terminal, typing `answer` and Enter whenever it shows `question`.
+fn answering(project: &Project, question: &str, answer: &str, args: &str) -> (Option<i32>, String) {
+    let mut python = project.program("python3");
+    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/typist.py"));
+    python.args([question, answer, env!("CARGO_BIN_EXE_skillpm")]).args(args.split(' '));
+    let output = python.env("TERM", "xterm").output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+#[test]
+fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").skill("b", "", "Two.").commit();
+    let project = world.project("");
+    assert_eq!(answering(&project, "About b.", "", "add o/r").0, Some(1));
+    let (code, screen) = answering(&project, "Which skills?", "j ", "add o/r");
+    assert!(code == Some(0) && screen.contains("Checking o/r"), "{screen}");
+    assert!(project.has("skills/b") && !project.has("skills/a"));
+}
+
+#[test]
+fn a_new_server_is_shown_in_full_and_may_be_declined() {
+    let world = World::new();
+    world
+        .repo("o/r")
+        .skill("a", "mcp: { server_name: s, command: tool, args: [--all] }", "")
+        .commit();
+    let project = world.project("");
+    let (code, screen) = answering(&project, "Go ahead?", "n", "add o/r --color never");
+    assert!(code == Some(1) && screen.contains("mcp s: tool --all"), "{screen}");
+    assert_eq!(Vec::from_iter(project.files("").into_keys()), ["skills.toml"]);
+    assert_eq!(answering(&project, "Go ahead?", "y", "add o/r").0, Some(0));
+    assert!(project.has(".mcp.json"));
+}
+
+#[test]
+fn a_secret_is_taken_hidden_into_a_private_and_ignored_dotenv() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
+    let project = world.project("");
+    project.commit();
+    let (code, screen) = answering(&project, "to skip", "s3cret #1", "add o/r");
+    assert!(
+        code == Some(0) && !screen.contains("s3cret") && !screen.contains("warning"),
+        "{screen}"
+    );
+    assert_eq!(
+        (project.read(".env"), project.mode(".env")),
+        ("TOKEN='s3cret #1'\n".to_owned(), 0o600)
+    );
+    project.git(&["check-ignore", ".env"]);
+}
+
+#[test]
+fn an_entry_in_the_way_is_shown_masked_and_a_pasted_secret_is_moved() {
+    let world = World::new();
+    let project = world.project(
+        "[project]\nhosts = ['claude-code']\n[mcp.s]\ncommand = 'tool'\nenv = ['TOKEN']\n",
+    );
+    let write = |args| {
+        let entry = json!({ "command": "tool", "args": args, "env": { "TOKEN": "s3cret" } });
+        project.write(".mcp.json", json!({ "mcpServers": { "s": entry } }).to_string());
+    };
+    write(json!(["--key=s3cret"]));
+    let (_, screen) = answering(&project, "Replace yours?", "", "sync");
+    assert!(screen.contains(r#""args":["***"]"#) && !screen.contains("s3cret"), "{screen}");
+    assert_eq!(project.files_holding("", "s3cret"), [".mcp.json"]);
+    write(json!([]));
+    let (_, screen) = answering(&project, "Move it to", "y", "sync");
+    assert!(!screen.contains("s3cret"), "{screen}");
+    assert_eq!(project.files_holding("", "s3cret"), [".env"]);
+}
+
+#[test]
+fn a_long_diff_is_coloured_and_paged_unless_colour_is_off() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n");
+    project.sync();
+    project.append("skills/a/SKILL.md", &"More.\n".repeat(100));
+    let show = |project: &Project| {
+        answering(&project.with_env("PAGER", "sed s/^/paged:/"), "no question", "", "diff").1
+    };
+    assert!(show(&project).contains("paged:\x1b[32m+More."));
+    assert!(show(&project.with_env("NO_COLOR", "1")).contains("paged:+More."));
+}
+
+#[test]
+fn headers_are_never_printed_to_a_terminal() {
+    let world = World::new();
+    let project = world.project("[mcp.s]\nurl = 'https://example.com'\nheaders = { k = 'KEY' }\n");
+    project.write(".env", "KEY=s3cret\n");
+    let (code, screen) = answering(&project, "no question", "", "headers s");
+    assert!(code == Some(2) && !screen.contains("s3cret"), "{screen}");
+}
