@@ -116,7 +116,13 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
         let own = Vec::from_iter(
             servers.extract_if(.., is_its_own).filter_map(|server| server.command.clone()),
         );
-        lines.extend(skill_lines(row, &own));
+        // Of a new skill, only what runs without being asked for; `info` has the rest.
+        let is_shown = |kind: &str| {
+            row.change != Outcome::Added
+                || matches!(kind, "hook" | "command")
+                || kind == "mcp" && own.is_empty()
+        };
+        lines.extend(skill_lines(row, &own, is_shown));
     }
     lines.extend(
         report
@@ -142,13 +148,13 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     );
     if !report.held.is_empty() || !report.held_packages.is_empty() {
         lines.push(Line::new().bold("Held back for review:"));
-        lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[])));
+        lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[], |_| true)));
         lines.extend(report.held_packages.iter().map(package_line));
     }
     lines
 }
 
-fn skill_lines(row: &SkillRow, servers: &[String]) -> Vec<Line> {
+fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bool) -> Vec<Line> {
     let sign = match row.change {
         Outcome::Added => Difference::Added,
         Outcome::Removed => Difference::Removed,
@@ -163,15 +169,14 @@ fn skill_lines(row: &SkillRow, servers: &[String]) -> Vec<Line> {
     let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
     let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
     head = note.into_iter().fold(head, |head, note| head.dim(format!(" ({note})")));
-    // Of a new skill, only what runs without being asked for; `info` has the rest.
-    let is_shown = |it: &&CapabilityChange| {
-        sign != Difference::Added
-            || matches!(it.kind, "hook" | "command")
-            || it.kind == "mcp" && servers.is_empty()
-    };
     [head]
         .into_iter()
-        .chain(row.capabilities.iter().filter(is_shown).map(|it| capability_line("     ", it)))
+        .chain(
+            row.capabilities
+                .iter()
+                .filter(|it| is_shown(it.kind))
+                .map(|it| capability_line("     ", it)),
+        )
         .collect()
 }
 

@@ -1,6 +1,7 @@
 //! What commands print and ask with.
 
 use std::cell::RefCell;
+use std::fmt;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -34,9 +35,17 @@ pub struct Failure<'a> {
     error: &'a Notice,
 }
 
+/// A picker hides the cursor, and Ctrl-C would end the process with it hidden. This shows it again.
+struct ShownCursor;
+
+impl dialoguer::theme::Theme for ShownCursor {
+    fn format_multi_select_prompt(&self, f: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
+        drop(Term::stderr().show_cursor());
+        write!(f, "{prompt}:")
+    }
+}
+
 fn unanswered(error: dialoguer::Error) -> Error {
-    // A prompt that is interrupted leaves the cursor hidden.
-    drop(Term::stderr().show_cursor());
     Error::new(format!("the question was not answered: {error}"))
 }
 
@@ -118,7 +127,7 @@ impl Ui {
             let mut pager = pager.stdin(Stdio::piped()).spawn().ok()?;
             // The user may quit before the end.
             drop(pager.stdin.take().map(|mut input| input.write_all(text.as_bytes())));
-            pager.wait().ok()
+            pager.wait().ok().filter(|status| status.code().is_none_or(|code| code == 0))
         };
         if !(overflows && io::stdout().is_terminal() && page().is_some()) {
             self.verbatim(&text);
@@ -182,8 +191,22 @@ impl Ui {
     /// `default` is the answer that Enter gives.
     pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
         self.flush_warnings();
-        let prompt = dialoguer::Confirm::new().with_prompt(harmless(question)).default(default);
-        Ok(prompt.interact_opt().map_err(unanswered)?.unwrap_or(false))
+        loop {
+            write!(
+                io::stderr(),
+                "{} [{}] ",
+                harmless(question),
+                if default { "Y/n" } else { "y/N" }
+            )?;
+            let mut answer = String::new();
+            let is_ended = io::stdin().read_line(&mut answer)? == 0;
+            match answer.trim().to_lowercase().as_str() {
+                "" => return Ok(default && !is_ended),
+                "y" | "yes" => return Ok(true),
+                "n" | "no" => return Ok(false),
+                _ => {}
+            }
+        }
     }
 
     /// Takes a value without showing it. `None` if the user gives none.
@@ -203,7 +226,10 @@ impl Ui {
             .iter()
             .map(|item| console::truncate_str(&item.render(false), width, "…").into_owned());
         let prompt = format!("{} (Space ticks, `a` ticks all, Enter confirms)", harmless(question));
-        let picker = dialoguer::MultiSelect::new().with_prompt(prompt).items(items).report(false);
+        let picker = dialoguer::MultiSelect::with_theme(&ShownCursor)
+            .with_prompt(prompt)
+            .items(items)
+            .report(false);
         Ok(picker.interact_opt().map_err(unanswered)?.unwrap_or_default())
     }
 }

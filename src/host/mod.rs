@@ -106,7 +106,11 @@ impl Host {
         let home =
             folder.parent().filter(|home| !home.ends_with(".agents") && !home.ends_with("agents"));
         match project.scope {
-            Scope::User => home.is_some_and(|home| home.is_dir()),
+            Scope::User => {
+                let mut files = self.known.user_mcp.iter().flat_map(|(_, names)| *names);
+                home.is_some_and(|home| home.is_dir())
+                    || files.any(|name| expand(name).is_some_and(|file| file.exists()))
+            }
             Scope::Project if !self.known.traces.is_empty() => {
                 self.known.traces.iter().any(|trace| project.root.join(trace).exists())
             }

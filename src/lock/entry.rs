@@ -178,6 +178,9 @@ pub struct Expansion {
     pub include: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub exclude: BTreeSet<String>,
+    /// Pins last moved without every new match being taken, so their commit may hold more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 impl Expansion {
@@ -191,6 +194,7 @@ impl Expansion {
             request: source.spec.request.clone(),
             include: patterns(&source.include),
             exclude: patterns(&source.exclude),
+            partial: false,
         }
     }
 

@@ -1,6 +1,7 @@
 //! `skills.toml`: what a project asks for.
 
 mod edit;
+mod merge;
 mod patches;
 mod policy;
 mod raw;
@@ -18,7 +19,7 @@ use crate::model::{
     EntryTable, Error, GitUrl, LocalPath, Location, Request, Result, Server, ServerName, SkillName,
     Spec, nearest,
 };
-use crate::project::{MANIFEST, Project};
+use crate::project::{Checkout, MANIFEST, Project};
 use crate::sys::text::{self, Text};
 
 pub const DEFAULT_SOURCE: &str = "default";
@@ -36,6 +37,8 @@ pub struct Manifest {
     pub servers: BTreeMap<ServerName, Server>,
     pub policy: Policy,
     pub text: Text,
+    /// The file has conflict markers, and `text` is what settles them.
+    pub is_merging: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +85,14 @@ fn glob(pattern: &str) -> Result<GlobMatcher> {
 impl Manifest {
     /// The project's manifest, if it has one.
     pub fn read(project: &Project) -> Result<Option<Self>> {
-        text::read(&project.destination(MANIFEST)?)?.map(Self::parse).transpose()
+        let path = project.destination(MANIFEST)?;
+        let Some(text) = text::read(&path)? else { return Ok(None) };
+        let settled = || {
+            let base = Text::decode(&Checkout::around(&project.root)?.merge_base(&path)?).ok()?;
+            let content = merge::both_additions(&text.content, &base.content)?;
+            Some(Self { is_merging: true, ..Self::parse(Text { content, ..text }).ok()? })
+        };
+        Self::parse(text.clone()).or_else(|error| settled().ok_or(error)).map(Some)
     }
 
     pub fn require(project: &Project) -> Result<Self> {
@@ -127,6 +137,7 @@ impl Manifest {
             servers: raw.mcp,
             policy,
             text: text.clone(),
+            is_merging: false,
         };
         for (name, entry) in raw.skills {
             let spec = manifest.spec_of(&entry.to_table());

@@ -150,7 +150,12 @@ impl Change {
 
     /// What applying it would do, with the warnings that it would give.
     pub fn preview(&self) -> ChangeReport {
-        warnings::all(self).into_iter().for_each(|warning| self.workspace.warn(warning));
+        self.resolution
+            .settled
+            .clone()
+            .into_iter()
+            .chain(warnings::all(self))
+            .for_each(|warning| self.workspace.warn(warning));
         ChangeReport::of(self)
     }
 

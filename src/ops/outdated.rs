@@ -137,6 +137,7 @@ fn row(
         Some(Finding::Gone(_) | Finding::Renamed { .. }) => Standing::Gone,
         Some(Finding::PatchConflict(_)) => Standing::Outdated,
         _ if moves => Standing::Outdated,
+        Some(Finding::OutOfReach { .. }) => Standing::Beyond,
         _ if beyond.is_some() => Standing::Beyond,
         _ => Standing::Current,
     };
@@ -150,12 +151,16 @@ fn row(
             Some(format!("capabilities changed: {}", crate::model::list(kinds)))
         }
         (_, Standing::Outdated) if moves => Some("the lock does not fit the manifest".to_owned()),
-        (_, Standing::Beyond) => Some("beyond its range or pin".to_owned()),
+        (_, Standing::Beyond) if beyond.is_some() => Some("beyond its range or pin".to_owned()),
         _ => None,
     };
     let is_known =
         !matches!(status, Standing::Unknown | Standing::Gone) && change.change != Outcome::Removed;
     let in_range = is_known.then(|| change.version.clone());
+    let beyond = match &finding {
+        Some(Finding::OutOfReach { version, .. }) => beyond.or(Some(version.clone())),
+        _ => beyond,
+    };
     let why = match (finding, why) {
         (Some(finding), Some(why)) if is_known => Some(format!("{finding}; {why}")),
         (finding, why) => finding.map(|finding| finding.to_string()).or(why),

@@ -10,6 +10,9 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let (manifest, lock) = (&workspace.manifest, &workspace.lock.lock);
     let mut editor = Editor::new(manifest)?;
     for name in &names {
+        if !manifest.skills.contains_key(name) {
+            lock.named(name.as_str())?;
+        }
         editor.remove_skill(name)?;
         let entry = lock.skills.get(name);
         for (source, _) in manifest.sources.iter().filter(|(_, source)| source.includes(name)) {

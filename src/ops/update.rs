@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use super::{Change, SyncOptions, Workspace};
-use crate::lock::Lock;
+use crate::lock::{Lock, Locked};
 use crate::manifest::{Editor, Manifest};
-use crate::model::{Difference, ErrorKind, Location, Notice, Range, Result, SkillName};
+use crate::model::{Difference, Entry, ErrorKind, Location, Notice, Range, Result, SkillName};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sync::Force;
 use crate::sys::parallel;
@@ -52,7 +52,10 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     let (mut held, mut held_packages) = (BTreeMap::new(), Vec::new());
     let mut resolution = loop {
         workspace.set_manifest(widen(&original, &wider, &targets.held)?)?;
-        let resolution = workspace.resolve(Intent::Update(targets.clone()))?;
+        let resolution = match workspace.resolve(Intent::Update(targets.clone())) {
+            Err(_) if drop_contested(&workspace, &mut wider) => continue,
+            resolution => resolution?,
+        };
         require_reachable(&resolution)?;
         if options.caution == Caution::None {
             break resolution;
@@ -148,6 +151,27 @@ fn drop_conflicting(
         }
     }
     Ok(conflicts)
+}
+
+/// Leaves as they were the ranges that a skill which requires theirs objects to, and says if any was.
+fn drop_contested(workspace: &Workspace, wider: &mut Vec<(Want, Range)>) -> bool {
+    let count = wider.len();
+    wider.retain(|(want, range)| {
+        let newest = Some(range.as_str().trim_start_matches(['^', '>', '=']));
+        let objects = |(name, _, need): (SkillName, &str, &Entry)| {
+            name == want.name && need.range().is_some_and(|it| !it.admits(newest))
+        };
+        let objector =
+            workspace.lock.lock.skills.values().find(|parent| parent.needs().any(objects));
+        let warn = |parent: &Locked| {
+            Notice::new(format!(
+                "`{}` keeps its range, since `{}` cannot use {range}",
+                want.name, parent.name
+            ))
+        };
+        objector.map(|parent| workspace.warn(warn(parent))).is_none()
+    });
+    wider.len() < count
 }
 
 fn widen(
@@ -258,6 +282,9 @@ impl Update {
                 Finding::PatchConflict(_) => {
                     let merge = command(format!("patch {name} --merge"));
                     report.problems.push(kept.hint(format!("merge it with {merge}")));
+                }
+                Finding::OutOfReach { .. } => {
+                    workspace.warn(Notice::new(format!("`{name}` {finding}")))
                 }
                 Finding::PatchAbsorbed => workspace.warn(
                     Notice::new(format!("`{name}`: {finding}"))

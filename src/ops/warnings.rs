@@ -43,7 +43,7 @@ pub(super) fn about_config(plan: &ConfigPlan, project: &Project) -> Vec<Notice> 
                     "`{file}` has a server `{name}` of your own, so it was left as it is"
                 ))
                 .hint(format!(
-                    "make it the project's under `[mcp.{name}]`, or replace it with {force}"
+                    "have `[mcp.{name}]` in skills.toml say the same, or replace it with {force}"
                 )),
             ),
             ServerAction::Pasted(secrets) => Some(

@@ -83,7 +83,8 @@ impl Workspace {
         let project = &context.project;
         let guard = Guard::acquire(project, &*context.progress)?;
         let found = Manifest::read(project)?;
-        let on_disk = found.as_ref().map(|manifest| manifest.text.clone());
+        let on_disk =
+            found.as_ref().filter(|it| !it.is_merging).map(|manifest| manifest.text.clone());
         let manifest = found.map_or_else(|| init::manifest(project, &[]), Ok)?;
         Self::new(context, on_disk, manifest, LockFile::read(project)?, Some(guard))
     }
@@ -128,7 +129,16 @@ impl Workspace {
     pub fn resolve(&self, intent: Intent) -> Result<Resolution> {
         let Self { manifest, lock, patches, sources, .. } = self;
         let folders = &self.layout.folder_paths();
-        resolve::resolve(resolve::Inputs { manifest, lock, patches, sources, folders }, intent)
+        let named =
+            intent.targets().and_then(|targets| Some(&targets.names.clone()? - &targets.held));
+        let resolution = resolve::resolve(
+            resolve::Inputs { manifest, lock, patches, sources, folders },
+            intent,
+        )?;
+        for name in named.iter().flatten().filter(|name| !lock.lock.skills.contains_key(*name)) {
+            resolution.lock.named(name.as_str())?;
+        }
+        Ok(resolution)
     }
 
     /// The lock with local paths filled in. One that does not fit comes as it is, with the reasons.
@@ -143,7 +153,12 @@ impl Workspace {
     pub fn named(&self, names: &[String]) -> Result<Option<BTreeSet<SkillName>>> {
         let check = |name: &String| match self.manifest.skills.get_key_value(name.as_str()) {
             Some((name, _)) => Ok(name.clone()),
-            None => self.lock.lock.named(name).map(|entry| entry.name.clone()),
+            None => self.lock.lock.named(name).map(|entry| entry.name.clone()).or_else(|error| {
+                // It may be upstream, and not locked yet.
+                let is_included =
+                    |name: &_| self.manifest.sources.values().any(|it| it.includes(name));
+                name.parse().ok().filter(is_included).ok_or(error)
+            }),
         };
         (!names.is_empty()).then(|| names.iter().map(check).collect()).transpose()
     }

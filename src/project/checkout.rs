@@ -35,9 +35,20 @@ impl Checkout {
         self.index.iter().any(|it| is_at_or_below(&it.path, path) || is_at_or_below(path, &it.path))
     }
 
+    /// What a file that is in conflict held before either side changed it.
+    pub fn merge_base(&self, path: &Path) -> Option<Vec<u8>> {
+        let base = self.index.get_path(fs::relative(path, &self.root).as_ref(), 1)?;
+        Some(self.repository.find_blob(base.id).ok()?.content().to_vec())
+    }
+
+    /// Whether `path` is in the checkout, and a rule keeps it out of commits.
+    pub fn ignores(&self, path: &Path) -> bool {
+        let has_rule = || self.repository.is_path_ignored(fs::relative(path, &self.root));
+        path.starts_with(&self.root) && has_rule().unwrap_or(false) && !self.tracks(path)
+    }
+
     /// Whether `git add .` and a commit would take `path` along.
     pub fn would_commit(&self, path: &Path) -> bool {
-        let is_ignored = || self.repository.is_path_ignored(fs::relative(path, &self.root));
-        path.starts_with(&self.root) && (self.tracks(path) || !is_ignored().unwrap_or(false))
+        path.starts_with(&self.root) && !self.ignores(path)
     }
 }

@@ -40,7 +40,8 @@ impl Project {
     pub fn around(dir: &Path) -> Result<Self> {
         let here = Self::at(dir)?;
         let root = here.root.ancestors().find(|dir| dir.join(MANIFEST).symlink_metadata().is_ok());
-        Ok(root.map_or(here.clone(), |root| Self { root: root.to_owned(), scope: Scope::Project }))
+        let root = root.unwrap_or(&here.root).to_owned();
+        Ok(Self::user().ok().filter(|user| user.root == root).unwrap_or(Self { root, ..here }))
     }
 
     pub fn at(dir: &Path) -> Result<Self> {

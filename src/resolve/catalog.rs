@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::pin::relabel;
 use super::solve::{Catalog, Choice};
-use super::{Intent, Resolver, Want, fit, stale};
+use super::{Finding, Intent, Resolver, Want, fit, stale};
 use crate::lock::Locked;
 use crate::model::{Entry, Error, Location, Request, Result, SkillName, Spec};
 use crate::source::Role;
-use crate::sys::parallel;
+use crate::sys::{locked, parallel};
 
 /// What is to become of a skill's pin.
 enum Fate<'a> {
@@ -48,13 +48,29 @@ impl Resolver<'_> {
                 } else {
                     self.rebuild(want, old)?
                 };
-                Ok(self.replace(want, kept, self.pin_newest(want)))
+                match self.pin_newest(want) {
+                    Ok(new) if self.is_out_of_bounds(&new) => Ok(kept),
+                    attempt => Ok(self.replace(want, kept, attempt)),
+                }
             }
             Fate::Pin(_) | Fate::Read => self.pin_newest(want),
         };
         pinned.map_err(|error| {
             error.context(format!("could not lock `{}` from {}", want.name, want.spec.location))
         })
+    }
+
+    /// Whether a new version requires a skill from a source that may not be fetched. That is noted,
+    /// and is no reason for the other skills not to move.
+    fn is_out_of_bounds(&self, new: &Locked) -> bool {
+        let mut undeclared =
+            new.needs().filter(|(name, ..)| !self.manifest.skills.contains_key(name));
+        let refusal = undeclared.find_map(|(name, reference, need)| {
+            let error = self.want_for(new, &name, reference, need).err()?;
+            Some(format!("it requires `{name}`, and {}", error.notice().message))
+        });
+        let finding = refusal.map(|why| Finding::OutOfReach { version: new.label(), why });
+        finding.map(|finding| locked(&self.findings).insert(new.name.clone(), finding)).is_some()
     }
 
     fn may_fetch_for(&self, want: &Want, fate: &Fate) -> Result<()> {
@@ -169,9 +185,12 @@ impl Resolver<'_> {
         {
             release = crate::model::Release { commit: release.commit, ..Default::default() };
         }
-        match self.pin(want, release) {
-            Err(error) if error.is_missing() => Ok(Choice::None),
-            pinned => pinned.map(Choice::Only),
+        match (self.pin(want, release), old.filter(|_| self.may_move(&parent.name))) {
+            (Err(error), Some(old)) if error.is_missing() => {
+                Ok(Choice::Any(self.replace(want, relabel(old, want), Err(error))))
+            }
+            (Err(error), None) if error.is_missing() => Ok(Choice::None),
+            (pinned, _) => pinned.map(Choice::Only),
         }
     }
 

@@ -19,6 +19,11 @@ pub enum Finding {
         to: Subdir,
     },
     TagMoved(RefName),
+    /// A newer version cannot be had beside the other skills, or from the sources the project names.
+    OutOfReach {
+        version: String,
+        why: String,
+    },
     /// Its new commit does not descend from the locked one.
     Rewritten,
     /// Its patch does not merge with the new version, so its pin was kept.
@@ -34,6 +39,7 @@ impl fmt::Display for Finding {
             Self::Renamed { to } => write!(f, "renamed upstream to `{to}`"),
             Self::Moved { from, to } => write!(f, "moved upstream from `{from}` to `{to}`"),
             Self::TagMoved(tag) => write!(f, "the tag `{tag}` was moved"),
+            Self::OutOfReach { version, why } => write!(f, "cannot move to {version}, since {why}"),
             Self::Rewritten => f.write_str("its history was rewritten"),
             Self::PatchConflict(paths) => write!(f, "its patch conflicts in {}", list(paths)),
             Self::PatchAbsorbed => f.write_str("upstream has absorbed its patch"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, Resolver, Want};
-use crate::lock::Expansion;
+use crate::lock::{Expansion, Lock, Locked};
 use crate::manifest::NamedSource;
 use crate::model::{Error, Notice, Result, SkillName, Subdir};
 use crate::source::Role;
@@ -54,6 +54,24 @@ impl Resolver<'_> {
         Ok((wants, expansions.collect()))
     }
 
+    /// Pins that are all at a repository's tip show that it holds nothing new, unless this says not.
+    pub(super) fn mark_partial(&self, lock: &mut Lock) {
+        for (name, expansion) in &mut lock.sources {
+            let mut included =
+                lock.skills.values().filter(|it| it.included_by.as_ref() == Some(name));
+            let has_moved = included.any(|it| {
+                self.old.skills.get(&it.name).is_none_or(|old| old.release != it.release)
+            });
+            expansion.partial = match self.targets().filter(|_| has_moved) {
+                Some(targets) => {
+                    targets.names.is_some()
+                        || targets.held.iter().any(|it| !self.old.skills.contains_key(it))
+                }
+                None => self.old.sources.get(name).is_some_and(|old| old.partial),
+            };
+        }
+    }
+
     /// The skills that a source includes. One that is gone upstream stays until it is excluded.
     fn members(&self, name: &SkillName, source: &NamedSource) -> Result<Members> {
         let location = &source.spec.location;
@@ -73,7 +91,12 @@ impl Resolver<'_> {
         let was_expanded =
             self.old.sources.get(name).is_some_and(|old| old.covers(&Expansion::of(name, source)));
         let is_current = was_expanded && !is_uncovered;
-        let looks_for_more = self.targets().is_some_and(|targets| targets.names.is_none());
+        let is_new_match =
+            |name: &SkillName| source.includes(name) && !self.old.skills.contains_key(name);
+        let looks_for_more = self.targets().is_some_and(|targets| {
+            targets.names.as_ref().is_none_or(|names| names.iter().any(is_new_match))
+        });
+        let is_complete = is_current && self.old.sources.get(name).is_some_and(|old| !old.partial);
         if location.is_path() {
             members.clear();
         } else if !is_current {
@@ -85,8 +108,8 @@ impl Resolver<'_> {
         let found = || -> Result<_> {
             let opened = self.sources.get(location)?;
             let release = opened.browse(&source.spec.request)?;
-            let is_seen = |entry: &&crate::lock::Locked| entry.release.commit == release.commit;
-            if is_current
+            let is_seen = |entry: &&Locked| entry.release.commit == release.commit;
+            if is_complete
                 && release.commit.is_some()
                 && !pinned.is_empty()
                 && pinned.iter().all(is_seen)
@@ -105,7 +128,9 @@ impl Resolver<'_> {
             }
             found => found.map_err(|error| error.context(format!("could not list {location}")))?,
         };
-        for found in found.into_iter().filter(|found| !self.is_held(&found.key)) {
+        let takes =
+            |key| !self.is_held(key) && (!is_current || location.is_path() || self.may_move(key));
+        for found in found.iter().filter(|found| takes(&found.key)).cloned() {
             members.entry(found.key).or_insert(Some(found.subdir));
         }
         if !is_current {

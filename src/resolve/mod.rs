@@ -6,6 +6,7 @@
 mod catalog;
 mod explain;
 mod finding;
+mod finish;
 mod fit;
 mod include;
 mod packages;
@@ -16,6 +17,7 @@ mod solve;
 mod solve_tests;
 mod want;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -26,6 +28,7 @@ pub use want::Want;
 use crate::lock::{Lock, LockFile, Locked};
 use crate::manifest::{Manifest, Patches};
 use crate::model::{Digest, Error, Notice, PackageRequest, Result, SkillName};
+use crate::project::Checkout;
 use crate::source::Sources;
 use crate::sys::locked;
 
@@ -42,6 +45,15 @@ pub enum Intent {
     Update(Targets),
     /// Find out what [`Intent::Update`] would do, fetching as little as will tell.
     Survey(Targets),
+}
+
+impl Intent {
+    pub fn targets(&self) -> Option<&Targets> {
+        match self {
+            Self::Update(targets) | Self::Survey(targets) => Some(targets),
+            Self::Complete | Self::Adopt(_) | Self::Frozen => None,
+        }
+    }
 }
 
 /// Which pins may move.
@@ -63,6 +75,8 @@ pub struct Resolution {
     /// The packages whose registry could not be asked.
     pub unchecked: BTreeMap<PackageRequest, Error>,
     pub patches: Patches,
+    /// How a merge conflict was settled, to be said once that is written.
+    pub settled: Option<Notice>,
     /// What the manifest declares, with each `include` expanded.
     pub wants: BTreeMap<SkillName, Want>,
 }
@@ -107,9 +121,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
         warnings: Mutex::default(),
         refreshed_patches: Mutex::default(),
     };
-    if let Some(theirs) = &inputs.lock.theirs {
-        resolver.settle(theirs)?;
-    }
+    let settled = resolver.settle(inputs.lock.theirs.as_ref())?;
     if let Intent::Adopt(pins) = &resolver.intent {
         resolver.suspect.extend(pins.iter().map(|pin| pin.name.clone()));
         resolver.old.skills.extend(pins.iter().map(|pin| (pin.name.clone(), pin.clone())));
@@ -120,7 +132,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
         }
     }
     resolver.unlock_siblings();
-    let resolution = resolver.run()?;
+    let resolution = Resolution { settled, ..resolver.run()? };
     if matches!(resolver.intent, Intent::Frozen) && resolution.lock != inputs.lock.lock {
         return Err(stale(fit::differences(&inputs.lock.lock, &resolution.lock)));
     }
@@ -138,7 +150,9 @@ impl Resolver<'_> {
         let (wants, expansions) = self.declared()?;
         let first = self.first_choices(&wants)?;
         let mut live = Lock { sources: expansions, ..Lock::default() };
+        let newest = Vec::from_iter(first.iter().filter(|it| self.may_move(&it.name)).cloned());
         live.skills = solve::solve(self, &wants, first)?;
+        self.note_passed_over(newest, &live);
         // A pin that fits needs no source, and an installed copy not even the cache.
         for (name, entry) in &live.skills {
             let admitted = self.manifest.policy.admit(&entry.location);
@@ -146,8 +160,10 @@ impl Resolver<'_> {
         }
         self.keep_unchanged(&wants, &mut live);
         self.mark_unmet(&wants, &mut live);
+        self.mark_partial(&mut live);
 
         let mut patches = self.patches.clone();
+        let checkout = LazyCell::new(|| Checkout::around(&self.sources.setting.root));
         for (name, entry) in &live.skills {
             let warnings = locked(&self.warnings).remove(&(name.clone(), entry.hash));
             if self
@@ -156,7 +172,10 @@ impl Resolver<'_> {
                 .get(name)
                 .is_none_or(|old| old.hash != entry.hash && !old.is_editable())
             {
-                warnings.into_iter().flatten().for_each(|warning| self.warn(warning));
+                let ignored =
+                    entry.location.is_path().then(|| self.ignored_files(entry, checkout.as_ref()?));
+                let warnings = warnings.into_iter().flatten().chain(ignored.flatten());
+                warnings.for_each(|warning| self.warn(warning));
             }
             let path = wants.get(name).and_then(|want| want.spec.patch.clone());
             let bytes =
@@ -171,14 +190,11 @@ impl Resolver<'_> {
         live.packages.clone_from(&lock.packages);
         let mut findings = std::mem::take(&mut *locked(&self.findings));
         findings.retain(|name, _| lock.skills.contains_key(name));
-        Ok(Resolution { lock, live, findings, unchecked, patches, wants })
+        Ok(Resolution { lock, live, findings, unchecked, patches, settled: None, wants })
     }
 
     fn targets(&self) -> Option<&Targets> {
-        match &self.intent {
-            Intent::Update(targets) | Intent::Survey(targets) => Some(targets),
-            Intent::Complete | Intent::Adopt(_) | Intent::Frozen => None,
-        }
+        self.intent.targets()
     }
 
     fn is_held(&self, name: &SkillName) -> bool {
@@ -216,65 +232,5 @@ impl Resolver<'_> {
             let parents = self.old.skills.values().filter(ties).map(|parent| parent.name.clone());
             pending.extend(parents.filter(|parent| names.insert(parent.clone())));
         }
-    }
-
-    /// Gives a skill whose files have not changed its old pin back, if every range admits it.
-    fn keep_unchanged(&self, wants: &BTreeMap<SkillName, Want>, lock: &mut Lock) {
-        let mut ranges = BTreeMap::<SkillName, Vec<_>>::new();
-        for (name, _, need) in lock.skills.values().flat_map(Locked::needs) {
-            ranges.entry(name).or_default().extend(need.range().cloned());
-        }
-        for (name, entry) in lock.skills.iter_mut().filter(|(_, entry)| !entry.location.is_path()) {
-            let Some(old) = self.old.skills.get(name).filter(|old| old.has_same_files(entry))
-            else {
-                continue;
-            };
-            let version = old.release.version.as_deref();
-            let request = wants.get(name).map_or(&entry.request, |want| &want.spec.request);
-            if fit::selects(request, old)
-                && ranges.get(name).into_iter().flatten().all(|r| r.admits(version))
-            {
-                (entry.release, entry.tree) = (old.release.clone(), old.tree);
-            }
-        }
-    }
-
-    fn mark_unmet(&self, wants: &BTreeMap<SkillName, Want>, lock: &mut Lock) {
-        let unmet_of = |entry: &Locked| {
-            let is_unmet = |name: &SkillName, need: &crate::model::Entry| {
-                let is_elsewhere = need.to_table().source.is_some()
-                    || need.to_table().location().is_ok_and(|l| l.is_some());
-                let is_sibling = |found: &Locked| found.location == entry.sibling_location(name);
-                !wants.contains_key(name)
-                    && !lock.skills.get(name).is_some_and(|f| is_elsewhere || is_sibling(f))
-            };
-            let unmet = entry.needs().filter(|(name, _, need)| is_unmet(name, need));
-            BTreeSet::from_iter(unmet.map(|(_, reference, _)| reference.to_owned()))
-        };
-        let unmet = Vec::from_iter(lock.skills.values().map(unmet_of));
-        for (entry, unmet) in lock.skills.values_mut().zip(unmet) {
-            let known = self.old.skills.get(&entry.name).map(|old| &old.unmet);
-            for name in unmet.iter().filter(|name| known.is_none_or(|known| !known.contains(*name)))
-            {
-                let message = format!("`{}` requires `{name}`, which its source lacks", entry.name);
-                self.warn(
-                    Notice::new(message).hint("add it from wherever it is, with `skillpm add`"),
-                );
-            }
-            entry.unmet = unmet;
-        }
-    }
-
-    /// No mode on a disk reaches the lock, nor anything about an editable skill's content.
-    fn leave_out_local_state(&self, entry: &mut Locked, want: Option<&Want>) -> Result<()> {
-        entry.executables.clear();
-        let folder = entry.local_folder(&self.sources.setting.root)?;
-        let is_in_place =
-            self.folders.iter().any(|dir| folder == Some(dir.join(entry.name.as_str())));
-        if is_in_place || want.is_some_and(|want| want.spec.editable) {
-            (entry.hash, entry.installed_hash, entry.release.version) = (None, None, None);
-            entry.capabilities = Default::default();
-        }
-        Ok(())
     }
 }

@@ -4,18 +4,31 @@ use std::cmp::Ordering;
 
 use super::{Resolver, fit};
 use crate::lock::{Expansion, Lock, Locked};
-use crate::model::{Difference, Notice, Result, parse_version};
+use crate::model::{Difference, Notice, Range, Result, parse_version};
+use crate::project::{LOCK, MANIFEST};
 
 impl Resolver<'_> {
-    pub(super) fn settle(&mut self, theirs: &Lock) -> Result<()> {
-        self.may_fetch(|| "it has conflict markers".to_owned())?;
+    /// Says what was settled, in the lock or the manifest, if anything was.
+    pub(super) fn settle(&mut self, theirs: Option<&Lock>) -> Result<Option<Notice>> {
+        let files = [self.manifest.is_merging.then_some(MANIFEST), theirs.map(|_| LOCK)];
+        let files = Vec::from_iter(files.into_iter().flatten());
+        let Some(last) = files.last() else { return Ok(None) };
+        self.may_fetch(|| format!("{last} has conflict markers"))?;
+        let kept = theirs.map(|theirs| self.merge(theirs)).transpose()?;
+        let notice = Notice::new(format!("settled the merge conflict in {}", files.join(" and ")));
+        let hint = format!("check it, then mark it resolved with `git add {}`", files.join(" "));
+        Ok(Some(notice.details(kept.into_iter().flatten()).hint(hint)))
+    }
+
+    /// Takes in the other side, and gives a line for each pin that won over another.
+    fn merge(&mut self, theirs: &Lock) -> Result<Vec<String>> {
         let (ours, mut details) = (self.old.clone(), Vec::new());
         for (name, difference) in Difference::between(&ours.skills, &theirs.skills) {
             let kept = match difference {
                 Difference::Added => &theirs.skills[name],
                 Difference::Removed => &ours.skills[name],
                 Difference::Changed => {
-                    let (kept, dropped) = self.better(&ours.skills[name], &theirs.skills[name]);
+                    let (kept, dropped) = self.better(&ours.skills[name], &theirs.skills[name])?;
                     let (dropped_label, kept_label) = dropped.labels_with(kept);
                     details.push(format!("`{name}`: kept {kept_label} over {dropped_label}"));
                     // Git has merged the lines around the conflict, perhaps from both sides.
@@ -26,50 +39,58 @@ impl Resolver<'_> {
             self.old.skills.insert(name.clone(), kept.clone());
         }
         for (name, expansion) in &theirs.sources {
-            if self.manifest.sources.get(name).is_some_and(|s| Expansion::of(name, s) == *expansion)
+            if self
+                .manifest
+                .sources
+                .get(name)
+                .is_some_and(|s| expansion.covers(&Expansion::of(name, s)))
             {
-                self.old.sources.insert(name.clone(), expansion.clone());
+                let partial =
+                    expansion.partial || ours.sources.get(name).is_some_and(|it| it.partial);
+                self.old.sources.insert(name.clone(), Expansion { partial, ..expansion.clone() });
             }
         }
         for (package, version) in &theirs.packages {
-            let number = |version: &Option<crate::model::Range>| {
-                version.as_ref().map(|v| parse_version(v.as_str()))
-            };
+            let number =
+                |version: &Option<Range>| version.as_ref().map(|v| parse_version(v.as_str()));
             if ours.packages.get(package).is_none_or(|ours| number(ours) < number(version)) {
                 self.old.packages.insert(package.clone(), version.clone());
             }
         }
-        self.warn(
-            Notice::new("settled the merge conflict in skills.lock")
-                .details(details)
-                .hint("check it, then mark it resolved with `git add skills.lock`"),
-        );
-        Ok(())
+        Ok(details)
     }
 
     /// The pin to keep, and the one to drop.
-    fn better<'a>(&self, ours: &'a Locked, theirs: &'a Locked) -> (&'a Locked, &'a Locked) {
+    fn better<'a>(&self, ours: &'a Locked, theirs: &'a Locked) -> Result<(&'a Locked, &'a Locked)> {
         let spec = self.manifest.skills.get(&ours.name);
         let fits = |entry| spec.is_none_or(|spec| fit::misfit(spec, Some(entry)).is_none());
         let version = |entry: &Locked| entry.release.version.as_deref().and_then(parse_version);
         let by_version =
-            || version(ours).zip(version(theirs)).map_or(Ordering::Equal, |(a, b)| a.cmp(&b));
-        let by_history = || {
-            let source = self
-                .sources
-                .get(&ours.location)
-                .ok()
-                .filter(|_| ours.location == theirs.location)?;
-            let date = |entry: &Locked| source.date(&entry.release).ok().flatten();
-            Some(date(ours).cmp(&date(theirs)).then_with(|| {
-                let is_older = source.follows(&ours.release, &theirs.release).unwrap_or(false);
-                if is_older { Ordering::Less } else { Ordering::Greater }
-            }))
+            version(ours).zip(version(theirs)).map_or(Ordering::Equal, |(a, b)| a.cmp(&b));
+        let order = match fits(ours).cmp(&fits(theirs)).then(by_version) {
+            Ordering::Equal => self.by_history(ours, theirs).map_err(|error| {
+                error.context(format!("could not tell which pin of `{}` is the newer", ours.name))
+            })?,
+            order => order,
         };
-        let order = fits(ours).cmp(&fits(theirs)).then_with(by_version);
-        match order.then_with(|| by_history().unwrap_or(Ordering::Equal)) {
-            Ordering::Less => (theirs, ours),
-            _ => (ours, theirs),
+        Ok(if order == Ordering::Less { (theirs, ours) } else { (ours, theirs) })
+    }
+
+    /// A commit that its repository no longer has is the older.
+    fn by_history(&self, ours: &Locked, theirs: &Locked) -> Result<Ordering> {
+        if ours.location != theirs.location || ours.release.commit == theirs.release.commit {
+            return Ok(Ordering::Equal);
         }
+        let source = self.sources.get(&ours.location)?;
+        let date = |entry: &Locked| match source.date(&entry.release) {
+            Err(error) if error.is_missing() => Ok(None),
+            date => date,
+        };
+        Ok(match (date(ours)?, date(theirs)?) {
+            (Some(a), Some(b)) if a == b && source.follows(&ours.release, &theirs.release)? => {
+                Ordering::Less
+            }
+            (a, b) => a.cmp(&b),
+        })
     }
 }

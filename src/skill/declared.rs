@@ -7,36 +7,9 @@ use serde_json::Value;
 use super::{Document, File, Files};
 use crate::model::{Capabilities, SkillName};
 
-const SCRIPT_EXTENSIONS: [&str; 28] = [
-    "sh",
-    "bash",
-    "zsh",
-    "fish",
-    "ksh",
-    "py",
-    "pyw",
-    "pyc",
-    "js",
-    "mjs",
-    "cjs",
-    "ts",
-    "mts",
-    "cts",
-    "rb",
-    "pl",
-    "php",
-    "lua",
-    "r",
-    "ps1",
-    "psm1",
-    "bat",
-    "cmd",
-    "vbs",
-    "applescript",
-    "command",
-    "exe",
-    "jar",
-];
+const SCRIPT_EXTENSIONS: &str = "\
+    applescript awk bash bat cjs cmd command cs csx cts exe fish go groovy ipynb jar java jl js \
+    jsx ksh kt kts lua mjs mts php pl ps1 psm1 py pyc pyw r rb rs sh swift tcl ts tsx vbs zsh";
 
 /// `is_executable` comes from the caller because a mode on disk must never reach the lock.
 pub fn capabilities(
@@ -51,7 +24,8 @@ pub fn capabilities(
         is_executable(file)
             || file.has_shebang
             || file.path.as_str().split('/').rev().skip(1).any(|folder| folder == "scripts")
-            || extension.is_some_and(|extension| SCRIPT_EXTENSIONS.contains(&&*extension))
+            || extension
+                .is_some_and(|extension| SCRIPT_EXTENSIONS.split(' ').any(|it| it == extension))
             || script.is_some_and(|script| script.path == file.path)
     };
     let run = script.into_iter().flat_map(|script| {

@@ -142,7 +142,21 @@ fn steps(
         let is_skipped = inputs.only.is_some_and(|only| {
             server.is_none_or(|server| !server.skills.iter().any(|skill| only.contains(skill)))
         });
-        ours.extend(spell(previous).and_then(Result::ok).filter(|_| !is_skipped));
+        // In a clone there is no record to say that `dotenv` used to be otherwise.
+        let launches = [Launch::Plain, Launch::Dotenv(inputs.project.scope)];
+        let known = name
+            .parse()
+            .ok()
+            .and_then(|name: ServerName| previous.0.get_key_value(&name))
+            .filter(|_| !is_skipped);
+        ours.extend(
+            known
+                .into_iter()
+                .flat_map(|(name, it)| {
+                    launches.map(|launch| file.dialect.entry(name, &it.server, launch))
+                })
+                .flatten(),
+        );
         let found = config.get(&name).cloned();
         let mut step =
             ServerStep { name, action: ServerAction::Skip, found, wanted: entry, recorded: ours };

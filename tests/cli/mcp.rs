@@ -140,6 +140,10 @@ fn committed_entries_are_known_in_a_clone_that_has_no_record() {
     let project = world.project(&manifest(&world, ""));
     project.sync();
     let clone = world.clone_of(&project, "clone");
+    let plain = world.clone_of(&project, "plain");
+    plain.replace("skills.toml", "[project]", "[project]\ndotenv = false");
+    plain.sync().omits("of your own");
+    assert_eq!(server(&plain, "local")["command"], "tool");
     clone.settles("remove a").omits("of your own");
     assert!(server(&clone, "local").is_null() && server(&clone, "web").is_object());
 }

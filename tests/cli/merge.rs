@@ -60,7 +60,7 @@ fn branches_that_add_neighbours_are_settled_by_sync() {
             .try_git(&["-c", &format!("merge.conflictStyle={style}"), "merge", "left"])
             .unwrap_err();
         assert!(said.contains("conflict in skills.lock"), "{said}");
-        project.refuses("sync --locked", 1).says("it has conflict markers");
+        project.refuses("sync --locked", 1).says("skills.lock has conflict markers");
         project.settles("sync --offline").says("settled the merge conflict in skills.lock");
         assert_eq!((project.locked("m"), project.locked("n")), (m, n));
     }
@@ -121,4 +121,42 @@ fn switching_branches_never_needs_force() {
             );
         }
     }
+}
+
+#[test]
+fn two_adds_are_settled_in_the_manifest_too_but_a_change_against_a_removal_is_not() {
+    let world = World::new();
+    let (_repo, project) = team(&world, "");
+    on_branch(&project, "changes", || drop(project.settles("add o/r a --version ^1")));
+    on_branch(&project, "removes", || drop(project.settles("remove a")));
+    project.try_git(&["merge", "changes"]).unwrap_err();
+    project.refuses("sync", 2).says("this is a merge conflict");
+    project.git(&["merge", "--abort"]);
+
+    on_branch(&project, "left", || drop(project.settles("add o/r m")));
+    on_branch(&project, "right", || drop(project.settles("add o/r n")));
+    project.try_git(&["merge", "left"]).unwrap_err();
+    project.refuses("sync --locked", 1);
+    project.sync().says("settled the merge conflict in skills.toml and skills.lock");
+    assert!(
+        project.has("skills/m")
+            && project.has("skills/n")
+            && !project.read("skills.toml").contains("<<<")
+    );
+}
+
+#[test]
+fn a_conflict_is_left_while_it_cannot_be_told_which_pin_is_newer() {
+    let world = World::new();
+    let (repo, project) = team(&world, "");
+    for branch in ["left", "right"] {
+        repo.skill("a", "", branch).commit();
+        on_branch(&project, branch, || drop(project.settles("update")));
+    }
+    project.try_git(&["merge", "left"]).unwrap_err();
+    project.ok("cache clean");
+    project
+        .refuses("sync --offline", 2)
+        .says("could not tell which pin of `a` is the newer")
+        .omits("settled");
 }

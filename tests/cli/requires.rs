@@ -231,3 +231,66 @@ fn an_entry_of_its_own_stands_in_front_of_an_included_skill() {
     project.append("skills.toml", "rival = { github = 'o/s', include = ['a'] }\n");
     project.refuses("sync", 2).says("the sources `rival` and `team` both include a skill `a`");
 }
+
+#[test]
+fn a_new_match_that_was_passed_by_stays_on_offer() {
+    for command in ["update --safe", "update a"] {
+        let world = World::new();
+        let repo = world.repo("o/r");
+        repo.skill("a", "", "One.").commit();
+        let project = world.project("[sources]\nall = { github = 'o/r', include = ['*'] }\n");
+        project.sync();
+        repo.skill("a", "", "Two.")
+            .skill("m", "env: [KEY]", "")
+            .skill("n", "env: [KEY]", "")
+            .commit();
+        project.settles(command);
+        project.refuses("outdated", 1).says("not locked yet");
+        project.refuses("diff --upstream m", 0).says("+ env KEY");
+        project.refuses("update nope", 2).says("no skill `nope`");
+        project.settles("update m").omits("+ n");
+        project.settles("update").says("+ n");
+        assert!(!project.read("skills.lock").contains("partial"));
+    }
+}
+
+#[test]
+fn a_version_that_another_skill_rules_out_is_shown_with_the_reason() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    publish(&repo, "b", "1.0.0", "");
+    publish(&repo, "a", "1.0.0", "b@^1");
+    let project = world.project("[skills]\na = { github = 'o/r', version = '^1' }\nb = { github = 'o/r', version = '>=1' }\n");
+    project.sync();
+    publish(&repo, "b", "2.0.0", "");
+    project
+        .refuses("outdated b", 0)
+        .says("cannot move to 2.0.0, since `a` needs ^1")
+        .omits("up to date");
+    project.refuses("update b", 0).says("`b` cannot move to 2.0.0");
+    project.replace("skills.toml", ">=1", "^1");
+    project.sync();
+    project.refuses("update --latest", 0).says("`b` keeps its range, since `a` cannot use ^2.0.0");
+}
+
+#[test]
+fn a_dependency_that_is_gone_or_out_of_bounds_holds_up_no_other_skill() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "requires: [base]", "")
+        .skill("base", "", "")
+        .skill("b", "", "")
+        .skill("c", "", "One.")
+        .commit();
+    let project = world.project("[skills]\na.github = 'o/r'\nb.github = 'o/r'\nc.github = 'o/r'\n");
+    project.sync();
+    repo.remove("base")
+        .skill("b", "requires: { x: { github: p/q } }", "")
+        .skill("c", "", "Two.")
+        .commit();
+    assert_eq!(project.run("outdated --json").exits(1).row("base")["status"], "gone");
+    let run =
+        project.settles("update --safe").says(" ~ c").says("`base` keeps its pin: gone upstream");
+    run.says("it requires `x`, and it is in p/q, which the project does not name");
+    assert!(project.has("skills/base"));
+}

@@ -375,3 +375,15 @@ fn the_manifest_is_found_from_below_or_with_a_flag() {
         .says("skillpm init");
     project.refuses("-C nowhere sync", 2).says("`nowhere` is not a folder");
 }
+
+#[test]
+fn locking_a_file_that_git_ignores_is_warned_of() {
+    let world = World::new();
+    let project = world.project("[skills]\na.path = 'lib/a'\n");
+    project
+        .skill("lib/a", "", "")
+        .write("lib/a/debug.log", "x")
+        .write(".gitignore", "*.log\n")
+        .commit();
+    project.sync().says("`a` is locked with files that git ignores: debug.log");
+}

@@ -166,6 +166,7 @@ fn safe_holds_back_every_new_or_changed_capability_and_takes_the_rest() {
         .refuses("update --safe script", 0)
         .says("Held back for review")
         .says("~ script tool.py");
+    project.refuses("update --safe newcomer", 0).says("+ env KEY");
     project.settles("update").says("+ mcp s: x");
     assert!(project.has("skills/helper") && project.has("skills/newcomer"));
 }
