@@ -32,6 +32,8 @@ fn explain(message: &str, line: &str) -> Error {
         error.hint(hint)
     } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
         error.hint("this is a merge conflict; settle it first")
+    } else if line.starts_with("```") {
+        error.hint("this is a Markdown fence; take it out, and the one that closes it")
     } else if line.contains(['“', '”', '‘', '’', '\u{a0}']) {
         error.hint("the line has curly quotes or a no-break space; retype them")
     } else if line.contains('\\') {

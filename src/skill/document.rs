@@ -38,6 +38,10 @@ impl Document {
             Ok(Text { content, .. }) => (content, Some("is saved as UTF-16")),
             Err(_) => (String::from_utf8_lossy(bytes).into_owned(), Some("is not UTF-8 text")),
         };
+        let (content, odd_encoding) = match content.contains('\r') && !content.contains('\n') {
+            true => (content.replace('\r', "\n"), Some("ends its lines with CR alone")),
+            false => (content, odd_encoding),
+        };
         let content = text::with_lf(&content);
         let mut document = Self { odd_encoding, body_line: 1, ..Self::default() };
         let Some((header, body_start)) = split(&content) else {

@@ -86,7 +86,7 @@ pub(super) fn install(
     take_secrets(&mut change, ui)?;
     let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
     if let Some(squad) = squad
-        && let added @ [_, ..] = &*squad.append(&names)?
+        && let added @ [_, ..] = &*squad.append(&context.project, &names)?
     {
         ui.status(format!("Listed {} in {}", list(added), squad.shown));
     }

@@ -248,7 +248,7 @@ impl Import {
         let project = change.workspace.project().clone();
         for KeptRow { path, to } in &self.report.kept {
             let bytes = fs::read(&project.destination(path)?, LIMIT)?.unwrap_or_default();
-            fs::write_atomic(&project.destination(to)?, &bytes, Mode::Plain)?;
+            project.write(&project.destination(to)?, &bytes, Mode::Plain)?;
         }
         self.report.change = apply(change)?;
         // Only now is the same skill in its place, and with both an agent would load it twice.

@@ -7,6 +7,7 @@ use serde_saphyr::granit_parser::TokenType;
 
 use super::{SQUAD_FILE, Squads, own_skills, read_text};
 use crate::model::{Error, Result, SkillName};
+use crate::project::Project;
 use crate::skill::yaml;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -33,7 +34,7 @@ impl Addition {
     }
 
     /// Returns the names that the squad did not list yet.
-    pub fn append(&self, names: &[SkillName]) -> Result<Vec<SkillName>> {
+    pub fn append(&self, project: &Project, names: &[SkillName]) -> Result<Vec<SkillName>> {
         let old = text::read(&self.file)?.unwrap_or_default();
         let (mut text, mut added) = (text::with_lf(&old.content).into_owned(), Vec::new());
         for name in names {
@@ -43,7 +44,11 @@ impl Addition {
             }
         }
         if !added.is_empty() {
-            fs::write_atomic(&self.file, &old.rewritten(&text).to_bytes(), Mode::Plain)?;
+            project.write(
+                &project.destination(&self.shown)?,
+                &old.rewritten(&text).to_bytes(),
+                Mode::Plain,
+            )?;
         }
         Ok(added)
     }
