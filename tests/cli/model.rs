@@ -1,0 +1,254 @@
+//! Random but seeded days in the life of a project: commands, crashes, hand edits, branch switches
+//! and upstream changes. Nothing that the user wrote is ever gone, and `sync` always converges.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use serde_json::json;
+
+use crate::support::{Project, Repo, Run, World};
+
+const SKILLS: [&str; 3] = ["ant", "bee", "cod"];
+const FOLDERS: [&str; 2] = ["skills", "copies"];
+const MANIFEST: &str = "[project]\ndirs = []\nvendor = false\n\n[sources]\n\
+                        default = { github = 'acme/skills' }\n\n[skills]\nant = '*'\nbee = '*'\n";
+
+struct Life<'a> {
+    world: &'a World,
+    project: Project,
+    catalog: Repo,
+    random: TestRng,
+    /// What has happened so far, for the message of a failure.
+    story: Vec<String>,
+    /// Marks that have been in a patch. A copy that holds one is skillpm's to replace.
+    patched: BTreeSet<String>,
+}
+
+/// Each thing that the user writes holds a mark of its own.
+fn marks(project: &Project, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
+    let mut marks = BTreeSet::new();
+    for (_, bytes) in project.files("").into_iter().filter(|(path, _)| is_wanted(path)) {
+        let text = String::from_utf8_lossy(&bytes);
+        marks.extend(text.match_indices("MINE").map(|(at, _)| text[at..at + 8].to_owned()));
+    }
+    marks
+}
+
+impl<'a> Life<'a> {
+    fn new(world: &'a World, seed: u8) -> Self {
+        let catalog = world.repo("acme/skills");
+        for name in SKILLS {
+            catalog.skill(
+                name,
+                &format!("mcp: {{ server_name: {name}, command: run }}"),
+                "A\nB\nC",
+            );
+            catalog.write(&format!("{name}/notes.md"), "Notes.\n");
+        }
+        catalog.commit();
+        let project = world.project(MANIFEST);
+        project.sync();
+        project.commit();
+        project.git(&["branch", "other"]);
+        let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
+        let story = vec![format!("seed {seed}")];
+        Self { world, project, catalog, random, story, patched: BTreeSet::new() }
+    }
+
+    fn below(&mut self, bound: usize) -> usize {
+        self.random.next_u32() as usize % bound
+    }
+
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+
+    #[track_caller]
+    fn check(&self, holds: bool, what: impl AsRef<str>) {
+        assert!(holds, "{}\n\nafter:\n{}", what.as_ref(), self.story.join("\n"));
+    }
+
+    fn run(&mut self, project: &Project, args: &str) -> Run {
+        let is_copy = |path: &str| {
+            FOLDERS.iter().any(|folder| path.starts_with(folder) && path.contains('/'))
+        };
+        // A `.env` goes to the trash with its skill, and edits do when that is asked for.
+        let stays_in_sight =
+            |path: &str| !path.starts_with(".skillpm/") && !path.ends_with("/.env");
+        let in_patches = marks(project, |path| path.starts_with("patches/"));
+        self.patched.extend(in_patches.iter().cloned());
+        let is_spare = |path: &str| {
+            path.starts_with(".skillpm/drafts") || path.starts_with(".skillpm/patches")
+        };
+        let before = marks(project, |path| !is_spare(path));
+        let in_sight =
+            marks(project, |path| stays_in_sight(path) && (is_copy(path) || path == ".mcp.json"));
+
+        let run = project.run(args);
+        self.story.push(format!("$ {args} -> {:?}\n{}", run.code, run.both()));
+        self.check(matches!(run.code, Some(0..=2 | 137)), "it crashed");
+        let owed = |all: BTreeSet<String>| &(&all - &self.patched) | &in_patches;
+        let lost = &owed(before) - &marks(project, |_| true);
+        self.check(lost.is_empty(), format!("{lost:?} is gone"));
+        let hidden = &owed(in_sight) - &marks(project, stays_in_sight);
+        self.check(
+            hidden.is_empty() || args.contains("--force"),
+            format!("{hidden:?} was moved away"),
+        );
+        run
+    }
+
+    fn command(&mut self) {
+        let skill = self.pick(&SKILLS);
+        let commands = [
+            "sync",
+            "sync",
+            "sync @",
+            "sync --force",
+            "add @",
+            "add @",
+            "remove @",
+            "update",
+            "update @",
+            "patch @",
+            "patch @",
+            "lock",
+        ];
+        let args = self.pick(&commands).replace('@', skill);
+        let mut project = self.project.clone();
+        if self.below(4) == 0 {
+            let fault = format!(
+                "{}:{}",
+                self.pick(&["stop", "stop", "denied", "full"]),
+                1 + self.below(50)
+            );
+            self.story.push(format!("with {fault}"));
+            project = project.with_env("SKILLPM_FAULT", fault);
+        }
+        self.run(&project, &args);
+    }
+
+    fn hand_edit(&mut self) {
+        let (mark, project) = (format!("MINE{:04}", self.story.len()), self.project.clone());
+        let copy = format!("{}/{}", self.pick(&["skills", "skills", "copies"]), self.pick(&SKILLS));
+        let file = |name: &str| format!("{copy}/{name}");
+        let toggle = |off: &str, on: &str| {
+            let is_off = project.read("skills.toml").contains(off);
+            project.replace(
+                "skills.toml",
+                if is_off { off } else { on },
+                if is_off { on } else { off },
+            );
+        };
+        let what = self.pick(&[
+            "edit", "edit", "add", "env", "thin", "wipe", "server", "dirs", "vendor", "record",
+            "cache",
+        ]);
+        self.story.push(format!("by hand: {what} {copy} {mark}"));
+        match what {
+            "edit" if project.has(&file("SKILL.md")) => {
+                drop(project.append(&file("SKILL.md"), &format!("{mark}\n")))
+            }
+            "edit" => drop(project.skill(&copy, "", &mark)),
+            "add" => drop(project.write(&file(&format!("own/{}.md", self.story.len())), &mark)),
+            "env" => drop(project.write(&file(self.pick(&[".env", "own/.env"])), &mark)),
+            "thin" if project.has(&file("notes.md")) => drop(project.remove(&file("notes.md"))),
+            "wipe" if project.has(&copy) => drop(project.remove(&copy)),
+            "server" => {
+                let mut config =
+                    if project.has(".mcp.json") { project.json(".mcp.json") } else { json!({}) };
+                config["mcpServers"][self.pick(&["ant", "own"])] = json!({ "command": mark });
+                project.write(".mcp.json", config.to_string());
+            }
+            "dirs" => toggle("dirs = []", "dirs = ['copies']"),
+            "vendor" => toggle("vendor = false", "vendor = true"),
+            "record" if project.has(".skillpm/record.json") => {
+                drop(project.remove(".skillpm/record.json"))
+            }
+            "cache" if self.world.cache().exists() => drop(self.world.root.remove("cache")),
+            _ => {}
+        }
+    }
+
+    fn upstream_change(&mut self) {
+        let (skill, n) = (self.pick(&SKILLS), self.story.len());
+        let (text, extra) = (format!("{skill}/SKILL.md"), format!("{skill}/extra/more.md"));
+        match self.below(3) {
+            0 => self.catalog.replace(&text, "command: run", &format!("command: run{n}")),
+            1 => self.catalog.write(&format!("{skill}/notes.md"), format!("Notes {n}.\n")),
+            _ if self.catalog.has(&extra) => self.catalog.remove(&extra),
+            _ => self.catalog.write(&extra, "More.\n"),
+        };
+        self.catalog.commit();
+        self.story.push(format!("upstream changes {skill}"));
+    }
+
+    fn switch_branch(&mut self) {
+        self.project.commit();
+        let branch = self.pick(&["main", "other"]);
+        self.project.git(&["checkout", "-q", "-f", branch]);
+        self.story.push(format!("git checkout {branch}"));
+    }
+
+    /// A second `sync` gives the same answer and writes nothing.
+    fn converge(&mut self, args: &str) -> Run {
+        let project = self.project.clone();
+        let first = self.run(&project, args);
+        self.check(matches!(first.code, Some(0 | 1)), "the sync failed");
+        let before = project.files("");
+        let second = self.run(&project, "sync --locked");
+        self.check(second.code == first.code && project.files("") == before, "it did not converge");
+        first
+    }
+
+    /// Whatever the way there, a forced `sync` gives what a fresh checkout gets.
+    fn end(&mut self) {
+        self.converge("sync");
+        let forced = self.converge("sync --force");
+        self.check(forced.code == Some(0), "even a forced sync was blocked");
+        let fresh = self.world.empty_project("fresh");
+        for (path, bytes) in self.project.files("") {
+            if path.starts_with("skills.") || path.starts_with("patches/") {
+                fresh.write(&path, bytes);
+            }
+        }
+        fresh.ok("sync --locked");
+        for copy in FOLDERS.iter().flat_map(|folder| SKILLS.map(|name| format!("{folder}/{name}")))
+        {
+            let mut ours = self.project.files(&copy);
+            ours.retain(|path, _| !path.ends_with(".env"));
+            self.check(!fresh.has(&copy) || ours == fresh.files(&copy), format!("{copy} differs"));
+        }
+        for name in SKILLS.into_iter().filter(|name| fresh.has(&format!("skills/{name}"))) {
+            let server = |project: &Project| project.json(".mcp.json")["mcpServers"][name].clone();
+            self.check(
+                server(&self.project) == server(&fresh),
+                format!("the server {name} differs"),
+            );
+        }
+    }
+}
+
+fn live(seeds: std::ops::Range<u8>) {
+    for seed in seeds {
+        let world = World::new();
+        let mut life = Life::new(&world, seed);
+        for _ in 0..40 {
+            match life.below(20) {
+                0..8 => life.command(),
+                8..14 => life.hand_edit(),
+                14..17 => life.upstream_change(),
+                17..19 => life.switch_branch(),
+                _ => drop(life.converge("sync")),
+            }
+        }
+        life.end();
+    }
+}
+
+/// `SKILLPM_TEST_LIVES=255` lives that many in place of the usual few.
+#[test]
+fn nothing_is_lost_and_sync_converges() {
+    live(0..std::env::var("SKILLPM_TEST_LIVES").map_or(8, |lives| lives.parse().unwrap()));
+}
