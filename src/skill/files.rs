@@ -23,6 +23,14 @@ pub fn is_litter(path: &str) -> bool {
     path.ends_with(".pyc") || path.split('/').any(|part| NAMES.contains(&part))
 }
 
+/// Whether a path names a `.env` or a variant such as `.env.local`, but not a template for one.
+pub fn holds_secrets(path: &str) -> bool {
+    const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let is_template = name.rsplit('.').next().is_some_and(|end| TEMPLATES.contains(&end));
+    name == ".env" || name.starts_with(".env.") && !is_template
+}
+
 /// Where a file's bytes are. They are streamed when needed, so memory does not grow with them.
 #[derive(Clone, Debug)]
 pub enum Content {

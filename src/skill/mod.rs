@@ -19,7 +19,8 @@ pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::{Document, rename, set_field};
 pub use files::{
-    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_binary, is_litter,
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_binary,
+    is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::Outline;
