@@ -52,7 +52,7 @@ fn the_built_in_skill_is_valid_and_teaches_only_commands_that_exist() {
         Vec::from_iter(text.split("`skillpm ").skip(1).map(|rest| rest.split('`').next().unwrap()));
     assert!(taught.len() > 10);
     for line in taught {
-        project.ok(&format!("{} --help", line.split(" -- ").next().unwrap()));
+        project.ok(&format!("{} --help", line.split(" -- ").next().unwrap().to_lowercase()));
     }
     project.refuses("init --with-skill", 1).says("already exists");
 }
