@@ -99,7 +99,7 @@ impl Trial {
     fn restore(&self, state: &Tree) {
         fs::remove_dir_all(&self.project.path).unwrap();
         fs::create_dir(&self.project.path).unwrap();
-        state.iter().for_each(|(path, bytes)| drop(self.project.write(path, bytes)));
+        state.iter().for_each(|(path, bytes)| _ = self.project.write(path, bytes));
     }
 
     pub fn reset(&self) {
@@ -118,7 +118,7 @@ impl Trial {
     }
 
     fn switch(&self) -> (Option<i32>, Tree) {
-        self.branch.iter().for_each(|(path, bytes)| drop(self.project.write(path, bytes)));
+        self.branch.iter().for_each(|(path, bytes)| _ = self.project.write(path, bytes));
         self.sync()
     }
 
@@ -254,7 +254,7 @@ mod injected {
         let spare = world.root.files("cache/skills-v1");
         trial.sweep_with(|| {
             let cache = world.root.remove("cache").dir("cache/skills-v1");
-            spare.iter().for_each(|(name, bytes)| drop(cache.write(name, bytes)));
+            spare.iter().for_each(|(name, bytes)| _ = cache.write(name, bytes));
         });
     }
 

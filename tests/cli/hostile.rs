@@ -304,7 +304,7 @@ fn a_repository_that_a_project_ships_runs_nothing() {
     forge.publish_skill(vec![]);
     let project = world.project("[skills]\nevil = { git = './shipped' }\n");
     let shipped = project.dir("shipped");
-    forge.repo.files(".git").iter().for_each(|(path, bytes)| drop(shipped.write(path, bytes)));
+    forge.repo.files(".git").iter().for_each(|(path, bytes)| _ = shipped.write(path, bytes));
     let touch = format!("touch {} #", world.root.join("ran").display());
     let hooks = format!(
         "[core]\nfsmonitor = \"{touch}\"\nalternateRefsCommand = \"{touch}\"\n\

@@ -12,16 +12,20 @@ use crate::support::{Project, Repo, Server, World};
 
 const BOTH: &str = "mail = '*'\ntone = '*'\n";
 
+type Damage = fn(&mut Vec<u8>);
+/// Tells that a request has come, and is told when to answer it.
+type Hold = (Sender<()>, Receiver<()>);
+
 /// A way to the world's repositories that can hold a request up, and with it a run.
 struct Gate {
     server: Server,
-    held: Arc<Mutex<Option<(Sender<()>, Receiver<()>)>>>,
+    held: Arc<Mutex<Option<Hold>>>,
 }
 
 impl Gate {
     /// A project whose default source lies behind a gate, and that source.
     fn project(world: &World, skills: &str) -> (Self, Project, Repo) {
-        let held = Arc::<Mutex<Option<(Sender<()>, Receiver<()>)>>>::default();
+        let held = Arc::<Mutex<Option<Hold>>>::default();
         let (shared, root) = (held.clone(), world.root.join("repos"));
         let server = Server::new(move |request| {
             let turn = shared.lock().unwrap().take();
@@ -240,7 +244,7 @@ fn a_damaged_cache_is_fetched_again() {
     let (project, catalog) = lived_in(&world, "tone = '*'\n");
     let (cache, lock) = (world.root.dir("cache"), project.read("skills.lock"));
     let sound = cache.files("");
-    let damages: [(&str, fn(&mut Vec<u8>)); 4] = [
+    let damages: [(&str, Damage); 4] = [
         ("emptied", Vec::clear),
         ("cut short", |bytes| bytes.truncate(bytes.len() / 2)),
         ("one byte", |bytes| bytes[40] ^= 0xff),

@@ -77,7 +77,6 @@ impl<'a> Life<'a> {
         let stays_in_sight =
             |path: &str| !path.starts_with(".skillpm/") && !path.ends_with("/.env");
         let in_patches = marks(project, |path| path.starts_with("patches/"));
-        self.patched.extend(in_patches.iter().cloned());
         let is_spare = |path: &str| {
             path.starts_with(".skillpm/drafts") || path.starts_with(".skillpm/patches")
         };
@@ -87,6 +86,7 @@ impl<'a> Life<'a> {
 
         let run = project.run(args);
         self.story.push(format!("$ {args} -> {:?}\n{}", run.code, run.both()));
+        self.patched.extend(marks(project, |path| path.starts_with("patches/")));
         self.check(matches!(run.code, Some(0..=2 | 137)), "it crashed");
         let owed = |all: BTreeSet<String>| &(&all - &self.patched) | &in_patches;
         let lost = &owed(before) - &marks(project, |_| true);
@@ -148,13 +148,13 @@ impl<'a> Life<'a> {
         self.story.push(format!("by hand: {what} {copy} {mark}"));
         match what {
             "edit" if project.has(&file("SKILL.md")) => {
-                drop(project.append(&file("SKILL.md"), &format!("{mark}\n")))
+                _ = project.append(&file("SKILL.md"), &format!("{mark}\n"))
             }
-            "edit" => drop(project.skill(&copy, "", &mark)),
-            "add" => drop(project.write(&file(&format!("own/{}.md", self.story.len())), &mark)),
-            "env" => drop(project.write(&file(self.pick(&[".env", "own/.env"])), &mark)),
-            "thin" if project.has(&file("notes.md")) => drop(project.remove(&file("notes.md"))),
-            "wipe" if project.has(&copy) => drop(project.remove(&copy)),
+            "edit" => _ = project.skill(&copy, "", &mark),
+            "add" => _ = project.write(&file(&format!("own/{}.md", self.story.len())), &mark),
+            "env" => _ = project.write(&file(self.pick(&[".env", "own/.env"])), &mark),
+            "thin" if project.has(&file("notes.md")) => _ = project.remove(&file("notes.md")),
+            "wipe" if project.has(&copy) => _ = project.remove(&copy),
             "server" => {
                 let mut config =
                     if project.has(".mcp.json") { project.json(".mcp.json") } else { json!({}) };
@@ -164,9 +164,9 @@ impl<'a> Life<'a> {
             "dirs" => toggle("dirs = []", "dirs = ['copies']"),
             "vendor" => toggle("vendor = false", "vendor = true"),
             "record" if project.has(".skillpm/record.json") => {
-                drop(project.remove(".skillpm/record.json"))
+                _ = project.remove(".skillpm/record.json")
             }
-            "cache" if self.world.cache().exists() => drop(self.world.root.remove("cache")),
+            "cache" if self.world.cache().exists() => _ = self.world.root.remove("cache"),
             _ => {}
         }
     }

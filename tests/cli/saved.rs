@@ -209,7 +209,7 @@ fn a_host_config_gets_its_entry_and_gives_it_back() {
     let project = project(&world);
     project.replace("skills.toml", "mail = \"*\"\n", "");
     for (how, save) in SAVINGS {
-        configs.iter().for_each(|(file, text)| drop(project.write(file, save(text))));
+        configs.iter().for_each(|(file, text)| _ = project.write(file, save(text)));
         project.settles("add mail");
         for (file, text) in configs {
             assert!(bytes(&project, file).len() > save(text).len(), "{file}, {how}");
