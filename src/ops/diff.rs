@@ -8,7 +8,7 @@ use super::{Status, Workspace, update};
 use crate::lock::Locked;
 use crate::manifest::Patches;
 use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
-use crate::resolve::{Intent, Targets};
+use crate::resolve::{Finding, Intent, Targets};
 use crate::skill::{self, Files, patch};
 use crate::sync::{Found, Site};
 
@@ -67,6 +67,13 @@ impl Workspace {
     }
 }
 
+fn capability_changes(before: &Files, after: &Files) -> Vec<CapabilityChange> {
+    let can_do = |files: &Files| {
+        skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
+    };
+    can_do(before).changes_to(&can_do(after))
+}
+
 pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
     let names = workspace.named(names)?;
     let mut report = DiffReport::default();
@@ -83,9 +90,6 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             continue;
         }
         let (from, base) = workspace.base_of(&site, wanted)?;
-        let can_do = |files: &Files| {
-            skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
-        };
         let (before, strays) =
             (base.listing(), copy.strays.iter().map(|path| (path.clone(), Difference::Added)));
         let changed = Difference::between(&before.0, &listing.0)
@@ -94,7 +98,7 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
         report.skills.push(DiffRow {
             from,
             to: site.shown(),
-            capabilities: can_do(&base).changes_to(&can_do(&copy.files)),
+            capabilities: capability_changes(&base, &copy.files),
             files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
             diff: patch::show(&base, &copy.files, &site.shown())?,
             name: site.name,
@@ -136,6 +140,24 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             diff: patch::show(&before, &after, name.as_str())?,
         });
     }
+    // A patch that conflicts has no patched new version, so both sides are shown without it.
+    for (name, finding) in &resolution.findings {
+        let (Finding::PatchConflict { with, .. }, Some(locked)) = (finding, old.get(name)) else {
+            continue;
+        };
+        let (before, after) =
+            (workspace.sources.restore(locked)?, workspace.sources.restore(with)?);
+        let (from, to) = locked.labels_with(with);
+        report.skills.push(DiffRow {
+            name: name.clone(),
+            from,
+            to,
+            capabilities: capability_changes(&before, &after),
+            files: FileRow::between(&before, &after),
+            diff: patch::show(&before, &after, name.as_str())?,
+        });
+    }
+    report.skills.sort_by(|a, b| a.name.cmp(&b.name));
     report.skills.retain(|row| !row.files.is_empty());
     Ok(report)
 }

@@ -113,7 +113,12 @@ pub fn outdated(
                     .clone(),
             );
         }
-        skills.push(row(SkillRow::between(name, locked, moved), locked != moved, newest, finding));
+        let mut change = SkillRow::between(name, locked, moved);
+        if let (Some(Finding::PatchConflict { with, .. }), Some(locked)) = (&finding, locked) {
+            let (from, to) = locked.labels_with(with);
+            (change.from, change.version) = (Some(from), to);
+        }
+        skills.push(row(change, locked != moved, newest, finding));
     }
     let unchecked = resolution.unchecked.iter();
     errors.extend(unchecked.map(|(name, error)| {
@@ -135,7 +140,7 @@ fn row(
     let status = match &finding {
         Some(Finding::Unreachable(_)) => Standing::Unknown,
         Some(Finding::Gone(_) | Finding::Renamed { .. }) => Standing::Gone,
-        Some(Finding::PatchConflict(_)) => Standing::Outdated,
+        Some(Finding::PatchConflict { .. }) => Standing::Outdated,
         _ if moves => Standing::Outdated,
         Some(Finding::OutOfReach { .. }) => Standing::Beyond,
         _ if beyond.is_some() => Standing::Beyond,

@@ -279,7 +279,7 @@ impl Update {
                         command(format!("remove {name}"))
                     )));
                 }
-                Finding::PatchConflict(_) => {
+                Finding::PatchConflict { .. } => {
                     let merge = command(format!("patch {name} --merge"));
                     report.problems.push(kept.hint(format!("merge it with {merge}")));
                 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::lock::Locked;
 use crate::model::{Error, RefName, RelPath, Subdir, list};
 
 #[derive(Clone, Debug)]
@@ -27,7 +28,11 @@ pub enum Finding {
     /// Its new commit does not descend from the locked one.
     Rewritten,
     /// Its patch does not merge with the new version, so its pin was kept.
-    PatchConflict(Vec<RelPath>),
+    PatchConflict {
+        paths: Vec<RelPath>,
+        /// The new version, unpatched.
+        with: Box<Locked>,
+    },
     PatchAbsorbed,
 }
 
@@ -41,7 +46,9 @@ impl fmt::Display for Finding {
             Self::TagMoved(tag) => write!(f, "the tag `{tag}` was moved"),
             Self::OutOfReach { version, why } => write!(f, "cannot move to {version}, since {why}"),
             Self::Rewritten => f.write_str("its history was rewritten"),
-            Self::PatchConflict(paths) => write!(f, "its patch conflicts in {}", list(paths)),
+            Self::PatchConflict { paths, .. } => {
+                write!(f, "its patch conflicts in {}", list(paths))
+            }
             Self::PatchAbsorbed => f.write_str("upstream has absorbed its patch"),
         }
     }

@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 pub use finding::Finding;
+pub use pin::apply_without_base;
 pub use want::Want;
 
 use crate::lock::{Lock, LockFile, Locked};

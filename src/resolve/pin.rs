@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{Finding, Intent, Resolver, Want};
 use crate::lock::Locked;
-use crate::model::{Error, ErrorKind, Notice, Release, Result, Scheme};
-use crate::skill::{Files, SKILL_FILE, patch};
+use crate::model::{Error, ErrorKind, Location, Notice, Release, Result, Scheme};
+use crate::skill::{Document, Files, SKILL_FILE, patch};
 use crate::source::{Loaded, Query};
 use crate::sys::locked;
 
@@ -82,6 +82,7 @@ impl Resolver<'_> {
     fn finish(&self, want: &Want, Loaded { entry, files, warnings }: Loaded) -> Result<Locked> {
         let mut entry = relabel(&entry, want);
         let original = files.document()?;
+        self.refuse_error_page(want, &entry, &original)?;
         if entry.release.version.is_none() {
             entry.release.version.clone_from(&original.frontmatter.version);
         }
@@ -100,6 +101,24 @@ impl Resolver<'_> {
         Ok(entry)
     }
 
+    /// A server may send its error as plain text with status 200, in place of a locked skill.
+    fn refuse_error_page(&self, want: &Want, new: &Locked, document: &Document) -> Result<()> {
+        let is_suspect = matches!(new.location, Location::Url(_)) && !document.has_frontmatter;
+        let old = self.query(want).locked.filter(|old| is_suspect && old.hash != new.hash);
+        let Some(old) = old else { return Ok(()) };
+        let lacks = match self.sources.at_hand(old) {
+            Some(files) if !files.document()?.has_frontmatter => return Ok(()),
+            Some(_) => "the frontmatter that the locked one has",
+            // The lock does not say whether it had any, so Markdown gets the benefit of the doubt.
+            None if document.body.lines().any(|line| line.starts_with('#')) => return Ok(()),
+            None => "frontmatter or a heading",
+        };
+        Err(Error::new(format!("the server sent a SKILL.md without {lacks}")).hint(format!(
+            "it may be an error page, so try again later; if it is right, remove `{}` and add it again",
+            want.name
+        )))
+    }
+
     /// Merges a patch, three ways, from the locked version onto a new one.
     fn carry_over(
         &self,
@@ -114,12 +133,17 @@ impl Resolver<'_> {
         // A patch that was written for the new version, or whose old one is gone, must fit as it is.
         let is_for_new =
             old.patch != Some(patch::digest(&patch)) && patch::apply(theirs, &patch).is_ok();
-        let Some(base) = self.sources.restore(old).ok().filter(|_| !is_for_new) else {
+        if is_for_new {
             return Ok(patch);
+        }
+        let base = match self.sources.restore(old) {
+            Ok(base) => base,
+            Err(lost) => return apply_without_base(want, theirs, &patch, &lost).map(|_| patch),
         };
         let merged = patch::merge(&base, &patch::apply(&base, &patch)?, theirs)?;
         if !merged.conflicts.is_empty() {
-            let finding = Finding::PatchConflict(merged.conflicts);
+            let finding =
+                Finding::PatchConflict { paths: merged.conflicts, with: new.clone().into() };
             let error = Error::no(finding.to_string())
                 .hint(format!("merge it with `skillpm patch {} --merge`", want.name));
             locked(&self.findings).insert(want.name.clone(), finding);
@@ -178,7 +202,7 @@ impl Resolver<'_> {
         let lines = |body: &str| {
             HashSet::<String>::from_iter(body.lines().filter(|l| !l.is_empty()).map(Into::into))
         };
-        let old_lines = lines(&crate::skill::Document::parse(&old_text).ok()?.body);
+        let old_lines = lines(&Document::parse(&old_text).ok()?.body);
         let scored = search.found().ok()?.iter().filter_map(|found| {
             let new_lines = lines(&search.document(&found.subdir).ok()?.body);
             let shared = old_lines.intersection(&new_lines).count();
@@ -194,6 +218,21 @@ impl Resolver<'_> {
         let (_, best) = scored.filter(is_other).max_by_key(|(shared, _)| *shared)?;
         Some(Finding::Renamed { to: best.key.to_string() })
     }
+}
+
+/// Patches a new version when the one that the patch was made for is `lost`, so nothing can merge.
+pub fn apply_without_base(want: &Want, new: &Files, patch: &[u8], lost: &Error) -> Result<Files> {
+    patch::apply(new, patch).map_err(|misfit| {
+        let name = &want.name;
+        Error::new(format!(
+            "the patch of `{name}` does not fit the new version, and the locked one cannot be had to merge from"
+        ))
+        .details([&misfit.notice().message, &lost.notice().message])
+        .hint(format!(
+            "take `patch` out of its entry and run `skillpm update {name}`; then make the edits again \
+             from the patch file, which stays, and run `skillpm patch {name}`"
+        ))
+    })
 }
 
 /// The entry, saying what is asked for now.

@@ -446,3 +446,33 @@ fn add_groups_a_marketplace_by_plugin_and_warns_of_its_variables() {
         .ok("add acme/market deploy")
         .says("SKILL.md: `${CLAUDE_PLUGIN_ROOT}`, `${user_config.*}`");
 }
+
+#[test]
+fn secrets_reach_neither_the_output_nor_a_file_to_commit() {
+    let world = World::new();
+    let (_upstream, project) = (upstream(&world, "acme/skills"), installed(&world));
+    let mut config = "[[skills]]\nname = 'pdf'\nsource = 'acme/skills'\n".to_owned();
+    let leaky = [
+        "'--header', 'Authorization: Bearer sekrit5'",
+        "'-H', 'X-Team:sekrit5'",
+        "'--header=X-Team: sekrit5'",
+        "'Basic sekrit5'",
+        "'--with', 'ghp_sekrit5'",
+    ];
+    let harmless = "'image:1', 'Accept: text/plain', 'Authorization: Bearer ${KEY}'";
+    for (at, args) in leaky.iter().chain([&harmless]).enumerate() {
+        config += &format!("[[mcp]]\nname = 's{at}'\ncommand = 'run'\nargs = [{args}]\n");
+    }
+    config += "[[mcp]]\nname = 'web'\nurl = 'https://example.com/mcp'\n";
+    config += "headers = { X-GitHub-PAT = 'sekrit5', Accept = 'text/html' }\n";
+    project.write("agents.toml", config).write(".agents/skills/pdf/.env.local", "KEY=sekrit5\n");
+    let run = project.run("import").exits(1).omits("sekrit5");
+    run.says("could not import `pdf`: `.env.local` may hold secrets");
+    let mut holders = project.files_holding("", "sekrit5");
+    holders.sort();
+    assert_eq!(holders, [".agents/skills/pdf/.env.local", "agents.toml"]);
+    let manifest = project.read("skills.toml");
+    for kept in ["[mcp.s5]", "${WEB_X_GITHUB_PAT}", "text/html"] {
+        assert!(manifest.contains(kept), "{manifest}");
+    }
+}

@@ -99,6 +99,10 @@ fn a_conflict_holds_one_skill_and_is_finished_away_from_the_agents() {
     let world = World::new();
     let (repo, project) = conflicting(&world, "");
     let (before, pin) = (project.files("skills/pdf"), project.locked("pdf"));
+    project.run("diff --upstream pdf").says("-One.").says("+Theirs.").omits("Mine.");
+    let row = project.run("outdated --json").exits(1).row("pdf");
+    assert!(repo.git(&["rev-parse", "HEAD"]).starts_with(row["in_range"].as_str().unwrap()));
+    assert!(row["locked"] != row["in_range"] && row["locked"] != row["newest"]);
     project.run("update").exits(1).says("`skillpm patch pdf --merge`");
     assert!(project.read("skills/other/SKILL.md").contains("More."));
     insta::assert_snapshot!(project.run("patch pdf --merge").exits(1).output(), @"
@@ -112,11 +116,26 @@ fn a_conflict_holds_one_skill_and_is_finished_away_from_the_agents() {
 
     project.refuses("patch pdf --continue", 1).says(&format!("{merged}:5"));
     project.refuses("patch pdf --merge", 1).says("under way");
+    project.write(merged, repo.read(FILE).replace("Theirs.", "Mine.\n=======\nTheirs."));
+    project.refuses("patch pdf --continue", 1).says(&format!("{merged}:6"));
     project.write(merged, repo.read(FILE).replace("Theirs.", "Ours."));
     project.settles("patch pdf --continue");
     assert!(project.read(FILE).ends_with("Ours.\n\nTwo.\n\nThree.\n\nFour!\n"));
     project.settles("update").says("Nothing to change");
     project.refuses("patch pdf --continue", 2).says("no merge");
+}
+
+#[test]
+fn a_heading_of_our_own_is_no_conflict_marker() {
+    let world = World::new();
+    let (repo, project) = setup(&world, "");
+    project.replace(FILE, "One.", "Heading\n=======");
+    project.settles("patch pdf");
+    repo.replace(FILE, "One.", "Theirs.").commit();
+    project.run("patch pdf --merge").exits(1);
+    project.write(".skillpm/merge/pdf/SKILL.md", project.read(FILE) + "Theirs.\n");
+    project.settles("patch pdf --continue");
+    assert!(project.read(FILE).contains("Heading\n=======\n"));
 }
 
 #[test]
@@ -223,7 +242,9 @@ fn what_cannot_be_patched_says_why() {
     project.refuses("patch pfd", 2).says("no skill `pfd`");
     project.refuses("patch mine", 2).says("is editable");
     project.refuses("patch pdf --merge", 2).says("no patch to merge");
-    project.remove(FILE);
+    project.write("skills/pdf/.env.local", "KEY=1\n").write("skills/pdf/.env.example", "KEY=\n");
+    project.refuses("patch pdf", 2).says("`.env.local`").says("to `.env`").omits(".env.example");
+    project.remove("skills/pdf/.env.local").remove(FILE);
     project.refuses("patch pdf", 2).says("no SKILL.md");
     project.remove("skills/pdf");
     project.refuses("patch pdf", 2).says("not installed");

@@ -69,6 +69,45 @@ fn a_changed_download_fails_under_the_lock_and_is_an_update() {
 }
 
 #[test]
+fn an_error_page_does_not_replace_a_skill() {
+    let (world, site) = (World::new(), Site::new());
+    let project = wanting(&world, &site.put("/SKILL.md", "Bare."));
+    project.sync();
+    for good in ["Still bare.".to_owned(), notes("Good.")] {
+        site.put("/SKILL.md", good.clone());
+        project.ok("update");
+        assert_eq!(project.read("skills/notes/SKILL.md"), good);
+    }
+    site.put("/SKILL.md", format!("Error 503\n{HTML}"));
+    project.refuses("update", 2).says("sent an HTML page");
+    site.put("/SKILL.md", "Too Many Requests");
+    project.refuses("update", 2).says("without the frontmatter");
+    world.root.remove("cache");
+    project.refuses("update", 2).says("without frontmatter or a heading");
+}
+
+#[test]
+fn a_patch_whose_locked_download_is_gone_has_a_way_out() {
+    let (world, site, file) = (World::new(), Site::new(), "skills/notes/SKILL.md");
+    let project = wanting(&world, &site.put("/SKILL.md", notes("Old.")));
+    project.sync();
+    let unpatched = project.read("skills.toml");
+    project.append(file, "Mine.\n");
+    project.settles("patch notes");
+    site.put("/SKILL.md", notes("New."));
+    world.root.remove("cache");
+    for command in ["update", "patch notes --merge"] {
+        project.refuses(command, 2).says("take `patch` out of its entry");
+    }
+    project.write("skills.toml", unpatched);
+    project.settles("update notes");
+    assert!(project.read("patches/notes.patch").contains("+Mine."));
+    project.append(file, "Mine.\n");
+    project.settles("patch notes");
+    assert_eq!(project.read(file), notes("New.") + "Mine.\n");
+}
+
+#[test]
 fn an_archive_in_which_another_skill_changed_still_fits() {
     let (world, site) = (World::new(), Site::new());
     let archive =
@@ -251,9 +290,9 @@ fn an_index_of_files_is_found_under_a_path_and_at_the_root() {
         site.put(&format!("{base}/.well-known/skills/{name}/refs/a #1.md"), "Old.");
     }
     let project = world.empty_project("project");
-    project.settles(&format!("add {}/docs --all", site.url));
+    project.settles(&format!("add {}/docs --all", site.url)).omits("site's root");
     assert!(project.has("skills/inner") && !project.has("skills/outer"));
-    project.settles(&format!("add {}/blog --all", site.url));
+    project.settles(&format!("add {}/blog --all", site.url)).says("no skill or index at `/blog`");
 
     // The index itself stays the same when a file changes.
     site.put("/.well-known/skills/outer/refs/a #1.md", "New.");

@@ -71,7 +71,7 @@ impl Declared {
         }
         for (header, value) in self.headers {
             let mut value = template(&value);
-            if value.variables().is_empty() && is_secret_name(&header) {
+            if is_secret_header(&header, &value.0) {
                 let variable = variable_for(&format!("{name}_{header}"));
                 value = Template(format!("${{{variable}}}"));
                 values.push(variable.parse()?);
@@ -110,14 +110,60 @@ fn is_secret_name(name: &str) -> bool {
     ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
 
-/// Whether there is a password in a URL, or a value after something like `--api-key` or `token=`.
+fn is_literal(value: &str) -> bool {
+    !value.is_empty() && !value.contains("${")
+}
+
+/// Whether there is a value after `Bearer` or `Basic`, or one with a prefix that an issuer uses.
+fn has_token(text: &str) -> bool {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let scheme = r"(?:^|[:=]\s*)(?i:bearer|basic) +[^\s$]";
+        let prefix =
+            r"gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_live_|xox[abeprs]-|AKIA|AIza|pypi-AgE";
+        let common_prefix = r"(?:hf|npm)_[A-Za-z0-9]{30}";
+        Regex::new(&format!(r"{scheme}|(?:^|[\s:=/])(?:(?:{prefix})[\w-]{{6}}|{common_prefix})"))
+            .expect("valid")
+    });
+    TOKEN.is_match(text)
+}
+
+/// A header can be called anything, so its literal value is a secret unless known to be none.
+fn is_secret_header(name: &str, value: &str) -> bool {
+    const HARMLESS: [&str; 6] = [
+        "accept",
+        "accept-encoding",
+        "accept-language",
+        "cache-control",
+        "content-type",
+        "user-agent",
+    ];
+    let name = name.to_lowercase();
+    let is_harmless = HARMLESS.contains(&&*name) || name.ends_with("-version");
+    has_token(value) || is_literal(value) && !is_harmless
+}
+
+/// Whether an argument is a secret header. Without a space, `a:b` is more often an image or address.
+fn is_secret_header_argument(option: &str, argument: &str) -> bool {
+    let attached = argument.split_once('=').filter(|_| argument.starts_with('-'));
+    let (option, argument) = attached.unwrap_or((option, argument));
+    argument.split_once(':').is_some_and(|(name, value)| {
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_header = matches!(option, "-H" | "--header" | "--headers")
+            || value.starts_with(' ')
+            || is_secret_name(name);
+        is_name && is_header && is_secret_header(name, value.trim())
+    })
+}
+
+/// Whether there is a token, a secret header, a password in a URL,
+/// or a value after something like `--api-key` or `token=`.
 fn holds_secret(table: &ServerTable) -> bool {
-    let is_literal = |value: &str| !value.is_empty() && !value.contains("${");
     let in_word = |word: &Template| {
         let authority = word.0.split_once("://").and_then(|(_, rest)| rest.split('/').next());
         let login = authority.and_then(|authority| authority.rsplit_once('@')?.0.split_once(':'));
         let mut pairs = word.0.split(['?', '&']).filter_map(|pair| pair.split_once('='));
-        login.is_some_and(|(_, password)| is_literal(password))
+        has_token(&word.0)
+            || login.is_some_and(|(_, password)| is_literal(password))
             || pairs.any(|(name, value)| is_secret_name(name) && is_literal(value))
     };
     let after_option = |[option, value]: &[Template; 2]| {
@@ -127,5 +173,9 @@ fn holds_secret(table: &ServerTable) -> bool {
             && is_secret_name(&option.0)
             && is_value
     };
-    table.args.iter().chain(&table.url).any(in_word) || table.args.array_windows().any(after_option)
+    let args = || table.args.iter().map(|arg| arg.0.as_str());
+    let mut with_options = std::iter::once("").chain(args()).zip(args());
+    with_options.any(|(option, argument)| is_secret_header_argument(option, argument))
+        || table.args.iter().chain(&table.url).any(in_word)
+        || table.args.array_windows().any(after_option)
 }

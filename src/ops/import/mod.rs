@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub use report::{ImportReport, ImportRow, KeptRow};
 
 use self::scope::{Finds, Focus};
-use super::patch::{entry_for, free_path, from_installed};
+use super::patch::{entry_for, free_path, from_installed, patch_between};
 use super::report::{ChangeReport, FileRow};
 use super::{Change, Context, SyncOptions, Workspace, init};
 use crate::import::{
@@ -19,7 +19,6 @@ use crate::lock::{LockFile, Locked};
 use crate::manifest::{DEFAULT_HOST, Editor, Manifest};
 use crate::model::{EntryTable, Error, ErrorKind, Location, Notice, Request, Result};
 use crate::project::{Checkout, LOCK, MANIFEST, Project};
-use crate::skill::patch;
 use crate::source::Query;
 use crate::sync::Guard;
 use crate::sys::fs::{self, Mode};
@@ -180,7 +179,7 @@ fn declare(
     let (mut table, mut files) = (entry_for(workspace, &pin)?, Vec::new());
     if let Some(copy) = found.copy.as_ref().filter(|_| found.evidence != Evidence::Files) {
         let edited = from_installed(copy, &loaded.files, &pin)?;
-        let bytes = patch::create(&loaded.files, &edited)?;
+        let bytes = patch_between(&loaded.files, &edited)?;
         if !bytes.is_empty() {
             let path = free_path(workspace, name, &bytes)?;
             workspace.patches.unwritten.insert(path.clone(), bytes);

@@ -9,6 +9,8 @@ use crate::skill::{File, Files};
 use crate::sync::{Found, Record, State};
 
 pub struct Edits {
+    /// The edited files, before any merge.
+    pub ours: Files,
     /// The locked version with its patch and the edits, before any rename.
     pub merged: Merged,
     /// The hash of the edited copies.
@@ -81,7 +83,7 @@ impl Edits {
             }
             None => Merged { files: files.clone(), conflicts: Vec::new() },
         };
-        Ok(Some(Self { merged, identity: copy.listing().hash() }))
+        Ok(Some(Self { ours: files.clone(), merged, identity: copy.listing().hash() }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A merge that waits for the user. It lives in `.skillpm/merge`, where no agent looks for skills.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::sync::Area;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text::LIMIT;
 
-const MARKERS: [&str; 3] = ["<<<<<<< ours", "||||||| original", ">>>>>>> theirs"];
+const MARKERS: [&str; 4] = ["<<<<<<< ours", "||||||| original", ">>>>>>> theirs", "======="];
 
 pub struct Merge {
     name: SkillName,
@@ -34,17 +35,32 @@ pub struct State {
     pub edited: Option<Digest>,
     /// The locked files and patch at the start, which the merge is no good without.
     started_from: (Option<Digest>, Option<Digest>),
+    /// How many lines like each marker a file has of its own, as a quote or a heading's underline.
+    #[serde(default)]
+    quoted: BTreeMap<String, [usize; 4]>,
 }
 
-/// The numbers of the lines that are conflict markers.
-fn markers(file: Option<&File>) -> Result<Vec<usize>> {
+/// The numbers of the lines that are each of the conflict markers.
+fn markers(file: Option<&File>) -> Result<[Vec<usize>; 4]> {
     let bytes = file.map(|file| file.content.read()).transpose()?.unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
-    Ok((1..)
-        .zip(text.lines())
-        .filter(|(_, line)| MARKERS.contains(line))
-        .map(|(number, _)| number)
-        .collect())
+    Ok(MARKERS.map(|marker| {
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| *line == marker);
+        lines.map(|(number, _)| number).collect()
+    }))
+}
+
+/// For each file, as many of each marker as either side has, or as a clean merge gave it.
+fn quoted(ours: &Files, theirs: &Files, merged: &Merged) -> Result<BTreeMap<String, [usize; 4]>> {
+    let clean = merged.files.iter().filter(|file| !merged.conflicts.contains(&file.path));
+    let mut quoted = BTreeMap::<String, [usize; 4]>::new();
+    for file in ours.iter().chain(theirs.iter()).chain(clean) {
+        let most = quoted.entry(file.path.to_string()).or_default();
+        for (most, lines) in most.iter_mut().zip(markers(Some(file))?) {
+            *most = lines.len().max(*most);
+        }
+    }
+    Ok(quoted)
 }
 
 impl Merge {
@@ -72,6 +88,7 @@ impl Merge {
         &self,
         workspace: &Workspace,
         pin: &Locked,
+        ours: &Files,
         merged: &Merged,
         edited: Option<Digest>,
     ) -> Result<Error> {
@@ -83,8 +100,11 @@ impl Merge {
         Area::near(project, &project.root)?.prepare()?;
         self.remove()?;
         merged.files.write_to(&self.dir)?;
-        workspace.sources.restore(pin)?.write_to(&self.upstream)?;
-        let state = State { pin: pin.clone(), edited, started_from: self.locked(workspace) };
+        let theirs = workspace.sources.restore(pin)?;
+        theirs.write_to(&self.upstream)?;
+        let quoted = quoted(ours, &theirs, merged)?;
+        let state =
+            State { pin: pin.clone(), edited, started_from: self.locked(workspace), quoted };
         fs::write_atomic(
             &self.state,
             &serde_json::to_vec(&state).map_err(std::io::Error::from)?,
@@ -94,7 +114,8 @@ impl Merge {
         let mut details = Vec::new();
         for path in &merged.conflicts {
             let shown = project.show(&path.under(&self.dir));
-            details.push(match markers(merged.files.get(path.as_str()))?.first() {
+            let [openings, ..] = markers(merged.files.get(path.as_str()))?;
+            details.push(match openings.first() {
                 Some(line) => format!("{shown}:{line}"),
                 None => format!(
                     "{shown} has no lines to merge; compare it with `{}`",
@@ -136,20 +157,16 @@ impl Merge {
             )
         })?;
         let Installed { files, strays, .. } = Installed::read(&self.dir)?;
-        let source = workspace.sources.restore(&state.pin)?;
         let mut unsettled = Vec::from_iter(
             strays.iter().map(|path| format!("{path} is not a file that a patch can carry")),
         );
         for file in files.iter() {
-            // A skill about merging may quote markers of its own.
-            let (lines, quoted) = (markers(Some(file))?, markers(source.get(file.path.as_str()))?);
+            let quoted = state.quoted.get(file.path.as_str()).copied().unwrap_or_default();
+            let mut kinds = markers(Some(file))?.into_iter().zip(quoted);
+            let (lines, _) =
+                kinds.find(|(lines, quoted)| lines.len() > *quoted).unwrap_or_default();
             let shown = project.show(&file.path.under(&self.dir));
-            unsettled.extend(
-                lines
-                    .first()
-                    .filter(|_| lines.len() > quoted.len())
-                    .map(|line| format!("{shown}:{line}")),
-            );
+            unsettled.extend(lines.iter().map(|line| format!("{shown}:{line}")));
         }
         if !unsettled.is_empty() {
             return Err(Error::no(format!("the merge of `{name}` still has conflicts"))

@@ -4,7 +4,7 @@ mod edits;
 mod merge;
 mod record;
 
-pub(super) use record::{entry_for, free_path, from_installed};
+pub(super) use record::{entry_for, free_path, from_installed, patch_between};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use super::{Change, SyncOptions, Workspace};
 use crate::lock::Locked;
 use crate::manifest::Editor;
 use crate::model::{Digest, Error, RelPath, Result, SkillName};
-use crate::resolve::{Intent, Want};
+use crate::resolve::{Intent, Want, apply_without_base};
 use crate::skill::Files;
 use crate::skill::patch::{self, Merged};
 use crate::sync::Found;
@@ -58,8 +58,8 @@ pub fn from_edits(workspace: Workspace, name: &str) -> Result<Outcome> {
     }
     let entry = resolution.live.named(name)?;
     Ok(match Edits::of(&workspace, entry)? {
-        Some(Edits { merged, identity }) => {
-            Outcome::Ready(settle(workspace, entry, merged, Some(identity))?.into())
+        Some(Edits { ours, merged, identity }) => {
+            Outcome::Ready(settle(workspace, entry, &ours, merged, Some(identity))?.into())
         }
         None => Outcome::NoEdits(as_it_is(&workspace, name)?.into()),
     })
@@ -84,10 +84,17 @@ pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
         sources.get(&spec.location)?.select(&query)?,
         &query,
     )?;
-    let base = sources.restore(old)?;
-    let ours = patch::apply(&base, &workspace.patches.read(spec)?.unwrap_or_default())?;
+    let bytes = workspace.patches.read(spec)?.unwrap_or_default();
+    let base = match sources.restore(old) {
+        Ok(base) => base,
+        Err(lost) => {
+            let files = apply_without_base(&want, &new.files, &bytes, &lost)?;
+            return prepare(workspace, &new.entry, &files, None);
+        }
+    };
+    let ours = patch::apply(&base, &bytes)?;
     let merged = patch::merge(&base, &ours, &new.files)?;
-    settle(workspace, &new.entry, merged, None)
+    settle(workspace, &new.entry, &ours, merged, None)
 }
 
 /// Takes up a merge whose conflicts the user has settled.
@@ -122,13 +129,14 @@ fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
 fn settle(
     workspace: Workspace,
     pin: &Locked,
+    ours: &Files,
     merged: Merged,
     edited: Option<Digest>,
 ) -> Result<Patching> {
     if merged.conflicts.is_empty() {
         return prepare(workspace, pin, &merged.files, edited);
     }
-    Err(Merge::of(&workspace, pin.name.as_str())?.start(&workspace, pin, &merged, edited)?)
+    Err(Merge::of(&workspace, pin.name.as_str())?.start(&workspace, pin, ours, &merged, edited)?)
 }
 
 /// Plans to have the skill at `pin`, patched to `files`. Copies whose hash is `edited` are in `files`.
@@ -141,7 +149,8 @@ fn prepare(
     let name = pin.name.clone();
     files.document().map_err(|why| why.context(format!("could not patch `{name}`")))?;
     let source = workspace.sources.restore(pin)?;
-    let bytes = patch::create(&source, files)?;
+    let bytes = patch_between(&source, files)
+        .map_err(|why| why.context(format!("could not patch `{name}`")))?;
 
     let declared = workspace.manifest.skills.get(&name);
     let is_shared = |path: &RelPath| {

@@ -2,8 +2,9 @@
 
 use crate::lock::{Lock, Locked};
 use crate::manifest::DEFAULT_SOURCE;
-use crate::model::{EntryTable, Error, Location, RelPath, Request, Result, SkillName};
+use crate::model::{EntryTable, Error, Location, RelPath, Request, Result, SkillName, list};
 use crate::ops::Workspace;
+use crate::ops::report::FileRow;
 use crate::resolve::{Intent, Resolution};
 use crate::skill::{self, File, Files, SKILL_FILE, patch};
 use crate::source::Query;
@@ -42,6 +43,20 @@ fn with_name_of(original: &[u8], edited: &[u8], name: &str) -> Option<Vec<u8>> {
     let restored =
         with_lf(&edited.content).replacen(&format!("\n{}", after[at]), &format!("\n{lines}"), 1);
     Some(edited.rewritten(&restored).to_bytes())
+}
+
+/// The patch from `source` to `edited`. People commit it, so it takes no file of secrets.
+pub fn patch_between(source: &Files, edited: &Files) -> Result<Vec<u8>> {
+    let changed = FileRow::between(source, edited).into_iter().map(|row| row.path);
+    let secret = Vec::from_iter(
+        changed.filter(|path| skill::holds_secrets(path) && edited.get(path).is_some()),
+    );
+    if !secret.is_empty() {
+        let files = list(secret.iter().map(|path| format!("`{path}`")));
+        return Err(Error::new(format!("{files} may hold secrets, and a patch gets committed"))
+            .hint("move the values to `.env`, which no patch takes"));
+    }
+    patch::create(source, edited)
 }
 
 /// `patches/NAME.patch`, unless something else is there.

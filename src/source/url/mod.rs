@@ -76,7 +76,8 @@ impl UrlSource {
     /// Looks under the address, and then at the site's root.
     fn find_index(&self) -> Result<Option<Served>> {
         let address = &self.http.address;
-        let mut folders = vec![address.path().trim_matches('/'), ""];
+        let own = address.path().trim_matches('/');
+        let mut folders = vec![own, ""];
         folders.dedup();
         for folder in folders {
             for path in index::PATHS {
@@ -84,6 +85,13 @@ impl UrlSource {
                 if let Ok(page) = self.http.get(&url)?
                     && let Some(index) = self.index_in(&page)?
                 {
+                    if folder != own {
+                        let message = format!(
+                            "there is no skill or index at `/{own}`, so the index at the site's root was used"
+                        );
+                        let hint = "check the URL; if that index is the one you want, give the site's root";
+                        self.http.setting.progress.warn(Notice::new(message).hint(hint));
+                    }
                     return Ok(Some(index));
                 }
             }

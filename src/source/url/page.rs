@@ -27,12 +27,13 @@ impl Page {
         let text = String::from_utf8_lossy(&start).to_lowercase();
         let text = text.trim_start_matches('\u{feff}').trim_start();
         // Markdown may well start with a tag, but not with one of these.
-        let is_document =
-            ["<!doctype", "<html", "<head", "<body", "<?xml"].map(|t| text.contains(t));
+        let is_document = ["<head", "<body", "<?xml"].map(|t| text.contains(t));
         Ok(match Format::of(&start) {
             Some(format) => Kind::Archive(format),
             None if text.starts_with("---") => Kind::Skill,
             None if text.starts_with('{') => Kind::Json,
+            // An error page may have a line of plain text before its markup.
+            None if text.contains("<!doctype") || text.contains("<html") => Kind::Html,
             None if text.starts_with('<') && (self.claims_html || is_document.contains(&true)) => {
                 Kind::Html
             }
