@@ -46,7 +46,14 @@ impl Resolver<'_> {
                 let kept = if self.is_intact(want, old)? {
                     relabel(old, want)
                 } else {
-                    self.rebuild(want, old)?
+                    match self.rebuild(want, old) {
+                        // A URL has no history, so the locked files may be gone for good.
+                        Err(lost) if matches!(old.location, Location::Url(_)) => {
+                            let new = self.pin_newest(want)?;
+                            return if self.is_out_of_bounds(&new) { Err(lost) } else { Ok(new) };
+                        }
+                        rebuilt => rebuilt?,
+                    }
                 };
                 match self.pin_newest(want) {
                     Ok(new) if self.is_out_of_bounds(&new) => Ok(kept),
