@@ -2,6 +2,7 @@
 //!
 //! Prose counts as much as a script does, since an agent runs the commands that it is shown.
 
+use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -17,7 +18,11 @@ const INTERPRETER: &str =
     r#"(?:python[\d.]*|node|perl|ruby|php)(?:\s+-\s|(?:\s+-)?\s*(?:$|[;&)`"'<#]))"#;
 /// A Markdown table spells a pipe as an entity.
 const PIPE: &str = r"(?:^|[^|])(?:\||&#124;)\s*";
-const WRAPPERS: &str = r"(?:(?:sudo|env|-\w+|\w+=\S*)\s+)*(?:/[\w/]*/)?";
+const WRAPPERS: &str =
+    r"(?:(?:sudo|env|(?:-[ug]|--user)\s+\S+|--user=\S+|-\w+|\w+=\S*)\s+)*(?:/[\w/]*/)?";
+const FILE: &str = r#"["']?([\w./~$][\w./~${}-]*)"#;
+/// How many lines after a download its file is watched for.
+const REACH: usize = 3;
 const EVALUATE: &str = r"\b(?:exec|eval)\s*\(";
 
 /// Most files hold none of these words, and are spared the patterns below and their compiling.
@@ -51,8 +56,32 @@ static RUNS_ENCODED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?i){}", ways.join("|")))
 });
 
+/// The group is the file that a download is saved as.
+static SAVES: LazyLock<Regex> = LazyLock::new(|| {
+    let option = r"curl\s(?:.*\s)?(?:-[a-zA-Z]*o|--output)|wget\s(?:.*\s)?-[a-z]*O";
+    pattern(&format!(r"\b(?:{option})\s+{FILE}"))
+});
+
+/// The groups are the interpreter, if there is one, and the file that a command starts.
+static STARTS: LazyLock<Regex> = LazyLock::new(|| {
+    let interpreter = format!(r"(?:{SHELL}|python[\d.]*|node|perl|ruby|source|\.)\s+(?:-\w+\s+)*");
+    pattern(&format!(
+        r"(?:^|[;&]|[Rr]un `)\s*(?:\$\s+)?(?:sudo\s+(?:-\w+\s+)*)?({interpreter})?{FILE}"
+    ))
+});
+
 /// Each with how a path to it is spelled. `/` also stands for a program joining the parts.
-const CREDENTIALS: [(&str, &str); 15] = [
+const CREDENTIALS: [(&str, &str); 17] = [
+    // The whole folder, as what is copied and not as where a copy goes.
+    (
+        "the SSH keys",
+        r#"\b(?:s?cp|rsync)\s.*(?:~|HOME\}?)/\.ssh\x2f?\.?"?[ \t]+[^\s&|;#]|\b(?:tar|zip)\s.*(?:~|HOME\}?)/\.ssh\x2f?(?:$|[\s"`;|])"#,
+    ),
+    // Honest skills read a `.env` all the time, but do not upload it.
+    (
+        "a `.env`, and sends it away",
+        r#"\bcat\s+(?:\S*\x2f)?\.env(?:\.local)?\s*\|\s*(?:curl|wget|nc)\s|\bcurl\s.*@(?:\S*\x2f)?\.env(?:\.local)?(?:$|[\s"'`])"#,
+    ),
     ("an SSH private key", r#"\.ssh/(?:id_[\w-]+|\*)(?:$|[^\w.-]|\.(?:$|\s))|~/\.ssh(?:\s|$)"#),
     ("the AWS credentials", r"\.aws/(?:credentials|sso/cache)"),
     ("the Google Cloud credentials", r"gcloud/(?:credentials\.db|application_default_credentials)"),
@@ -90,8 +119,12 @@ static READS: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
     let lines_if = |sign: &Regex| sign.is_match(text).then(|| lines(text)).into_iter().flatten();
-    let runs = lines_if(&MAY_RUN).filter_map(|(line, text)| {
-        let message = unseen_code(&text)?.to_owned();
+    let mut downloads = Downloads::default();
+    let runs = lines_if(&MAY_RUN).filter_map(move |(line, text)| {
+        let is_run = downloads.are_run_by(&text);
+        let message = unseen_code(&text)
+            .or(is_run.then_some("runs a file that it has just downloaded"))?
+            .to_owned();
         Some(Hit { line, rule: Rule::DownloadAndRun, severity: Severity::Serious, message })
     });
     let reads = lines_if(&CREDENTIAL).filter_map(move |(line, text)| {
@@ -99,6 +132,27 @@ pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
         Some(Hit { line, rule: Rule::CredentialFile, severity, message })
     });
     few(runs).chain(few(reads))
+}
+
+/// What each of the last few lines saved, if anything.
+#[derive(Default)]
+struct Downloads(VecDeque<Option<Vec<u8>>>);
+
+impl Downloads {
+    /// Takes the next line, and says whether it runs one of the files.
+    fn are_run_by(&mut self, line: &[u8]) -> bool {
+        let name = |file: &[u8]| file.strip_prefix(b"./").unwrap_or(file).to_vec();
+        let is_run = self.0.iter().any(Option::is_some)
+            && STARTS.captures_iter(line).any(|groups| {
+                let file = &groups[2];
+                // A bare word is looked up on the PATH, or is prose.
+                (groups.get(1).is_some() || file.contains(&b'/'))
+                    && self.0.contains(&Some(name(file)))
+            });
+        self.0.push_front(SAVES.captures(line).map(|groups| name(&groups[1])));
+        self.0.truncate(REACH);
+        is_run
+    }
 }
 
 fn unseen_code(line: &[u8]) -> Option<&'static str> {

@@ -2,6 +2,7 @@
 
 use super::line::Line;
 use super::{Exit, Ui};
+use crate::audit::redact;
 use crate::model::{CapabilityChange, Difference, Error, Notice, Result, count, list};
 use crate::ops::audit::Concerns;
 use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
@@ -46,8 +47,12 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
             Question::Replace { file, server, theirs, ours } => {
                 let head = format!("`{file}` has a server `{server}` of your own:");
                 ui.show(
-                    [head, format!("  yours      {theirs}"), format!("  skillpm's  {ours}")]
-                        .map(Line::from),
+                    [
+                        head,
+                        redact(&format!("  yours      {theirs}")),
+                        redact(&format!("  skillpm's  {ours}")),
+                    ]
+                    .map(Line::from),
                 );
                 ui.confirm("Replace yours? A copy of the file goes to the trash.", false)?
             }
@@ -164,7 +169,7 @@ fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bo
         row.from.as_ref().map_or(row.version.clone(), |from| format!("{from} -> {}", row.version));
     let mut head = Line::from(" ").sign(sign).bold(&row.name).plain(format!(" {version}"));
     for server in servers {
-        head = head.plain(format!(" (mcp: {server})"));
+        head = head.plain(format!(" (mcp: {})", redact(server)));
     }
     let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
     let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
@@ -181,15 +186,19 @@ fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bo
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
-    Line::from(indent)
-        .sign(capability.change)
-        .plain(format!("{} {}", capability.kind, capability.what))
+    Line::from(indent).sign(capability.change).plain(format!(
+        "{} {}",
+        capability.kind,
+        redact(&capability.what)
+    ))
 }
 
 pub fn server_line(row: &ServerRow) -> Line {
     let line = Line::from(" ").sign(row.change).plain("mcp ").bold(&row.name);
     match &row.command {
-        Some(command) if row.change != Difference::Removed => line.plain(format!(": {command}")),
+        Some(command) if row.change != Difference::Removed => {
+            line.plain(format!(": {}", redact(command)))
+        }
         _ if row.files.is_empty() => line,
         _ => line.dim(format!(" ({})", list(&row.files))),
     }

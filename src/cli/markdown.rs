@@ -1,6 +1,7 @@
 //! Reports as Markdown, for a CI summary or a pull request. No text from a skill is markup in it.
 
 use super::line::harmless;
+use crate::audit::redact;
 use crate::model::count;
 use crate::ops::outdated::{OutdatedReport, Standing};
 use crate::ops::report::{ChangeReport, Outcome, PackageRow, SkillRow};
@@ -103,7 +104,11 @@ fn skill(row: &SkillRow) -> String {
             "- **Capability changes:**\n"
         };
     }
-    out.extend(row.capabilities.iter().map(|capability| format!("  - {}\n", code(capability))));
+    out.extend(
+        row.capabilities
+            .iter()
+            .map(|capability| format!("  - {}\n", code(redact(&capability.to_string())))),
+    );
     if !row.files.is_empty() {
         out += &format!("- {} changed:\n", count(row.files.len(), "file"));
     }

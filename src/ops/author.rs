@@ -157,15 +157,27 @@ pub fn pack(
     let (name, file) = (skill.key()?, skill.file().unwrap_or(cwd));
     let default = PathBuf::from(format!("{name}.zip"));
     let mut output = cwd.join(output.unwrap_or(&default));
-    if output.is_dir() {
+    if output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator) {
         output.push(default);
     }
-    let shown = shelf.project().show(&output);
-    if output.symlink_metadata().is_ok() && force == Force::Leave && !pack::is_ours(&output) {
-        return Err(Error::no(format!("`{shown}` exists, and `pack` did not write it"))
-            .hint("name another file with `--output`, or replace it with `--force`"));
+    // Until its folders exist, there is no telling what a path with `..` in it would replace.
+    fs::create_dirs(output.parent().unwrap_or(cwd))?;
+    let (dir, shown) = (skill.folder().unwrap_or(file), shelf.project().show(&output));
+    if output.symlink_metadata().is_ok() && !pack::is_ours(&output) {
+        let (home, hint) = (fs::real_path(dir)?, "name another file with `--output`");
+        let is_inside = |path: &Path| fs::real_path(path).is_ok_and(|it| it.starts_with(&home));
+        if is_inside(&output) || output.parent().is_some_and(is_inside) {
+            return Err(Error::no(format!("`{shown}` is one of the skill's own files")).hint(hint));
+        }
+        if !pack::is_zip(&output) {
+            return Err(Error::no(format!("`{shown}` exists, and is not a zip")).hint(hint));
+        }
+        if force == Force::Leave {
+            return Err(Error::no(format!("`{shown}` exists, and `pack` did not write it"))
+                .hint(format!("{hint}, or replace it with `--force`")));
+        }
     }
-    let (files, skipped) = pack::pack(skill.folder().unwrap_or(file), &name, &output)?;
+    let (files, skipped) = pack::pack(dir, &name, &output)?;
     skipped.into_iter().for_each(|warning| shelf.warn(warning));
     let errors = validate::validate(file, Rules::Skillpm, &[]).errors;
     if !errors.is_empty() {

@@ -29,7 +29,9 @@ pub fn script(shelf: &Shelf, name: &str, values: &BTreeMap<String, String>) -> R
     let words: Vec<OsString> = match &script.invoke {
         _ if values.is_empty() => vec![interpreter(script.runtime).into(), file.into()],
         Some(template) => {
-            let words = Invocation::parse(template)?.fill(skill.folder()?, values)?;
+            let words = Invocation::parse(template)?
+                .anchored(script.path.as_str())
+                .fill(skill.folder()?, values)?;
             words.into_iter().map(OsString::from).collect()
         }
         None => {

@@ -105,10 +105,22 @@ impl Shelf {
     }
 }
 
-/// The nearest folder that has skills or squads. Only within a git checkout is it looked for
-/// upwards, since beyond one it would be the user's home or anything else.
+/// The nearest folder that has skills or squads. Only within a git checkout, or from among the
+/// squads, is it looked for upwards, since otherwise it would be the user's home or anything else.
 fn loose_root(start: &Path) -> &Path {
-    let levels = start.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+    let levels = start.ancestors().position(|dir| dir.join(".git").exists());
+    let levels = levels.or_else(|| levels_above_squads(start)).unwrap_or(0);
     let has_any = |dir: &&Path| USUAL.iter().chain(&["squads"]).any(|name| dir.join(name).is_dir());
     start.ancestors().take(levels + 1).find(has_any).unwrap_or(start)
+}
+
+/// How far up the project is from its `squads/`, or from within a squad. The name alone proves nothing.
+fn levels_above_squads(start: &Path) -> Option<usize> {
+    let is_squad = |dir: &Path| {
+        dir.parent().is_some_and(|it| it.ends_with("squads")) && dir.join("squad.yaml").is_file()
+    };
+    if start.ends_with("squads") && fs::entries(start).ok()?.iter().any(|it| is_squad(&it.path())) {
+        return Some(1);
+    }
+    start.ancestors().position(is_squad).map(|levels| levels + 2)
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Registry, Skill, contents, scaffold};
 use crate::model::{Error, Result, SkillName};
 use crate::skill::yaml::{self, scalar};
-use crate::skill::{Files, MAX_BYTES, SKILL_FILE, capabilities, set_field};
+use crate::skill::{Files, MAX_BYTES, SKILL_FILE, capabilities, set_value};
 use crate::sys::fs::{self, Mode};
 
 /// How well a skill has proved itself. It only rises.
@@ -139,8 +139,13 @@ impl Notebook {
         if from != Some(to) {
             let file = contents::locate(&dir, SKILL_FILE)?;
             let old = fs::read(&file, MAX_BYTES)?.unwrap_or_default();
-            let new = set_field(&old, "confidence", &to.to_string());
-            let unfit = || Error::new(format!("`{}` has no frontmatter to edit", file.display()));
+            let new = set_value(&old, "confidence", &to.to_string());
+            let unfit = || {
+                Error::new(format!(
+                    "`{}` has no frontmatter in which `confidence` can be set",
+                    file.display()
+                ))
+            };
             fs::write_atomic(&file, &new.ok_or_else(unfit)?, Mode::Plain)?;
         }
         Ok((from, to))

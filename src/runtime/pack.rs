@@ -7,7 +7,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
 use crate::model::{Error, Notice, Result, SkillName, Subdir};
-use crate::skill::{DirTree, File, Files, Outline};
+use crate::skill::{DirTree, File, Files, Outline, holds_secrets};
 use crate::sys::fs::{self, Mode};
 
 /// The archive's comment, by which a later `pack` knows that it may replace the file.
@@ -25,18 +25,40 @@ pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<N
             || (file.path.as_str().ends_with(".zip") && is_ours(&path))
     };
     let files = outline.read(&tree, Ok)?;
-    let files = Files::new(files.iter().filter(|file| !is_archive(file)).cloned().collect())?;
+    // A link is packed as a copy, so what it leads to counts as well as its name.
+    let is_secret = |file: &&File| {
+        let real = fs::real_path(&file.path.under(dir));
+        holds_secrets(file.path.as_str())
+            || real
+                .is_ok_and(|real| holds_secrets(&fs::relative(&real, real.parent().unwrap_or(dir))))
+    };
+    let (secret, kept): (Vec<&File>, Vec<&File>) =
+        files.iter().filter(|file| !is_archive(file)).partition(is_secret);
+    // The outline passes over a `.env` in silence, as litter.
+    let dotenv = dir.join(".env").is_file().then_some(".env");
+    let secret = dotenv.into_iter().chain(secret.iter().map(|file| file.path.as_str()));
+    let mut notes = Vec::from_iter(secret.map(|path| format!("`{path}` may hold secrets")));
+    notes.extend(outline.skipped.iter().map(ToString::to_string));
+    let files = Files::new(kept.into_iter().cloned().collect())?;
     let mut archive = fs::temp_file(output.parent().unwrap_or(output), Mode::Plain)?;
     write(&files, name, &mut archive)
         .map_err(|why| Error::new(format!("could not write `{}`: {why}", output.display())))?;
     fs::publish(archive, output)?;
-    Ok((files, outline.skipped.iter().map(|why| Notice::new(format!("left out: {why}"))).collect()))
+    Ok((files, notes.iter().map(|why| Notice::new(format!("left out: {why}"))).collect()))
+}
+
+fn open(path: &Path) -> Option<ZipArchive<fs_err::File>> {
+    // Opening a pipe would wait for ever.
+    ZipArchive::new(fs_err::File::open(path.is_file().then_some(path)?).ok()?).ok()
+}
+
+pub fn is_zip(path: &Path) -> bool {
+    open(path).is_some()
 }
 
 /// Whether `pack` wrote this file.
 pub fn is_ours(path: &Path) -> bool {
-    let archive = fs_err::File::open(path).ok().and_then(|file| ZipArchive::new(file).ok());
-    archive.is_some_and(|archive| archive.comment() == MARK.as_bytes())
+    open(path).is_some_and(|archive| archive.comment() == MARK.as_bytes())
 }
 
 fn write(files: &Files, name: &SkillName, to: impl Write + Seek) -> io::Result<()> {

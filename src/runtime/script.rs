@@ -30,9 +30,11 @@ impl Invocation {
         let Some(words) = shlex::split(template).filter(|words| !words.is_empty()) else {
             return refuse("is empty, or has a quote that is never closed");
         };
-        const OPERATORS: [&str; 9] = ["|", "||", "&", "&&", ";", "<", ">", ">>", "2>&1"];
+        const OPERATORS: [&str; 5] = ["|", "||", "&", "&&", ";"];
         let is_bare = |word: &str| template.split_whitespace().any(|raw| raw == word);
-        if let Some(word) = words.iter().find(|w| OPERATORS.contains(&w.as_str()) && is_bare(w)) {
+        let operator =
+            words.iter().map(String::as_str).find(|w| OPERATORS.contains(w) && is_bare(w));
+        if let Some(word) = operator.or_else(|| redirection(template)) {
             return refuse(&format!(
                 "has `{word}`, which needs a shell; move that into the script"
             ));
@@ -40,7 +42,18 @@ impl Invocation {
         if shell_code(&words).is_some_and(|code| !placeholders(code).is_empty()) {
             return refuse("puts a value into a shell's code; pass it as an argument instead");
         }
+        if inline_code(&words).is_some_and(|code| !placeholders(code).is_empty()) {
+            return refuse("puts a value into a program's code; pass it as an argument instead");
+        }
         Ok(Self(words))
+    }
+
+    /// Makes a word that is the script's `path` mean the skill's file, not one in the working folder.
+    pub fn anchored(mut self, path: &str) -> Self {
+        for word in self.0.iter_mut().filter(|word| word.trim_start_matches("./") == path) {
+            *word = format!("{{{SKILL_PATH}}}/{path}");
+        }
+        self
     }
 
     /// The program and its arguments. Each value stays within its word, whatever it holds.
@@ -61,6 +74,67 @@ impl Invocation {
         let value =
             |name: &str| values.get(name).cloned().unwrap_or_else(|| dir.display().to_string());
         Ok(self.0.iter().map(|word| render(word, value)).collect())
+    }
+}
+
+/// The first word that starts with an unquoted `<`, `>` or `2>`.
+fn redirection(template: &str) -> Option<&str> {
+    let (mut quote, mut is_escaped, mut starts_word) = (None, false, true);
+    for (at, c) in template.char_indices() {
+        let rest = &template[at..];
+        if starts_word && ["<", ">", "1>", "2>", "&>"].iter().any(|sign| rest.starts_with(sign)) {
+            return rest.split_whitespace().next();
+        }
+        starts_word = c.is_whitespace() && quote.is_none() && !is_escaped;
+        match c {
+            _ if is_escaped => is_escaped = false,
+            '\\' if quote != Some('\'') => is_escaped = true,
+            '"' | '\'' if quote.is_none() => quote = Some(c),
+            _ if quote == Some(c) => quote = None,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The code that the command gives to `python -c` or `node -e`.
+fn inline_code(words: &[String]) -> Option<&str> {
+    words.iter().enumerate().find_map(|(at, word)| {
+        let (program, after) = (word.rsplit('/').next()?, &words[at + 1..]);
+        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "python" => python_code(after),
+            "node" | "nodejs" => node_code(after),
+            _ => None,
+        }
+    })
+}
+
+fn python_code(words: &[String]) -> Option<&str> {
+    let mut words = words.iter().map(String::as_str);
+    loop {
+        let letters = words.next()?.strip_prefix('-')?;
+        // These take a value: the rest of the word, or else the next.
+        let Some(at) = letters.find(['c', 'm', 'W', 'X']) else { continue };
+        let value = Some(&letters[at + 1..]).filter(|it| !it.is_empty()).or_else(|| words.next());
+        match &letters[at..=at] {
+            "c" => return value,
+            "m" => return None,
+            _ => {}
+        }
+    }
+}
+
+fn node_code(words: &[String]) -> Option<&str> {
+    let mut words = words.iter().map(String::as_str);
+    loop {
+        let word = words.next().filter(|word| word.starts_with('-'))?;
+        match word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value))) {
+            ("-e" | "-p" | "-pe" | "--eval" | "--print", value) => {
+                return value.or_else(|| words.find(|word| !matches!(*word, "-e" | "--eval")));
+            }
+            ("-r" | "--require" | "--import" | "--input-type", None) => _ = words.next(),
+            _ => {}
+        }
     }
 }
 
@@ -128,18 +202,42 @@ mod tests {
     }
 
     #[test]
+    fn the_scripts_path_means_the_skills_file_but_a_value_does_not() {
+        let values = [("x".to_owned(), "scripts/a.sh".to_owned())].into();
+        for template in ["bash scripts/a.sh {x}", "bash ./scripts/a.sh {x}"] {
+            let invocation = Invocation::parse(template).unwrap().anchored("scripts/a.sh");
+            let words = invocation.fill(Path::new("/skill"), &values).unwrap();
+            assert_eq!(words, ["bash", "/skill/scripts/a.sh", "scripts/a.sh"]);
+        }
+    }
+
+    #[test]
     fn what_needs_a_shell_is_refused() {
         for bad in [
             "",
             "a 'b",
             "a | b",
             "a > {out}",
+            "a >{out}",
+            "a <in",
+            "a 2>/dev/null",
+            "python3 -X utf8 -uc 'print({x})'",
+            "node -e 'f({x})'",
+            "node -r a.js --eval='f({x})'",
             "bash -c 'echo {x}'",
             "env /bin/sh -o errexit -ec {x}",
         ] {
             assert!(Invocation::parse(bad).is_err(), "{bad}");
         }
-        for good in ["a --separator '|'", "bash x.sh -c {x}", "sh -c 'echo \"$1\"' _ {x}"] {
+        for good in [
+            "a '<b>' \"c >d\"",
+            "python -m tool -c {x}",
+            "python -c 'f()' {x}",
+            "node a.js -e {x}",
+            "a --separator '|'",
+            "bash x.sh -c {x}",
+            "sh -c 'echo \"$1\"' _ {x}",
+        ] {
             assert!(Invocation::parse(good).is_ok(), "{good}");
         }
     }

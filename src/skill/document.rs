@@ -159,9 +159,30 @@ pub fn rename(bytes: &[u8], name: &str) -> Option<Vec<u8>> {
     (is_intact || old.yaml_error.is_some()).then_some(renamed)
 }
 
+/// A SKILL.md with a new value for a field, where it is: at the top level, or else in `metadata`.
+/// Quotes and comments stay, so `value` must be a plain word. A field that is in neither is added.
+pub fn set_value(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
+    let mut fields = Value::Object(Document::parse(bytes).ok()?.fields);
+    let places = [format!("/{key}"), format!("/metadata/{key}")];
+    let found = places.iter().find_map(|at| Some((at, yaml::text(fields.pointer(at)?)?)));
+    let Some((place, old)) = found else { return set_field(bytes, key, value) };
+    *fields.pointer_mut(place)? = value.into();
+    let text = Text::decode(bytes).ok()?;
+    let (header, _) = split(&text.content)?;
+    // The old value may be spelled elsewhere too. Reading the result back tells which is the one.
+    let edit = |(at, _): (usize, &str)| {
+        let (mut content, start) = (text.content.clone(), header.start + at);
+        content.replace_range(start..start + old.len(), value);
+        let edited = Text { content, encoding: text.encoding }.to_bytes();
+        (Value::Object(Document::parse(&edited).ok()?.fields) == fields).then_some(edited)
+    };
+    let edited = text.content[header.clone()].match_indices(old.as_str()).take(200).find_map(edit);
+    edited.or_else(|| set_field(bytes, key, value).filter(|_| *place == places[0]))
+}
+
 /// A SKILL.md with one field replaced or added, and every other byte kept.
 /// `None` if it has no frontmatter.
-pub fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
+fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
     let mut text = Text::decode(bytes).ok()?;
     let (header, _) = split(&text.content)?;
     let field = field_at(&text.content, key).unwrap_or(header.end..header.end);

@@ -17,7 +17,7 @@ pub mod yaml;
 pub use declared::{capabilities, sibling_links};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
-pub use document::{Document, rename, set_field};
+pub use document::{Document, rename, set_value};
 pub use files::{
     Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_binary,
     is_litter,

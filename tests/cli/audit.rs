@@ -285,3 +285,16 @@ fn a_source_that_cannot_be_asked_is_exit_2_whatever_the_cache_holds() {
     project.refuses("audit --upstream", 2).says("could not check `a`").omits("proven");
     project.ok("audit");
 }
+
+#[test]
+fn a_token_in_a_server_is_not_printed() {
+    let world = World::new();
+    let (repo, project) = (world.repo("acme/skills"), world.empty_project("project"));
+    let server =
+        |flag| format!("mcp: {{ server_name: s, command: s, args: [{flag}, {}] }}", token());
+    repo.skill("leaks", &server("first"), "").commit();
+    project.ok("add acme/skills leaks").says("ghp_***").omits(&token());
+    project.ok("info leaks").says("ghp_***").omits(&token());
+    repo.skill("leaks", &server("second"), "").commit();
+    project.ok("update --markdown").says("ghp_***").omits(&token());
+}

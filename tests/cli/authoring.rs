@@ -144,19 +144,30 @@ fn a_pack_is_reproducible_holds_no_secret_and_is_taken_back() {
     std::fs::File::open(second.join("skills/tool/SKILL.md")).unwrap().set_modified(old).unwrap();
     second
         .write("skills/tool/.env", "KEY=secret")
+        .write("skills/tool/.env.local", "KEY=secret")
+        .link("skills/tool/settings", ".env.local")
         .write("private", "secret")
         .link("skills/tool/out", "../../private");
 
     first.ok("pack tool");
     for _ in 0..2 {
-        second.ok("-C skills/tool pack .").says("left out: `out`");
+        second
+            .ok("-C skills/tool pack .")
+            .says("left out: `out`")
+            .says("left out: `.env.local`")
+            .says("left out: `.env`");
         assert_eq!(second.files("skills/tool")["tool.zip"], first.files("")["tool.zip"]);
     }
     taker.settles("add ../first/tool.zip");
     assert_eq!(taker.files("skills/tool"), files);
     assert_eq!(taker.mode("skills/tool/scripts/go.sh") & 0o100, 0o100);
 
-    first.write("mine.zip", "precious");
+    first.write("notes.txt", "precious");
+    first.refuses("pack tool -o notes.txt --force", 1).says("is not a zip");
+    first.refuses("pack tool -o skills/tool/SKILL.md --force", 1).says("the skill's own files");
+    first.ok("pack tool -o dist/");
+    assert_eq!(first.files("dist")["tool.zip"], first.files("")["tool.zip"]);
+    first.write("mine.zip", crate::support::site::zip(&[("a", "b")]));
     first.refuses("pack tool -o mine.zip", 1).says("`--force`");
     first.ok("pack tool -o mine.zip --force");
 }

@@ -19,6 +19,7 @@ fn list_shows_each_skill_with_its_state_and_variables() {
         .skill("skills/gone", "", "")
         .commit();
     let project = world.project("[project]\nhosts = ['opensquad', 'claude-code']\n[skills]\nmail = '*'\ntone = '*'\ngone = '*'\n");
+    assert!(project.ok("list").stdout.starts_with("Run `skillpm sync`"));
     project.sync();
     project
         .append(".claude/skills/tone/SKILL.md", "Mine.")

@@ -54,6 +54,7 @@ fn no_name_or_path_reaches_outside_a_skill() {
         "secret",
     );
     project.write("skills/a/.env", "KEY=secret").write("skills/a/real.md", "Real");
+    project.write("skills/a/.env.local", "KEY=secret").write("skills/a/.env.example", "KEY=");
     project.link("skills/a/file", "../../private/SKILL.md").link("skills/a/folder", "../a-2");
     project
         .link("skills/a/env", ".env")
@@ -71,6 +72,7 @@ fn no_name_or_path_reaches_outside_a_skill() {
         "file",
         "folder/SKILL.md",
         ".env",
+        ".env.local",
         "env",
         "loop",
         "",
@@ -89,7 +91,10 @@ fn no_name_or_path_reaches_outside_a_skill() {
     }
     client.is_refused("skill", json!({ "name": "linked" }), "leads out of its folder");
     assert!(
-        client.call("skill", json!({ "name": "a" })).unwrap().ends_with(":\n- alias.md\n- real.md")
+        client
+            .call("skill", json!({ "name": "a" }))
+            .unwrap()
+            .ends_with(":\n- .env.example\n- alias.md\n- real.md")
     );
     assert_eq!(
         client.call("skill_file", json!({ "name": "a", "path": "alias.md" })).unwrap(),
@@ -136,6 +141,16 @@ fn an_earned_skill_is_saved_and_its_confidence_only_rises() {
         project.read("skills/ours/SKILL.md"),
         "---\r\nname: ours # kept\r\nconfidence: high\r\n---\r\nBody\r\n"
     );
+    for field in [
+        "confidence: @ # low so far",
+        "metadata:\n  cost: low\n  confidence: '@' # seen once",
+        "metadata: { confidence: @, cost: low }",
+    ] {
+        let text = |level| format!("---\nname: ours\n{}\n---\nlow\n", field.replace('@', level));
+        project.write("skills/ours/SKILL.md", text("low"));
+        client.call("raise_confidence", json!({ "name": "ours" })).unwrap();
+        assert_eq!(project.read("skills/ours/SKILL.md"), text("medium"));
+    }
     assert!(client.finish().success());
 }
 
@@ -170,4 +185,16 @@ fn a_managed_skill_and_a_foreign_root_are_never_written() {
     );
     assert!(client.finish().success());
     assert_eq!(project.files(""), before);
+}
+
+#[test]
+fn malformed_settings_are_not_echoed() {
+    let world = World::new();
+    let project = world.empty_project("project");
+    for command in ["serve --allow-scripts a", "run a --handler list_logs"] {
+        for config in [r#"{"key": "hunter2",}"#, r#""hunter2""#] {
+            let run = project.refuses(&format!("{command} --config '{config}'"), 2);
+            run.says("`--config` is not").omits("hunter2");
+        }
+    }
 }

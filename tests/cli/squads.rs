@@ -70,6 +70,7 @@ fn install_restores_a_declared_skill_and_goes_on_past_one_that_does_not_exist() 
         (&json!("Ours."), &json!(true))
     );
     assert_eq!(run.row("../up")["installed"], false);
+    run.omits("check --install").says("skillpm add SOURCE ghost");
 }
 
 #[test]
@@ -166,4 +167,16 @@ fn remove_names_the_squads_that_use_a_skill_and_never_edits_them() {
     project.settles("remove tone --yes").says("warning: `tone` is used by news");
     assert!(!project.has("skills/tone"));
     assert_eq!(project.files("squads"), squads);
+}
+
+#[test]
+fn squads_are_found_from_inside_them_without_git() {
+    let world = World::new();
+    let project = newsroom(&world);
+    if project.has(".git") {
+        project.remove(".git");
+    }
+    for dir in ["squads", "squads/news", "squads/news/agents"] {
+        project.refuses(&format!("-C {dir} check"), 1).says("news  not ready");
+    }
 }

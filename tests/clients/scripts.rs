@@ -106,6 +106,12 @@ fn a_handler_runs_inside_its_lifecycle() {
         .says("init: no database");
     assert_eq!(take_log(&project), "init;dispose;");
 
+    project.write(
+        "skills/tracker/scripts/close_issue.js",
+        "export default () => { throw { code: 423 }; };",
+    );
+    project.run("run tracker --handler close_issue").exits(1).says("failed: { code: 423 }");
+
     project.refuses("run tracker --handler lifecycle", 2).says("its handlers are create_issue,");
     project.refuses("run tracker --handler create_issue --args '[1]'", 2);
     project

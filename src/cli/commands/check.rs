@@ -46,6 +46,13 @@ impl Args {
             }
             report = check::check(&Shelf::open(shelf.context, None)?, &self.squads)?;
             report.changes = changes;
+            for row in report.skills.iter_mut().filter(|row| !row.installed) {
+                let hint = format!(
+                    "mend what stopped it, or name its source: `skillpm add SOURCE {}`",
+                    row.name
+                );
+                row.problems.iter_mut().for_each(|problem| problem.hint = Some(hint.clone()));
+            }
         }
         ui.report(&report, |report| Line::table(report.squads.iter().map(cells).collect()));
         if report.squads.is_empty() {

@@ -1,5 +1,6 @@
 //! `skillpm info`.
 
+use crate::audit::redact;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
@@ -47,7 +48,7 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         ("required by", edges(&row.node.required_by)),
     ];
     let facts =
-        facts.into_iter().chain(row.capabilities.iter().map(|it| (it.kind, it.what.clone())));
+        facts.into_iter().chain(row.capabilities.iter().map(|it| (it.kind, redact(&it.what))));
     let facts = facts
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| vec![Line::from("  ").dim(key), value.into()]);

@@ -34,7 +34,10 @@ impl Args {
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
         ui.report(&list::installed(&shelf, shadows)?, |report| {
             let mut lines = Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
-            if lines.is_empty() {
+            if lines.is_empty() && shelf.manifest.as_ref().is_some_and(|it| !it.skills.is_empty()) {
+                let sync = shelf.project().command("sync");
+                lines.push(format!("Run {sync} to install the skills that skills.toml declares.").into());
+            } else if lines.is_empty() {
                 let [search, add] = ["search WORDS", "add NAME"].map(|words| shelf.project().command(words));
                 lines.push(format!("No skills are installed. Find one with {search}, and install it with {add}.").into());
             }

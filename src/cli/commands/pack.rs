@@ -16,7 +16,7 @@ pub struct Args {
     /// Where to write it [default: NAME.zip]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Replace a file that `pack` did not write
+    /// Replace a zip that `pack` did not write
     #[arg(long)]
     force: bool,
 }

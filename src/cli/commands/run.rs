@@ -25,11 +25,11 @@ pub struct Args {
     #[arg(long, value_name = "STEM", conflicts_with_all = ["set", "rest"])]
     handler: Option<String>,
     /// The handler's arguments
-    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "handler")]
-    args: Value,
+    #[arg(long, value_name = "JSON", default_value = "{}", requires = "handler")]
+    args: String,
     /// The handler's settings
-    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "handler")]
-    config: Value,
+    #[arg(long, value_name = "JSON", default_value = "{}", requires = "handler")]
+    config: String,
     /// The script's arguments
     #[arg(last = true, value_name = "ARGS")]
     rest: Vec<OsString>,
@@ -40,8 +40,13 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-pub(super) fn json_object(text: &str) -> Result<Value, serde_json::Error> {
-    serde_json::from_str(text).map(Value::Object)
+/// Not a parser for clap, whose errors quote the value and any secret in it.
+pub(super) fn json_object(flag: &str, text: &str) -> Result<Value> {
+    match serde_json::from_str::<Value>(text) {
+        Ok(value) if value.is_object() => Ok(value),
+        Ok(_) => Err(Error::new(format!("`{flag}` is not a JSON object"))),
+        Err(why) => Err(Error::new(format!("`{flag}` is not JSON: {why}"))),
+    }
 }
 
 impl Args {
@@ -56,11 +61,13 @@ impl Args {
                 command.get_program().display()
             )));
         };
-        let session = Arc::new(run::session(&shelf, &self.skill, &self.config, &cwd)?);
+        let (args, config) =
+            (json_object("--args", &self.args)?, json_object("--config", &self.config)?);
+        let session = Arc::new(run::session(&shelf, &self.skill, &config, &cwd)?);
         ui.flush_warnings();
         let calling = Arc::clone(&session);
         let ending = signal::until_stopped(async move {
-            let call = tokio::task::spawn_blocking(move || calling.call(&stem, &self.args));
+            let call = tokio::task::spawn_blocking(move || calling.call(&stem, &args));
             // Printed before `dispose`, which may take its time.
             call.await.map_err(std::io::Error::other)?.map(|result| ui.json(&result))
         })?;

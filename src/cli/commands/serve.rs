@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::list::HostArg;
 use super::run::{json_object, wind_up};
 use crate::cli::args::Global;
@@ -24,8 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "SKILL")]
     allow_scripts: Vec<String>,
     /// The settings that the handlers are given
-    #[arg(long, value_name = "JSON", value_parser = json_object, default_value = "{}", requires = "allow_scripts")]
-    config: Value,
+    #[arg(long, value_name = "JSON", default_value = "{}", requires = "allow_scripts")]
+    config: String,
     #[command(flatten)]
     roots: HostArg,
 }
@@ -33,10 +31,10 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let (shelf, cwd) = (self.roots.shelf(global, ui)?, global.cwd()?);
+        let config = json_object("--config", &self.config)?;
         let allowed = BTreeSet::from_iter(&self.allow_scripts).into_iter();
-        let sessions = allowed
-            .map(|name| run::session(&shelf, name, &self.config, &cwd))
-            .collect::<Result<_>>()?;
+        let sessions =
+            allowed.map(|name| run::session(&shelf, name, &config, &cwd)).collect::<Result<_>>()?;
         let access = if self.allow_write { Access::Write } else { Access::Read };
         let tools = Arc::new(run::tools(&shelf, access, sessions)?);
         ui.flush_warnings();

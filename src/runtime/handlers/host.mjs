@@ -3,6 +3,7 @@ import module from "node:module";
 import { sep } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
 
 /**
  * @typedef {{ dir: string, lifecycle: ?string, file: string, handler: string, args: object, config: object }} Request
@@ -24,8 +25,14 @@ let lifecycle = {};
 let ready;
 let isEnding = false;
 
-/** @param {unknown} error */
-const describe = (error) => (error instanceof Error ? error.message : String(error));
+/**
+ * @param {unknown} error
+ * @returns {string}
+ */
+function describe(error) {
+  if (error instanceof Error) return error.message;
+  return typeof error === "string" ? error : inspect(error, { breakLength: Infinity });
+}
 
 /**
  * Node would take a `.js` file for CommonJS if the project's package.json says so, or, in older
