@@ -116,7 +116,9 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
         let is_its_own = |server: &mut &ServerRow| {
             row.change == Outcome::Added
                 && server.change == Difference::Added
-                && server.skills.contains(&row.name)
+                && row.capabilities.iter().any(|it| {
+                    it.kind == "mcp" && it.what.starts_with(&format!("{}: ", server.name))
+                })
         };
         let own = Vec::from_iter(
             servers.extract_if(.., is_its_own).filter_map(|server| server.command.clone()),

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::NamedSource;
+use crate::manifest::{Manifest, NamedSource};
 use crate::model::{
-    Capabilities, Digest, Entry, Error, Location, ObjectId, RelPath, Release, Request, Result,
-    SkillName, Subdir,
+    Capabilities, Digest, Entry, Error, Location, ObjectId, PackageRequest, RelPath, Release,
+    Request, Result, SkillName, Subdir,
 };
 use crate::sys::fs;
 
@@ -140,6 +140,14 @@ impl Locked {
             let name = SkillName::for_reference(reference).filter(|name| *name != self.name)?;
             Some((name, reference.as_str(), entry))
         })
+    }
+
+    /// The packages that its script runs, and those of its servers that the manifest leaves it.
+    pub fn packages(&self, manifest: &Manifest) -> Vec<PackageRequest> {
+        let servers = self.capabilities.mcp.iter();
+        let own = servers.filter(|(name, _)| !manifest.servers.contains_key(*name));
+        let scripts = self.capabilities.packages.iter().cloned();
+        own.flat_map(|(_, server)| server.requests()).chain(scripts).collect()
     }
 
     /// Where a local path's skill really is.

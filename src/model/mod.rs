@@ -66,7 +66,7 @@ pub use entry::{Entry, EntryTable};
 pub use error::{Error, ErrorKind, Notice, Result, count, is_deceptive, list, nearest};
 pub use name::{PackageName, RefName, Rev, ServerName, SkillName, VarName};
 pub use path::{LocalPath, RelPath, Subdir, names_git};
-pub use progress::{Progress, Silent, Task};
+pub use progress::{Progress, Task};
 pub use secret::Secret;
 pub use server::{Server, ServerTable, Template};
 pub use spec::{Ecosystem, Location, PackageRequest, Release, Request, Selector, Spec};

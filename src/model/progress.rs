@@ -22,11 +22,6 @@ pub trait Progress: Send + Sync {
     }
 }
 
-/// Hears nothing.
-pub struct Silent;
-
-impl Progress for Silent {}
-
 /// A piece of work, which is under way until this is dropped.
 pub struct Task<'a> {
     progress: &'a dyn Progress,

@@ -156,6 +156,10 @@ impl Server {
         found.into_iter().filter_map(|(at, lead, text)| Some((at, lead, parse(text)?))).collect()
     }
 
+    pub fn requests(&self) -> Vec<PackageRequest> {
+        self.packages().into_iter().map(|(.., package)| package).collect()
+    }
+
     /// This server with its packages at the versions that `version_of` knows.
     pub fn pinned<'a>(&self, version_of: impl Fn(&PackageRequest) -> Option<&'a str>) -> Self {
         let mut pinned = self.clone();

@@ -120,6 +120,11 @@ pub fn outdated(
         }
         skills.push(row(change, locked != moved, newest, finding));
     }
+    let packages = new.skills.values().flat_map(|entry| entry.packages(&workspace.manifest));
+    for package in packages.filter(|package| new.version_of(package).is_none()) {
+        let warning = Notice::new(format!("`{package}` is not pinned, so it was not checked"));
+        workspace.warn(warning.hint("`skillpm update` tries to pin it"));
+    }
     let unchecked = resolution.unchecked.iter();
     errors.extend(unchecked.map(|(name, error)| {
         error.clone().context(format!("could not check `{name}`")).notice().clone()

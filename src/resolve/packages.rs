@@ -3,18 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Intent, Resolver};
-use crate::lock::{Lock, Locked};
+use crate::lock::Lock;
 use crate::model::{Error, Notice, PackageRequest, Result, Server};
 use crate::sys::parallel;
 
 impl Resolver<'_> {
-    fn packages_of(&self, entry: &Locked) -> Vec<PackageRequest> {
-        let servers = entry.capabilities.mcp.iter();
-        let own = servers.filter(|(name, _)| !self.manifest.servers.contains_key(*name));
-        let scripts = entry.capabilities.packages.iter().cloned();
-        own.flat_map(|(_, server)| run_by(server)).chain(scripts).collect()
-    }
-
     /// Fills in `lock.packages`, and gives those whose registry could not be asked.
     ///
     /// A registry is asked about a package once, and after that only by `update`. A locked skill's
@@ -25,16 +18,16 @@ impl Resolver<'_> {
         lock: &mut Lock,
     ) -> Result<BTreeMap<PackageRequest, Error>> {
         let of = |lock: &Lock| {
-            BTreeSet::from_iter(lock.skills.values().flat_map(|it| self.packages_of(it)))
+            BTreeSet::from_iter(lock.skills.values().flat_map(|it| it.packages(self.manifest)))
         };
         let (asked_before, recorded) = (of(&self.old), of(lock));
         let mut needed = of(live);
-        needed.extend(self.manifest.servers.values().flat_map(run_by));
+        needed.extend(self.manifest.servers.values().flat_map(Server::requests));
         let moving = match self.targets().filter(|targets| !targets.holds_packages) {
             Some(targets) if targets.names.is_none() => needed.clone(),
             Some(_) => {
                 let moving = live.skills.values().filter(|entry| self.may_move(&entry.name));
-                moving.flat_map(|entry| self.packages_of(entry)).collect()
+                moving.flat_map(|entry| entry.packages(self.manifest)).collect()
             }
             None => BTreeSet::new(),
         };
@@ -80,8 +73,4 @@ impl Resolver<'_> {
         }
         Ok(unchecked)
     }
-}
-
-fn run_by(server: &Server) -> Vec<PackageRequest> {
-    server.packages().into_iter().map(|(.., package)| package).collect()
 }

@@ -74,9 +74,8 @@ fn loads_everything(agent: &Agent) {
     repo.skill("synced-local", &format!("mcp: {stdio}\nenv: [PROBE_API_TOKEN]"), "One.");
     repo.skill("synced-web", &format!("mcp: {http}"), "Two.").commit();
 
-    let own = std::path::Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().display();
     let mut project = world.project(&format!("[project]\nhosts = ['{}']\n", agent.host));
-    project = project.with_env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()));
+    project = project.with_skillpm();
     let quiet = [
         "DO_NOT_TRACK",
         "DISABLE_TELEMETRY",

@@ -1,24 +1,9 @@
 //! `doctor`, and `doctor --probe` against real servers.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::support::server::Response;
-use crate::support::{Project, Server, World};
-
-/// The project, with the built binary on its `PATH`.
-fn with_skillpm(project: &Project) -> Project {
-    let own = Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
-    let path = std::env::var_os("PATH").unwrap();
-    project.with_env(
-        "PATH",
-        std::env::join_paths([own].into_iter().chain(std::env::split_paths(&path)))
-            .unwrap()
-            .to_str()
-            .unwrap(),
-    )
-}
+use crate::support::{Server, World};
 
 #[test]
 fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
@@ -55,7 +40,7 @@ fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
     world
         .home
         .write(".codex/config.toml", format!("[projects.'{root}']\ntrust_level = 'trusted'\n"));
-    let ready = with_skillpm(&project).with_env("TOKEN", "t").with_env("KEY", "k");
+    let ready = project.with_skillpm().with_env("TOKEN", "t").with_env("KEY", "k");
     insta::assert_snapshot!(ready.refuses("doctor", 0).output(), @"
     ok  lock       skills.lock fits skills.toml
     ok  skills     2 skills in sync
@@ -84,11 +69,11 @@ fn a_probe_completes_a_handshake_over_stdio_and_http() {
             _ => Response::new(403, ""),
         }
     });
-    let project = with_skillpm(&world.project(&format!(
+    let project = world.project(&format!(
         "[mcp.own]\ncommand = 'skillpm'\nargs = ['serve']\n[mcp.keyed]\nurl = '{0}'\nheaders = {{ k = 'KEY' }}\n\
          [mcp.oauth]\nurl = '{0}/oauth'\n[mcp.stream]\nurl = '{0}/stream'\n",
         web.url
-    )));
+    )).with_skillpm();
     project.write(".env", "KEY=right\n");
     project.sync();
     project.ok("doctor");
@@ -111,10 +96,10 @@ fn a_probe_completes_a_handshake_over_stdio_and_http() {
 #[test]
 fn a_probe_gives_up_on_a_silent_server_and_hides_what_a_failing_one_blurts_out() {
     let world = World::new();
-    let project = with_skillpm(&world.project(
+    let project = world.project(
         "[mcp.silent]\ncommand = 'sleep'\nargs = ['600']\n\
          [mcp.failing]\ncommand = 'sh'\nargs = ['-c', 'echo bad token $TOKEN >&2']\nenv = ['TOKEN']\n",
-    ));
+    ).with_skillpm();
     project.write(".env", "TOKEN=s3cret\n");
     project.sync();
     let run = project

@@ -10,6 +10,7 @@ mod support;
 mod agents;
 mod audit;
 mod crates;
+mod docs;
 mod environments;
 mod https;
 mod npm;

@@ -6,6 +6,7 @@
 
 mod dir;
 pub mod mcp;
+pub mod pages;
 mod project;
 mod repo;
 mod running;

@@ -34,6 +34,14 @@ impl Project {
         project
     }
 
+    /// The same project, with the built binary on the `PATH` of its runs.
+    pub fn with_skillpm(&self) -> Self {
+        let own = std::path::Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
+        let path = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&path)));
+        self.with_env("PATH", path.unwrap().to_str().unwrap())
+    }
+
     /// The binary, with arguments split as a shell would.
     pub fn command(&self, args: &str) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_skillpm"));

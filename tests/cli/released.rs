@@ -1,0 +1,60 @@
+//! What users stored with a release opens whole. The files in `released/` are never edited.
+
+use crate::support::{Dir, Project, World};
+
+fn copy(world: &World, fixture: &str, to: &Dir) {
+    let fixtures = Dir::new(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/released").into(),
+        world.home.path.clone(),
+    );
+    for (path, bytes) in fixtures.files(fixture) {
+        to.write(&path, bytes);
+    }
+}
+
+/// A fresh clone of a project in format 1, with its upstream.
+fn format_1(world: &World) -> Project {
+    let repo = world.repo("o/r");
+    copy(world, "upstream", &repo);
+    repo.script("mail/scripts/send", &repo.read("mail/scripts/send")).release("v1.0.0");
+    let project = world.empty_project("project");
+    copy(world, "format-1", &project);
+    project
+}
+
+#[test]
+fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
+    let world = World::new();
+    let project = format_1(&world);
+    let lock = project.read("skills.lock");
+    project.settles("sync --locked");
+    let installed = [
+        ".gitignore",
+        "base/SKILL.md",
+        "mail/SKILL.md",
+        "mail/scripts/send",
+        "our-notes/SKILL.md",
+        "review-code/SKILL.md",
+        "tone/SKILL.md",
+    ];
+    assert_eq!(Vec::from_iter(project.files(".claude/skills").into_keys()), installed);
+    let notes = "---\nname: our-notes\ndescription: About notes.\n---\nOne.\nOurs.\n";
+    assert_eq!(project.read(".claude/skills/our-notes/SKILL.md"), notes);
+    assert_eq!(project.json(".mcp.json"), project.json("mcp.json"));
+    project.settles("update");
+    assert_eq!(project.read("skills.lock"), lock);
+}
+
+#[test]
+fn a_record_in_format_1_still_says_what_is_skillpms() {
+    let world = World::new();
+    let project = format_1(&world);
+    project.ok("sync --locked");
+    project
+        .write(".skillpm/record.json", project.read("record.json"))
+        .write(".mcp.json", project.read("mcp.json"));
+    // With no lock and nothing declared, only the record can account for any of it.
+    project.remove("skills.lock").write("skills.toml", "");
+    project.sync().omits("warning").omits("trash");
+    assert!(!project.has(".claude") && !project.has(".mcp.json"));
+}
