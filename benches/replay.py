@@ -28,7 +28,9 @@ def git(repository: Path, *args: str) -> str:
 
 def gains_power(repository: Path, old: str, new: str) -> bool:
     """Whether one tree can do more than another, judged without skillpm."""
-    for line in git(repository, "diff", "--raw", "--no-renames", "--no-abbrev", old, new).splitlines():
+    for line in git(
+        repository, "diff", "--raw", "--no-renames", "--no-abbrev", old, new
+    ).splitlines():
         about, path = line.split("\t")
         _, mode, _, blob, status = about.split()
         if status != "D" and (
@@ -57,7 +59,7 @@ def replay(skillpm: str, clone: Path, scratch: Path) -> tuple[int, int, int]:
         command = [skillpm, "-C", str(project), "--json", *args]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if done.returncode != 0:
-            sys.exit(f"{' '.join(args)} failed at {git(upstream, 'rev-parse', 'HEAD')}{done.stderr}")
+            sys.exit(f"`{args[0]}` failed at {git(upstream, 'rev-parse', 'HEAD')}{done.stderr}")
         report: dict[str, Any] = json.loads(done.stdout)
         return report
 
@@ -91,7 +93,9 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             results.append(replay(os.path.abspath(options.skillpm), clone.resolve(), Path(scratch)))
     totals = tuple(sum(column) for column in zip(*results, strict=True))
-    for name, (passed, held, wrong) in zip([*options.clones, "all"], [*results, totals], strict=True):
+    for name, (passed, held, wrong) in zip(
+        [*options.clones, "all"], [*results, totals], strict=True
+    ):
         share = passed / max(passed + held, 1)
         print(f"{name}: {passed} of {passed + held} changes pass ({share:.0%}); {wrong} wrongly")
     return int(totals[2] > 0)

@@ -97,7 +97,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         is_real = options.clones and not options.scale
-        server = Server(options.clones.resolve() if is_real else scratch, options.delay / 1000, scratch)
+        server = Server(
+            options.clones.resolve() if is_real else scratch, options.delay / 1000, scratch
+        )
         if options.scale:
             ours = scale(program, server, options.rounds)
         else:

@@ -72,7 +72,9 @@ def run_round(tool: Tool, workload: Workload, server: Server, result: Result, we
                 result.seconds[case].append(seconds)
             result.wrong_files.update(workload.wrong_files(where / tool.folder))
 
-        homes = [new_home(scratch / f"home{n}", server.authority, os.environ["PATH"]) for n in (1, 2)]
+        homes = [
+            new_home(scratch / f"home{n}", server.authority, os.environ["PATH"]) for n in (1, 2)
+        ]
         original = project("original", tool.files)
         run(FIRST, tool.first, original, homes[0])
         committed = {file: (original / file).read_text() for file in [*tool.files, tool.lock]}

@@ -30,7 +30,7 @@ class Server(ThreadingHTTPServer):
         secure = self.context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
         return secure, address
 
-    def handle_error(self, *_: object) -> None:  # type: ignore[override]
+    def handle_error(self, *_: object) -> None:
         """A client that hangs up is no news."""
 
 

@@ -39,7 +39,9 @@ def peers(workload: Workload, url: str) -> list[Tool]:
         for slug, skills in groups
     )
     apm = "name: bench\nversion: 1.0.0\ntargets: [agent-skills]\ndependencies:\n  apm:\n"
-    apm += "".join(f"    - {{git: '{url}/{slug}.git', path: skills/{name}}}\n" for slug, name in names)
+    apm += "".join(
+        f"    - {{git: '{url}/{slug}.git', path: skills/{name}}}\n" for slug, name in names
+    )
     dot = 'version = 1\nagents = ["claude"]\n' + "".join(
         f'[[skills]]\nname = "{name}"\nsource = "git:{url}/{slug}.git"\npath = "skills/{name}"\n'
         for slug, name in names

@@ -70,6 +70,10 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
             change.accept(&question)?;
         }
     }
+    for (folder, files) in change.overwrites().into_iter().filter(|_| !ui.is_quiet) {
+        let files = files.iter().map(|file| Line::from("  ").sign(file.change).plain(&file.path));
+        ui.show([Line::from(format!("Replacing `{folder}`:"))].into_iter().chain(files));
+    }
     change.apply()
 }
 

@@ -15,7 +15,7 @@ mod ui;
 use std::process::ExitCode;
 
 use args::Cli;
-use clap::FromArgMatches;
+use clap::{FromArgMatches, Parser};
 use ui::Ui;
 
 use crate::model::ErrorKind;
@@ -38,8 +38,9 @@ impl Exit {
 
 /// Runs the `skillpm` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let cli =
-        Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    // The help text is put together only when the arguments call for it.
+    let with_help = |_| Cli::from_arg_matches(&help::command().get_matches());
+    let cli = Cli::try_parse().or_else(with_help).unwrap_or_else(|error| error.exit());
     let ui = Ui::new(&cli.global);
     let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| {
         ui.fail(error.notice());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::report::{ChangeReport, TrashRow};
+use super::report::{ChangeReport, FileRow, TrashRow};
 use super::workspace::Undo;
 use super::{Workspace, warnings};
 use crate::host;
@@ -12,7 +12,7 @@ use crate::lock::Lock;
 use crate::model::{Result, Secret, SkillName, VarName};
 use crate::project::{Variables, dotenv};
 use crate::resolve::Resolution;
-use crate::sync::{self, Force, Plan, Reach, ServerAction};
+use crate::sync::{self, Action, Force, Found, Old, Plan, Reach, ServerAction};
 use crate::sys::fs;
 
 #[derive(Clone, Debug, Default)]
@@ -106,6 +106,19 @@ impl Change {
             }
         }
         questions
+    }
+
+    /// Each folder of the user's that `--force` is to replace, with how the new files differ from it.
+    pub fn overwrites(&self) -> Vec<(String, Vec<FileRow>)> {
+        let Some(plan) = &self.plan else { return Vec::new() };
+        let forced = plan.copies.iter().filter(|(site, action)| {
+            *action == Action::Replace(Old::Trash) && site.recorded_state().is_none()
+        });
+        let differences = forced.filter_map(|(site, _)| {
+            let Found::Folder(copy, _) = &site.found else { return None };
+            Some((site.shown(), FileRow::between(&copy.files, plan.files.get(&site.name)?)))
+        });
+        differences.collect()
     }
 
     /// Answers yes to a question.

@@ -35,7 +35,7 @@ pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
             .hint(format!("add skills to it with {}", project.command("add SOURCE"))));
     }
     let (manifest, path) = (manifest(project, hosts)?, project.destination(MANIFEST)?);
-    fs::write_atomic(&path, &manifest.text.to_bytes(), Mode::Plain)?;
+    project.write(&path, &manifest.text.to_bytes(), Mode::Plain)?;
     Ok(InitReport { manifest: project.show(&path), hosts: manifest.hosts, skill: None })
 }
 

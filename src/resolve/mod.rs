@@ -93,6 +93,9 @@ pub struct Inputs<'a> {
     pub folders: &'a [PathBuf],
 }
 
+/// By skill and hash.
+type Warnings = BTreeMap<(SkillName, Option<Digest>), Vec<Notice>>;
+
 struct Resolver<'a> {
     manifest: &'a Manifest,
     sources: &'a Sources,
@@ -104,7 +107,7 @@ struct Resolver<'a> {
     suspect: BTreeSet<SkillName>,
     /// What is noticed on the way. Only what concerns the pins that are chosen is passed on.
     findings: Mutex<BTreeMap<SkillName, Finding>>,
-    warnings: Mutex<BTreeMap<(SkillName, Option<Digest>), Vec<Notice>>>,
+    warnings: Mutex<Warnings>,
     refreshed_patches: Mutex<BTreeMap<Digest, Vec<u8>>>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use memchr::memmem;
 use serde_json::Value;
 
 use super::{Document, File, Files};
@@ -56,12 +57,13 @@ fn hooks(field: Option<&Value>) -> BTreeMap<String, String> {
 
 /// The `` !`command` `` spans and the `` ```! `` blocks of a body.
 fn inline_commands(body: &str) -> BTreeSet<String> {
-    let spans = body.match_indices("!`").filter_map(|(at, _)| {
+    let spans = memmem::find_iter(body.as_bytes(), "!`").filter_map(|at| {
         // After other text, as in `#REF!`, the mark only ends a piece of code.
         let starts_word = body[..at].chars().next_back().is_none_or(char::is_whitespace);
         body[at + 2..].split_once('`').filter(|_| starts_word)
     });
-    let blocks = body.match_indices("```!").filter_map(|(at, _)| body[at + 4..].split_once("```"));
+    let blocks = memmem::find_iter(body.as_bytes(), "```!")
+        .filter_map(|at| body[at + 4..].split_once("```"));
     let commands = spans.chain(blocks).map(|(command, _)| command.trim());
     commands.filter(|command| !command.is_empty()).map(str::to_owned).collect()
 }

@@ -8,11 +8,13 @@ use crate::model::{Error, Result};
 use crate::sys::fs;
 use crate::sys::memo::Memo;
 
+type Entries = Arc<[(String, Node)]>;
+
 /// Leaves out litter, `.env` files, and what git and skillpm keep for themselves.
 pub struct DirTree {
     root: PathBuf,
     is_one_file: bool,
-    folders: Memo<String, Result<Arc<[(String, Node)]>>>,
+    folders: Memo<String, Result<Entries>>,
 }
 
 impl DirTree {
@@ -21,7 +23,7 @@ impl DirTree {
     }
 
     /// A folder's entries, sorted by name.
-    fn entries(&self, folder: &str) -> Result<Arc<[(String, Node)]>> {
+    fn entries(&self, folder: &str) -> Result<Entries> {
         self.folders.get(folder.to_owned(), || self.read(folder).map(Arc::from))
     }
 

@@ -1,5 +1,6 @@
 //! A skill's list of files, which feeds hashing, installing and checking alike.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -120,17 +121,18 @@ struct Scan {
 
 impl Scan {
     fn of(from: &mut dyn Read, copy: &mut dyn Write) -> io::Result<Self> {
-        const CHUNK: usize = 64 << 10;
-        let (mut scan, mut chunk) = (Self::default(), Vec::with_capacity(CHUNK));
-        loop {
-            chunk.clear();
-            from.take(CHUNK as u64).read_to_end(&mut chunk)?;
-            scan.update(&chunk);
-            copy.write_all(&chunk)?;
-            if chunk.len() < CHUNK {
-                return Ok(scan);
+        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 << 10]));
+        BUFFER.with_borrow_mut(|buffer| {
+            let mut scan = Self::default();
+            loop {
+                let length = fill(from, buffer)?;
+                scan.update(&buffer[..length]);
+                copy.write_all(&buffer[..length])?;
+                if length < buffer.len() {
+                    return Ok(scan);
+                }
             }
-        }
+        })
     }
 
     fn update(&mut self, chunk: &[u8]) {
@@ -158,6 +160,20 @@ impl Scan {
         let tail: &[u8] = if self.holds_return { b"\r" } else { b"" };
         (exact, self.folded.map_or(exact, |folded| folded.chain_update(tail).into()))
     }
+}
+
+/// Reads until the buffer is full or the input ends, in as few calls as that takes.
+fn fill(from: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut length = 0;
+    while length < buffer.len() {
+        match from.read(&mut buffer[length..]) {
+            Ok(0) => break,
+            Ok(count) => length += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(length)
 }
 
 /// As git tells: by a NUL near the start.

@@ -109,7 +109,8 @@ pub fn with_lf(text: &str) -> Cow<'_, str> {
 
 /// The number, from 1, of the line that holds byte `offset`.
 pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
-    text.as_ref().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1
+    let text = text.as_ref();
+    memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() + 1
 }
 
 #[cfg(test)]

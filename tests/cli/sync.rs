@@ -105,7 +105,8 @@ fn an_edit_is_named_and_left_while_the_rest_syncs() {
       hint: see them with `skillpm diff a`, keep them with `skillpm patch a`, or drop them with `skillpm sync --force`
     ");
     project.refuses("sync --yes", 1);
-    project.settles("sync --force").says("`skills/a` is in the trash");
+    let run = project.settles("sync --force").says("`skills/a` is in the trash");
+    run.says("Replacing `skills/a`:\n  ~ SKILL.md\n  - mine.md\n");
     assert!(project.read("skills/a/SKILL.md").contains("One."));
     assert_eq!(project.files_holding(".skillpm/trash", "Uno.").len(), 1);
     assert_eq!(project.files_holding(".skillpm/trash", "Mine.").len(), 1);

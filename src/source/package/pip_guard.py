@@ -9,7 +9,7 @@ import runpy
 import sys
 
 
-def refuse_builds(event: str, arguments: tuple) -> None:
+def refuse_builds(event: str, arguments: "tuple[object, ...]") -> None:
     if event == "subprocess.Popen" and sys.executable in str(arguments[1]).replace("\\\\", "\\"):
         sys.exit("build refused")
 
