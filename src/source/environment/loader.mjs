@@ -33,10 +33,18 @@ export function resolve(specifier, context, next) {
   return next(specifier, { ...context, parentURL });
 }
 
+/**
+ * @typedef {(specifier: string, parent?: { filename?: string }, isMain?: boolean,
+ *   options?: { paths?: string[] }) => string} ResolveFilename
+ */
+
 // `register` loads this file again, on a thread of its own, for `resolve` alone.
 if (!import.meta.url.endsWith("?hooks")) {
-  const resolveFilename = Module._resolveFilename;
-  Module._resolveFilename = function (specifier, parent, isMain, options) {
+  const commonJs = /** @type {{ _resolveFilename: ResolveFilename }} */ (
+    /** @type {unknown} */ (Module)
+  );
+  const resolveFilename = commonJs._resolveFilename;
+  commonJs._resolveFilename = function (specifier, parent, isMain, options) {
     const paths = options?.paths ?? (isOurs(specifier, parent?.filename) ? [here] : undefined);
     return resolveFilename.call(this, specifier, parent, isMain, { ...options, paths });
   };
