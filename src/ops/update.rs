@@ -6,7 +6,9 @@ use super::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use super::{Change, SyncOptions, Workspace};
 use crate::lock::{Lock, Locked};
 use crate::manifest::{Editor, Manifest};
-use crate::model::{Difference, Entry, ErrorKind, Location, Notice, Range, Result, SkillName};
+use crate::model::{
+    Difference, Entry, ErrorKind, Location, Notice, Range, Result, SkillName, list,
+};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sync::Force;
 use crate::sys::parallel;
@@ -207,12 +209,23 @@ fn widen(
 /// The skills that gain or change a capability, and those that would bring one of them in.
 fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, Option<String>> {
     let (old, new) = (&workspace.lock.lock, &resolution.lock);
-    let gains = |name: &&SkillName| {
-        let row = SkillRow::between(name, old.skills.get(*name), new.skills.get(*name));
-        row.capabilities.iter().any(|capability| capability.change != Difference::Removed)
-    };
-    let mut pending = Vec::from_iter(new.skills.keys().filter(gains));
-    let mut risky = BTreeMap::from_iter(pending.iter().map(|name| ((*name).clone(), None)));
+    let (mut pending, mut risky) = (Vec::new(), BTreeMap::new());
+    for (name, entry) in &new.skills {
+        let was = old.skills.get(name);
+        let row = SkillRow::between(name, was, Some(entry));
+        let gains = row.capabilities.iter().any(|it| it.change != Difference::Removed);
+        // A script's digest does not cover its mode.
+        let modes = Vec::from_iter(
+            was.into_iter().flat_map(|it| entry.executables.difference(&it.executables)),
+        );
+        if gains || !modes.is_empty() {
+            risky.insert(
+                name.clone(),
+                (!gains).then(|| format!("it makes {} executable", list(modes))),
+            );
+            pending.push(name);
+        }
+    }
     while let Some(name) = pending.pop() {
         for parent in new.dependents(name).filter(|_| !resolution.wants.contains_key(name)) {
             if !risky.contains_key(&parent.name) {

@@ -55,6 +55,8 @@ fn a_record_in_format_1_still_says_what_is_skillpms() {
         .write(".mcp.json", project.read("mcp.json"));
     // With no lock and nothing declared, only the record can account for any of it.
     project.remove("skills.lock").write("skills.toml", "");
-    project.sync().omits("warning").omits("trash");
+    project.sync().omits("warning");
+    // The patched copy was the user's work before it was skillpm's.
+    assert_eq!(project.files(".skillpm/trash").len(), 1);
     assert!(!project.has(".claude") && !project.has(".mcp.json"));
 }

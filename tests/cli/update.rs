@@ -267,3 +267,13 @@ fn diff_puts_capability_changes_first() {
     assert_eq!(diff["capabilities"][0]["what"], "x.sh");
     assert!(diff["diff"].as_str().unwrap().contains(" One.\n+Mine.\n"));
 }
+
+#[test]
+fn safe_holds_a_script_that_only_becomes_executable() {
+    let world = World::new();
+    let (repo, project) = synced(&world);
+    repo.write("skills/a/tool.py", "1").commit();
+    project.settles("update");
+    repo.script("skills/a/tool.py", "1").commit();
+    project.refuses("update --safe", 0).says("it makes tool.py executable");
+}
