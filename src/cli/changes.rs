@@ -4,7 +4,7 @@ use super::line::Line;
 use super::{Exit, Ui};
 use crate::audit::redact;
 use crate::model::{CapabilityChange, Difference, Error, Notice, Result, count, list};
-use crate::ops::audit::Concerns;
+use crate::ops::Concerns;
 use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Question};
 use crate::sync::Force;

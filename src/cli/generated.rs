@@ -58,9 +58,9 @@ fn the_schemas_are_current() {
     output::<ops::check::CheckReport>("check");
     output::<ops::prompt::PromptReport>("prompt");
     output::<crate::runtime::matching::Matches>("match");
-    output::<ops::author::NewReport>("new");
-    output::<ops::author::ValidateReport>("validate");
-    output::<ops::author::PackReport>("pack");
+    output::<ops::new::NewReport>("new");
+    output::<ops::validate::ValidateReport>("validate");
+    output::<ops::pack::PackReport>("pack");
     output::<super::commands::CacheReport>("cache");
 }
 

@@ -1,5 +1,6 @@
 //! Other tools' hashes of a skill, which say what it was before anyone edited it.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest as _, Sha256};
 
 use crate::model::{Digest, ObjectId, Result};
@@ -34,7 +35,8 @@ impl Fingerprint {
                     Digest::from(lines(files, mode)) == *digest
                 }
                 Self::Dotagents(text) => {
-                    text.strip_prefix("sha256-") == Some(&base64(&lines(files, |_| "").finalize()))
+                    text.strip_prefix("sha256-")
+                        == Some(&BASE64_STANDARD.encode(lines(files, |_| "").finalize()))
                 }
             })
         };
@@ -82,15 +84,6 @@ fn with_crlf(files: &Files) -> Result<Files> {
         _ => Ok(file.clone()),
     };
     Files::new(files.iter().map(convert).collect::<Result<_>>()?)
-}
-
-fn base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let digit = |group: &[u8], place: usize| {
-        let word = (0..3).fold(0, |word, at| word << 8 | usize::from(*group.get(at).unwrap_or(&0)));
-        if place > group.len() { '=' } else { DIGITS[word >> (18 - 6 * place) & 63].into() }
-    };
-    bytes.chunks(3).flat_map(|group| (0..4).map(move |place| digit(group, place))).collect()
 }
 
 #[cfg(test)]

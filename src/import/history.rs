@@ -7,6 +7,7 @@ use super::tools::gh;
 use super::{Origin, Place, Wanted};
 use crate::model::{
     Error, Location, ObjectId, Release, Request, Result, Scheme, Selector, SkillName, Subdir,
+    present,
 };
 use crate::skill::{Files, Outline, Search};
 use crate::source::{Query, Role, Source};
@@ -47,11 +48,6 @@ pub struct Hunt<'a> {
     pub name: &'a str,
     pub origin: &'a Origin,
     pub copy: Option<&'a Files>,
-}
-
-/// Turns "there is no such thing" into `None`.
-fn present<T>(result: Result<T>) -> Result<Option<T>> {
-    result.map(Some).or_else(|error| if error.is_missing() { Ok(None) } else { Err(error) })
 }
 
 impl Hunt<'_> {

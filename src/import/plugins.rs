@@ -57,8 +57,7 @@ impl Plugins {
 
     /// The plugin that holds a skill most closely, with its place in the marketplace.
     pub fn of(&self, skill: &Subdir) -> Option<(usize, &str)> {
-        let holds =
-            |folder: &&Subdir| skill.parts().take(folder.parts().count()).eq(folder.parts());
+        let holds = |folder: &&Subdir| folder.holds(skill);
         let closeness = |plugin: &Plugin| {
             plugin.folders.iter().chain(&plugin.root).filter(holds).map(|f| f.parts().count()).max()
         };

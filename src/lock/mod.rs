@@ -95,11 +95,7 @@ impl Lock {
         struct Header {
             version: u32,
         }
-        if text
-            .lines()
-            .next()
-            .is_some_and(|line| line.starts_with('#') && line.contains("skillcask"))
-        {
+        if syntax::is_skillcask_lock(text) {
             return Err(syntax::belongs_to_skillcask(LOCK));
         }
         let parsed = syntax::parse::<RawLock>(LOCK, text);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Locked;
+use crate::manifest::{Manifest, Patches};
 use crate::model::{Error, Result};
 use crate::skill::{self, Document, File, Files, is_litter, patch};
 
@@ -15,6 +16,17 @@ impl Locked {
             Some(_) => patched.renamed(self.name.as_str()),
             None => Ok(patched),
         }
+    }
+
+    /// [`Locked::adapt`], with the patch that the manifest declares for it.
+    pub fn adapt_as_declared(
+        &self,
+        source: &Files,
+        manifest: &Manifest,
+        patches: &Patches,
+    ) -> Result<Files> {
+        let patch = manifest.skills.get(&self.name).map(|spec| patches.read(spec)).transpose()?;
+        self.adapt(source, patch.flatten().as_deref())
     }
 
     /// Fills in what follows from the files that are to be installed.

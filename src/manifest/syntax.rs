@@ -95,3 +95,8 @@ fn string(text: &str) -> String {
     }
     quoted + "\""
 }
+
+/// Whether a `skills.lock` is that of skillcask, which names itself on the first line.
+pub fn is_skillcask_lock(text: &str) -> bool {
+    text.lines().next().is_some_and(|line| line.starts_with('#') && line.contains("skillcask"))
+}

@@ -133,7 +133,7 @@ impl GitUrl {
         let secret = url.password().unwrap_or(url.username());
         let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
         let text = text.replace(self.with_credentials(), &self.public);
-        text.replace(secret, "***").replace(&*decoded, "***")
+        Secret::new(decoded).hide_in(&Secret::new(secret).hide_in(&text))
     }
 }
 

@@ -109,30 +109,7 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// The known word that `word` is most likely a slip for.
-pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
-    let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, known), known));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
-}
-
-/// "1 skill", "2 skills".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Items with commas between them, cut short when there are too many to read.
-pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    const MOST: usize = 30;
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// Whether a character can drive a terminal, reorder text, or carry text that cannot be seen.
-pub fn is_deceptive(c: char) -> bool {
-    c.is_control() || matches!(u32::from(c), 0x202a..=0x202e | 0x2066..=0x2069 | 0xe0000..=0xe007f)
+/// Turns "there is no such skill, ref or version" into `None`.
+pub fn present<T>(result: Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| if error.is_missing() { Ok(None) } else { Err(error) })
 }

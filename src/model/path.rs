@@ -94,6 +94,11 @@ impl Subdir {
         self.0.split('/').filter(|part| !part.is_empty())
     }
 
+    /// Whether `other` is this folder or lies in it.
+    pub fn holds(&self, other: &Self) -> bool {
+        self.parts().eq(other.parts().take(self.parts().count()))
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.parts().next_back()
     }

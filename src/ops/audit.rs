@@ -6,8 +6,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::report::{ChangeReport, SkillRow};
-use super::{Change, SkillState, Status, Workspace};
+use super::{SkillState, Status, Workspace};
 use crate::audit::upstream::{self, Verdict};
 use crate::audit::{self, Finding, Rule, Severity};
 use crate::lock::Locked;
@@ -218,7 +217,7 @@ impl Auditor<'_> {
         // `installed-hash` vouches for a vendored copy, so it too must follow from the source.
         let untruth = |entry: &Locked, verdict: Verdict| match verdict {
             Ok(source) => {
-                let files = self.workspace.adapted(entry, &source, patches)?;
+                let files = entry.adapt_as_declared(&source, manifest, patches)?;
                 Ok(entry.verify(&files).err().map(|_| MISSTATED.to_owned()))
             }
             Err(why) => Ok(Some(why)),
@@ -244,39 +243,5 @@ impl Auditor<'_> {
             severity: Severity::Serious,
             message: format!("`{}`: {why}", entry.name),
         }
-    }
-}
-
-/// The serious findings in skills that are about to be installed, by skill.
-pub type Concerns = BTreeMap<SkillName, Vec<Finding>>;
-
-impl Change {
-    /// Reads the skills that this change brings in or moves, and no others.
-    pub fn concerns(&self) -> Result<Concerns> {
-        let Self { workspace, resolution, .. } = self;
-        let (old, new) = (&workspace.lock.lock.skills, &resolution.lock.skills);
-        let moves = |Locked { name, .. }: &&Locked| {
-            SkillRow::between(name, old.get(name), new.get(name)).pin_changed
-        };
-        let read = |entry: &Locked| {
-            let files = workspace.files_of(entry, &resolution.patches)?;
-            let mut findings = audit::scan(&files, &entry.capabilities)?;
-            findings.retain(Finding::is_serious);
-            Ok((entry.name.clone(), findings))
-        };
-        let moved = Vec::from_iter(resolution.live.skills.values().filter(moves));
-        let mut concerns: Concerns = moved.into_par_iter().map(read).collect::<Result<_>>()?;
-        concerns.retain(|_, findings| !findings.is_empty());
-        Ok(concerns)
-    }
-}
-
-impl ChangeReport {
-    /// This report with each skill's concerns in its row.
-    pub fn with(mut self, mut concerns: Concerns) -> Self {
-        for row in &mut self.skills {
-            row.findings = concerns.remove(&row.name).unwrap_or_default();
-        }
-        self
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::report::{ChangeReport, FileRow, TrashRow};
-use super::workspace::Undo;
+use super::save::Undo;
 use super::{Workspace, warnings};
 use crate::host;
 use crate::lock::Lock;

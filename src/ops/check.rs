@@ -126,8 +126,9 @@ impl Judge {
             row.problems.extend(script::of(skill).err().map(|error| error.notice().clone()));
         }
         // A block that cannot work hides the server or script that would have been checked.
-        let (faults, oddities): (Vec<_>, _) =
-            skill.warnings().partition(|it| it.message.contains("` block that cannot work"));
+        let blocks = frontmatter.faults.iter().filter(|fault| fault.field != "requires");
+        let is_block = |it: &Notice| blocks.clone().any(|fault| it.message.ends_with(&fault.what));
+        let (faults, oddities): (Vec<_>, _) = skill.warnings().partition(is_block);
         row.problems.extend(faults);
         row.warnings = oddities;
         row.warnings.extend(warnings::unset(
@@ -185,27 +186,4 @@ pub fn install(context: &Context, name: &str) -> Result<Change> {
         ..AddOptions::default()
     };
     Offer::of(&workspace, &options)?.prepare(workspace, &options)
-}
-
-/// Who still asks for the skills that a change takes away, a line for each skill.
-pub fn bereft(change: &Change) -> Result<Vec<String>> {
-    let squads = Squads::of(&change.workspace.project().root)?.all();
-    for error in squads.iter().flat_map(|squad| &squad.errors) {
-        change
-            .workspace
-            .warn(error.clone().context("a squad could not be checked").notice().clone());
-    }
-    let before = change.workspace.lock.lock.skills.keys();
-    let gone = before.filter(|name| !change.resolution.lock.skills.contains_key(*name));
-    let users = |name: &SkillName| {
-        let needs =
-            squads.iter().flat_map(|squad| squad.needs.iter().map(move |need| (squad, need)));
-        let users = list(
-            needs
-                .filter(|(_, need)| need.skill == name.as_str())
-                .map(|(squad, need)| need.whose(squad)),
-        );
-        (!users.is_empty()).then(|| format!("`{name}` is used by {users}"))
-    };
-    Ok(gone.filter_map(users).collect())
 }

@@ -6,7 +6,6 @@ use serde::Serialize;
 use super::report::{FileRow, SkillRow};
 use super::{Status, Workspace, update};
 use crate::lock::Locked;
-use crate::manifest::Patches;
 use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
 use crate::resolve::{Finding, Intent, Targets};
 use crate::skill::{self, Files, patch};
@@ -31,23 +30,6 @@ pub struct DiffRow {
 }
 
 impl Workspace {
-    /// An entry's files as `sync` installs them.
-    pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
-        self.adapted(entry, &self.sources.restore(entry)?, patches)
-    }
-
-    /// A source's files with the entry's patch and name.
-    pub(super) fn adapted(
-        &self,
-        entry: &Locked,
-        source: &Files,
-        patches: &Patches,
-    ) -> Result<Files> {
-        let spec = self.manifest.skills.get(&entry.name);
-        let patch = spec.map(|spec| patches.read(spec)).transpose()?.flatten();
-        entry.adapt(source, patch.as_deref())
-    }
-
     /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.
     fn base_of(&self, site: &Site, wanted: &Locked) -> Result<(String, Files)> {
         let is_behind =

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Context, Shelf, author};
+use super::{Context, Shelf, new};
 use crate::host::{self, Host};
 use crate::manifest::{Manifest, syntax};
 use crate::model::{Error, Result};
@@ -48,7 +48,7 @@ pub fn with_skill(context: &Context, hosts: &[String]) -> Result<InitReport> {
     }
     let install = || {
         let shelf = Shelf::open(context.clone(), None)?;
-        let skill = author::create(&shelf, &builtin::NAME.parse()?, &builtin::files()?)?.path;
+        let skill = new::create(&shelf, &builtin::NAME.parse()?, &builtin::files()?)?.path;
         let hosts = shelf.manifest.map(|manifest| manifest.hosts).unwrap_or_default();
         Ok(InitReport { manifest: project.show(&path), hosts, skill: Some(skill) })
     };

@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::Workspace;
 use super::report::{Outcome, SkillRow};
 use crate::lock::Locked;
-use crate::model::{CapabilityChange, Location, Notice, Result, Spec, parse_version};
+use crate::model::{
+    CapabilityChange, Location, Notice, Result, Selector, Spec, list, parse_version, present,
+};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sys::parallel;
 
@@ -157,9 +159,7 @@ fn row(
         (Outcome::Removed, _) => Some("no longer needed".to_owned()),
         (Outcome::Updated, _) if kinds.is_empty() && finding.is_some() => None,
         (Outcome::Updated, _) if kinds.is_empty() => Some("files changed".to_owned()),
-        (Outcome::Updated, _) => {
-            Some(format!("capabilities changed: {}", crate::model::list(kinds)))
-        }
+        (Outcome::Updated, _) => Some(format!("capabilities changed: {}", list(kinds))),
         (_, Standing::Outdated) if moves => Some("the lock does not fit the manifest".to_owned()),
         (_, Standing::Beyond) if beyond.is_some() => Some("beyond its range or pin".to_owned()),
         _ => None,
@@ -220,7 +220,7 @@ fn beyond(
             false => entry.release.clone(),
         };
         let is_newer = match (&newest.version, &entry.request.selector) {
-            (Some(_), Some(crate::model::Selector::Tag(tag))) => newest.tag.as_ref() != Some(tag),
+            (Some(_), Some(Selector::Tag(tag))) => newest.tag.as_ref() != Some(tag),
             (Some(version), _) => is_beyond(version, pinned.version.as_deref()),
             (None, _) => true,
         };
@@ -236,9 +236,7 @@ fn beyond(
         }
         Ok(newest.label().filter(|_| is_newer))
     };
-    look().or_else(
-        |error: crate::model::Error| if error.is_missing() { Ok(None) } else { Err(error) },
-    )
+    present(look()).map(Option::flatten)
 }
 
 fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedRow> {

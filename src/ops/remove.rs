@@ -4,6 +4,7 @@ use super::{Change, SyncOptions, Workspace};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Result, SkillName, list};
 use crate::resolve::Intent;
+use crate::runtime::squad::Squads;
 
 pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let names = workspace.named(names)?.unwrap_or_default();
@@ -46,4 +47,27 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
 
 fn quoted<'a>(names: impl IntoIterator<Item = &'a SkillName>) -> String {
     list(names.into_iter().map(|name| format!("`{name}`")))
+}
+
+/// Who still asks for the skills that a change takes away, a line for each skill.
+pub fn bereft(change: &Change) -> Result<Vec<String>> {
+    let squads = Squads::of(&change.workspace.project().root)?.all();
+    for error in squads.iter().flat_map(|squad| &squad.errors) {
+        change
+            .workspace
+            .warn(error.clone().context("a squad could not be checked").notice().clone());
+    }
+    let before = change.workspace.lock.lock.skills.keys();
+    let gone = before.filter(|name| !change.resolution.lock.skills.contains_key(*name));
+    let users = |name: &SkillName| {
+        let needs =
+            squads.iter().flat_map(|squad| squad.needs.iter().map(move |need| (squad, need)));
+        let users = list(
+            needs
+                .filter(|(_, need)| need.skill == name.as_str())
+                .map(|(squad, need)| need.whose(squad)),
+        );
+        (!users.is_empty()).then(|| format!("`{name}` is used by {users}"))
+    };
+    Ok(gone.filter_map(users).collect())
 }

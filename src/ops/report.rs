@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Change;
+use super::{Change, warnings};
 use crate::audit::Finding;
 use crate::lock::{Lock, Locked};
 use crate::model::{CapabilityChange, Difference, Notice, PackageRequest, SkillName};
-use crate::project::Project;
 use crate::skill::Files;
-use crate::sync::{Action, Obstacle, ServerAction, Servers, Site};
+use crate::sync::{Action, ServerAction, Servers, Site};
 
 /// The output of `add`, `remove`, `sync`, `lock` and `update`.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -212,7 +211,7 @@ impl ChangeReport {
             }
             rows.entry(&site.name).and_modify(|row| row.include(site, action));
             if let Action::Blocked(obstacle) = action {
-                report.problems.push(blocked(site, obstacle, workspace.project()));
+                report.problems.push(warnings::blocked(site, obstacle, workspace.project()));
             }
         }
         for (name, finding) in &resolution.findings {
@@ -280,44 +279,4 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
         }
     }
     rows.into_values().collect()
-}
-
-pub(super) fn blocked(site: &Site, obstacle: &Obstacle, project: &Project) -> Notice {
-    let (place, name, force) = (site.shown(), &site.name, project.command("sync --force"));
-    let [diff, patch] =
-        ["diff", "patch"].map(|command| project.command(&format!("{command} {name}")));
-    match obstacle {
-        Obstacle::Edited(files) => {
-            let word = |difference| match difference {
-                Difference::Added => "added",
-                Difference::Changed => "modified",
-                Difference::Removed => "deleted",
-            };
-            Notice::new(format!("`{place}` has local edits, so it was left as it is"))
-                .details(
-                    files
-                        .iter()
-                        .take(20)
-                        .map(|(path, difference)| format!("{:<8}  {path}", word(*difference))),
-                )
-                .details(
-                    files
-                        .len()
-                        .checked_sub(20)
-                        .filter(|more| *more > 0)
-                        .map(|more| format!("and {more} more")),
-                )
-                .hint(format!(
-                    "see them with {diff}, keep them with {patch}, or drop them with {force}"
-                ))
-        }
-        Obstacle::NeverOurs => Notice::new(format!(
-            "`{place}` is a skill of your own, so it was left as it is"
-        ))
-        .hint("install under another name with `--as`, or move yours to the trash with `--force`"),
-        Obstacle::NotAFolder => {
-            Notice::new(format!("`{place}` is a link or a file, so it was left as it is"))
-                .hint("move it to the trash with `--force`")
-        }
-    }
 }

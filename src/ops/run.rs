@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Shelf, exec};
+use super::{Access, Shelf, exec};
 use crate::lock::LockFile;
 use crate::manifest::Manifest;
 use crate::model::{Error, Result, SkillName};
@@ -49,9 +49,7 @@ pub fn script(shelf: &Shelf, name: &str, values: &BTreeMap<String, String>) -> R
 
 pub(super) fn interpreter(runtime: Runtime) -> String {
     match runtime {
-        Runtime::Python if process::find("python3").is_some() && !cfg!(windows) => {
-            "python3".to_owned()
-        }
+        Runtime::Python => process::python().to_owned(),
         other => other.to_string(),
     }
 }
@@ -90,13 +88,7 @@ pub fn session(shelf: &Shelf, name: &str, config: &Value, cwd: &Path) -> Result<
     Ok(Session::new(skill.name(), handlers, node, config.clone()))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    /// An agent may also save skills.
-    Write,
-}
-
+/// With write access, an agent may also save skills.
 pub fn tools(shelf: &Shelf, access: Access, sessions: Vec<Session>) -> Result<Tools> {
     shelf.survey();
     let (project, roots) = (shelf.project().clone(), shelf.writable_roots());

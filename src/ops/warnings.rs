@@ -1,13 +1,13 @@
-//! What is worth saying about a project that syncs, but may not work.
+//! What is worth saying about a project after a sync: what was left, and what may not work.
 
 use std::collections::BTreeSet;
 
 use super::Change;
 use crate::host::{Config, Layout};
 use crate::lock::Lock;
-use crate::model::{Notice, ServerName, VarName, list};
+use crate::model::{Difference, Notice, ServerName, VarName, list};
 use crate::project::{Project, Scope, Variables, dotenv};
-use crate::sync::{Action, ConfigPlan, Plan, ServerAction, Servers};
+use crate::sync::{Action, ConfigPlan, Obstacle, Plan, ServerAction, Servers, Site};
 
 pub fn all(change: &Change) -> Vec<Notice> {
     let Some(plan) = &change.plan else { return Vec::new() };
@@ -125,4 +125,45 @@ pub(super) fn unset(
     (!unset.is_empty()).then(|| {
         Notice::new(format!("{who} needs {}", list(&unset))).hint(format!("add {it} to `{file}`"))
     })
+}
+
+/// Why a copy was left as it is, and the ways on.
+pub(super) fn blocked(site: &Site, obstacle: &Obstacle, project: &Project) -> Notice {
+    let (place, name, force) = (site.shown(), &site.name, project.command("sync --force"));
+    let [diff, patch] =
+        ["diff", "patch"].map(|command| project.command(&format!("{command} {name}")));
+    match obstacle {
+        Obstacle::Edited(files) => {
+            let word = |difference| match difference {
+                Difference::Added => "added",
+                Difference::Changed => "modified",
+                Difference::Removed => "deleted",
+            };
+            Notice::new(format!("`{place}` has local edits, so it was left as it is"))
+                .details(
+                    files
+                        .iter()
+                        .take(20)
+                        .map(|(path, difference)| format!("{:<8}  {path}", word(*difference))),
+                )
+                .details(
+                    files
+                        .len()
+                        .checked_sub(20)
+                        .filter(|more| *more > 0)
+                        .map(|more| format!("and {more} more")),
+                )
+                .hint(format!(
+                    "see them with {diff}, keep them with {patch}, or drop them with {force}"
+                ))
+        }
+        Obstacle::NeverOurs => Notice::new(format!(
+            "`{place}` is a skill of your own, so it was left as it is"
+        ))
+        .hint("install under another name with `--as`, or move yours to the trash with `--force`"),
+        Obstacle::NotAFolder => {
+            Notice::new(format!("`{place}` is a link or a file, so it was left as it is"))
+                .hint("move it to the trash with `--force`")
+        }
+    }
 }

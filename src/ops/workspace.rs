@@ -1,19 +1,20 @@
 //! A project's manifest and lock as a command found them, with the edits it means to make.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::report::TrashRow;
 use super::{Context, init};
 use crate::host::Layout;
-use crate::lock::{Lock, LockFile};
+use crate::lock::{Lock, LockFile, Locked};
 use crate::manifest::{Manifest, Patches};
-use crate::model::{Error, Notice, Result, SkillName};
+use crate::model::{Notice, Result, SkillName};
 use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::{self, Intent, Resolution};
-use crate::skill::{MAX_BYTES, patch};
+use crate::skill::Files;
 use crate::source::Sources;
-use crate::sync::Guard;
-use crate::sys::fs::{self, Draft, Mode};
+use crate::sync::{Area, Guard};
+use crate::sys::fs::{self};
 use crate::sys::text::{self, Text};
 
 pub struct Workspace {
@@ -29,32 +30,8 @@ pub struct Workspace {
     pub(super) replaceable: BTreeSet<PathBuf>,
     manifest_on_disk: Option<Text>,
     /// The bytes of the manifest and the lock when the command began.
-    as_found: Vec<(&'static str, Option<Vec<u8>>)>,
+    pub(super) as_found: Vec<(&'static str, Option<Vec<u8>>)>,
     _guard: Option<Guard>,
-}
-
-/// The files that a command replaced, so that a failure can put them back. What each held is
-/// drafted beforehand, since a disk that has filled up still allows a rename.
-#[derive(Default)]
-pub struct Undo(Vec<(PathBuf, Option<Draft>)>);
-
-impl Undo {
-    fn write(&mut self, project: &Project, path: PathBuf, bytes: &[u8]) -> Result<()> {
-        let old = fs::read(&path, 2 * MAX_BYTES)?;
-        let old = old.map(|old| project.draft(&path, &old, Mode::Plain)).transpose()?;
-        project.write(&path, bytes, Mode::Plain)?;
-        self.0.push((path, old));
-        Ok(())
-    }
-
-    /// Stops at a file that cannot be put back, since each earlier state is one that `sync` can finish.
-    pub fn run(self) {
-        let restore = |(path, old): (PathBuf, Option<Draft>)| match old {
-            Some(draft) => draft.publish(),
-            None => fs::remove(&path),
-        };
-        drop(self.0.into_iter().rev().try_for_each(restore));
-    }
 }
 
 impl Workspace {
@@ -163,49 +140,21 @@ impl Workspace {
         (!names.is_empty()).then(|| names.iter().map(check).collect()).transpose()
     }
 
+    /// An entry's files as `sync` installs them.
+    pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
+        entry.adapt_as_declared(&self.sources.restore(entry)?, &self.manifest, patches)
+    }
+
+    pub(super) fn move_to_trash(&self, path: &Path) -> Result<TrashRow> {
+        let (project, area) =
+            (self.project(), Area::near(self.project(), path.parent().unwrap_or(path))?);
+        area.prepare()?;
+        let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
+        fs::rename(path, &to)?;
+        Ok(TrashRow { path: project.show(path), to: project.show(&to) })
+    }
+
     pub fn changes_manifest(&self) -> bool {
         self.manifest_on_disk.as_ref() != Some(&self.manifest.text)
-    }
-
-    /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.
-    fn check_untouched(&self) -> Result<()> {
-        for (name, found) in &self.as_found {
-            if fs::read(&self.project().destination(name)?, text::LIMIT)? != *found {
-                return Err(Error::new(format!("{name} changed while skillpm was working"))
-                    .hint("nothing was changed; run the command again"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes the manifest, the lock and the patches, in an order that `sync` can finish from.
-    pub(super) fn save(&self, resolution: &Resolution, undo: &mut Undo) -> Result<()> {
-        let (project, patches) = (self.project(), &resolution.patches);
-        let lock = self.lock.replacement(&resolution.lock);
-        if self.changes_manifest() || lock.is_some() {
-            self.check_untouched()?;
-        }
-        let mut waiting = Vec::new();
-        for (path, bytes) in &patches.unwritten {
-            let destination = project.destination(path.as_str())?;
-            match patches.on_disk(path)? {
-                None => undo.write(project, destination, bytes)?,
-                Some(old) => {
-                    project.write(
-                        &patches.waiting_place(&old, patch::digest(bytes))?,
-                        bytes,
-                        Mode::Plain,
-                    )?;
-                    waiting.push((destination, bytes));
-                }
-            }
-        }
-        if self.changes_manifest() {
-            undo.write(project, project.destination(MANIFEST)?, &self.manifest.text.to_bytes())?;
-        }
-        if let Some(bytes) = lock {
-            undo.write(project, project.destination(LOCK)?, &bytes)?;
-        }
-        waiting.into_iter().try_for_each(|(path, bytes)| undo.write(project, path, bytes))
     }
 }

@@ -8,7 +8,9 @@ use super::pin::relabel;
 use super::solve::{Catalog, Choice};
 use super::{Finding, Intent, Resolver, Want, fit, stale};
 use crate::lock::Locked;
-use crate::model::{Entry, Error, Location, Request, Result, SkillName, Spec};
+use crate::model::{
+    Entry, Error, ErrorKind, Location, Release, Request, Result, Scheme, SkillName, Spec, present,
+};
 use crate::source::Role;
 use crate::sys::{locked, parallel};
 
@@ -187,10 +189,8 @@ impl Resolver<'_> {
         }
         let mut release = parent.release.clone();
         // The parent's own version says nothing of its sibling's.
-        if !parent.location.is_package()
-            && release.versions != Some(crate::model::Scheme::RepositoryTags)
-        {
-            release = crate::model::Release { commit: release.commit, ..Default::default() };
+        if !parent.location.is_package() && release.versions != Some(Scheme::RepositoryTags) {
+            release = Release { commit: release.commit, ..Default::default() };
         }
         match (self.pin(want, release), old.filter(|_| self.may_move(&parent.name))) {
             (Err(error), Some(old)) if error.is_missing() => {
@@ -235,7 +235,7 @@ impl Catalog for Resolver<'_> {
             self.choose(parent, &want).map(|choice| (want, choice))
         };
         choose().map_err(|error: Error| match error.kind() {
-            crate::model::ErrorKind::No => error,
+            ErrorKind::No => error,
             _ => error.context(format!("`{}` requires `{reference}`", parent.name)),
         })
     }
@@ -254,10 +254,8 @@ impl Catalog for Resolver<'_> {
         self.may_fetch(|| {
             format!("`{}` is locked at a version that `requires` does not admit", want.name)
         })?;
-        let versions = match self.sources.get(&want.spec.location)?.versions(&query) {
-            Err(error) if error.is_missing() => Vec::new(),
-            versions => versions?,
-        };
+        let versions =
+            present(self.sources.get(&want.spec.location)?.versions(&query))?.unwrap_or_default();
         let range = want.spec.request.range();
         for release in versions
             .into_iter()
@@ -266,7 +264,7 @@ impl Catalog for Resolver<'_> {
             match self.pin(want, release) {
                 Ok(entry) => choices.push(entry),
                 // The skill is not in that version, or its patch conflicts there.
-                Err(error) if error.kind() != crate::model::ErrorKind::Failed => {}
+                Err(error) if error.kind() != ErrorKind::Failed => {}
                 Err(error) => {
                     return Err(
                         error.context(format!("could not read the versions of `{}`", want.name))

@@ -6,10 +6,7 @@ use crate::model::{Difference, Location, Request, Selector, Spec};
 /// Whether `entry` pins the skill that `spec` means, at whatever release.
 pub fn is_same_skill(spec: &Spec, entry: &Locked) -> bool {
     let (new, old) = (&spec.request, &entry.request);
-    let is_within = new
-        .within
-        .iter()
-        .all(|within| within.parts().eq(entry.subdir.parts().take(within.parts().count())));
+    let is_within = new.within.iter().all(|within| within.holds(&entry.subdir));
     spec.location == entry.location
         && new.skill == old.skill
         && (new.within == old.within || is_within)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Finding, Intent, Resolver, Want};
 use crate::lock::Locked;
-use crate::model::{Error, ErrorKind, Location, Notice, Release, Result, Scheme};
+use crate::model::{Error, ErrorKind, Location, Notice, Release, Result};
 use crate::skill::{Document, Files, SKILL_FILE, patch};
 use crate::source::{Loaded, Query};
 use crate::sys::locked;
@@ -35,10 +35,9 @@ impl Resolver<'_> {
         if let Some(old) = query.locked.filter(|old| !old.location.is_path())
             && self.has_same_tree(old, &release, &query)?
         {
-            let is_own_label = matches!(old.release.versions, None | Some(Scheme::Frontmatter));
             let is_surveyed =
                 matches!(self.intent, Intent::Survey(_)) && self.is_intact(want, old)?;
-            if is_surveyed && (release.version.is_some() || is_own_label) {
+            if is_surveyed && (release.version.is_some() || old.release.has_own_label()) {
                 let version = release.version.clone().or(old.release.version.clone());
                 return Ok(Locked {
                     release: Release { version, ..release },
@@ -74,8 +73,11 @@ impl Resolver<'_> {
     /// Keeps a pin, and records afresh what its files say.
     pub(super) fn rebuild(&self, want: &Want, old: &Locked) -> Result<Locked> {
         let mut entry = old.pin();
-        let is_own_label = matches!(entry.release.versions, None | Some(Scheme::Frontmatter));
-        entry.release.version.take_if(|_| is_own_label && !old.location.is_package());
+
+        entry
+            .release
+            .version
+            .take_if(|_| old.release.has_own_label() && !old.location.is_package());
         self.finish(want, Loaded { files: self.sources.restore(old)?, entry, warnings: Vec::new() })
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Resolver, fit};
 use crate::lock::{Expansion, Lock, Locked};
-use crate::model::{Difference, Notice, Range, Result, parse_version};
+use crate::model::{Difference, Notice, Range, Result, parse_version, present};
 use crate::project::{LOCK, MANIFEST};
 
 impl Resolver<'_> {
@@ -82,10 +82,7 @@ impl Resolver<'_> {
             return Ok(Ordering::Equal);
         }
         let source = self.sources.get(&ours.location)?;
-        let date = |entry: &Locked| match source.date(&entry.release) {
-            Err(error) if error.is_missing() => Ok(None),
-            date => date,
-        };
+        let date = |entry: &Locked| present(source.date(&entry.release)).map(Option::flatten);
         Ok(match (date(ours)?, date(theirs)?) {
             (Some(a), Some(b)) if a == b && source.follows(&ours.release, &theirs.release)? => {
                 Ordering::Less

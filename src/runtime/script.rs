@@ -14,7 +14,7 @@ pub fn of(skill: &Skill) -> Result<(&Script, PathBuf)> {
     let (name, frontmatter) = (skill.name(), skill.frontmatter());
     let Some(script) = &frontmatter.script else {
         return Err(Error::new(format!("`{name}` has no script to run"))
-            .details(frontmatter.faults.iter().map(|fault| format!("it has {fault}")))
+            .details(frontmatter.faults.iter().map(|fault| format!("it has {}", fault.what)))
             .hint("a skill names its script with `script.path` in its frontmatter"));
     };
     let file = contents::locate(skill.folder()?, script.path.as_str());

@@ -72,13 +72,13 @@ impl Document {
         let plain = self.odd_encoding.into_iter().chain(bare).map(str::to_owned);
         plain
             .chain(yaml)
-            .chain(self.frontmatter.faults.iter().map(|f| format!("has {f}")))
+            .chain(self.frontmatter.faults.iter().map(|f| format!("has {}", f.what)))
             .collect()
     }
 }
 
 /// Where the frontmatter lies, and where the body starts.
-fn split(text: &str) -> Option<(Range<usize>, usize)> {
+pub(super) fn split(text: &str) -> Option<(Range<usize>, usize)> {
     let mut offset = 0;
     let mut lines = text.split_inclusive('\n').map(|line| {
         offset += line.len();
@@ -98,7 +98,7 @@ fn strict(header: &str) -> Result<Map<String, Value>, YamlError> {
 }
 
 /// The header's top-level fields, each with the lines that continue it.
-fn fields_of(header: &str) -> Vec<Range<usize>> {
+pub(super) fn fields_of(header: &str) -> Vec<Range<usize>> {
     let (mut fields, mut offset) = (Vec::<Range<usize>>::new(), 0);
     for line in header.split_inclusive('\n') {
         let key = line.split_once(':').map_or("", |(key, _)| key.trim_end());
@@ -147,63 +147,6 @@ fn quote_values(field: &str) -> String {
     field.lines().take(1000).map(mend).collect()
 }
 
-/// A SKILL.md with its `name:` line replaced, and every other byte kept.
-/// `None` if it has no such line, in which case hosts go by the folder, or if other fields hang on
-/// that line, as they do on a YAML anchor.
-pub fn rename(bytes: &[u8], name: &str) -> Option<Vec<u8>> {
-    field_at(&Text::decode(bytes).ok()?.content, "name")?;
-    let renamed = set_field(bytes, "name", name)?;
-    let (mut old, new) = (Document::parse(bytes).ok()?, Document::parse(&renamed).ok()?);
-    old.fields.insert("name".to_owned(), name.into());
-    let is_intact = new.yaml_error.is_none() && new.fields == old.fields;
-    (is_intact || old.yaml_error.is_some()).then_some(renamed)
-}
-
-/// A SKILL.md with a new value for a field, where it is: at the top level, or else in `metadata`.
-/// Quotes and comments stay, so `value` must be a plain word. A field that is in neither is added.
-pub fn set_value(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
-    let mut fields = Value::Object(Document::parse(bytes).ok()?.fields);
-    let places = [format!("/{key}"), format!("/metadata/{key}")];
-    let found = places.iter().find_map(|at| Some((at, yaml::text(fields.pointer(at)?)?)));
-    let Some((place, old)) = found else { return set_field(bytes, key, value) };
-    *fields.pointer_mut(place)? = value.into();
-    let text = Text::decode(bytes).ok()?;
-    let (header, _) = split(&text.content)?;
-    // The old value may be spelled elsewhere too. Reading the result back tells which is the one.
-    let edit = |(at, _): (usize, &str)| {
-        let (mut content, start) = (text.content.clone(), header.start + at);
-        content.replace_range(start..start + old.len(), value);
-        let edited = Text { content, encoding: text.encoding }.to_bytes();
-        (Value::Object(Document::parse(&edited).ok()?.fields) == fields).then_some(edited)
-    };
-    let edited = text.content[header.clone()].match_indices(old.as_str()).take(200).find_map(edit);
-    edited.or_else(|| set_field(bytes, key, value).filter(|_| *place == places[0]))
-}
-
-/// A SKILL.md with one field replaced or added, and every other byte kept.
-/// `None` if it has no frontmatter.
-fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
-    let mut text = Text::decode(bytes).ok()?;
-    let (header, _) = split(&text.content)?;
-    let field = field_at(&text.content, key).unwrap_or(header.end..header.end);
-    let line_end = text::line_end(&text.content[field.start..]);
-    text.content.replace_range(field, &format!("{key}: {}{line_end}", yaml::scalar(value)));
-    Some(text.to_bytes())
-}
-
-/// The lines of a SKILL.md that hold a top-level field.
-fn field_at(text: &str, key: &str) -> Option<Range<usize>> {
-    let (header, _) = split(text)?;
-    let field = fields_of(&text[header.clone()])
-        .into_iter()
-        .map(|field| header.start + field.start..header.start + field.end)
-        .find(|field| yaml::line_of(&text[field.clone()], key) == Some(1))?;
-    // Comments and blank lines after the value are not part of it.
-    let lines = text[field.clone()].split_inclusive('\n').rev();
-    let after = lines.take_while(|line| line.starts_with('#') || line.trim().is_empty());
-    Some(field.start..field.end - after.map(str::len).sum::<usize>())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -246,19 +189,5 @@ mod tests {
         let document = Document::parse(b"# Title\n---\nname: x\n---\n").unwrap();
         assert_eq!(document.oddities(), ["has no frontmatter"]);
         assert!(document.body.starts_with("# Title"));
-    }
-
-    #[test]
-    fn renaming_changes_only_the_name() {
-        let before = "---\r\nm:\r\n  name: a\r\nname: >\r\n  old\r\n# note\r\n---\r\nname: b\r\n";
-        let after = "---\r\nm:\r\n  name: a\r\nname: new\r\n# note\r\n---\r\nname: b\r\n";
-        assert_eq!(rename(before.as_bytes(), "new").unwrap(), after.as_bytes());
-        assert_eq!(rename(b"---\nname: a\n---\n", "12").unwrap(), b"---\nname: \"12\"\n---\n");
-        assert_eq!(rename(b"name: a\n", "new"), None);
-        for value in ["\n\n  old", " |\n  a\n\n  b", "\n- a"] {
-            let renamed = rename(format!("---\nname:{value}\n\nx: 1\n---\n").as_bytes(), "new");
-            assert_eq!(renamed.unwrap(), b"---\nname: new\n\nx: 1\n---\n");
-        }
-        assert_eq!(rename(b"---\nname: &n a\nmcp: { server_name: *n }\n---\n", "new"), None);
     }
 }

@@ -1,14 +1,14 @@
 //! A skill's list of files, which feeds hashing, installing and checking alike.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::scan::Scan;
 use super::{Document, SKILL_FILE};
 use crate::model::{Digest, Error, RelPath, Result};
 use crate::sys::fs::{self, Mode};
@@ -99,96 +99,12 @@ impl File {
         let mode = if self.executable { Mode::Executable } else { Mode::Plain };
         // What lands is hashed again, since its source is a file that anyone could have changed.
         let scan = Scan::of(&mut self.content.open()?, &mut fs::create(path, mode)?)?;
-        if Digest::from(scan.exact) != self.digest {
+        if scan.finish().0 != self.digest {
             let message = format!("`{}` changed while it was being copied", self.path);
             return Err(Error::new(message).hint("run the command again"));
         }
         Ok(())
     }
-}
-
-/// Both digests of a file, in one pass.
-#[derive(Default)]
-struct Scan {
-    exact: Sha256,
-    /// Splits off from `exact` at the first carriage return.
-    folded: Option<Sha256>,
-    holds_return: bool,
-    is_binary: bool,
-    has_shebang: bool,
-    size: u64,
-}
-
-impl Scan {
-    fn of(from: &mut dyn Read, copy: &mut dyn Write) -> io::Result<Self> {
-        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 << 10]));
-        BUFFER.with_borrow_mut(|buffer| {
-            let mut scan = Self::default();
-            loop {
-                let length = fill(from, buffer)?;
-                scan.update(&buffer[..length]);
-                copy.write_all(&buffer[..length])?;
-                if length < buffer.len() {
-                    return Ok(scan);
-                }
-            }
-        })
-    }
-
-    fn update(&mut self, chunk: &[u8]) {
-        if self.size == 0 {
-            self.is_binary = is_binary(chunk);
-            self.has_shebang = chunk.starts_with(b"#!");
-        }
-        if self.folded.is_none() && !self.is_binary && memchr::memchr(b'\r', chunk).is_some() {
-            self.folded = Some(self.exact.clone());
-        }
-        if let Some(folded) = self.folded.as_mut().filter(|_| !chunk.is_empty()) {
-            if self.holds_return && chunk[0] != b'\n' {
-                folded.update(b"\r");
-            }
-            let rest = chunk.strip_suffix(b"\r");
-            self.holds_return = rest.is_some();
-            folded.update(fold_line_ends(rest.unwrap_or(chunk)));
-        }
-        self.exact.update(chunk);
-        self.size += chunk.len() as u64;
-    }
-
-    fn finish(self) -> (Digest, Digest) {
-        let exact = self.exact.into();
-        let tail: &[u8] = if self.holds_return { b"\r" } else { b"" };
-        (exact, self.folded.map_or(exact, |folded| folded.chain_update(tail).into()))
-    }
-}
-
-/// Reads until the buffer is full or the input ends, in as few calls as that takes.
-fn fill(from: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut length = 0;
-    while length < buffer.len() {
-        match from.read(&mut buffer[length..]) {
-            Ok(0) => break,
-            Ok(count) => length += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(length)
-}
-
-/// As git tells: by a NUL near the start.
-pub fn is_binary(bytes: &[u8]) -> bool {
-    memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
-}
-
-pub(super) fn fold_line_ends(bytes: &[u8]) -> Vec<u8> {
-    let (mut folded, mut start) = (Vec::with_capacity(bytes.len()), 0);
-    for at in memchr::memmem::find_iter(bytes, b"\r\n") {
-        folded.extend(&bytes[start..at]);
-        start = at + 1;
-    }
-    folded.extend(&bytes[start..]);
-    folded
 }
 
 /// The hash of a folder: one `sha256sum` line for each file, sorted by path.

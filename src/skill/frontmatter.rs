@@ -67,6 +67,15 @@ pub struct Script {
     pub invoke: Option<String>,
 }
 
+/// Something in the frontmatter that cannot work.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// `mcp`, `script` or `requires`.
+    pub field: &'static str,
+    /// The end of a sentence: "an `mcp` block that cannot work (…)".
+    pub what: String,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Frontmatter {
     pub name: Option<String>,
@@ -86,8 +95,8 @@ pub struct Frontmatter {
     pub requires: BTreeMap<String, Entry>,
     /// The programs that it needs.
     pub bins: Vec<String>,
-    /// Blocks that were left out because they cannot work, such as "an `mcp` block that …".
-    pub faults: Vec<String>,
+    /// What was left out.
+    pub faults: Vec<Fault>,
 }
 
 impl Frontmatter {
@@ -111,12 +120,12 @@ impl Frontmatter {
         if field("mcp").is_object()
             && let Err(error) = read.read_mcp(field("mcp"))
         {
-            read.fault("an `mcp` block", &error);
+            read.fault("mcp", "an `mcp` block", &error);
         }
         if field("script").is_object() {
             match read_script(field("script")) {
                 Ok(script) => read.script = Some(script),
-                Err(error) => read.fault("a `script` block", &error),
+                Err(error) => read.fault("script", "a `script` block", &error),
             }
         }
         let has_mcp = read.server.is_some() || field("mcp").is_object();
@@ -132,8 +141,9 @@ impl Frontmatter {
         read
     }
 
-    fn fault(&mut self, what: &str, error: &Error) {
-        self.faults.push(format!("{what} that cannot work ({})", error.notice().message));
+    fn fault(&mut self, field: &'static str, what: &str, error: &Error) {
+        let what = format!("{what} that cannot work ({})", error.notice().message);
+        self.faults.push(Fault { field, what });
     }
 
     fn read_mcp(&mut self, block: &Value) -> Result<()> {
@@ -203,7 +213,7 @@ impl Frontmatter {
         });
         match checked {
             Ok(entry) => drop(self.requires.insert(name.to_owned(), entry)),
-            Err(error) => self.fault(&format!("a requirement `{name}`"), &error),
+            Err(error) => self.fault("requires", &format!("a requirement `{name}`"), &error),
         }
     }
 }

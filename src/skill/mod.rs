@@ -4,6 +4,7 @@ mod declared;
 mod dir;
 mod discover;
 mod document;
+mod edit;
 #[cfg(test)]
 pub mod fields;
 mod files;
@@ -11,20 +12,22 @@ mod frontmatter;
 mod gather;
 mod installed;
 pub mod patch;
+mod scan;
 mod tree;
 pub mod yaml;
 
 pub use declared::{capabilities, sibling_links};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
-pub use document::{Document, rename, set_value};
+pub use document::Document;
+pub use edit::{rename, set_value};
 pub use files::{
-    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_binary,
-    is_litter,
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::Outline;
 pub use installed::Installed;
+pub use scan::is_binary;
 pub use tree::{Node, Tree};
 
 /// The file that makes a folder a skill.

@@ -173,9 +173,7 @@ fn load(inputs: &Inputs, entries: &[&Locked]) -> Result<BTreeMap<SkillName, File
     };
     let adapt = |(entry, source): (&&Locked, Option<Result<Files>>)| {
         let adapt = |source: Result<Files>| {
-            let spec = inputs.manifest.skills.get(&entry.name);
-            let patch = spec.map(|spec| inputs.patches.read(spec)).transpose()?.flatten();
-            let files = entry.adapt(&source?, patch.as_deref())?;
+            let files = entry.adapt_as_declared(&source?, inputs.manifest, inputs.patches)?;
             entry.verify(&files)?;
             Ok::<_, Error>((entry.name.clone(), files))
         };

@@ -100,3 +100,9 @@ pub fn replace_with(command: &mut Command) -> io::Error {
         Err(error) => error,
     }
 }
+
+/// What this machine calls Python 3. On Windows `python3` is often only a link to a shop.
+pub fn python() -> &'static str {
+    let names = if cfg!(windows) { ["python", "python3"] } else { ["python3", "python"] };
+    names.into_iter().find(|name| find(name).is_some()).unwrap_or(names[0])
+}

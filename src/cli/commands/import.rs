@@ -7,8 +7,9 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::import::Evidence;
 use crate::model::{Difference, Error, Result, count, list};
+use crate::ops::Access;
 use crate::ops::Context;
-use crate::ops::import::{self, Access, ImportReport, ImportRow};
+use crate::ops::import::{self, ImportReport, ImportRow};
 
 /// Take over another tool's skills, at the versions that they are
 #[derive(clap::Args)]

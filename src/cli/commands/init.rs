@@ -4,7 +4,8 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
-use crate::ops::import::{self, Access};
+use crate::ops::Access;
+use crate::ops::import::{self};
 use crate::ops::init;
 
 /// Write a manifest, for the hosts found in the project

@@ -6,7 +6,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, SkillName};
-use crate::ops::{Shelf, author};
+use crate::ops::{Shelf, new};
 use crate::runtime::scaffold::Blueprint;
 use crate::skill::{Runtime, SkillType};
 
@@ -62,7 +62,7 @@ impl Args {
             .filter_map(|(folder, is_wanted)| is_wanted.then_some(folder))
             .collect();
         let blueprint = Blueprint { name, description, kind, runtime, folders };
-        let report = author::create(
+        let report = new::create(
             &Shelf::open(global.context(ui)?, None)?,
             &blueprint.name,
             &blueprint.files()?,

@@ -6,7 +6,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, count};
-use crate::ops::{Shelf, author};
+use crate::ops::{Shelf, pack};
 
 /// Export a skill as a reproducible zip
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let (shelf, force) = (Shelf::open(global.context(ui)?, None)?, changes::force(self.force));
         let report =
-            author::pack(&shelf, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
+            pack::pack(&shelf, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
         ui.report(&report, |it| {
             vec![Line::from(format!("Packed {} into {}", count(it.files.len(), "file"), it.path))]
         });

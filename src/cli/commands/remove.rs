@@ -4,7 +4,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Error, Notice, Result};
-use crate::ops::{Workspace, check, remove};
+use crate::ops::{Workspace, remove};
 
 /// Take skills out of the manifest, the lock and the project
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let mut change = remove::prepare(Workspace::edit(&global.context(ui)?)?, &self.skills)?;
-        mind_squads(&check::bereft(&change)?, ui)?;
+        mind_squads(&remove::bereft(&change)?, ui)?;
         Ok(changes::conclude(&changes::apply(&mut change, ui)?, ui))
     }
 }

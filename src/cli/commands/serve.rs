@@ -8,7 +8,8 @@ use super::run::{json_object, wind_up};
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::Result;
-use crate::ops::run::{self, Access};
+use crate::ops::Access;
+use crate::ops::run::{self};
 use crate::runtime::serve;
 use crate::sys::signal;
 

@@ -9,7 +9,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, count, list};
 use crate::ops::Shelf;
-use crate::ops::author::{self, Tolerance, ValidateRow};
+use crate::ops::validate::{self, Tolerance, ValidateRow};
 use crate::runtime::validate::Rules;
 
 /// Check skills strictly, without running them
@@ -31,7 +31,7 @@ impl Args {
         let rules = if self.spec { Rules::Standard } else { Rules::Skillpm };
         let tolerance = if self.strict { Tolerance::Nothing } else { Tolerance::Warnings };
         let shelf = Shelf::open(global.context(ui)?, None)?;
-        let report = author::validate(&shelf, &global.cwd()?, &self.paths, rules, tolerance)?;
+        let report = validate::validate(&shelf, &global.cwd()?, &self.paths, rules, tolerance)?;
         let invalid = report.skills.iter().filter(|row| !row.valid).count();
         ui.report(&report, |report| {
             let warnings = report.skills.iter().map(|row| row.verdict.warnings.len()).sum();

@@ -43,9 +43,11 @@ impl ToolFile {
         let tool = FILES.iter().find(|(_, names)| names.contains(&name))?.0;
         let is_theirs = || {
             let content = text::read(path).ok()??.content;
-            let first = content.lines().next().filter(|line| line.starts_with('#'));
-            let is_lock = name.ends_with(".lock");
-            Some(if is_lock { first?.contains("skillcask") } else { is_skillcask(&content) })
+            Some(if name == LOCK {
+                syntax::is_skillcask_lock(&content)
+            } else {
+                is_skillcask(&content)
+            })
         };
         let is_ambiguous = [MANIFEST, LOCK].contains(&name);
         (!is_ambiguous || is_theirs() == Some(true)).then(|| Self { tool, path: path.to_owned() })

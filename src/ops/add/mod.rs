@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use place::Place;
 
-use super::{Change, SyncOptions, Workspace, report};
+use super::{Change, SyncOptions, Workspace, warnings};
 use crate::import::{Plugins, plugin_variables};
 use crate::manifest::Editor;
 use crate::model::{
@@ -309,7 +309,7 @@ fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
         if let Action::Blocked(obstacle) = action {
             return Err(Error::of(
                 ErrorKind::No,
-                report::blocked(site, obstacle, workspace.project()),
+                warnings::blocked(site, obstacle, workspace.project()),
             ));
         }
     }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::model::{
-    Ecosystem, Error, GitUrl, Location, PackageRequest, Range, Result, SkillName, Subdir,
+    ARCHIVE_ENDINGS, Ecosystem, Error, GitUrl, Location, PackageRequest, Range, Result, SkillName,
+    Subdir,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +33,6 @@ pub struct Spelling {
 }
 
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
-const DOWNLOADS: [&str; 6] = [".md", ".zip", ".skill", ".tar.gz", ".tgz", ".json"];
 /// What stands between a repository and a ref in the URLs of GitHub, GitLab, Gitea and Bitbucket.
 const BROWSING: [&str; 8] = [
     "/-/tree/",
@@ -186,7 +186,7 @@ impl Spelling {
         }
         if path == "/"
             || path.contains("/.well-known/")
-            || DOWNLOADS.iter().any(|end| path.ends_with(end))
+            || [".md", ".json"].iter().chain(&ARCHIVE_ENDINGS).any(|end| path.ends_with(end))
                 && after_repository < path.len() + usize::from(!is_forge)
         {
             return Ok(Self::of(Origin::At(download)));

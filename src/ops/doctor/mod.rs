@@ -9,7 +9,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{SkillState, Status, Workspace, report, run, warnings};
+use super::{SkillState, Status, Workspace, run, warnings};
 use crate::model::{Notice, Result, Server, count, list};
 use crate::project::{Variables, dotenv};
 use crate::runtime::handlers::Handlers;
@@ -150,7 +150,9 @@ impl Patient<'_> {
         let (mut behind, mut notices) = (BTreeSet::new(), Vec::new());
         for (site, action) in plan.map_or(&self.status.copies, |plan| &plan.copies) {
             match action {
-                Action::Blocked(obstacle) => notices.push(report::blocked(site, obstacle, project)),
+                Action::Blocked(obstacle) => {
+                    notices.push(warnings::blocked(site, obstacle, project))
+                }
                 Action::Install
                 | Action::Replace(_)
                 | Action::Remove(_)

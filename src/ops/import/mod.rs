@@ -11,7 +11,7 @@ pub use report::{ImportReport, ImportRow, KeptRow};
 use self::scope::{Finds, Focus};
 use super::patch::{entry_for, free_path, from_installed, patch_between};
 use super::report::{ChangeReport, FileRow};
-use super::{Change, Context, SyncOptions, Workspace, init};
+use super::{Access, Change, Context, SyncOptions, Workspace, init};
 use crate::import::{
     Audience, Claims, Copy, Evidence, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
 };
@@ -23,12 +23,6 @@ use crate::source::Query;
 use crate::sync::Guard;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text::LIMIT;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-}
 
 pub struct Import {
     /// `None` if there is nothing to take over.

@@ -191,14 +191,3 @@ impl Merge {
             .try_for_each(|path| fs::remove(path))?)
     }
 }
-
-impl Workspace {
-    pub(in crate::ops) fn move_to_trash(&self, path: &std::path::Path) -> Result<TrashRow> {
-        let (project, area) =
-            (self.project(), Area::near(self.project(), path.parent().unwrap_or(path))?);
-        area.prepare()?;
-        let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
-        fs::rename(path, &to)?;
-        Ok(TrashRow { path: project.show(path), to: project.show(&to) })
-    }
-}

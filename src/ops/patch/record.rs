@@ -83,10 +83,7 @@ pub fn entry_for(workspace: &Workspace, pin: &Locked) -> Result<EntryTable> {
     }
     let named = workspace.manifest.sources.iter().find(|(_, source)| {
         let its = &source.spec.request;
-        let is_within = its
-            .within
-            .iter()
-            .all(|within| pin.subdir.parts().take(within.parts().count()).eq(within.parts()));
+        let is_within = its.within.iter().all(|within| within.holds(&pin.subdir));
         source.spec.location == pin.location
             && is_within
             && (its.selector.is_none() || selector.is_some())

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::session::Session;
 use super::contents;
-use crate::model::{Error, Result};
+use crate::model::{Result, present};
 
 /// Each handler's stem, and what it is for.
 pub const STEMS: [(&str, &str); 11] = [
@@ -35,11 +35,7 @@ pub struct Handlers {
 impl Handlers {
     /// Fails if any of them lies outside the skill in `dir`.
     pub fn find(dir: &Path) -> Result<Self> {
-        let locate = |stem: &str| match contents::locate(dir, &format!("scripts/{stem}.js")) {
-            Ok(file) => Ok(Some(file)),
-            Err(error) if error.is_missing() => Ok(None),
-            Err(error) => Err::<_, Error>(error),
-        };
+        let locate = |stem: &str| present(contents::locate(dir, &format!("scripts/{stem}.js")));
         let mut found = Self { dir: crate::sys::fs::real_path(dir)?, ..Self::default() };
         for (stem, _) in STEMS {
             found.scripts.extend(locate(stem)?.map(|file| (stem, file)));

@@ -12,9 +12,7 @@ use crate::skill::{SkillType, yaml};
 pub(super) fn unworkable(subject: &Subject) -> Vec<Finding> {
     let (frontmatter, mut found) = (&subject.document.frontmatter, Vec::new());
     for fault in &frontmatter.faults {
-        let field =
-            ["mcp", "script"].into_iter().find(|field| fault.contains(&format!("`{field}` block")));
-        found.push(subject.at(field.unwrap_or("requires"), format!("there is {fault}")));
+        found.push(subject.at(fault.field, format!("there is {}", fault.what)));
     }
     let mcp = subject.document.fields.get("mcp").unwrap_or(&Value::Null);
     let fits = match mcp["transport"].as_str() {

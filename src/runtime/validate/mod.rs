@@ -71,7 +71,16 @@ struct Subject<'a> {
     document: Document,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    fn read(file: &'a Path) -> Result<Self> {
+        let (bytes, document) = read(file)?;
+        let text = Text::decode(&bytes).map(|text| text.content);
+        let text = text.unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+        let header = text.split_inclusive('\n').take(document.body_line - 1).collect();
+        let dir = file.parent().unwrap_or(file);
+        Ok(Self { file, dir, folder: Skill::name_at(file), header, document })
+    }
+
     fn at(&self, field: &str, message: impl Into<String>) -> Finding {
         Finding::new(self.line_of(field), message)
     }
@@ -84,19 +93,10 @@ impl Subject<'_> {
 /// Judges a SKILL.md, or a bare `.md` file, which need not exist. `file` is absolute.
 pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
     let mut verdict = Verdict::default();
-    let dir = file.parent().unwrap_or(file);
-    let (bytes, document) = match read(file) {
-        Ok(read) => read,
-        Err(error) => {
-            verdict.errors.push(Finding::of(None, &error));
-            return verdict;
-        }
+    let subject = match Subject::read(file) {
+        Ok(subject) => subject,
+        Err(error) => return Verdict { errors: vec![Finding::of(None, &error)], ..verdict },
     };
-    let text = Text::decode(&bytes).map(|text| text.content);
-    let text = text.unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-    let header = text.split_inclusive('\n').take(document.body_line - 1).collect();
-    let subject = Subject { file, dir, folder: Skill::name_at(file), header, document };
-
     if let Some(YamlError { line, message }) = &subject.document.yaml_error {
         let rejected = Finding::new(Some(*line), format!("the frontmatter is not YAML: {message}"));
         let hint = "put quotes around a value that holds `: ` or starts with punctuation";
@@ -112,7 +112,7 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
             verdict.warnings.extend(blocks::ignored(&subject));
         }
     }
-    match Handlers::find(dir) {
+    match Handlers::find(subject.dir) {
         _ if !file.ends_with(SKILL_FILE) => {}
         Ok(handlers) => verdict.handlers = handlers.stems(),
         Err(error) if rules == Rules::Skillpm => verdict.errors.push(Finding::of(None, &error)),
@@ -127,10 +127,8 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
 
 /// Why a host would pass over the skill whose SKILL.md this is.
 pub fn refusals(file: &Path, host: &str) -> Vec<String> {
-    let [with, without] =
-        [&[host][..], &[]].map(|hosts| validate(file, Rules::Skillpm, hosts).warnings);
-    let is_general = |message: &String| without.iter().any(|finding| finding.message == *message);
-    with.into_iter().map(|finding| finding.message).filter(|message| !is_general(message)).collect()
+    let findings = Subject::read(file).map(|subject| hosts::refusals(&subject, &[host]));
+    findings.into_iter().flatten().map(|finding| finding.message).collect()
 }
 
 fn read(file: &Path) -> Result<(Vec<u8>, Document)> {

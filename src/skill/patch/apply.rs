@@ -7,7 +7,8 @@ use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKi
 
 use super::{as_text, binary, bytes_of, with_ends_of};
 use crate::model::{Digest, Error, RelPath, Result};
-use crate::skill::files::{check_limits, fold_line_ends, is_binary};
+use crate::skill::files::check_limits;
+use crate::skill::scan::{fold_line_ends, is_binary};
 use crate::skill::{File, Files, is_litter};
 use crate::sys::text::{LIMIT, Text};
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::refs::Refs;
-use crate::model::{Error, GitUrl, Location, ObjectId, Result, Task};
+use crate::model::{Error, GitUrl, Location, ObjectId, Result, Secret, Task};
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{env, locked, process};
@@ -227,7 +227,7 @@ impl Remote {
     fn failure(&self, message: &str, output: &Output) -> Error {
         let mut said = self.url.redact(&String::from_utf8_lossy(&output.stderr));
         for token in ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().filter_map(env::var) {
-            said = said.replace(&token, "***");
+            said = Secret::new(token).hide_in(&said);
         }
         // A progress meter redraws its line; only its last state is worth showing.
         let lines = said.lines().filter_map(|line| line.trim_end().rsplit('\r').next());

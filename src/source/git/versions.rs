@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{GitSource, at_commit, commit_of, is_pinned_at};
 use crate::model::{
-    Error, ObjectId, Range, Release, Result, Scheme, Selector, Subdir, list, parse_version,
+    Error, ObjectId, Range, Release, Result, Scheme, Selector, Subdir, list, parse_version, present,
 };
 use crate::skill::{Document, SKILL_FILE, Search};
 use crate::source::{Query, Source};
@@ -16,11 +16,6 @@ fn from_frontmatter(commit: ObjectId, version: Option<String>) -> Option<Release
         versions: Some(Scheme::Frontmatter),
         ..at_commit(commit)
     })
-}
-
-/// Turns "there is no such skill" into `None`.
-fn present<T>(result: Result<T>) -> Result<Option<T>> {
-    result.map(Some).or_else(|error| if error.is_missing() { Ok(None) } else { Err(error) })
 }
 
 impl GitSource {

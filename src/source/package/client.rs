@@ -81,7 +81,7 @@ impl<'a> Client<'a> {
 
     /// The first few of the client's own lines, to go under an error.
     pub fn quote<'t>(&self, lines: impl IntoIterator<Item = &'t str>) -> Vec<String> {
-        let hide = |line: String, secret: &Secret| line.replace(secret.expose(), "***");
+        let hide = |line: String, secret: &Secret| secret.hide_in(&line);
         let lines = lines.into_iter().map(str::trim).filter(|line| !line.is_empty());
         let quoted = lines.map(|line| format!("{}: {line}", self.program.name));
         quoted.take(4).map(|line| self.secrets.iter().fold(line, hide)).collect()

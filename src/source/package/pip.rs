@@ -18,15 +18,9 @@ const PIP: Program = Program {
     install: "install Python 3.8 or later with pip, so that `python3 -m pip` works",
 };
 
-/// What this machine calls Python 3. On Windows `python3` is often only a link to a shop.
-pub fn python() -> &'static str {
-    let names = if cfg!(windows) { ["python", "python3"] } else { ["python3", "python"] };
-    names.into_iter().find(|name| process::find(name).is_some()).unwrap_or(names[0])
-}
-
 /// A pip that runs no package's code.
 fn client<'a>(setting: &'a Setting, verb: &[&str], patience: Patience) -> Result<Client<'a>> {
-    let mut pip = Client::new(setting, &PIP, python())?;
+    let mut pip = Client::new(setting, &PIP, process::python())?;
     // A file, since a launcher that is a batch file cannot pass on an argument of many lines.
     let guard = pip.folder().join("pip_guard.py");
     fs::create(&guard, Mode::Plain)?.write_all(include_bytes!("pip_guard.py"))?;

@@ -14,7 +14,9 @@ use index::Index;
 use page::Kind;
 
 use super::{Query, Searches, Setting, Source};
-use crate::model::{Error, Location, Notice, Release, Request, Result, Subdir, WebUrl};
+use crate::model::{
+    ARCHIVE_ENDINGS, Error, Location, Notice, Release, Request, Result, Subdir, WebUrl,
+};
 use crate::skill::{Outline, Search, Tree};
 
 pub struct UrlSource {
@@ -44,7 +46,7 @@ impl UrlSource {
         let file =
             |tree, page: &Page| Served::File { tree: Arc::new(tree), modified: page.modified };
         let answer = self.http.get(address)?;
-        if [".zip", ".skill", ".tar.gz", ".tgz"].iter().any(|ending| path.ends_with(ending)) {
+        if ARCHIVE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
             return answer.and_then(|page| Ok(file(page.unpack(cache)?, &page)));
         } else if path.ends_with(".md") {
             return answer.and_then(|page| Ok(file(page.one_file_skill(cache)?, &page)));
