@@ -84,6 +84,14 @@ impl Config {
             && serde_json::from_str::<serde::de::IgnoredAny>(content).is_err()
     }
 
+    /// How many of the characters that start a comment stand outside its keys and values.
+    /// An edit that lowers this has taken something that the user wrote.
+    pub fn comment_marks(&self) -> usize {
+        let mark = if self.dialect == Dialect::Codex { '#' } else { '/' };
+        let in_values = self.value.to_string().matches(mark).count();
+        self.text.content.matches(mark).count().saturating_sub(in_values)
+    }
+
     /// Sets an entry, or with `None` removes it.
     pub fn set(&mut self, name: &str, entry: Option<&Value>) -> Result<()> {
         let (home, mut edited) = (self.home_of(name), self.clone());

@@ -82,7 +82,11 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             to: site.shown(),
             capabilities: capability_changes(&base, &copy.files),
             files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
-            diff: patch::show(&base, &copy.files, &site.shown())?,
+            diff: patch::show(
+                &base.without_secrets(),
+                &copy.files.without_secrets(),
+                &site.shown(),
+            )?,
             name: site.name,
         });
     }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::Workspace;
-use crate::model::{Error, Result};
+use crate::model::{Error, Notice, Result};
 use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::Resolution;
 use crate::skill::{MAX_BYTES, patch};
+use crate::sync::Area;
 use crate::sys::fs::{self, Draft, Mode};
 use crate::sys::text::{self};
 
@@ -59,6 +60,14 @@ impl Workspace {
             match patches.on_disk(path)? {
                 None => undo.write(project, destination, bytes)?,
                 Some(old) => {
+                    if bytes.is_empty() && !patch::notes(&old).is_empty() {
+                        let place = Area::of(project)?.trash(path.file_name())?;
+                        fs::copy(&destination, &place)?;
+                        self.warn(Notice::new(format!(
+                            "the notes in `{path}` are now in `{}`",
+                            project.show(&place)
+                        )));
+                    }
                     project.write(
                         &patches.waiting_place(&old, patch::digest(bytes))?,
                         bytes,

@@ -7,7 +7,7 @@ use crate::host::{Config, Layout};
 use crate::lock::Lock;
 use crate::model::{Difference, Notice, ServerName, VarName, list};
 use crate::project::{Project, Scope, Variables, dotenv};
-use crate::sync::{Action, ConfigPlan, Obstacle, Plan, ServerAction, Servers, Site};
+use crate::sync::{Action, ConfigPlan, Found, Obstacle, Plan, ServerAction, Servers, Site};
 
 pub fn all(change: &Change) -> Vec<Notice> {
     let Some(plan) = &change.plan else { return Vec::new() };
@@ -25,12 +25,19 @@ pub fn all(change: &Change) -> Vec<Notice> {
 
 fn released(plan: &Plan) -> Vec<Notice> {
     let released = plan.copies.iter().filter(|(_, action)| *action == Action::Release);
-    let warn = |site: String| {
-        Notice::new(format!(
-            "`{site}` has local edits, so it was not removed; it is yours from now on"
-        ))
+    let warn = |site: &Site| {
+        let warning = Notice::new(format!(
+            "`{}` has local edits, so it was not removed; it is yours from now on",
+            site.shown()
+        ));
+        match &site.found {
+            Found::Folder(copy, _) if copy.holds_secrets() => {
+                warning.hint("it has a `.env`, and skillpm no longer has git ignore it")
+            }
+            _ => warning,
+        }
     };
-    released.map(|(site, _)| warn(site.shown())).collect()
+    released.map(|(site, _)| warn(site)).collect()
 }
 
 pub(super) fn about_config(plan: &ConfigPlan, project: &Project) -> Vec<Notice> {

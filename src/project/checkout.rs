@@ -13,12 +13,26 @@ pub struct Checkout {
 }
 
 impl Checkout {
+    /// A clone can ship a folder that passes for a repository, but never one called `.git`.
     pub fn around(dir: &Path) -> Option<Self> {
-        let repository = Repository::discover(dir).ok()?;
-        // A project can ship a folder that passes for a repository, but never one under `.git`.
-        repository.path().components().find(|part| part.as_os_str() == ".git")?;
-        let root = fs::real_path(repository.workdir()?).ok()?;
-        Some(Self { index: repository.index().ok()?, repository, root })
+        let root = Self::root_above(dir)?.to_owned();
+        let repository = Repository::open(root.join(".git")).ok()?;
+        // `git2` reads neither a sparse nor a split index, and the last commit is the next best.
+        let committed = || {
+            let mut index = Index::new()?;
+            index.read_tree(&repository.head()?.peel_to_tree()?).map(|()| index)
+        };
+        Some(Self { index: repository.index().or_else(|_| committed()).ok()?, repository, root })
+    }
+
+    /// Where the checkout that holds `dir` starts, whether or not it can be read.
+    pub fn root_above(dir: &Path) -> Option<&Path> {
+        dir.ancestors().find(|dir| dir.join(".git").exists())
+    }
+
+    /// Whether `dir` is part of the checkout, and was not merely unpacked somewhere inside it.
+    pub fn covers(&self, dir: &Path) -> bool {
+        dir == self.root || self.tracks(dir)
     }
 
     /// Whether `path` is tracked, holds something tracked, or lies in a submodule.

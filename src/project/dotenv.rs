@@ -4,7 +4,7 @@
 //! line in their errors, which prints them. Nothing here does either.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Checkout, Project, Scope};
 use crate::model::{Error, Notice, Progress, Result, Secret, Template, VarName};
@@ -77,23 +77,33 @@ pub fn exposure(project: &Project) -> Option<Notice> {
 /// Adds a variable to `.env`, which only its owner may read and git will ignore.
 pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
     let (path, text) = read(project)?;
+    let refuse = |why: &str| Error::new(format!("{why}, so `{name}` was not written to it"));
     let checkout = Checkout::around(&project.root);
     if checkout.as_ref().is_some_and(|git| git.tracks(&path)) {
-        return Err(Error::new(format!("git tracks `.env`, so `{name}` was not written to it"))
-            .hint("run `git rm --cached .env`, and try again"));
+        return Err(refuse("git tracks `.env`").hint("run `git rm --cached .env`, and try again"));
     }
-    let is_exposed =
-        checkout.map_or(project.scope == Scope::Project, |git| git.would_commit(&path));
-    if is_exposed {
-        let ignore = project.destination(".gitignore")?;
-        let rules = text::read(&ignore)?.unwrap_or_default();
-        let rule = fs::relative(&path, &project.root);
-        if !rules.content.lines().any(|line| line == rule) {
-            project.write(&ignore, &with_line(rules, &rule), Mode::Plain)?;
+    if checkout.is_none() && Checkout::root_above(&project.root).is_some() && path.exists() {
+        return Err(refuse("there is no telling whether git tracks `.env`").hint("add it yourself"));
+    }
+    if checkout.map_or(project.scope == Scope::Project, |git| git.would_commit(&path)) {
+        ignore(project, &path)?;
+        if Checkout::around(&project.root).is_some_and(|git| git.would_commit(&path)) {
+            return Err(refuse("git does not ignore `.env`")
+                .hint("see which rule brings it back with `git check-ignore -v .env`"));
         }
     }
     let line = format!("{name}={}", quote(value.expose()));
     project.write(&path, &with_line(text, &line), Mode::Private)
+}
+
+fn ignore(project: &Project, path: &Path) -> Result<()> {
+    let file = project.destination(".gitignore")?;
+    let (rules, rule) = (text::read(&file)?.unwrap_or_default(), fs::relative(path, &project.root));
+    let bytes = match rules.content.lines().any(|line| line == rule) {
+        true => rules.clone().for_git().to_bytes(),
+        false => with_line(rules.clone().for_git(), &rule),
+    };
+    if bytes == rules.to_bytes() { Ok(()) } else { project.write(&file, &bytes, Mode::Plain) }
 }
 
 fn with_line(mut text: Text, line: &str) -> Vec<u8> {

@@ -73,7 +73,9 @@ impl Project {
         let goes_down = path.strip_prefix(&self.root).is_ok_and(|rest| {
             rest.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         });
-        let is_users_own = |checkout: Checkout| !links.iter().any(|link| checkout.tracks(link));
+        let is_users_own = |checkout: Checkout| {
+            checkout.covers(&self.root) && !links.iter().any(|link| checkout.tracks(link))
+        };
         if real.starts_with(&self.root)
             || goes_down && Checkout::around(&self.root).is_some_and(is_users_own)
         {
@@ -81,7 +83,7 @@ impl Project {
         }
         Err(refuse("leads out of the project").hint(match links.is_empty() {
             true => "keep it inside the project, or install for yourself with `-g`",
-            false => "a link that does is followed only if you made it: in a git checkout that does not track it",
+            false => "a link that does is followed only if you made it: in a git checkout that tracks the project, but not the link",
         }))
     }
 

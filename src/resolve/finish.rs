@@ -49,6 +49,8 @@ impl Resolver<'_> {
             "`{name}` is locked with files that git ignores: {}",
             list(&ignored)
         ));
+        let warning = warning
+            .details(self.manifest.vendor.then_some("their vendored copies may get committed"));
         (!ignored.is_empty() && !is_ignored(&folder))
             .then(|| warning.hint("remove them, or the lock will not fit in a clone"))
     }

@@ -151,7 +151,7 @@ impl Resolver<'_> {
             locked(&self.findings).insert(want.name.clone(), finding);
             return Err(error);
         }
-        let refreshed = patch::create(theirs, &merged.files)?;
+        let refreshed = patch::with_notes_of(&patch, patch::create(theirs, &merged.files)?);
         if refreshed.is_empty() {
             locked(&self.findings).insert(want.name.clone(), Finding::PatchAbsorbed);
         }

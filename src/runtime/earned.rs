@@ -146,7 +146,9 @@ impl Notebook {
                     file.display()
                 ))
             };
-            fs::write_atomic(&file, &new.ok_or_else(unfit)?, Mode::Plain)?;
+            // Drafted beside the skills folder, where no host finds what a crash leaves.
+            let outside = dir.ancestors().nth(2).unwrap_or(&dir);
+            fs::Draft::new(outside, &file, &new.ok_or_else(unfit)?, Mode::Plain)?.publish()?;
         }
         Ok((from, to))
     }

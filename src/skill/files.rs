@@ -19,9 +19,15 @@ pub const MAX_DEPTH: usize = 32;
 
 /// Whether a path is, or lies in, something that running a skill leaves behind, or is a `.env`.
 pub fn is_litter(path: &str) -> bool {
-    const NAMES: [&str; 6] =
-        ["__pycache__", "node_modules", ".venv", ".DS_Store", "Thumbs.db", ".env"];
-    path.ends_with(".pyc") || path.split('/').any(|part| NAMES.contains(&part))
+    const NAMES: [&str; 4] = ["__pycache__", ".DS_Store", "Thumbs.db", ".env"];
+    path.ends_with(".pyc")
+        || path.split('/').any(|part| NAMES.contains(&part))
+        || is_in_packages(path)
+}
+
+/// Whether a path is, or lies in, the kind of litter that may also hold someone's work.
+pub fn is_in_packages(path: &str) -> bool {
+    path.split('/').any(|part| matches!(part, "node_modules" | ".venv"))
 }
 
 /// Whether a path names a `.env` or a variant such as `.env.local`, but not a template for one.
@@ -184,6 +190,11 @@ impl Files {
 
     pub fn executables(&self) -> BTreeSet<RelPath> {
         self.iter().filter(|file| file.executable).map(|file| file.path.clone()).collect()
+    }
+
+    /// Those that may be shown.
+    pub fn without_secrets(&self) -> Self {
+        Self::found(self.iter().filter(|it| !holds_secrets(it.path.as_str())).cloned().collect())
     }
 
     pub fn document(&self) -> Result<Document> {

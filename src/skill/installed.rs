@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::tree::join;
-use super::{Content, File, Files, MAX_DEPTH, is_litter};
+use super::{Content, File, Files, MAX_DEPTH, holds_secrets, is_in_packages, is_litter};
 use crate::model::Result;
 use crate::sys::fs;
 
@@ -15,9 +15,15 @@ pub struct Installed {
     pub strays: Vec<String>,
     /// Its `.env` files, relative to the copy.
     pub dotenvs: Vec<PathBuf>,
+    /// Whether it has a `node_modules` or `.venv`, which is not looked into.
+    pub has_packages: bool,
 }
 
 impl Installed {
+    pub fn holds_secrets(&self) -> bool {
+        !self.dotenvs.is_empty() || self.files.iter().any(|file| holds_secrets(file.path.as_str()))
+    }
+
     pub fn read(dir: &Path) -> Result<Self> {
         let (mut copy, mut files) = (Self::default(), Vec::new());
         let mut pending = vec![(dir.to_owned(), String::new(), 1)];
@@ -27,6 +33,8 @@ impl Installed {
                 let path = join(&prefix, &name.to_string_lossy());
                 if name == ".env" {
                     copy.dotenvs.push(path.into());
+                } else if is_in_packages(&path) {
+                    copy.has_packages = true;
                 } else if !is_litter(&path) {
                     match path.parse().ok().filter(|_| name.to_str().is_some()) {
                         Some(_) if kind.is_dir() && level < MAX_DEPTH => {

@@ -22,7 +22,8 @@ pub use discover::{Found, Search};
 pub use document::Document;
 pub use edit::{rename, set_value};
 pub use files::{
-    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_litter,
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_in_packages,
+    is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::Outline;

@@ -55,7 +55,7 @@ impl Plan {
         let during = self.record_of(Phase::During)?;
         let mut staged = Staged { written: self.record.clone(), plan: self, project, areas };
         for area in staged.areas.values() {
-            fs::remove(&area.stage())?;
+            area.clear_stage()?;
         }
         staged.plan.copies.par_iter().enumerate().try_for_each(|(index, (site, action))| {
             match action {
@@ -269,15 +269,11 @@ fn edit_config(
     const ATTEMPTS: usize = 20;
     let ConfigPlan { file, config, steps } = plan;
     let mut trashed = None;
-    if steps.iter().any(|step| step.action == ServerAction::Override) {
-        let place = area.trash(&file.path.file_name().unwrap_or_default().to_string_lossy())?;
-        fs::copy(&file.path, &place)?;
-        trashed = Some((file.name.clone(), place));
-    }
     let scaffold = config.scaffold.clone();
     for _ in 0..ATTEMPTS {
         let before = fs::read(&file.path, text::LIMIT)?;
         *config = Config::read(file, scaffold.clone())?;
+        let comments = config.comment_marks();
         for step in steps.iter_mut().filter(|step| step.writes()) {
             match config.get(&step.name) {
                 now if now == step.wanted.as_ref() => {}
@@ -288,6 +284,12 @@ fn edit_config(
                     .set(&step.name, step.wanted.as_ref())
                     .map_err(|e| e.context(&file.name))?,
             }
+        }
+        let overrides = steps.iter().any(|step| step.action == ServerAction::Override);
+        if before.is_some() && (overrides || config.comment_marks() < comments) {
+            let place = area.trash(&file.path.file_name().unwrap_or_default().to_string_lossy())?;
+            fs::copy(&file.path, &place)?;
+            trashed = Some((file.name.clone(), place));
         }
         let draft = config.to_bytes().map(|bytes| project.draft(&file.path, &bytes, Mode::Plain));
         let draft = draft.transpose()?;

@@ -23,6 +23,8 @@ pub struct Site {
     pub wanted: Option<Locked>,
     /// The wanted files, if they had to be fetched.
     pub wanted_listing: Option<Listing>,
+    /// The source ships scripts in a `node_modules` or `.venv`, and the copy does not have them.
+    pub lacks_packages: bool,
 }
 
 /// What becomes of a copy that is replaced or removed.
@@ -95,6 +97,11 @@ pub fn decide(site: &Site, force: Force) -> Action {
         (Found::Absent | Found::Source | Found::Other, None) => Action::Forget,
         (Found::Folder(copy, listing), Some(wanted)) => {
             match (site.current_files(), disposal(site, copy, listing)) {
+                (Some(files), old)
+                    if site.lacks_packages || is_from_other_bytes(site, wanted, files) =>
+                {
+                    Action::Replace(old.unwrap_or(Old::Trash))
+                }
                 (Some(files), old) => mend_modes(site, wanted, files, old),
                 (None, Some(old)) => Action::Replace(old),
                 (None, None) => blocked(obstacle(site, copy, listing)),
@@ -107,6 +114,19 @@ pub fn decide(site: &Site, force: Force) -> Action {
             None => Action::Release,
         },
     }
+}
+
+/// A new version may differ only in what copies are not compared by: line ends and litter.
+fn is_from_other_bytes(site: &Site, wanted: &Locked, files: &Files) -> bool {
+    let is_this =
+        |state: &&State| matches!(&site.found, Found::Folder(_, it) if *it == state.files);
+    let recorded = site.recorded.iter().find(is_this).and_then(|state| state.from.as_ref());
+    let previous = site.previous.as_ref().filter(|old| old.identity() == wanted.identity());
+    let has_moved = |old: &Locked| old.hash != wanted.hash && !old.location.is_path();
+    // A vendored copy may have come with the lock.
+    recorded.or(previous).is_some_and(has_moved)
+        && !wanted.location.is_path()
+        && Some(files.hash()) != wanted.hash
 }
 
 /// What may be done with a copy, or `None` if it holds something of the user's.

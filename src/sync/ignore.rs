@@ -1,9 +1,10 @@
 //! The `.gitignore` in each skills folder, which ignores the managed skills and nothing else.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Action, Inputs, Record, Site, observe};
-use crate::model::Result;
+use crate::model::{Result, SkillName};
 use crate::project::Scope;
 use crate::sys::text::{self, Text};
 
@@ -23,16 +24,18 @@ pub fn plan(inputs: &Inputs, copies: &[(Site, Action)], record: &Record) -> Resu
         return Ok(edits);
     }
     for (folder, _) in observe::folders(inputs, record) {
-        let managed = copies
-            .iter()
-            .filter(|(site, action)| site.folder == folder && action.leaves_it_managed(site));
+        let here = Vec::from_iter(copies.iter().filter(|(site, _)| site.folder == folder));
+        let managed = here.iter().filter(|(site, action)| action.leaves_it_managed(site));
         let names = Vec::from_iter(
             managed.filter(|_| !inputs.manifest.vendor).map(|(site, _)| site.name.as_str()),
         );
+        let known = BTreeSet::from_iter(here.iter().map(|(site, _)| site.name.as_str()));
         let name = format!("{}/.gitignore", folder.name);
         let path = inputs.project.destination(&name)?;
         let old = text::read(&path)?.unwrap_or_default();
-        let new = with_block(&old, &names);
+        let new = with_block(&old, &names, |name, list| {
+            known.contains(name) || list == List::Closed && !folder.path.join(name).exists()
+        });
         if new != old {
             edits.push(Edit {
                 path,
@@ -44,19 +47,34 @@ pub fn plan(inputs: &Inputs, copies: &[(Site, Action)], record: &Record) -> Resu
     Ok(edits)
 }
 
+/// Whether skillpm's list still has its last line, without which any rule after it looks alike.
+#[derive(Clone, Copy, PartialEq)]
+enum List {
+    Closed,
+    Open,
+}
+
 /// A file with lines of the user's is theirs to commit, so only one without them ignores itself.
-fn with_block(old: &Text, names: &[&str]) -> Text {
+/// Those that they put in the list move out of it; `was_listed` tells a skill of skillpm's.
+fn with_block(old: &Text, names: &[&str], was_listed: impl Fn(&str, List) -> bool) -> Text {
     let content = text::with_lf(&old.content);
-    let block = content
-        .split_once(START)
-        .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-    let (before, after) =
-        block.map_or((&*content, ""), |(a, b)| (a, b.strip_prefix('\n').unwrap_or(b)));
+    let (before, rest) = content.split_once(START).unwrap_or((&content, ""));
+    let (inside, after, list) = match rest.split_once(END) {
+        Some((inside, after)) => (inside, after.strip_prefix('\n').unwrap_or(after), List::Closed),
+        None => (rest, "", List::Open),
+    };
+    let is_ours = |line: &str| {
+        let folder = line.strip_prefix('/').and_then(|line| line.strip_suffix('/'));
+        let skill = folder.filter(|name| name.parse::<SkillName>().is_ok());
+        ["", START, "/.gitignore"].contains(&line) || skill.is_some_and(|it| was_listed(it, list))
+    };
+    let theirs = inside.lines().filter(|line| !is_ours(line)).map(|line| format!("{line}\n"));
+    let after = String::from_iter(theirs) + after;
     if names.is_empty() {
         return old.rewritten(&format!("{before}{after}"));
     }
     let itself = if before.is_empty() && after.is_empty() { "/.gitignore\n" } else { "" };
     let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
     let rules = String::from_iter(names.iter().map(|name| format!("/{name}/\n")));
-    old.rewritten(&format!("{before}{gap}{START}\n{itself}{rules}{END}\n{after}"))
+    old.rewritten(&format!("{before}{gap}{START}\n{itself}{rules}{END}\n{after}")).for_git()
 }

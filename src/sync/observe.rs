@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::{Inputs, Record, Site, State};
 use crate::host::Folder;
+use crate::lock::Locked;
 use crate::model::{Error, Notice, Result, SkillName};
-use crate::skill::{Installed, Listing};
+use crate::skill::{Content, File, Installed, Listing, is_in_packages};
 use crate::sys::fs;
 
 #[derive(Clone, Debug)]
@@ -56,6 +57,7 @@ pub fn folders(inputs: &Inputs, record: &Record) -> Vec<(Folder, BTreeMap<SkillN
 
 pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
     let sources = local_sources(inputs)?;
+    let former_sources = former_sources(inputs, record);
     let mut sites = Vec::new();
     for (folder, mut recorded) in folders(inputs, record) {
         let is_wanted = inputs.layout.folders.contains(&folder);
@@ -63,23 +65,25 @@ pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
             inputs.lock.skills.keys().chain(inputs.previous.skills.keys()).filter(|_| is_wanted);
         for name in BTreeSet::from_iter(locked.chain(recorded.keys()).cloned()) {
             let is_skipped = inputs.only.is_some_and(|only| !only.contains(&name));
-            let previous = inputs.previous.skills.get(&name).filter(|_| is_wanted);
+            // However like a copy it is, the folder that a skill came from is the user's.
+            let is_ours = at_or_below(&former_sources, &folder.path.join(name.as_str())).is_none();
+            let previous = inputs.previous.skills.get(&name).filter(|_| is_wanted && is_ours);
             sites.push(Site {
                 folder: folder.clone(),
                 found: Found::Absent,
                 is_skipped,
-                recorded: recorded.remove(&name).unwrap_or_default(),
+                recorded: recorded.remove(&name).filter(|_| is_ours).unwrap_or_default(),
                 previous: previous.cloned(),
                 wanted: inputs.lock.skills.get(&name).filter(|_| is_wanted).cloned(),
                 wanted_listing: None,
+                lacks_packages: false,
                 name,
             });
         }
     }
     sites.par_iter_mut().filter(|site| !site.is_skipped).try_for_each(|site| {
         let path = site.path();
-        let first_at_or_below = sources.range(path.clone()..).next();
-        site.found = match first_at_or_below.filter(|(source, _)| source.starts_with(&path)) {
+        site.found = match at_or_below(&sources, &path) {
             None => Found::at(&path)?,
             Some(_)
                 if site.wanted.is_none()
@@ -87,7 +91,7 @@ pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
             {
                 Found::Source
             }
-            Some((_, names)) => {
+            Some(names) => {
                 let names = crate::model::list(names);
                 return Err(Error::new(format!(
                     "`{}` would replace the source of {names}",
@@ -102,6 +106,8 @@ pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
         {
             site.found = Found::Source;
         }
+        site.lacks_packages =
+            site.wanted.as_ref().is_some_and(|entry| lacks_packages(entry, &path));
         Ok(())
     })?;
     Ok(sites)
@@ -122,4 +128,31 @@ fn local_sources(inputs: &Inputs) -> Result<BTreeMap<PathBuf, Vec<SkillName>>> {
         sources.entry(source).or_default().push(entry.name.clone());
     }
     Ok(sources)
+}
+
+/// The folders that `path` skills came from when they were last locked or installed.
+fn former_sources(inputs: &Inputs, record: &Record) -> BTreeMap<PathBuf, ()> {
+    let states = record.folders.values().flat_map(BTreeMap::values).flatten();
+    let pins = inputs.previous.skills.values().chain(states.flat_map(|state| &state.from));
+    pins.filter_map(|pin| Some((pin.local_folder(&inputs.project.root).ok()??, ()))).collect()
+}
+
+fn at_or_below<'a, T>(folders: &'a BTreeMap<PathBuf, T>, path: &Path) -> Option<&'a T> {
+    let (first, value) = folders.range(path.to_owned()..).next()?;
+    first.starts_with(path).then_some(value)
+}
+
+/// Whether a script that the source ships in a folder of packages is missing or differs.
+fn lacks_packages(entry: &Locked, copy: &Path) -> bool {
+    let mut scripts = entry.capabilities.scripts.iter();
+    scripts.any(|(path, digest)| {
+        let read = || {
+            let file = Some(path.under(copy)).filter(|file| file.is_file())?;
+            File::new(path.clone(), false, Content::Disk(file)).ok()
+        };
+        // Python rewrites what it has compiled.
+        is_in_packages(path.as_str())
+            && !path.as_str().ends_with(".pyc")
+            && read().is_none_or(|file| file.text_digest != *digest)
+    })
 }

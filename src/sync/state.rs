@@ -103,6 +103,16 @@ impl Area {
         self.dir.join(STAGE)
     }
 
+    /// An old copy may hold litter of another user's, as a container leaves. It can still be moved.
+    pub fn clear_stage(&self) -> Result<()> {
+        match fs::remove(&self.stage()) {
+            Err(error) if fs::is_read_only(&error) => {
+                Ok(fs::rename(&self.stage(), &self.trash("undeletable")?)?)
+            }
+            removed => Ok(removed?),
+        }
+    }
+
     /// Where copies wait between leaving their place and being disposed of. Unlike the stage it
     /// outlasts a crash, since a copy may hold a `.env` or an edit.
     pub fn parking(&self) -> PathBuf {

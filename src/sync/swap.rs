@@ -54,7 +54,7 @@ impl<'a> Swap<'a> {
     /// Parks the copy, and says what is to become of it.
     pub fn take_out(&self, old: Old) -> Result<Old> {
         let parked = self.park()?;
-        let is_spare = self.is_as_planned(&parked) && dotenvs(&parked).is_empty();
+        let is_spare = self.is_only_ours(&parked) && dotenvs(&parked).is_empty();
         Ok(if is_spare { old } else { Old::Trash })
     }
 
@@ -62,7 +62,7 @@ impl<'a> Swap<'a> {
         let parked = self.park()?;
         // If it cannot go back either, the next run finds it parked.
         self.swap_in(&parked).inspect_err(|_| drop(fs::rename(&self.parked, &self.site.path())))?;
-        let is_spare = self.hand_over(&parked)? && self.is_as_planned(&parked);
+        let is_spare = self.hand_over(&parked)? && self.is_only_ours(&parked);
         Ok(if is_spare { old } else { Old::Trash })
     }
 
@@ -98,11 +98,12 @@ impl<'a> Swap<'a> {
         Ok(has_all)
     }
 
-    /// A fetch or a question may have taken long enough for someone to edit the copy meanwhile.
-    fn is_as_planned(&self, parked: &Found) -> bool {
+    /// A fetch or a question may have taken long enough for someone to edit the copy meanwhile, and
+    /// there is no telling what is in a folder of packages.
+    fn is_only_ours(&self, parked: &Found) -> bool {
         match (&self.site.found, parked) {
             (Found::Folder(was, before), Found::Folder(is, now)) => {
-                before == now && was.strays == is.strays
+                before == now && was.strays == is.strays && !is.has_packages
             }
             _ => false,
         }

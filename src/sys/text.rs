@@ -69,6 +69,12 @@ impl Text {
         self.encoding.encode(&self.content)
     }
 
+    /// The same text in an encoding that git reads rules from, as UTF-16 is not.
+    pub fn for_git(self) -> Self {
+        let is_utf16 = matches!(self.encoding, Encoding::Utf16Le | Encoding::Utf16Be);
+        Self { encoding: if is_utf16 { Encoding::Utf8 } else { self.encoding }, ..self }
+    }
+
     /// This file with other content, written with `\n`. Lines that stay keep their line ends.
     pub fn rewritten(&self, content: &str) -> Self {
         let mut old_ends = std::collections::HashMap::<&str, Vec<&str>>::new();

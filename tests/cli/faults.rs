@@ -278,6 +278,13 @@ mod injected {
     }
 
     #[test]
+    fn an_add_from_git() {
+        let world = World::new();
+        let (project, _) = lived_in(&world, "tone = '*'\n");
+        Trial::new(&world, project, "add mail").sweep();
+    }
+
+    #[test]
     fn a_remove() {
         let world = World::new();
         let (project, _) = lived_in(&world, BOTH);
@@ -316,6 +323,15 @@ mod injected {
         project.settles("patch tone");
         edit_tone(&project, "afterthought");
         Trial::new(&world, project, "patch tone").sweep();
+    }
+
+    #[test]
+    fn a_stage_that_cannot_be_cleared_is_moved_aside() {
+        let world = World::new();
+        let (project, _) = lived_in(&world, "");
+        project.write(".skillpm/stage/0.old/__pycache__/x.pyc", "");
+        project.with_env("SKILLPM_FAULT", "denied:1").ok("sync").says("injected fault");
+        assert!(!project.has(".skillpm/stage") && project.files(".skillpm/trash").len() == 1);
     }
 
     #[test]

@@ -31,3 +31,4 @@ mod sync;
 mod update;
 mod urls;
 mod versions;
+mod yours;

@@ -58,6 +58,22 @@ fn a_secret_is_taken_hidden_into_a_private_and_ignored_dotenv() {
 }
 
 #[test]
+fn a_secret_is_not_taken_into_a_dotenv_that_git_would_commit() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
+    let project = world.project("");
+    project.write(".gitignore", ".env\n!.env\n").commit();
+    let (_, screen) = answering(&project, "to skip", "s3cret", "add o/r");
+    assert!(screen.contains("git does not ignore `.env`") && !project.has(".env"), "{screen}");
+    // As PowerShell writes it, git reads no rule from it.
+    project.write(".gitignore", b"\xff\xfe.\0e\0n\0v\0\n\0");
+    project.settles("remove a");
+    answering(&project, "to skip", "s3cret", "add o/r");
+    assert!(project.has(".env"));
+    project.git(&["check-ignore", ".env"]);
+}
+
+#[test]
 fn an_entry_in_the_way_is_shown_masked_and_a_pasted_secret_is_moved() {
     let world = World::new();
     let project = world.project(

@@ -172,7 +172,8 @@ fn prepare(
     } else {
         let path = own.map_or_else(|| free_path(&workspace, &name, &bytes), Ok)?;
         editor.set_skill_key(&name, "patch", path.as_str())?;
-        workspace.patches.unwritten.insert(path.clone(), bytes);
+        let old = workspace.patches.on_disk(&path)?.unwrap_or_default();
+        workspace.patches.unwritten.insert(path.clone(), patch::with_notes_of(&old, bytes));
         (Some(path), None)
     };
     workspace.set_manifest(editor.finish()?)?;
@@ -194,9 +195,14 @@ fn prepare(
 
 impl Patching {
     /// Tidies up once the change is applied.
-    pub fn complete(self, change: ChangeReport) -> Result<PatchReport> {
+    pub fn complete(self, mut change: ChangeReport) -> Result<PatchReport> {
         if let Some(path) = self.obsolete {
-            fs::remove(&self.change.workspace.project().destination(path.as_str())?)?;
+            let workspace = &self.change.workspace;
+            let file = workspace.project().destination(path.as_str())?;
+            match patch::notes(&workspace.patches.on_disk(&path)?.unwrap_or_default())[..] {
+                [] => fs::remove(&file)?,
+                _ => change.trashed.push(workspace.move_to_trash(&file)?),
+            }
         }
         self.merge.iter().try_for_each(Merge::remove)?;
         Ok(PatchReport { name: self.name, patch: self.patch, files: self.files, change })

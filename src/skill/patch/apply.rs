@@ -31,7 +31,7 @@ pub fn apply(files: &Files, patch: &[u8]) -> Result<Files> {
 }
 
 /// Without a BOM, and with every line ended by LF.
-fn canonical(patch: &[u8]) -> Vec<u8> {
+pub(super) fn canonical(patch: &[u8]) -> Vec<u8> {
     let text = Text::decode(patch).ok();
     let bytes = text.as_ref().map_or(patch, |text| text.content.as_bytes());
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);

@@ -14,7 +14,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use apply::{apply, digest};
-pub use create::{create, show};
+pub use create::{create, notes, show, with_notes_of};
 pub use merge::{Merged, merge};
 
 use super::{File, Files};

@@ -11,6 +11,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::model::{Error, Result, Secret, Task};
+use crate::project::Checkout;
 use crate::source::Setting;
 use crate::sys::{env, fs, process};
 
@@ -96,7 +97,7 @@ impl Program {
 
 /// In the cache, unless that is in the project or its checkout, as it often is in CI.
 fn folder_outside(setting: &Setting) -> Result<TempDir> {
-    let checkout = setting.root.ancestors().find(|dir| dir.join(".git").exists());
+    let checkout = Checkout::root_above(&setting.root);
     let project = checkout.unwrap_or(&setting.root);
     if fs::real_path(&setting.cache.root)?.starts_with(project) {
         return Ok(fs::temp_dir(&std::env::temp_dir())?);
