@@ -1,6 +1,6 @@
 //! Fetching from git: frugally where the server allows it, and by any means where it does not.
 
-use crate::support::server::{Mood, Response};
+use crate::support::server::{Mood, Response, git_backend};
 use crate::support::{Repo, Server, World};
 use crate::sync::synced;
 
@@ -33,7 +33,9 @@ fn only_the_skills_are_fetched_in_two_requests_for_each_repository() {
         "[skills]\na.github = 'o/r'\nb.github = 'o/r'\nc.github = 'o/s'\nd.github = 'o/s'\n";
     let project = world.project(manifest);
     project.sync();
-    assert!(matches!(traffic(&world), (12, ..20_000)));
+    assert!(matches!(traffic(&world), (10, ..20_000)));
+    project.ok("outdated");
+    assert_eq!(traffic(&world).0, 2);
     for repo in repos {
         repo.write("later.md", "x").commit();
     }
@@ -43,6 +45,22 @@ fn only_the_skills_are_fetched_in_two_requests_for_each_repository() {
     clone.remove("skills");
     clone.with_env("PATH", "").settles("sync --locked");
     assert_eq!((traffic(&world), clone.files("skills")), ((0, 0), project.files("skills")));
+}
+
+#[test]
+fn a_server_that_speaks_only_the_second_protocol_is_understood() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "One.").commit();
+    let root = repo.path.ancestors().nth(2).unwrap().to_owned();
+    let modern = Server::new(move |request| {
+        let mut request = request.clone();
+        request.headers.insert("git-protocol".to_owned(), "version=2".to_owned());
+        git_backend(&root, &request)
+    });
+    let project = world.project(&format!("[skills]\na.git = '{}/o/r'\n", modern.url));
+    project.sync();
+    assert_eq!(project.files("skills/a"), repo.files("a"));
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn could_not_check_is_never_up_to_date() {
 }
 
 #[test]
-fn repositories_that_have_not_moved_are_asked_twice_each_all_at_once_for_no_objects() {
+fn repositories_that_have_not_moved_are_asked_once_each_all_at_once_for_no_objects() {
     use std::sync::{Arc, Condvar, Mutex};
 
     let world = World::new();
@@ -74,7 +74,7 @@ fn repositories_that_have_not_moved_are_asked_twice_each_all_at_once_for_no_obje
     *gate.0.lock().unwrap() = Some(0);
     clone.refuses("outdated", 0).says("2.0.0");
     let log = server.take_log();
-    assert_eq!(log.len(), 6);
+    assert_eq!(log.len(), 3);
     assert!(
         log.iter()
             .all(|(request, _)| !String::from_utf8_lossy(&request.body).contains("command=fetch"))

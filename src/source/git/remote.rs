@@ -94,7 +94,7 @@ impl Remote {
         let mut others =
             [(Access::Token, token), (Access::Asking, asking)].into_iter().filter(|way| way.1);
         loop {
-            let (_, output) = self.run("Checking", &["ls-remote", "--", "o"], "")?;
+            let output = self.ls_remote()?;
             if output.status.success() {
                 return Refs::parse(&String::from_utf8_lossy(&output.stdout));
             }
@@ -104,6 +104,18 @@ impl Remote {
                     .hint(format!("check that `git ls-remote {}` works", self.url)));
             };
             *locked(&self.access) = access;
+        }
+    }
+
+    /// Version 0 of the protocol gives the refs in its first answer, where version 2 takes a second
+    /// request. A server that speaks only version 2 seems to it to have none.
+    fn ls_remote(&self) -> Result<Output> {
+        let list = ["-c", "protocol.version=0", "ls-remote", "--", "o"];
+        match self.run("Checking", &list, "")?.1 {
+            output if output.status.success() && output.stdout.is_empty() => {
+                Ok(self.run("Checking", &list[2..], "")?.1)
+            }
+            output => Ok(output),
         }
     }
 
@@ -200,6 +212,9 @@ impl Remote {
             ("maintenance.auto", "false"),
             ("core.hooksPath", &hooks),
             ("core.fsync", "none"),
+            // Git checks what it fetched through a map of the pack, which would grow with it.
+            ("core.packedGitWindowSize", "1m"),
+            ("core.packedGitLimit", "8m"),
             // Ends git's HTTP helper too, which would outlive a git that was killed for stalling.
             ("http.lowSpeedLimit", "1"),
             ("http.lowSpeedTime", &stall),

@@ -17,7 +17,7 @@ pub struct Store {
     dir: PathBuf,
     /// Opened when first needed, and again after each change.
     repository: Mutex<Option<Repository>>,
-    /// How many bytes of blobs have been read since it was opened.
+    /// About how much of its packs has been read since it was opened.
     bytes_read: AtomicUsize,
 }
 
@@ -49,6 +49,16 @@ impl Store {
             *repository = Repository::from_odb(objects).ok();
         }
         read(repository.as_ref()?)
+    }
+
+    /// Packs are mapped into memory, and what was read stays there until they are closed.
+    fn make_room(&self, bytes: usize) {
+        /// The system maps this much around whatever is read.
+        const AROUND: usize = 64 << 10;
+        if self.bytes_read.fetch_add(bytes.max(AROUND), Ordering::Relaxed) > 4 << 20 {
+            self.bytes_read.store(0, Ordering::Relaxed);
+            *locked(&self.repository) = None;
+        }
     }
 
     pub fn has(&self, object: ObjectId) -> bool {
@@ -83,6 +93,7 @@ impl Store {
             let lossy = || String::from_utf8_lossy(entry.name_bytes()).replace('\u{fffd}', "?");
             Some((entry.name().map_or_else(|_| lossy(), str::to_owned), node, id(entry.id())?))
         };
+        self.make_room(0);
         self.with(|git| git.find_tree(oid(tree)?).ok()?.iter().map(entry).collect())
     }
 
@@ -117,11 +128,7 @@ impl Store {
         if size > MAX_BYTES {
             return Err(Error::new("it is over the limit of 256 MiB for a skill"));
         }
-        // Packs are mapped into memory, and what was read stays there until they are closed.
-        if self.bytes_read.fetch_add(size as usize, Ordering::Relaxed) > 4 << 20 {
-            self.bytes_read.store(0, Ordering::Relaxed);
-            *locked(&self.repository) = None;
-        }
+        self.make_room(size as usize);
         Ok(self.with(|git| Some(git.odb().ok()?.read(oid(blob)?).ok()?.data().to_vec())))
     }
 

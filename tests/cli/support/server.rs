@@ -38,7 +38,7 @@ pub enum Mood {
     Down,
     /// Never answers.
     Stalled,
-    /// Closes the connection halfway through each answer to a POST.
+    /// Closes the connection halfway through each answer but git's opening one of version 2.
     Cutting,
     Rubbish,
 }
@@ -171,8 +171,8 @@ fn converse(mut stream: &TcpStream, state: &State, handler: &Handler) -> io::Res
             Mood::Normal | Mood::Cutting => {}
         }
         let response = handler(&request);
-        let (bytes, is_cut) =
-            (response.to_bytes(), mood == Mood::Cutting && request.method == "POST");
+        let is_opening = request.method == "GET" && request.headers.contains_key("git-protocol");
+        let (bytes, is_cut) = (response.to_bytes(), mood == Mood::Cutting && !is_opening);
         let length = bytes.len() - if is_cut { response.body.len() / 2 } else { 0 };
         state.log.lock().unwrap().push((request, response));
         stream.write_all(&bytes[..length])?;
