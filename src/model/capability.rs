@@ -123,6 +123,9 @@ impl Capabilities {
 
     /// What `new` can do differently.
     pub fn changes_to(&self, new: &Self) -> Vec<CapabilityChange> {
+        if self == new {
+            return Vec::new();
+        }
         let (old, new) = (self.items(), new.items());
         let describe = |(key, change): (&(&'static str, String), Difference)| {
             let (what, _) = new.get(key).unwrap_or_else(|| &old[key]);

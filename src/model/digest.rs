@@ -82,8 +82,9 @@ impl fmt::Display for ObjectId {
 }
 
 fn to_hex(bytes: &[u8]) -> String {
-    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+    let pairs = Vec::from_iter(bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+    String::from_utf8(pairs.into_flattened()).unwrap_or_default()
 }
 
 fn from_hex<const N: usize>(hex: &str) -> Option<[u8; N]> {

@@ -42,8 +42,9 @@ fn fault(part: &str) -> Option<&'static str> {
         Some("does not stay inside its folder")
     } else if names_git(part) {
         Some("names `.git`")
-    } else if part.contains(|c: char| c.is_control() || "<>:\"|?*\\".contains(c))
-        || part.ends_with(['.', ' '])
+    } else if part.contains(|c: char| {
+        c.is_control() || matches!(c, '<' | '>' | ':' | '"' | '|' | '?' | '*' | '\\')
+    }) || part.ends_with(['.', ' '])
         || is_reserved_on_windows(part)
     {
         Some("is not legal on Windows")
@@ -63,10 +64,14 @@ pub fn names_git(name: &str) -> bool {
 }
 
 pub(super) fn is_reserved_on_windows(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
-    match stem.as_bytes() {
-        [b'c', b'o', b'm', digit] | [b'l', b'p', b't', digit] => (b'1'..=b'9').contains(digit),
-        _ => matches!(&*stem, "con" | "prn" | "aux" | "nul" | "conin$" | "conout$"),
+    let stem =
+        name.as_bytes().split(|byte| *byte == b'.').next().unwrap_or_default().trim_ascii_end();
+    let is_one_of = |stem: &[u8], names: &[&str]| {
+        names.iter().any(|it| stem.eq_ignore_ascii_case(it.as_bytes()))
+    };
+    match stem {
+        [port @ .., b'1'..=b'9'] => is_one_of(port, &["com", "lpt"]),
+        _ => is_one_of(stem, &["con", "prn", "aux", "nul", "conin$", "conout$"]),
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Change, warnings};
 use crate::audit::Finding;
 use crate::lock::{Lock, Locked};
-use crate::model::{CapabilityChange, Difference, Notice, PackageRequest, SkillName};
+use crate::model::{Capabilities, CapabilityChange, Difference, Notice, PackageRequest, SkillName};
 use crate::skill::Files;
 use crate::sync::{Action, ServerAction, Servers, Site};
 
@@ -112,7 +112,8 @@ impl SkillRow {
             (Some(old), Some(new)) => (Outcome::Updated, Some(old.labels_with(new))),
         };
         let (from, version) = labels.unzip();
-        let before = old.map(|old| old.capabilities.clone()).unwrap_or_default();
+        let none = Capabilities::default();
+        let before = old.map_or(&none, |old| &old.capabilities);
         Self {
             name: name.clone(),
             change,

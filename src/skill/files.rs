@@ -20,14 +20,17 @@ pub const MAX_DEPTH: usize = 32;
 /// Whether a path is, or lies in, something that running a skill leaves behind, or is a `.env`.
 pub fn is_litter(path: &str) -> bool {
     const NAMES: [&str; 4] = ["__pycache__", ".DS_Store", "Thumbs.db", ".env"];
-    path.ends_with(".pyc")
-        || path.split('/').any(|part| NAMES.contains(&part))
-        || is_in_packages(path)
+    path.ends_with(".pyc") || has_part(path, &NAMES) || is_in_packages(path)
 }
 
 /// Whether a path is, or lies in, the kind of litter that may also hold someone's work.
 pub fn is_in_packages(path: &str) -> bool {
-    path.split('/').any(|part| matches!(part, "node_modules" | ".venv"))
+    has_part(path, &["node_modules", ".venv"])
+}
+
+fn has_part(path: &str, names: &[&str]) -> bool {
+    let mut parts = path.as_bytes().split(|byte| *byte == b'/');
+    parts.any(|part| names.iter().any(|name| name.as_bytes() == part))
 }
 
 /// Whether a path names a `.env` or a variant such as `.env.local`, but not a template for one.
@@ -117,7 +120,7 @@ impl File {
 fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Digest {
     let mut hasher = Sha256::new();
     for (path, digest) in files {
-        hasher.update(format!("{}  {path}\n", digest.hex()));
+        [&digest.hex(), "  ", path.as_str(), "\n"].iter().for_each(|part| hasher.update(part));
     }
     hasher.into()
 }

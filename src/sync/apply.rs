@@ -53,7 +53,8 @@ impl Plan {
             }
         }
         let during = self.record_of(Phase::During)?;
-        let mut staged = Staged { written: self.record.clone(), plan: self, project, areas };
+        let mut staged =
+            Staged { written: std::mem::take(&mut self.record), plan: self, project, areas };
         for area in staged.areas.values() {
             area.clear_stage()?;
         }

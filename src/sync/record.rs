@@ -68,7 +68,11 @@ impl Record {
     pub fn read(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.state(FILE)?;
         let Some(bytes) = fs::read(&path, LIMIT)? else { return Ok(Self::default()) };
-        if serde_json::from_slice::<Header>(&bytes).is_ok_and(|header| header.version > FORMAT) {
+        // A record that this release wrote starts so, and need not be parsed twice.
+        let is_current = bytes.starts_with(format!("{{\"version\":{FORMAT},").as_bytes());
+        if !is_current
+            && serde_json::from_slice::<Header>(&bytes).is_ok_and(|header| header.version > FORMAT)
+        {
             let message = format!("`{}` was written by a newer skillpm", project.show(&path));
             return Err(Error::new(message).hint("upgrade skillpm"));
         }

@@ -26,3 +26,13 @@ pub fn map<T: Send, R: Send>(
     results.sort_by_key(|(at, _)| *at);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Has the calling thread work in rayon's pool. Handing it each small job, and sleeping until that
+/// is done, takes longer than most of the jobs.
+pub fn join_pool() {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    // At least one more thread, for jobs that come from others while this one waits for them.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, MOST_AT_ONCE));
+    // If it cannot be built now, rayon builds its usual one later.
+    drop(pool.use_current_thread().build_global());
+}
