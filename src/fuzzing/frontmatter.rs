@@ -18,7 +18,8 @@ pub fn frontmatter(input: &[u8]) {
     can_be_locked(input, &document);
     let Ok(Text { content: text, .. }) = Text::decode(input) else { return };
 
-    let lines = Vec::from_iter(text.split('\n'));
+    let ends_with_returns = !text.contains('\n');
+    let lines = Vec::from_iter(text.split(if ends_with_returns { '\r' } else { '\n' }));
     assert_eq!(document.body_line + document.body.matches('\n').count(), lines.len());
     assert!(document.yaml_error.as_ref().is_none_or(|error| error.line <= lines.len()));
     let written = format!("field: {}\n", yaml::scalar(&text));

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use super::folder;
-use crate::skill::patch::{apply, create, digest, merge};
+use crate::skill::patch::{apply, create, digest, merge, with_notes_of};
 use crate::skill::{Files, is_litter};
 
 /// The input is tried as a patch, and also as a file before and after an edit, split at a form feed.
@@ -26,6 +26,8 @@ pub fn patch(input: &[u8]) {
             assert!(Path::new(path).components().all(is_plain) && !is_litter(path), "{path}");
         }
         can_be_recorded(&base, &patched);
+        let rewritten = with_notes_of(input, create(&base, &patched).unwrap());
+        assert_eq!(apply(&base, &rewritten).unwrap().listing(), patched.listing());
     }
     if let Some(at) = input.iter().position(|byte| *byte == 0x0c) {
         can_be_recorded(&folder(&[("f", &input[..at])]), &folder(&[("f", &input[at + 1..])]));
