@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
 
 use super::Ui;
@@ -18,7 +19,7 @@ use crate::sys::fs;
     name = "skillpm",
     bin_name = "skillpm",
     version,
-    max_term_width = 100,
+    max_term_width = 80,
     arg_required_else_help = true
 )]
 pub struct Cli {
@@ -88,4 +89,14 @@ impl Global {
             progress: ui.progress(),
         })
     }
+}
+
+/// Reads one of a few words as its value, so that no lower layer need know of clap.
+pub fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let choose = |word: String| {
+        choices.iter().find(|it| it.0 == word).map(|it| it.1).ok_or("no such choice")
+    };
+    PossibleValuesParser::new(choices.iter().map(|it| it.0)).try_map(choose)
 }

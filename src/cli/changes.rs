@@ -3,10 +3,12 @@
 use super::line::Line;
 use super::{Exit, Ui};
 use crate::audit::redact;
-use crate::model::{CapabilityChange, Difference, Error, Notice, Result, count, list};
+use crate::model::{CapabilityChange, Difference, Notice, Result, count, list};
 use crate::ops::Concerns;
+use crate::ops::Workspace;
 use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Question};
+use crate::project::MANIFEST;
 use crate::sync::Force;
 
 pub fn force(is_given: bool) -> Force {
@@ -33,11 +35,10 @@ pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
         let head = Line::from("Your agents will start or call:");
         ui.show([head].into_iter().chain(servers.iter().map(server_line)));
     }
-    let is_plain = !ui.asks() || servers.is_empty() && concerns.is_empty();
-    match is_plain || ui.confirm("Go ahead?", concerns.is_empty())? {
-        true => Ok(concerns),
-        false => Err(Error::no("nothing was changed")),
+    if ui.asks() && !(servers.is_empty() && concerns.is_empty()) {
+        ui.insist("Go ahead?", concerns.is_empty())?;
     }
+    Ok(concerns)
 }
 
 /// Settles on a terminal what is in the way in the hosts' files, and applies the change.
@@ -77,6 +78,19 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
     change.apply()
 }
 
+/// Says whom a manifest is for, if the command had to make one and so had to guess.
+pub fn introduce(change: &Change, ui: &Ui) {
+    if change.workspace.is_new() {
+        let Workspace { manifest, layout, .. } = &change.workspace;
+        let folders = list(layout.folders.iter().map(|folder| format!("`{}`", folder.name)));
+        ui.status(format!(
+            "Wrote {MANIFEST} for {}, with skills in {folders}",
+            list(&manifest.hosts)
+        ));
+        ui.status("For other agents, change its `hosts` and sync");
+    }
+}
+
 /// Prints the report, and then whatever could not be brought into line.
 pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
     let total = report
@@ -85,11 +99,11 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
         .filter(|row| row.change != Outcome::Removed || !row.pin_changed && row.source.is_some())
         .count();
     if report.lock_changed {
-        ui.status(format!(
-            "Resolved {} in {}ms",
-            count(total, "skill"),
-            ui.started.elapsed().as_millis()
-        ));
+        let time = match ui.started.get().elapsed() {
+            time if time.as_secs() == 0 => format!("{}ms", time.as_millis()),
+            time => format!("{:.2}s", time.as_secs_f64()),
+        };
+        ui.status(format!("Resolved {} in {time}", count(total, "skill")));
     }
     // A host will run a new command, so that is never passed over in silence.
     let is_new = |row: &&ServerRow| row.change != Difference::Removed;

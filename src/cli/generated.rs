@@ -94,7 +94,12 @@ describes each. Questions are asked only on a terminal; elsewhere the safe answe
 |---|---|
 | `SKILLPM_CACHE_DIR` | Moves the cache |
 | `SKILLPM_STALL_TIMEOUT` | How many seconds a transfer may be silent; 60 by default |
-| `NO_COLOR`, `PAGER` | As usual |
+| `NO_COLOR` | Turns colour off |
+| `PAGER` | Shows a long diff; `less` by default, and none if it is empty |
+
+On a terminal, lines are wrapped to the window, and `list` and `search` cut each description to one
+line. `skillpm completions SHELL` prints a script for your shell to load, as with
+`source <(skillpm completions bash)` in `.bashrc`. `skillpm man DIR` writes the man pages.
 
 ## Options for every command
 ";

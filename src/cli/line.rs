@@ -1,11 +1,39 @@
 //! A line of output. Text from a skill is data, so all text is made harmless on its way in.
 
-use console::Style;
+use console::{Style, Term};
 
 use crate::model::{Difference, is_deceptive};
 
 #[derive(Clone, Debug, Default)]
-pub struct Line(Vec<(Style, String)>);
+pub struct Line {
+    parts: Vec<(Style, String)>,
+    overflow: Overflow,
+}
+
+/// What becomes of a line that is wider than the window.
+#[derive(Clone, Copy, Debug, Default)]
+enum Overflow {
+    #[default]
+    Wrap,
+    /// It wraps within its last column, which starts here.
+    WrapFrom(usize),
+    Clip,
+}
+
+/// Lines as text for `window`. Only on a terminal are they broken or cut to fit.
+pub fn fitted(lines: impl IntoIterator<Item = Line>, window: &Term, has_colour: bool) -> String {
+    let width = window.size_checked().map_or(usize::MAX, |(_, width)| usize::from(width));
+    let fit = |line: Line| match line.overflow {
+        _ if width == usize::MAX => vec![line],
+        Overflow::Clip => vec![line.clipped(width)],
+        Overflow::WrapFrom(column) if column + 20 <= width => line.wrapped(width, column),
+        Overflow::Wrap | Overflow::WrapFrom(_) => {
+            let text = line.render(false);
+            line.wrapped(width, text.len() - text.trim_start().len() + 4)
+        }
+    };
+    lines.into_iter().flat_map(fit).map(|line| line.render(has_colour) + "\n").collect()
+}
 
 /// Text that cannot drive a terminal or hide anything, with no URL's password in it.
 pub fn harmless(text: &str) -> String {
@@ -37,7 +65,7 @@ impl Line {
     }
 
     pub fn styled(mut self, style: Style, text: impl ToString) -> Self {
-        self.0.push((style, harmless(&text.to_string())));
+        self.parts.push((style, harmless(&text.to_string())));
         self
     }
 
@@ -64,19 +92,70 @@ impl Line {
     }
 
     pub fn then(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
+        self.parts.extend(other.parts);
         self
     }
 
     pub fn width(&self) -> usize {
-        self.0.iter().map(|(_, text)| console::measure_text_width(text)).sum()
+        self.parts.iter().map(|(_, text)| console::measure_text_width(text)).sum()
+    }
+
+    /// Has the line cut short on a narrow terminal. It is for text that another command shows whole.
+    pub fn brief(self) -> Self {
+        Self { overflow: Overflow::Clip, ..self }
+    }
+
+    pub(super) fn clipped(mut self, mut width: usize) -> Self {
+        self.parts.retain_mut(|(_, text)| {
+            let has_room = width > 0;
+            *text = console::truncate_str(text, width, "…").into_owned();
+            width = width.saturating_sub(console::measure_text_width(text));
+            has_room
+        });
+        self
+    }
+
+    /// Breaks it at spaces, but not within backticks, so that a command can still be copied.
+    pub(super) fn wrapped(self, width: usize, indent: usize) -> Vec<Self> {
+        let (mut words, mut is_quoted) = (vec![Self::new()], false);
+        for (style, text) in &self.parts {
+            for piece in text.split_inclusive(' ') {
+                is_quoted ^= piece.matches('`').count() % 2 == 1;
+                words
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|it| it.parts.push((style.clone(), piece.into())));
+                words.extend((piece.ends_with(' ') && !is_quoted).then(Self::new));
+            }
+        }
+        let (mut lines, mut line, mut used) = (Vec::new(), Self::new(), 0);
+        for word in words {
+            let visible = console::measure_text_width(word.render(false).trim_end());
+            if visible > 0 && used > indent && used + visible > width {
+                lines.push(std::mem::replace(&mut line, Self::from(" ".repeat(indent))).trimmed());
+                used = indent;
+            }
+            used += word.width();
+            line = line.then(word);
+        }
+        lines.push(line);
+        lines
+    }
+
+    fn trimmed(mut self) -> Self {
+        while self.parts.pop_if(|(_, text)| text.trim_end().is_empty()).is_some() {}
+        self.parts
+            .last_mut()
+            .into_iter()
+            .for_each(|(_, text)| text.truncate(text.trim_end().len()));
+        self
     }
 
     pub(super) fn render(&self, has_colour: bool) -> String {
         let paint = |(style, text): &(Style, String)| {
             style.clone().force_styling(has_colour).apply_to(text).to_string()
         };
-        self.0.iter().map(paint).collect()
+        self.parts.iter().map(paint).collect()
     }
 
     /// Rows of cells, padded into columns.
@@ -90,7 +169,9 @@ impl Line {
             for (cell, width) in row.into_iter().zip(&widths) {
                 let own = cell.width();
                 if own > 0 {
-                    line = line.plain(" ".repeat(std::mem::take(&mut gap))).then(cell);
+                    line = line.plain(" ".repeat(std::mem::take(&mut gap)));
+                    line.overflow = Overflow::WrapFrom(line.width());
+                    line = line.then(cell);
                 }
                 gap += width - own + 2;
             }
@@ -109,6 +190,15 @@ impl<T: AsRef<str>> From<T> for Line {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_breaks_between_words_and_never_in_a_command() {
+        let line =
+            Line::from("  ").bold("hint:").plain(" see them with `skillpm diff pdf`, or not");
+        let rows = Vec::from_iter(line.clone().wrapped(24, 4).iter().map(|row| row.render(false)));
+        assert_eq!(rows, ["  hint: see them with", "    `skillpm diff pdf`,", "    or not"]);
+        assert_eq!(line.clipped(12).render(false), "  hint: see…");
+    }
 
     #[test]
     fn escapes_and_passwords_never_reach_the_screen() {

@@ -1,6 +1,7 @@
 //! Arguments, questions, rendering and exit codes. This is the only code that prints.
 
 mod args;
+mod ask;
 mod changes;
 mod commands;
 #[cfg(test)]
@@ -14,11 +15,10 @@ mod ui;
 
 use std::process::ExitCode;
 
+use crate::sys::parallel;
 use args::Cli;
-use clap::{FromArgMatches, Parser};
+use clap::Parser;
 use ui::Ui;
-
-use crate::model::ErrorKind;
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ enum Exit {
     No = 1,
     /// It could not do what was asked.
     Failed = 2,
+    /// As a shell reports Ctrl-C.
+    Interrupted = 130,
 }
 
 impl Exit {
@@ -38,13 +40,10 @@ impl Exit {
 
 /// Runs the `skillpm` command with this process's arguments.
 pub fn run() -> ExitCode {
+    parallel::join_pool();
     // The help text is put together only when the arguments call for it.
-    let with_help = |_| Cli::from_arg_matches(&help::command().get_matches());
-    let cli = Cli::try_parse().or_else(with_help).unwrap_or_else(|error| error.exit());
+    let cli = Cli::try_parse().unwrap_or_else(|_| help::explain());
     let ui = Ui::new(&cli.global);
-    let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| {
-        ui.fail(error.notice());
-        if error.kind() == ErrorKind::No { Exit::No } else { Exit::Failed }
-    });
+    let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error));
     ExitCode::from(ui.finish(exit) as u8)
 }

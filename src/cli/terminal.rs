@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use console::Style;
+use console::{Style, Term};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::line::{Line, harmless};
+use super::line::{self, Line, harmless};
 use crate::model::{Notice, Progress};
 use crate::sys::locked;
 
@@ -51,9 +51,7 @@ impl Terminal {
     }
 
     pub fn write(&self, lines: impl IntoIterator<Item = Line>) {
-        let text = String::from_iter(
-            lines.into_iter().map(|line| line.render(console::colors_enabled_stderr()) + "\n"),
-        );
+        let text = line::fitted(lines, &Term::stderr(), console::colors_enabled_stderr());
         // There is nowhere left to report a failure to report.
         self.bars.suspend(|| drop(io::stderr().write_all(text.as_bytes())));
     }
@@ -83,9 +81,11 @@ impl Progress for Terminal {
             return;
         }
         let mut running = locked(&self.running);
-        let overall =
-            || self.bars.add(ProgressBar::new(0).with_style(style("[{bar:20.cyan}] {pos}/{len}")));
-        running.overall.get_or_insert_with(overall).inc_length(1);
+        // Over a single task, a bar would sit empty until it vanished.
+        if running.tasks.values().any(|bars| !bars.is_empty()) {
+            let bar = || ProgressBar::new(1).with_style(style("[{bar:20.cyan}] {pos}/{len}"));
+            running.overall.get_or_insert_with(|| self.bars.insert(0, bar())).inc_length(1);
+        }
         let bar = ProgressBar::new_spinner()
             .with_style(style("{spinner:.cyan} {elapsed:>3.dim} {wide_msg}"));
         let bar = self.bars.add(bar.with_message(harmless(task)));

@@ -1,7 +1,6 @@
-//! What commands print and ask with.
+//! What commands print with.
 
-use std::cell::RefCell;
-use std::fmt;
+use std::cell::{Cell, RefCell};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -13,10 +12,10 @@ use serde::Serialize;
 
 use super::Exit;
 use super::args::Global;
-use super::line::{Line, harmless};
+use super::line::{self, Line, harmless};
 use super::terminal::{Terminal, Verbosity};
-use crate::model::{Error, Notice, Progress, Result, Secret, is_deceptive};
-use crate::sys::{env, process};
+use crate::model::{self, Error, Notice, Progress, is_deceptive};
+use crate::sys::{env, process, signal};
 
 pub struct Ui {
     terminal: Arc<Terminal>,
@@ -24,29 +23,24 @@ pub struct Ui {
     pub is_quiet: bool,
     /// `--yes` was given.
     pub goes_ahead: bool,
-    pub started: Instant,
+    /// Moved on by the time that each question takes.
+    pub started: Cell<Instant>,
     /// Whether a JSON object is out already, and the first failure to write the results.
     stdout: RefCell<(bool, Option<io::Error>)>,
 }
 
 /// What `--json` prints when a command fails.
 #[derive(Serialize, schemars::JsonSchema)]
-pub struct Failure<'a> {
-    error: &'a Notice,
+pub struct Failure {
+    error: Notice,
 }
 
-/// A picker hides the cursor, and Ctrl-C would end the process with it hidden. This shows it again.
-struct ShownCursor;
-
-impl dialoguer::theme::Theme for ShownCursor {
-    fn format_multi_select_prompt(&self, f: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
-        drop(Term::stderr().show_cursor());
-        write!(f, "{prompt}:")
+impl Failure {
+    pub fn of(Notice { message, details, hint }: &Notice) -> Self {
+        let clean = |text: &String| harmless(text);
+        let (details, hint) = (details.iter().map(clean).collect(), hint.as_ref().map(clean));
+        Self { error: Notice { message: clean(message), details, hint } }
     }
-}
-
-fn unanswered(error: dialoguer::Error) -> Error {
-    Error::new(format!("the question was not answered: {error}"))
 }
 
 impl Ui {
@@ -65,7 +59,7 @@ impl Ui {
             is_json: global.json,
             is_quiet: global.quiet,
             goes_ahead: global.yes,
-            started: Instant::now(),
+            started: Instant::now().into(),
             stdout: RefCell::default(),
         }
     }
@@ -80,28 +74,18 @@ impl Ui {
     }
 
     pub fn print(&self, lines: impl IntoIterator<Item = Line>) {
-        self.verbatim(&rendered(lines));
+        self.verbatim(&line::fitted(lines, &Term::stdout(), console::colors_enabled()));
     }
 
     pub fn json(&self, value: &impl Serialize) {
-        let json = serde_json::to_string_pretty(value).unwrap_or_default();
-        let mut text = String::with_capacity(json.len() + 1);
-        for c in json.chars().chain(['\n']) {
-            match c != '\n' && is_deceptive(c) {
-                true => text.extend(
-                    c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
-                ),
-                false => text.push(c),
-            }
-        }
         self.stdout.borrow_mut().0 = true;
-        self.verbatim(&text);
+        self.verbatim(&to_json(value));
     }
 
     /// Prints text that is meant for a program. Only on a terminal is it made harmless.
     pub fn text(&self, text: &str) {
         if io::stdout().is_terminal() {
-            self.print(text.lines().map(Line::from))
+            self.verbatim(&unbroken(text.lines().map(Line::from)))
         } else {
             self.verbatim(text)
         }
@@ -119,11 +103,14 @@ impl Ui {
     /// Prints through `PAGER` when the lines would not fit on the terminal.
     pub fn page(&self, lines: Vec<Line>) {
         let overflows = lines.len() >= Term::stdout().size().0.into();
-        let text = rendered(lines);
+        let text = unbroken(lines);
         let page = || {
-            let words = shlex::split(&env::var("PAGER").unwrap_or("less".to_owned()))?;
+            let words =
+                shlex::split(&env::var_even_if_empty("PAGER").unwrap_or("less".to_owned()))?;
             let mut pager = process::command(words.first()?);
             pager.args(&words[1..]).env("LESS", env::var("LESS").unwrap_or("FRX".to_owned()));
+            // Ctrl-C is the pager's to answer, or it would be left fighting the shell for keys.
+            signal::ignore_interrupts().ok()?;
             let mut pager = pager.stdin(Stdio::piped()).spawn().ok()?;
             // The user may quit before the end.
             drop(pager.stdin.take().map(|mut input| input.write_all(text.as_bytes())));
@@ -164,16 +151,25 @@ impl Ui {
         self.terminal.notice("error", Style::new().red(), error);
     }
 
-    pub(super) fn fail(&self, error: &Notice) {
+    /// Reports the error that ended a command.
+    pub(super) fn fail(&self, error: &Error) -> Exit {
+        let exit = match error.kind() {
+            model::ErrorKind::Failed | model::ErrorKind::Missing => Exit::Failed,
+            model::ErrorKind::No | model::ErrorKind::Declined => Exit::No,
+            model::ErrorKind::Interrupted => Exit::Interrupted,
+        };
+        let is_users_wish =
+            matches!(error.kind(), model::ErrorKind::Declined | model::ErrorKind::Interrupted);
+        let error = error.notice();
         if self.is_json && !self.stdout.borrow().0 {
-            let clean = |text: &String| harmless(text);
-            let (details, hint) =
-                (error.details.iter().map(clean).collect(), error.hint.as_ref().map(clean));
-            self.json(&Failure {
-                error: &Notice { message: clean(&error.message), details, hint },
-            });
+            self.json(&Failure::of(error));
         }
-        self.error(error);
+        if is_users_wish {
+            self.status(&error.message)
+        } else {
+            self.error(error)
+        }
+        exit
     }
 
     pub(super) fn finish(self, exit: Exit) -> Exit {
@@ -182,58 +178,24 @@ impl Ui {
         self.error(&Notice::new(format!("could not write the output: {error}")));
         Exit::Failed
     }
-
-    /// Whether questions are asked: on a terminal, without `--yes` or `--json`.
-    pub fn asks(&self) -> bool {
-        env::is_interactive() && !self.goes_ahead && !self.is_json
-    }
-
-    /// `default` is the answer that Enter gives.
-    pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
-        self.flush_warnings();
-        loop {
-            write!(
-                io::stderr(),
-                "{} [{}] ",
-                harmless(question),
-                if default { "Y/n" } else { "y/N" }
-            )?;
-            let mut answer = String::new();
-            let is_ended = io::stdin().read_line(&mut answer)? == 0;
-            match answer.trim().to_lowercase().as_str() {
-                "" => return Ok(default && !is_ended),
-                "y" | "yes" => return Ok(true),
-                "n" | "no" => return Ok(false),
-                _ => {}
-            }
-        }
-    }
-
-    /// Takes a value without showing it. `None` if the user gives none.
-    pub fn secret(&self, question: &str) -> Result<Option<Secret>> {
-        let prompt =
-            dialoguer::Password::new().with_prompt(harmless(question)).allow_empty_password(true);
-        let value = prompt.report(false).interact().map_err(unanswered)?;
-        Ok(Some(value.trim()).filter(|value| !value.is_empty()).map(Secret::new))
-    }
-
-    /// The indexes of the items that the user ticks.
-    pub fn pick(&self, question: &str, items: Vec<Line>) -> Result<Vec<usize>> {
-        self.flush_warnings();
-        // An item that wrapped would leave lines behind each time the list is redrawn.
-        let width = usize::from(Term::stderr().size().1).saturating_sub(8);
-        let items = items
-            .iter()
-            .map(|item| console::truncate_str(&item.render(false), width, "…").into_owned());
-        let prompt = format!("{} (Space ticks, `a` ticks all, Enter confirms)", harmless(question));
-        let picker = dialoguer::MultiSelect::with_theme(&ShownCursor)
-            .with_prompt(prompt)
-            .items(items)
-            .report(false);
-        Ok(picker.interact_opt().map_err(unanswered)?.unwrap_or_default())
-    }
 }
 
-fn rendered(lines: impl IntoIterator<Item = Line>) -> String {
+/// For text whose lines mean something: a diff, or Markdown.
+fn unbroken(lines: impl IntoIterator<Item = Line>) -> String {
     lines.into_iter().map(|line| line.render(console::colors_enabled()) + "\n").collect()
+}
+
+/// With whatever could drive a terminal or hide text escaped.
+pub(super) fn to_json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).unwrap_or_default();
+    let mut text = String::with_capacity(json.len() + 1);
+    for c in json.chars().chain(['\n']) {
+        match c != '\n' && is_deceptive(c) {
+            true => {
+                text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
+            }
+            false => text.push(c),
+        }
+    }
+    text
 }

@@ -115,6 +115,13 @@ impl Locked {
     /// Labels for this pin and its successor that differ, even if the version stayed.
     pub fn labels_with(&self, new: &Self) -> (String, String) {
         let (old_label, new_label) = (self.label(), new.label());
+        if old_label == new_label && self.hash == new.hash && self.patch != new.patch {
+            let label = |entry: &Self| match entry.patch {
+                Some(patch) => format!("{old_label} (patch {})", patch.short()),
+                None => old_label.clone(),
+            };
+            return (label(self), label(new));
+        }
         let same_commit = self.release.commit == new.release.commit;
         let exact = |entry: &Self| match entry.release.commit.filter(|_| !same_commit) {
             Some(commit) => commit.short(),

@@ -40,6 +40,10 @@ pub enum ErrorKind {
     Missing,
     /// Nothing went wrong, but the answer is no.
     No,
+    /// The user was asked, and said no.
+    Declined,
+    /// The user was asked, and pressed Ctrl-C.
+    Interrupted,
 }
 
 /// Why something could not be done. It displays as a message, its particulars and a hint.

@@ -5,8 +5,11 @@ use std::fmt::Display;
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
+    // In a short word, one slip is enough to bring the usual score down.
+    let is_one_slip = |known| word.len() > 2 && strsim::osa_distance(&word, known) == 1;
     let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, known), known));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    let near = scored.filter(|(score, known)| *score > 0.8 || is_one_slip(known));
+    near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }
 
 /// "1 skill", "2 skills".

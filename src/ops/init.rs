@@ -31,8 +31,13 @@ pub fn manifest(project: &Project, hosts: &[String]) -> Result<Manifest> {
 
 pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
     if Manifest::read(project)?.is_some() {
-        return Err(Error::new(format!("there is a {MANIFEST} here already"))
-            .hint(format!("add skills to it with {}", project.command("add SOURCE"))));
+        let hint = match hosts {
+            [] => format!("add skills to it with {}", project.command("add SOURCE")),
+            _ => {
+                format!("change `hosts` under its `[project]`, and run {}", project.command("sync"))
+            }
+        };
+        return Err(Error::new(format!("there is a {MANIFEST} here already")).hint(hint));
     }
     let (manifest, path) = (manifest(project, hosts)?, project.destination(MANIFEST)?);
     project.write(&path, &manifest.text.to_bytes(), Mode::Plain)?;

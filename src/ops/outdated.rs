@@ -15,14 +15,12 @@ use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sys::parallel;
 
 /// What makes the answer "behind".
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailOn {
-    /// What `update` would change, or is gone upstream
-    #[default]
+    /// What `update` would change, or is gone upstream.
     Compatible,
-    /// Also what lies beyond a range or pin
+    /// Also what lies beyond a range or pin.
     Any,
-    /// Nothing, though a source that cannot be checked is still exit 2
     Never,
 }
 

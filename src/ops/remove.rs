@@ -2,7 +2,7 @@
 
 use super::{Change, SyncOptions, Workspace};
 use crate::manifest::Editor;
-use crate::model::{Error, Notice, Result, SkillName, list};
+use crate::model::{Error, Location, Notice, Result, SkillName, list};
 use crate::resolve::Intent;
 use crate::runtime::squad::Squads;
 
@@ -70,4 +70,14 @@ pub fn bereft(change: &Change) -> Result<Vec<String>> {
         (!users.is_empty()).then(|| format!("`{name}` is used by {users}"))
     };
     Ok(gone.filter_map(users).collect())
+}
+
+/// The patches and the editable folders of these skills, which removing them leaves in place.
+pub fn own_files(workspace: &Workspace, names: &[String]) -> Vec<String> {
+    let specs = names.iter().filter_map(|name| workspace.manifest.skills.get(name.as_str()));
+    let own = specs.filter_map(|spec| match &spec.location {
+        Location::Path(path) if spec.editable => Some(path.to_string()),
+        _ => spec.patch.as_ref().map(ToString::to_string),
+    });
+    own.collect()
 }

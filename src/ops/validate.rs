@@ -46,7 +46,11 @@ pub fn validate(
 ) -> Result<ValidateReport> {
     let mut files = Vec::new();
     for path in paths {
-        files.extend(skill_files(&tidy(&cwd.join(path))?)?);
+        let by_name = || Some(shelf.registry().get(path.to_str()?)?.file()?.to_owned());
+        match tidy(&cwd.join(path)) {
+            Ok(path) => files.extend(skill_files(&path)?),
+            Err(error) => files.push(by_name().ok_or(error)?),
+        }
     }
     if paths.is_empty() && !cwd.join(SKILL_FILE).exists() {
         let registry = shelf.registry();

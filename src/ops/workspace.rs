@@ -59,11 +59,12 @@ impl Workspace {
     pub fn edit_or_start(context: &Context) -> Result<Self> {
         let project = &context.project;
         let guard = Guard::acquire(project, &*context.progress)?;
-        let found = Manifest::read(project)?;
+        let (lock, found) = rayon::join(|| LockFile::read(project), || Manifest::read(project));
+        let found = found?;
         let on_disk =
             found.as_ref().filter(|it| !it.is_merging).map(|manifest| manifest.text.clone());
         let manifest = found.map_or_else(|| init::manifest(project, &[]), Ok)?;
-        Self::new(context, on_disk, manifest, LockFile::read(project)?, Some(guard))
+        Self::new(context, on_disk, manifest, lock?, Some(guard))
     }
 
     pub(super) fn new(
@@ -152,6 +153,11 @@ impl Workspace {
         let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
         fs::rename(path, &to)?;
         Ok(TrashRow { path: project.show(path), to: project.show(&to) })
+    }
+
+    /// Whether the project had no manifest before this command.
+    pub fn is_new(&self) -> bool {
+        self.as_found.iter().any(|(name, bytes)| *name == MANIFEST && bytes.is_none())
     }
 
     pub fn changes_manifest(&self) -> bool {

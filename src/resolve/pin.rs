@@ -92,13 +92,20 @@ impl Resolver<'_> {
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
         entry.patch = patch.as_deref().map(patch::digest);
         let installed = entry.adapt(&files, patch.as_deref())?;
-        let document = if patch.is_some() { installed.document()? } else { original };
+        let is_adapted = patch.is_some() || entry.request.skill.is_some();
+        let document = if is_adapted { installed.document()? } else { original };
+        let name = document.frontmatter.name.as_ref().filter(|_| entry.request.skill.is_some());
+        let kept_name = name.filter(|name| *name != entry.name.as_str()).map(|name| {
+            format!("its `name:` could not be changed alone, so hosts will call it `{name}`")
+        });
         entry.describe(&installed, &document);
 
         let oddities =
             document.oddities().into_iter().map(|oddity| format!("its SKILL.md {oddity}"));
-        let warnings =
-            oddities.chain(warnings).map(|what| Notice::new(format!("`{}`: {what}", want.name)));
+        let warnings = oddities
+            .chain(kept_name)
+            .chain(warnings)
+            .map(|what| Notice::new(format!("`{}`: {what}", want.name)));
         locked(&self.warnings).insert((want.name.clone(), entry.hash), warnings.collect());
         Ok(entry)
     }

@@ -8,7 +8,11 @@ use etcetera::BaseStrategy;
 
 /// A variable's value. An empty one counts as unset.
 pub fn var(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    var_even_if_empty(name).filter(|value| !value.is_empty())
+}
+
+pub fn var_even_if_empty(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
 /// A variable that names a folder, made absolute.

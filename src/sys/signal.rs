@@ -9,6 +9,17 @@ pub enum Ending<T> {
     Stopped(u8),
 }
 
+/// From here on, Ctrl-C does not end this process. The programs that it starts still get it.
+pub fn ignore_interrupts() -> io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        tokio::select! {
+            biased;
+            caught = tokio::signal::ctrl_c() => caught,
+            () = async {} => Ok(()),
+        }
+    })
+}
+
 /// Drives `work` until it finishes or a signal comes. From here on, signals do not end the
 /// process: the caller tidies up and exits.
 pub fn until_stopped<T>(work: impl Future<Output = T>) -> io::Result<Ending<T>> {

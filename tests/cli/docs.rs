@@ -3,7 +3,7 @@
 //! Each page gets a project, and stand-ins for the repositories that it names. A command must exit 0,
 //! or 1 where the page shows it failing. A line that is not skillpm's is the reader's own doing.
 
-use crate::support::pages::{ROOT, commands, follow};
+use crate::support::pages::{ROOT, follow};
 use crate::support::{Dir, Project, Repo, World};
 
 const REFERENCE: [&str; 6] =
@@ -101,7 +101,8 @@ fn the_post_checkout_hook() {
     upstream.skill("skills/pdf", "", "Newer.").commit();
     project.ok("update");
     project.commit();
-    let lines = commands("docs/teams.md").into_iter().map(|(line, _)| line + "\n");
+    let lines =
+        crate::support::pages::commands("docs/teams.md").into_iter().map(|(line, _)| line + "\n");
     let hook = ".git/hooks/post-checkout";
     project
         .write(hook, String::from_iter(lines.skip_while(|line| !line.starts_with("#!"))))

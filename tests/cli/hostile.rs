@@ -14,6 +14,7 @@ const FOLDER: &str = "40000";
 
 /// Writes git objects as they are given, which git itself would often refuse to.
 struct Forge {
+    #[cfg_attr(not(unix), expect(dead_code))]
     repo: Repo,
     git: Repository,
 }

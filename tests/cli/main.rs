@@ -11,6 +11,7 @@ mod docs;
 mod doctor;
 mod faults;
 mod fetch;
+mod first_steps;
 mod hostile;
 mod hosts;
 mod import;

@@ -38,12 +38,12 @@ fn edits_become_a_patch_that_a_clone_and_git_both_apply() {
     project.replace(FILE, "Two.", "Deux.").remove("skills/pdf/notes.txt");
     project.write("skills/pdf/scripts/new.sh", "echo\n").write("skills/pdf/.env", "KEY=hunter2\n");
     insta::assert_snapshot!(project.settles("patch pdf").output(), @"
-    Wrote patches/pdf.patch
-         ~ SKILL.md
-         - notes.txt
-         + scripts/new.sh
-     ~ pdf [SHORT] ([SHORT]) -> [SHORT] ([SHORT])
+     ~ pdf [SHORT] -> [SHORT] (patch [SHORT])
          + script scripts/new.sh
+    Wrote patches/pdf.patch
+     ~ SKILL.md
+     - notes.txt
+     + scripts/new.sh
     ");
     assert!(!project.read("patches/pdf.patch").contains("hunter2"));
     assert!(project.locked("pdf")["capabilities"].to_string().contains("scripts/new.sh"));

@@ -9,19 +9,64 @@ fn answering(project: &Project, question: &str, answer: &str, args: &str) -> (Op
     let mut python = project.program("python3");
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/typist.py"));
     python.args([question, answer, env!("CARGO_BIN_EXE_skillpm")]).args(args.split(' '));
-    let output = python.env("TERM", "xterm").output().unwrap();
+    if python.get_envs().all(|(name, _)| name != "TERM") {
+        python.env("TERM", "xterm");
+    }
+    let output = python.output().unwrap();
     (output.status.code(), String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 #[test]
 fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
     let world = World::new();
-    world.repo("o/r").skill("a", "", "One.").skill("b", "", "Two.").commit();
+    world.repo("o/r").skill("first", "", "One.").skill("second", "", "Two.").commit();
     let project = world.project("");
-    assert_eq!(answering(&project, "About b.", "", "add o/r").0, Some(1));
-    let (code, screen) = answering(&project, "Which skills?", "j ", "add o/r");
+    assert_eq!(answering(&project, "About second.", "", "add o/r").0, Some(1));
+    let dumb = project.with_env("TERM", "dumb");
+    assert!(answering(&dumb, "no question", "", "add o/r").1.contains("--all"));
+    let (code, screen) = answering(&project, "About first.", "SEC ", "add o/r");
     assert!(code == Some(0) && screen.contains("Checking o/r"), "{screen}");
-    assert!(project.has("skills/b") && !project.has("skills/a"));
+    assert!(project.has("skills/second") && !project.has("skills/first"));
+}
+
+#[test]
+fn ctrl_c_at_a_question_changes_nothing_and_leaves_the_terminal_as_it_was() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "env: [TOKEN]", "").skill("b", "", "").commit();
+    let project = world.project("");
+    for (question, args) in [("Which skills?", "add o/r"), ("to skip", "add o/r a")] {
+        let (code, screen) = answering(&project, question, "half\x03", args);
+        assert!(code == Some(130) && screen.ends_with("[echo is on]"), "{screen}");
+        assert!(screen.rfind("\x1b[?25h") >= screen.rfind("\x1b[?25l"), "{screen:?}");
+        assert_eq!(Vec::from_iter(project.files("").into_keys()), ["skills.toml"]);
+    }
+}
+
+#[test]
+fn ctrl_c_in_the_pager_is_the_pagers_to_answer() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n");
+    project.sync();
+    project.append("skills/a/SKILL.md", &"More.\n".repeat(100));
+    let pager = project
+        .with_env("PAGER", "sh -c 'trap : INT; echo paging; read -r key </dev/tty; sleep 1'");
+    assert_eq!(answering(&pager, "paging", "\x03", "diff").0, Some(0));
+}
+
+#[test]
+fn text_is_fitted_to_the_window_and_left_whole_in_a_pipe() {
+    let world = World::new();
+    let project = world.project("");
+    let words = "many long words ".repeat(12);
+    project.write("a/SKILL.md", format!("---\nname: a\ndescription: {words}\n---\n"));
+    project.settles("add ./a");
+    project.ok("list").says(words.trim());
+    for args in ["list", "info a", "--help", "sync typo"] {
+        let (_, screen) = answering(&project.with_env("NO_COLOR", "1"), "no question", "", args);
+        let is_too_long = |line: &&str| line.chars().count() > 60 && !line.contains("sha256:");
+        assert_eq!(screen.lines().find(is_too_long), None, "{args}");
+    }
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! `skillpm add`.
 
 use crate::cli::args::Global;
-use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{Error, Range, RefName, Result, Rev, Selector, SkillName, list};
+use crate::model::{Range, RefName, Result, Rev, Selector, SkillName, list};
 use crate::ops::add::{AddOptions, Offer};
 use crate::ops::{Change, Context, Workspace};
 use crate::runtime::squad::{Addition, Squads};
@@ -85,6 +84,7 @@ pub(super) fn install(
     let concerns = changes::approve(&change, ui)?;
     take_secrets(&mut change, ui)?;
     let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
+    changes::introduce(&change, ui);
     if let Some(squad) = squad
         && let added @ [_, ..] = &*squad.append(&context.project, &names)?
     {
@@ -94,22 +94,18 @@ pub(super) fn install(
 }
 
 fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
-    if !ui.asks() {
+    if !ui.has_picker() {
         return Err(offer.undecided());
     }
-    let rows = offer.choices.iter().map(|found| {
-        let description = found.frontmatter.description.as_deref().unwrap_or_default();
-        vec![
-            offer.plugin(found).map_or(Line::new(), |name| Line::from(format!("{name}:"))),
-            Line::from(found.key.as_str()),
-            super::list::one_line(description).into(),
-        ]
+    let choices = offer.choices.iter().map(|found| {
+        let plugin = offer.plugin(found).map(|name| format!("[{name}] ")).unwrap_or_default();
+        (
+            found.key.to_string(),
+            plugin + found.frontmatter.description.as_deref().unwrap_or_default(),
+        )
     });
-    let ticked = ui.pick("Which skills?", Line::table(rows.collect()))?;
+    let ticked = ui.pick(choices.collect())?;
     offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();
-    if offer.picks.is_empty() {
-        return Err(Error::no("no skill was ticked, so nothing was changed"));
-    }
     Ok(())
 }
 
@@ -118,10 +114,10 @@ fn take_secrets(change: &mut Change, ui: &Ui) -> Result<()> {
     for (name, skill) in change.unset_variables().into_iter().filter(|_| ui.asks()) {
         let question =
             format!("`{skill}` needs {name}. Paste it for `.env` (hidden), or press Enter to skip");
-        if let Some(Err(error)) =
-            ui.secret(&question)?.map(|value| change.store_secret(&name, &value))
-        {
-            ui.warn(error.notice().clone());
+        match ui.secret(&question)?.map(|value| change.store_secret(&name, &value)) {
+            Some(Ok(())) => ui.status(format!("Saved {name} in `.env`, which git ignores")),
+            Some(Err(error)) => ui.warn(error.notice().clone()),
+            None => {}
         }
     }
     Ok(())

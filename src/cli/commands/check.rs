@@ -75,6 +75,7 @@ fn install(shelf: &Shelf, name: &str, ui: &Ui) -> Result<ChangeReport> {
     let report = changes::apply(&mut change, ui)?;
     if !ui.is_json {
         changes::conclude(&report, ui);
+        changes::introduce(&change, ui);
     }
     Ok(report)
 }

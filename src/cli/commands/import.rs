@@ -6,7 +6,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::import::Evidence;
-use crate::model::{Difference, Error, Result, count, list};
+use crate::model::{Difference, Result, count, list};
 use crate::ops::Access;
 use crate::ops::Context;
 use crate::ops::import::{self, ImportReport, ImportRow};
@@ -40,15 +40,20 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
             import.report.change = change.preview();
             ui.status("Nothing was written");
         }
-        Some(_) if ui.asks() && !ui.confirm("Go ahead?", true)? => {
-            return Err(Error::no("nothing was changed"));
-        }
         Some(_) => {
+            if ui.asks() {
+                ui.insist("Go ahead?", true)?;
+            }
             import.carry_out(|change| changes::apply(change, ui))?;
             ui.status(format!("Imported {}", count(import.report.skills.len(), "skill")));
         }
     }
     let report = &import.report;
+    if report.skills.is_empty() && !report.own.is_empty() {
+        ui.status(
+            "If one of your own is from a repository, name that under `[sources]` and import again",
+        );
+    }
     ui.report(report, |_| Vec::new());
     report.problems.iter().for_each(|problem| ui.error(problem));
     let exit = changes::problems(&report.change, ui);

@@ -22,6 +22,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let context = global.context_here(ui)?;
+        let has_skills = !context.project.has_manifest() && import::is_on_offer(&context.project);
         let report = match self.with_skill {
             true => init::with_skill(&context, &self.hosts)?,
             false => init::init(&context.project, &self.hosts)?,
@@ -31,7 +32,7 @@ impl Args {
             let skill = it.skill.iter().map(|path| format!("Installed {path}"));
             [wrote].into_iter().chain(skill).map(Line::from).collect()
         });
-        if import::is_on_offer(&context.project) {
+        if has_skills {
             if ui.asks() && ui.confirm("There are skills here already. Import them?", true)? {
                 return super::import::run(&context, None, Access::Write, ui);
             }

@@ -76,15 +76,12 @@ pub(super) fn describe(skill: &Summary, note: &str) -> Vec<Line> {
     let version = skill.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
     let head =
         Line::from(icon).bold(&skill.name).plain(format!("{version} ({})  ", skill.kind)).dim(note);
-    let description =
-        skill.description.as_deref().map(|text| format!("   {}", one_line(text)).into());
+    let description = skill.description.iter().map(|text| {
+        Line::from(format!("   {}", Vec::from_iter(text.split_whitespace()).join(" "))).brief()
+    });
     let categories = skill
         .categories
         .first()
         .map(|_| Line::new().dim(format!("   categories: {}", list(&skill.categories))));
     [head].into_iter().chain(description).chain(categories).collect()
-}
-
-pub(super) fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
 }

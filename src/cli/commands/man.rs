@@ -7,6 +7,15 @@ use crate::cli::{Exit, help};
 use crate::model::Result;
 use crate::sys::fs;
 
+const MORE: &str = "\
+skillpm pins the skills that skills.toml declares into skills.lock, and makes each agent's skills \
+folder and MCP settings match. Its record and its trash are in .skillpm.
+
+The exit status is 0 when it is done, 1 when the answer is no (behind, a stale lock, an edit in the \
+way, a failed check), and 2 when it could not be done.
+
+SKILLPM_CACHE_DIR moves the cache. SKILLPM_STALL_TIMEOUT is how many seconds a transfer may be silent.";
+
 /// Write a man page for each command
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +27,7 @@ impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Exit> {
         let dir = global.cwd()?.join(self.dir);
         fs::create_dirs(&dir)?;
-        clap_mangen::generate_to(help::command(), dir)?;
+        clap_mangen::generate_to(help::command().after_long_help(MORE), dir)?;
         Ok(Exit::Done)
     }
 }

@@ -44,7 +44,7 @@ pub enum Command {
     Doctor(doctor::Args),
     Import(import::Args),
     Add(add::Args),
-    #[command(visible_alias = "rm")]
+    #[command(visible_alias = "rm", alias = "uninstall")]
     Remove(remove::Args),
     #[command(visible_alias = "install")]
     Sync(sync::Args),

@@ -1,8 +1,8 @@
 //! `skillpm new`.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::ArgPredicate;
 
-use crate::cli::args::Global;
+use crate::cli::args::{Global, one_of};
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, SkillName};
@@ -18,8 +18,14 @@ pub struct Args {
     /// What it does, and when an agent should use it
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
-    /// How it does its work
-    #[arg(long = "type", value_name = "TYPE", default_value = "prompt", value_parser = one_of(&KINDS))]
+    /// How it does its work; `script` if `--runtime` is given
+    #[arg(
+        long = "type",
+        value_name = "TYPE",
+        default_value = "prompt",
+        default_value_if("runtime", ArgPredicate::IsPresent, "script")
+    )]
+    #[arg(value_parser = one_of(&KINDS))]
     kind: SkillType,
     /// The language of its script
     #[arg(long, default_value = "node", value_parser = one_of(&RUNTIMES))]
@@ -43,15 +49,6 @@ const KINDS: [(&str, SkillType); 4] = [
 ];
 const RUNTIMES: [(&str, Runtime); 3] =
     [("node", Runtime::Node), ("python", Runtime::Python), ("bash", Runtime::Bash)];
-
-fn one_of<T: Copy + Send + Sync>(
-    choices: &'static [(&str, T)],
-) -> impl TypedValueParser<Value = T> {
-    let choose = |word: String| {
-        choices.iter().find(|it| it.0 == word).map(|it| it.1).ok_or("no such choice")
-    };
-    PossibleValuesParser::new(choices.iter().map(|it| it.0)).try_map(choose)
-}
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {

@@ -1,6 +1,6 @@
 //! `skillpm outdated`.
 
-use crate::cli::args::Global;
+use crate::cli::args::{Global, one_of};
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, markdown};
 use crate::model::{Result, count};
@@ -13,13 +13,16 @@ pub struct Args {
     /// Check only these skills
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
-    /// What makes the exit code 1
-    #[arg(long, value_name = "WHAT", default_value = "compatible")]
+    /// What makes the exit code 1: what `update` can mend, also what is beyond a range, or nothing
+    #[arg(long, value_name = "WHAT", default_value = "compatible", value_parser = one_of(&FAIL_ON))]
     fail_on: FailOn,
     /// Print Markdown, for a CI summary
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
 }
+
+const FAIL_ON: [(&str, FailOn); 3] =
+    [("compatible", FailOn::Compatible), ("any", FailOn::Any), ("never", FailOn::Never)];
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {

@@ -58,7 +58,6 @@ fn lines(report: &PatchReport) -> Vec<Line> {
         Some(path) => format!("Wrote {path}"),
         None => format!("`{}` is as its source has it, so it has no patch now", report.name),
     };
-    let files =
-        report.files.iter().map(|file| Line::from("     ").sign(file.change).plain(&file.path));
-    [head.into()].into_iter().chain(files).chain(changes::lines(&report.change)).collect()
+    let files = report.files.iter().map(|file| Line::from(" ").sign(file.change).plain(&file.path));
+    changes::lines(&report.change).into_iter().chain([head.into()]).chain(files).collect()
 }

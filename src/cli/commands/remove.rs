@@ -16,9 +16,13 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let mut change = remove::prepare(Workspace::edit(&global.context(ui)?)?, &self.skills)?;
+        let workspace = Workspace::edit(&global.context(ui)?)?;
+        let left = remove::own_files(&workspace, &self.skills);
+        let mut change = remove::prepare(workspace, &self.skills)?;
         mind_squads(&remove::bereft(&change)?, ui)?;
-        Ok(changes::conclude(&changes::apply(&mut change, ui)?, ui))
+        let exit = changes::conclude(&changes::apply(&mut change, ui)?, ui);
+        left.iter().for_each(|path| ui.status(format!("`{path}` is yours, and stays")));
+        Ok(exit)
     }
 }
 
@@ -34,8 +38,5 @@ fn mind_squads(uses: &[String], ui: &Ui) -> Result<()> {
         return Err(error.hint("pass `--yes` to remove it anyway; no squad is edited"));
     }
     ui.show(uses.iter().map(Line::from));
-    match ui.confirm("Remove anyway?", false)? {
-        true => Ok(()),
-        false => Err(Error::no("nothing was changed")),
-    }
+    ui.insist("Remove anyway?", false)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::list::{describe, one_line};
+use super::list::describe;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
@@ -33,7 +33,7 @@ impl Args {
         let available = report.skills.iter().filter(|row| !row.installed);
         let available =
             Vec::from_iter(available.filter_map(|row| Some((row.source.as_ref()?, row))));
-        if self.install && ui.asks() && !available.is_empty() {
+        if self.install && ui.has_picker() && !available.is_empty() {
             return install(&shelf, &available, ui);
         }
         ui.report(&report, |report| report.skills.iter().flat_map(lines).collect());
@@ -63,14 +63,12 @@ fn lines(row: &SearchRow) -> Vec<Line> {
 }
 
 fn install(shelf: &Shelf, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {
-    let cells = available.iter().map(|(source, row)| {
-        let description = one_line(row.summary.description.as_deref().unwrap_or_default());
-        vec![Line::from(&row.summary.name), Line::from(source), description.into()]
+    let choices = available.iter().map(|(source, row)| {
+        let description = row.summary.description.as_deref().unwrap_or_default();
+        (row.summary.name.clone(), format!("[{source}] {description}"))
     });
     let mut by_source = BTreeMap::<&String, Vec<String>>::new();
-    for (source, row) in
-        ui.pick("Which skills?", Line::table(cells.collect()))?.into_iter().map(|at| available[at])
-    {
+    for (source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {
         by_source.entry(source).or_default().push(row.summary.name.clone());
     }
     let mut exit = Exit::Done;

@@ -11,6 +11,7 @@ use crate::model::Result;
 use crate::ops::Access;
 use crate::ops::run::{self};
 use crate::runtime::serve;
+use crate::sys::env;
 use crate::sys::signal;
 
 /// Give skills to any MCP client, over stdio
@@ -39,6 +40,9 @@ impl Args {
         let access = if self.allow_write { Access::Write } else { Access::Read };
         let tools = Arc::new(run::tools(&shelf, access, sessions)?);
         ui.flush_warnings();
+        if env::is_interactive() {
+            ui.status("Waiting for an MCP client on stdin; Ctrl-C stops it");
+        }
         let ending = signal::until_stopped(serve::serve(Arc::clone(&tools)))?;
         wind_up(ending, &tools.sessions, ui).map(|()| Exit::Done)
     }

@@ -2,7 +2,7 @@
 
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::Result;
+use crate::model::{Error, Result};
 use crate::ops::{SyncOptions, Workspace};
 use crate::resolve::Intent;
 use crate::sync::Reach;
@@ -41,8 +41,13 @@ impl Args {
             .skills
             .iter()
             .map(|name| resolution.lock.named(name).map(|entry| entry.name.clone()));
+        let add = || format!("to add a skill, use {}", workspace.project().command("add SOURCE"));
+        let hint = |error: Error| {
+            let known = error.notice().hint.clone().unwrap_or_default();
+            error.hint(format!("{known}{} {}", if known.ends_with('?') { "" } else { ";" }, add()))
+        };
         let options = SyncOptions {
-            only: (!self.skills.is_empty()).then(|| named.collect()).transpose()?,
+            only: (!self.skills.is_empty()).then(|| named.collect()).transpose().map_err(hint)?,
             force: changes::force(self.force),
             reach: if self.check { Reach::Local } else { Reach::Fetch },
         };

@@ -15,7 +15,7 @@ use crate::runtime::validate::Rules;
 /// Check skills strictly, without running them
 #[derive(clap::Args)]
 pub struct Args {
-    /// Skills, or folders to search [default: the skill here, or else the project's]
+    /// Skills by path or name, or folders to search [default: the skill here, or else the project's]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Treat warnings as errors

@@ -10,6 +10,7 @@ use place::Place;
 
 use super::{Change, SyncOptions, Workspace, warnings};
 use crate::import::{Plugins, plugin_variables};
+use crate::manifest::DEFAULT_SOURCE;
 use crate::manifest::Editor;
 use crate::model::{
     EntryTable, Error, ErrorKind, Location, Notice, Range, Request, Result, Scheme, Selector,
@@ -63,6 +64,7 @@ impl Offer {
         }
         let spec = workspace.manifest.spec_of(&table)?;
         let location = spec.location.clone();
+        let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
         let look = || {
             let source = workspace.sources.get(&spec.location)?;
             let release = source.browse(&spec.request)?;
@@ -95,7 +97,12 @@ impl Offer {
             }
             Ok(offer)
         };
-        look().map_err(|error: Error| error.context(location))
+        look().map_err(|error: Error| match error.is_missing() && is_bare_name {
+            true => error.context(location).details([
+                "that is the default source; for another, name it first: `add OWNER/REPO SKILL`",
+            ]),
+            false => error.context(location),
+        })
     }
 
     fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {

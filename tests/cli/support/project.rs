@@ -173,7 +173,7 @@ impl Run {
     pub fn output(&self) -> String {
         let text = self.both().replace(&self.server, "[SERVER]").replace(&self.root, "[ROOT]");
         let masks = [
-            (r"in \d+ms", "in [TIME]"),
+            (r"in [\d.]+m?s", "in [TIME]"),
             (r"\b[0-9a-f]{40,64}\b", "[HASH]"),
             (r"\b[0-9a-f]{7}\b", "[SHORT]"),
             (r"\d{8}-\d{6}", "[STAMP]"),

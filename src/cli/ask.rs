@@ -1,0 +1,132 @@
+//! Questions, which are asked only on a terminal.
+
+use std::io::{self, Write};
+use std::time::Instant;
+
+use console::Term;
+use inquire::ui::RenderConfig;
+use inquire::{InquireError, MultiSelect, Password};
+
+use super::Ui;
+use super::line::{Line, harmless};
+use crate::model::{Error, ErrorKind, Notice, Result, Secret};
+use crate::sys::env;
+
+/// The user's own no, which needs no explaining.
+fn declined() -> Error {
+    Error::of(ErrorKind::Declined, Notice::new("Nothing was changed"))
+}
+
+fn look() -> RenderConfig<'static> {
+    if console::colors_enabled_stderr() {
+        RenderConfig::default_colored()
+    } else {
+        RenderConfig::empty()
+    }
+}
+
+/// `None` is Esc.
+fn answer<T>(result: Result<T, InquireError>) -> Result<Option<T>> {
+    match result {
+        Ok(answer) => Ok(Some(answer)),
+        Err(InquireError::OperationCanceled) => Ok(None),
+        Err(InquireError::OperationInterrupted) => {
+            writeln!(io::stderr())?;
+            Err(Error::of(ErrorKind::Interrupted, declined().notice().clone()))
+        }
+        Err(why) => Err(Error::new(format!("the question was not answered: {why}"))),
+    }
+}
+
+impl Ui {
+    /// Whether questions are asked: on a terminal, without `--yes` or `--json`.
+    pub fn asks(&self) -> bool {
+        env::is_interactive() && !self.goes_ahead && !self.is_json
+    }
+
+    /// Whether a list can be drawn to pick from.
+    pub fn has_picker(&self) -> bool {
+        self.asks() && env::var("TERM").is_none_or(|term| term != "dumb")
+    }
+
+    /// The time that the user takes is not counted as the command's.
+    fn asking<T>(&self, ask: impl FnOnce() -> T) -> T {
+        self.flush_warnings();
+        let asked = Instant::now();
+        let answer = ask();
+        self.started.update(|started| started + asked.elapsed());
+        answer
+    }
+
+    /// `default` is the answer that Enter gives.
+    pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
+        let choices = if default { "Y/n" } else { "y/N" };
+        self.asking(|| {
+            loop {
+                write!(io::stderr(), "{} [{choices}] ", harmless(question))?;
+                let mut answer = String::new();
+                if io::stdin().read_line(&mut answer)? == 0 {
+                    writeln!(io::stderr())?;
+                    return Ok(false);
+                }
+                match answer.trim().to_lowercase().as_str() {
+                    "" => return Ok(default),
+                    "y" | "yes" => return Ok(true),
+                    "n" | "no" => return Ok(false),
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    /// Ends the command unless the user says yes.
+    pub fn insist(&self, question: &str, default: bool) -> Result<()> {
+        if self.confirm(question, default)? { Ok(()) } else { Err(declined()) }
+    }
+
+    /// Takes a value without showing it. `None` if the user gives none.
+    pub fn secret(&self, question: &str) -> Result<Option<Secret>> {
+        let question = harmless(question);
+        let prompt = Password::new(&question).without_confirmation().with_render_config(look());
+        let prompt = prompt
+            .with_formatter(&|value| if value.is_empty() { "skipped" } else { "***" }.to_owned());
+        let value = answer(self.asking(|| prompt.prompt()))?.unwrap_or_default();
+        Ok(Some(value.trim()).filter(|value| !value.is_empty()).map(Secret::new))
+    }
+
+    /// The indexes of the skills that the user ticks, of which there is at least one.
+    /// Each is a name and what else is known of it, all of which typing searches.
+    pub fn pick(&self, skills: Vec<(String, String)>) -> Result<Vec<usize>> {
+        let (height, width) = Term::stderr().size();
+        // One long name must not push every description off the screen.
+        let longest = skills.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        let column = longest.min(usize::from(width) / 4);
+        let texts = Vec::from_iter(skills.iter().map(|(name, about)| {
+            let about = Vec::from_iter(about.split_whitespace()).join(" ");
+            format!("{name:column$}  {about}")
+        }));
+        let clip =
+            |text| Line::from(text).clipped(usize::from(width).saturating_sub(7)).render(false);
+        let fits = |typed: &str, _: &String, _: &str, index: usize| {
+            let (text, typed) = (texts[index].to_lowercase(), typed.trim().to_lowercase());
+            let place = text.find(&typed)?;
+            // A match in the name comes first, and otherwise the order stays.
+            let is_in_name = place < skills[index].0.len();
+            Some(i64::from(is_in_name) * i64::from(u32::MAX) - index as i64)
+        };
+        let picker = MultiSelect::new("Which skills?", texts.iter().map(clip).collect())
+            .with_help_message(
+                "Space ticks, typing filters, Right ticks all, Enter confirms, Esc leaves",
+            )
+            .with_page_size(usize::from(height).saturating_sub(6).clamp(3, 20))
+            .with_scorer(&fits)
+            .with_formatter(&|ticked| format!("{} ticked", ticked.len()))
+            .with_render_config(look());
+        let ticked = answer(self.asking(|| picker.raw_prompt()))?.ok_or_else(declined)?;
+        if ticked.is_empty() {
+            return Err(Error::no("no skill was ticked, so nothing was changed")
+                .hint("tick each with Space, and then press Enter"));
+        }
+        Ok(ticked.into_iter().map(|it| it.index).collect())
+    }
+}
