@@ -5,16 +5,20 @@ use std::time::Instant;
 
 use console::Term;
 use inquire::ui::RenderConfig;
-use inquire::{InquireError, MultiSelect, Password};
+use inquire::{InquireError, MultiSelect};
 
 use super::Ui;
 use super::line::{Line, harmless};
 use crate::model::{Error, ErrorKind, Notice, Result, Secret};
-use crate::sys::env;
+use crate::sys::{env, hidden};
 
 /// The user's own no, which needs no explaining.
 fn declined() -> Error {
     Error::of(ErrorKind::Declined, Notice::new("Nothing was changed"))
+}
+
+fn interrupted() -> Error {
+    Error::of(ErrorKind::Interrupted, declined().notice().clone())
 }
 
 fn look() -> RenderConfig<'static> {
@@ -22,19 +26,6 @@ fn look() -> RenderConfig<'static> {
         RenderConfig::default_colored()
     } else {
         RenderConfig::empty()
-    }
-}
-
-/// `None` is Esc.
-fn answer<T>(result: Result<T, InquireError>) -> Result<Option<T>> {
-    match result {
-        Ok(answer) => Ok(Some(answer)),
-        Err(InquireError::OperationCanceled) => Ok(None),
-        Err(InquireError::OperationInterrupted) => {
-            writeln!(io::stderr())?;
-            Err(Error::of(ErrorKind::Interrupted, declined().notice().clone()))
-        }
-        Err(why) => Err(Error::new(format!("the question was not answered: {why}"))),
     }
 }
 
@@ -86,11 +77,15 @@ impl Ui {
 
     /// Takes a value without showing it. `None` if the user gives none.
     pub fn secret(&self, question: &str) -> Result<Option<Secret>> {
-        let question = harmless(question);
-        let prompt = Password::new(&question).without_confirmation().with_render_config(look());
-        let prompt = prompt
-            .with_formatter(&|value| if value.is_empty() { "skipped" } else { "***" }.to_owned());
-        let value = answer(self.asking(|| prompt.prompt()))?.unwrap_or_default();
+        self.show([Line::from(question)]);
+        let value = self.asking(|| hidden::read_line(|| write!(io::stderr(), "> ")))?;
+        writeln!(io::stderr())?;
+        let value = value.ok_or_else(interrupted)?;
+        // Such as an arrow key, which nobody could see go in.
+        if value.trim().contains(char::is_control) {
+            self.alert(&Notice::new("that held a key that is no part of a value, so try again"));
+            return self.secret(question);
+        }
         Ok(Some(value.trim()).filter(|value| !value.is_empty()).map(Secret::new))
     }
 
@@ -114,15 +109,24 @@ impl Ui {
             let is_in_name = place < skills[index].0.len();
             Some(i64::from(is_in_name) * i64::from(u32::MAX) - index as i64)
         };
+        let keys =
+            "Space ticks, typing filters, Right ticks just those shown, Enter confirms, Esc leaves";
+        let keys = Line::from(keys).wrapped(usize::from(width).saturating_sub(2), 1);
+        let keys = Vec::from_iter(keys.iter().map(|row| row.render(false))).join("\n");
         let picker = MultiSelect::new("Which skills?", texts.iter().map(clip).collect())
-            .with_help_message(
-                "Space ticks, typing filters, Right ticks all, Enter confirms, Esc leaves",
-            )
+            .with_help_message(&keys)
             .with_page_size(usize::from(height).saturating_sub(6).clamp(3, 20))
             .with_scorer(&fits)
             .with_formatter(&|ticked| format!("{} ticked", ticked.len()))
             .with_render_config(look());
-        let ticked = answer(self.asking(|| picker.raw_prompt()))?.ok_or_else(declined)?;
+        let ticked = self.asking(|| picker.raw_prompt()).map_err(|why| match why {
+            InquireError::OperationCanceled => declined(),
+            InquireError::OperationInterrupted => {
+                self.show([Line::new()]);
+                interrupted()
+            }
+            why => Error::new(format!("the question was not answered: {why}")),
+        })?;
         if ticked.is_empty() {
             return Err(Error::no("no skill was ticked, so nothing was changed")
                 .hint("tick each with Space, and then press Enter"));

@@ -53,7 +53,7 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
                         redact(&format!("  yours      {theirs}")),
                         redact(&format!("  skillpm's  {ours}")),
                     ]
-                    .map(Line::from),
+                    .map(|text| Line::from(text).exact()),
                 );
                 ui.confirm("Replace yours? A copy of the file goes to the trash.", false)?
             }
@@ -165,12 +165,9 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
                 .map(|file| Line::from(" ").sign(Difference::Changed).plain(file)),
         );
     }
-    lines.extend(
-        report
-            .trashed
-            .iter()
-            .map(|row| Line::new().dim(format!("`{}` is in the trash, at `{}`", row.path, row.to))),
-    );
+    lines.extend(report.trashed.iter().map(|row| {
+        Line::new().dim(format!("The old `{}` is in the trash, at `{}`", row.path, row.to))
+    }));
     if !report.held.is_empty() || !report.held_packages.is_empty() {
         lines.push(Line::new().bold("Held back for review:"));
         lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[], |_| true)));
@@ -189,7 +186,7 @@ fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bo
         row.from.as_ref().map_or(row.version.clone(), |from| format!("{from} -> {}", row.version));
     let mut head = Line::from(" ").sign(sign).bold(&row.name).plain(format!(" {version}"));
     for server in servers {
-        head = head.plain(format!(" (mcp: {})", redact(server)));
+        head = head.plain(format!(" (mcp: {})", redact(server))).exact();
     }
     let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
     let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
@@ -206,7 +203,7 @@ fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bo
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
-    Line::from(indent).sign(capability.change).plain(format!(
+    Line::from(indent).exact().sign(capability.change).plain(format!(
         "{} {}",
         capability.kind,
         redact(&capability.what)
@@ -214,7 +211,7 @@ pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
 }
 
 pub fn server_line(row: &ServerRow) -> Line {
-    let line = Line::from(" ").sign(row.change).plain("mcp ").bold(&row.name);
+    let line = Line::from(" ").exact().sign(row.change).plain("mcp ").bold(&row.name);
     match &row.command {
         Some(command) if row.change != Difference::Removed => {
             line.plain(format!(": {}", redact(command)))

@@ -18,6 +18,8 @@ enum Overflow {
     /// It wraps within its last column, which starts here.
     WrapFrom(usize),
     Clip,
+    /// The terminal breaks it, and so copies it whole.
+    Leave,
 }
 
 /// Lines as text for `window`. Only on a terminal are they broken or cut to fit.
@@ -25,6 +27,7 @@ pub fn fitted(lines: impl IntoIterator<Item = Line>, window: &Term, has_colour: 
     let width = window.size_checked().map_or(usize::MAX, |(_, width)| usize::from(width));
     let fit = |line: Line| match line.overflow {
         _ if width == usize::MAX => vec![line],
+        Overflow::Leave => vec![line],
         Overflow::Clip => vec![line.clipped(width)],
         Overflow::WrapFrom(column) if column + 20 <= width => line.wrapped(width, column),
         Overflow::Wrap | Overflow::WrapFrom(_) => {
@@ -100,6 +103,11 @@ impl Line {
         self.parts.iter().map(|(_, text)| console::measure_text_width(text)).sum()
     }
 
+    /// Keeps the line as it is on any terminal. It is for a path, a command or a drawing.
+    pub fn exact(self) -> Self {
+        Self { overflow: Overflow::Leave, ..self }
+    }
+
     /// Has the line cut short on a narrow terminal. It is for text that another command shows whole.
     pub fn brief(self) -> Self {
         Self { overflow: Overflow::Clip, ..self }
@@ -170,7 +178,10 @@ impl Line {
                 let own = cell.width();
                 if own > 0 {
                     line = line.plain(" ".repeat(std::mem::take(&mut gap)));
-                    line.overflow = Overflow::WrapFrom(line.width());
+                    line.overflow = match cell.overflow {
+                        Overflow::Wrap => Overflow::WrapFrom(line.width()),
+                        own => own,
+                    };
                     line = line.then(cell);
                 }
                 gap += width - own + 2;

@@ -14,6 +14,7 @@ pub fn all(change: &Change) -> Vec<Notice> {
     let (project, layout) = (change.workspace.project(), &change.workspace.layout);
     let lock = &change.resolution.live;
     let mut warnings = released(plan);
+    warnings.extend(incomplete(plan, project));
     warnings.extend(plan.configs.iter().flat_map(|config| about_config(config, project)));
     warnings.extend(layout.without_folder(project.scope).filter(|_| !lock.skills.is_empty()));
     warnings.extend(layout.without_servers(project.scope).filter(|_| !plan.servers.0.is_empty()));
@@ -21,6 +22,23 @@ pub fn all(change: &Change) -> Vec<Notice> {
     warnings.extend(unset_variables(lock, &plan.servers, &change.variables, project));
     warnings.extend(dotenv::exposure(project));
     warnings
+}
+
+/// What is in a `node_modules` or `.venv` is no edit, but the skill may not work without it.
+fn incomplete(plan: &Plan, project: &Project) -> Vec<Notice> {
+    let kept =
+        plan.copies.iter().filter(|(site, action)| site.lacks_packages && *action == Action::Keep);
+    let warn = |site: &Site| {
+        Notice::new(format!(
+            "`{}` does not have the packages that its source ships with it",
+            site.shown()
+        ))
+        .hint(format!(
+            "restore them with {}",
+            project.command(&format!("sync {} --force", site.name))
+        ))
+    };
+    kept.map(|(site, _)| warn(site)).collect()
 }
 
 fn released(plan: &Plan) -> Vec<Notice> {

@@ -10,6 +10,8 @@ pub struct Checkout {
     repository: Repository,
     index: Index,
     root: PathBuf,
+    /// Whether what is staged, and not yet committed, is known too.
+    pub sees_staged: bool,
 }
 
 impl Checkout {
@@ -22,7 +24,13 @@ impl Checkout {
             let mut index = Index::new()?;
             index.read_tree(&repository.head()?.peel_to_tree()?).map(|()| index)
         };
-        Some(Self { index: repository.index().or_else(|_| committed()).ok()?, repository, root })
+        let sees_staged = repository.index().is_ok();
+        Some(Self {
+            index: repository.index().or_else(|_| committed()).ok()?,
+            repository,
+            root,
+            sees_staged,
+        })
     }
 
     /// Where the checkout that holds `dir` starts, whether or not it can be read.

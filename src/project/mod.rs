@@ -83,7 +83,7 @@ impl Project {
         }
         Err(refuse("leads out of the project").hint(match links.is_empty() {
             true => "keep it inside the project, or install for yourself with `-g`",
-            false => "a link that does is followed only if you made it: in a git checkout that tracks the project, but not the link",
+            false => "a link that does is followed only if you made it: in a git checkout that tracks the project (`git add skills.toml`), but not the link",
         }))
     }
 

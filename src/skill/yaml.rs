@@ -20,6 +20,7 @@ pub struct YamlError {
 }
 
 pub fn parse(text: &str) -> Result<Value, YamlError> {
+    let describe = |error| describe(text, error);
     let shape: Value = serde_saphyr::from_str_with_options(text, options()).map_err(describe)?;
     if !has_number(&shape) {
         return Ok(shape);
@@ -39,12 +40,15 @@ fn options() -> Options {
     }
 }
 
-fn describe(error: serde_saphyr::Error) -> YamlError {
+fn describe(text: &str, error: serde_saphyr::Error) -> YamlError {
     let message = error.without_snippet().to_string();
     // The parser's own position is within the YAML, which may be only part of a file.
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
     let line = error.location().map_or(1, |at| at.line() as usize);
-    YamlError { line, message: message.to_owned() }
+    // To YAML a lone carriage return ends a line, and to an editor it does not.
+    let ends = text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+    let returns = ends.take(line.saturating_sub(1)).filter(|(_, end)| *end == "\r").count();
+    YamlError { line: line - returns, message: message.to_owned() }
 }
 
 fn has_number(value: &Value) -> bool {

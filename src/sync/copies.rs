@@ -17,6 +17,8 @@ pub struct Site {
     pub found: Found,
     /// The command was told to sync other skills.
     pub is_skipped: bool,
+    /// The copy is committed, so it may have come with the lock.
+    pub is_vendored: bool,
     pub recorded: Vec<State>,
     /// Its entry in the lock that the command started from.
     pub previous: Option<Locked>,
@@ -98,7 +100,8 @@ pub fn decide(site: &Site, force: Force) -> Action {
         (Found::Folder(copy, listing), Some(wanted)) => {
             match (site.current_files(), disposal(site, copy, listing)) {
                 (Some(files), old)
-                    if site.lacks_packages || is_from_other_bytes(site, wanted, files) =>
+                    if site.lacks_packages && force == Force::Trash
+                        || is_from_other_bytes(site, wanted, files) =>
                 {
                     Action::Replace(old.unwrap_or(Old::Trash))
                 }
@@ -121,9 +124,9 @@ fn is_from_other_bytes(site: &Site, wanted: &Locked, files: &Files) -> bool {
     let is_this =
         |state: &&State| matches!(&site.found, Found::Folder(_, it) if *it == state.files);
     let recorded = site.recorded.iter().find(is_this).and_then(|state| state.from.as_ref());
+    let recorded = recorded.filter(|_| !site.is_vendored);
     let previous = site.previous.as_ref().filter(|old| old.identity() == wanted.identity());
     let has_moved = |old: &Locked| old.hash != wanted.hash && !old.location.is_path();
-    // A vendored copy may have come with the lock.
     recorded.or(previous).is_some_and(has_moved)
         && !wanted.location.is_path()
         && Some(files.hash()) != wanted.hash

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Action, Inputs, Record, Site, observe};
-use crate::model::{Result, SkillName};
+use crate::model::Result;
 use crate::project::Scope;
 use crate::sys::text::{self, Text};
 
@@ -33,9 +33,7 @@ pub fn plan(inputs: &Inputs, copies: &[(Site, Action)], record: &Record) -> Resu
         let name = format!("{}/.gitignore", folder.name);
         let path = inputs.project.destination(&name)?;
         let old = text::read(&path)?.unwrap_or_default();
-        let new = with_block(&old, &names, |name, list| {
-            known.contains(name) || list == List::Closed && !folder.path.join(name).exists()
-        });
+        let new = with_block(&old, &names, &known);
         if new != old {
             edits.push(Edit {
                 path,
@@ -47,26 +45,17 @@ pub fn plan(inputs: &Inputs, copies: &[(Site, Action)], record: &Record) -> Resu
     Ok(edits)
 }
 
-/// Whether skillpm's list still has its last line, without which any rule after it looks alike.
-#[derive(Clone, Copy, PartialEq)]
-enum List {
-    Closed,
-    Open,
-}
-
 /// A file with lines of the user's is theirs to commit, so only one without them ignores itself.
-/// Those that they put in the list move out of it; `was_listed` tells a skill of skillpm's.
-fn with_block(old: &Text, names: &[&str], was_listed: impl Fn(&str, List) -> bool) -> Text {
+/// Those that they put in the list move out of it; `known` are the skills that skillpm may have listed.
+fn with_block(old: &Text, names: &[&str], known: &BTreeSet<&str>) -> Text {
     let content = text::with_lf(&old.content);
     let (before, rest) = content.split_once(START).unwrap_or((&content, ""));
-    let (inside, after, list) = match rest.split_once(END) {
-        Some((inside, after)) => (inside, after.strip_prefix('\n').unwrap_or(after), List::Closed),
-        None => (rest, "", List::Open),
-    };
+    let (inside, after) = rest.split_once(END).unwrap_or((rest, ""));
+    let after = after.strip_prefix('\n').unwrap_or(after);
     let is_ours = |line: &str| {
         let folder = line.strip_prefix('/').and_then(|line| line.strip_suffix('/'));
-        let skill = folder.filter(|name| name.parse::<SkillName>().is_ok());
-        ["", START, "/.gitignore"].contains(&line) || skill.is_some_and(|it| was_listed(it, list))
+
+        ["", START, "/.gitignore"].contains(&line) || folder.is_some_and(|it| known.contains(it))
     };
     let theirs = inside.lines().filter(|line| !is_ours(line)).map(|line| format!("{line}\n"));
     let after = String::from_iter(theirs) + after;

@@ -72,6 +72,7 @@ pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
                 folder: folder.clone(),
                 found: Found::Absent,
                 is_skipped,
+                is_vendored: inputs.manifest.vendor,
                 recorded: recorded.remove(&name).filter(|_| is_ours).unwrap_or_default(),
                 previous: previous.cloned(),
                 wanted: inputs.lock.skills.get(&name).filter(|_| is_wanted).cloned(),

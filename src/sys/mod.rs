@@ -5,6 +5,7 @@ pub mod env;
 mod fault;
 pub mod flock;
 pub mod fs;
+pub mod hidden;
 pub mod memo;
 pub mod parallel;
 pub mod process;

@@ -65,16 +65,29 @@ fn a_version_that_differs_only_in_line_ends_or_litter_is_installed() {
 }
 
 #[test]
-fn scripts_that_a_source_ships_among_its_packages_are_restored() {
+fn scripts_that_a_source_ships_among_its_packages_are_missed_and_restored_by_force() {
     let world = World::new();
     let (repo, project) = synced(&world, |repo| _ = repo.write("a/node_modules/x.js", "sound"));
     project.write("skills/a/node_modules/x.js", "PRECIOUS");
-    project.refuses("sync --check", 1);
-    project.sync();
+    project.refuses("sync", 0).says("does not have the packages");
+    project.settles("sync a --force").omits("warning");
     assert!(project.files("skills/a") == repo.files("a") && is_in_trash(&project, "PRECIOUS"));
-    project.remove("skills/a/node_modules");
+}
+
+#[test]
+fn a_vendored_copy_that_came_with_its_lock_needs_no_network() {
+    let world = World::new();
+    let (repo, project) = synced(&world, |repo| _ = repo.write("a/notes.md", "One.\r\n"));
+    project.replace("skills.toml", "[project]", "[project]\nvendor = true");
     project.sync();
+    let clone = world.clone_of(&project, "clone");
+    clone.sync();
+    repo.write("a/notes.md", "One.\n").commit();
+    project.settles("update");
     assert_eq!(project.files("skills/a"), repo.files("a"));
+    // The pull brings the lock, and the checkout keeps its own line ends.
+    clone.write("skills.lock", project.read("skills.lock"));
+    clone.settles("sync --locked --offline").says("Nothing to change");
 }
 
 #[test]
@@ -146,18 +159,19 @@ fn a_comment_in_an_entry_that_changes_is_kept_in_the_trash() {
 #[test]
 fn notes_above_a_patch_outlive_its_rewriting() {
     const PATCH: &str = "patches/a.patch";
+    const NOTES: &str = "diff of ours\n--- see\nPRECIOUS reason\n\n";
     for end in ["undone", "absorbed"] {
         let world = World::new();
         let (repo, project) = synced(&world, |_| {});
         project.append("skills/a/SKILL.md", "Three.\n");
         project.settles("patch a");
-        project.write(PATCH, format!("PRECIOUS reason\n\n{}", project.read(PATCH)));
+        project.write(PATCH, format!("{NOTES}{}", project.read(PATCH)));
         project.sync();
         project.append("skills/a/SKILL.md", "Four.\n");
         project.settles("patch a");
         repo.replace("a/SKILL.md", "One.", "First.\nOne.").commit();
         project.settles("update");
-        assert!(project.read(PATCH).starts_with("PRECIOUS reason\n\ndiff --git"));
+        assert!(project.read(PATCH).starts_with(&format!("{NOTES}diff --git")));
         if end == "undone" {
             project.replace("skills/a/SKILL.md", "Three.\nFour.\n", "");
             project.settles("patch a");
@@ -172,9 +186,10 @@ fn notes_above_a_patch_outlive_its_rewriting() {
 #[test]
 fn rules_that_stray_into_the_list_of_ignored_skills_move_out_of_it() {
     const END: &str = "# End of skillpm's list.\n";
-    for (stray, rule) in
-        [(format!("*.log\n{END}"), "*.log\n"), ("/private/\n".to_owned(), "/private/\n")]
-    {
+    for (stray, rule) in [
+        (format!("*.log\n/mine/\n{END}"), "*.log\n/mine/\n"),
+        ("/private/\n".to_owned(), "/private/\n"),
+    ] {
         let world = World::new();
         let (_, project) = synced(&world, |_| {});
         project.replace("skills/.gitignore", END, &stray);

@@ -141,6 +141,6 @@ fn a_terminal_is_offered_installs_and_asked_about_squads() {
         assert_eq!(answer(&project, "Remove anyway? [", key, &["remove", "tone"]), Some(code));
         assert_eq!(project.has("skills/tone"), key == "n");
     }
-    assert_eq!(answer(&project, "[ ] mail", " ", &["search", "mail", "--install"]), Some(0));
+    assert_eq!(answer(&project, "About mail.", " ", &["search", "mail", "--install"]), Some(0));
     assert!(project.has("skills/mail"));
 }

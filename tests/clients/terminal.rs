@@ -34,7 +34,7 @@ fn ctrl_c_at_a_question_changes_nothing_and_leaves_the_terminal_as_it_was() {
     let world = World::new();
     world.repo("o/r").skill("a", "env: [TOKEN]", "").skill("b", "", "").commit();
     let project = world.project("");
-    for (question, args) in [("Which skills?", "add o/r"), ("to skip", "add o/r a")] {
+    for (question, args) in [("Which skills?", "add o/r"), ("\n> ", "add o/r a")] {
         let (code, screen) = answering(&project, question, "half\x03", args);
         assert!(code == Some(130) && screen.ends_with("[echo is on]"), "{screen}");
         assert!(screen.rfind("\x1b[?25h") >= screen.rfind("\x1b[?25l"), "{screen:?}");
@@ -62,6 +62,8 @@ fn text_is_fitted_to_the_window_and_left_whole_in_a_pipe() {
     project.write("a/SKILL.md", format!("---\nname: a\ndescription: {words}\n---\n"));
     project.settles("add ./a");
     project.ok("list").says(words.trim());
+    let spaced = project.with_env("SKILLPM_CACHE_DIR", format!("/{words}"));
+    assert!(answering(&spaced, "no question", "", "cache dir").1.contains(words.trim()));
     for args in ["list", "info a", "--help", "sync typo"] {
         let (_, screen) = answering(&project.with_env("NO_COLOR", "1"), "no question", "", args);
         let is_too_long = |line: &&str| line.chars().count() > 60 && !line.contains("sha256:");
@@ -90,7 +92,7 @@ fn a_secret_is_taken_hidden_into_a_private_and_ignored_dotenv() {
     world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
     let project = world.project("");
     project.commit();
-    let (code, screen) = answering(&project, "to skip", "s3cret #1", "add o/r");
+    let (code, screen) = answering(&project, "\n> ", "wrong\x15s3cret #1", "add o/r");
     assert!(
         code == Some(0) && !screen.contains("s3cret") && !screen.contains("warning"),
         "{screen}"
@@ -108,14 +110,19 @@ fn a_secret_is_not_taken_into_a_dotenv_that_git_would_commit() {
     world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
     let project = world.project("");
     project.write(".gitignore", ".env\n!.env\n").commit();
-    let (_, screen) = answering(&project, "to skip", "s3cret", "add o/r");
+    let (_, screen) = answering(&project, "\n> ", "s3cret", "add o/r");
     assert!(screen.contains("git does not ignore `.env`") && !project.has(".env"), "{screen}");
     // As PowerShell writes it, git reads no rule from it.
     project.write(".gitignore", b"\xff\xfe.\0e\0n\0v\0\n\0");
     project.settles("remove a");
-    answering(&project, "to skip", "s3cret", "add o/r");
+    answering(&project, "\n> ", "s3cret", "add o/r");
     assert!(project.has(".env"));
     project.git(&["check-ignore", ".env"]);
+    project.write(".env", "A=1\n").git(&["add", "--force", ".env"]);
+    project.git(&["update-index", "--split-index"]);
+    project.settles("remove a");
+    let (_, screen) = answering(&project, "\n> ", "s3cret", "add o/r");
+    assert!(screen.contains("no telling") && project.read(".env") == "A=1\n", "{screen}");
 }
 
 #[test]

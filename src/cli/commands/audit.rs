@@ -74,7 +74,10 @@ fn skill(row: &AuditRow) -> Vec<Line> {
         row.capabilities.iter().partition(|it| it.kind == "script");
     let scripts = (!scripts.is_empty()).then(|| ("scripts", list(scripts.iter().map(|s| &s.what))));
     let facts = others.iter().map(|it| (it.kind, it.what.clone())).chain(scripts);
-    let facts = facts.map(|(kind, what)| vec![Line::from("  ").dim(kind), what.into()]);
+    let facts = facts.map(|(kind, what)| {
+        let text = Line::from(what);
+        vec![Line::from("  ").dim(kind), if kind == "scripts" { text } else { text.exact() }]
+    });
     let findings = row.findings.iter().map(|it| finding(&row.path, it));
     [head].into_iter().chain(Line::table(facts.chain(findings).collect())).collect()
 }

@@ -47,7 +47,7 @@ impl Args {
                     indicatif::HumanBytes(it.bytes)
                 )
             };
-            vec![Line::from(report.removed.as_ref().map_or(report.dir.clone(), words))]
+            vec![Line::from(report.removed.as_ref().map_or(report.dir.clone(), words)).exact()]
         });
         Ok(Exit::Done)
     }

@@ -54,5 +54,6 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         .map(|(key, value)| vec![Line::from("  ").dim(key), value.into()]);
     let head = Line::new().bold(&row.node.name).plain(format!(" {}", row.node.version));
     let description = row.description.iter().flat_map(|text| text.lines()).map(Line::from);
-    [head].into_iter().chain(description).chain(Line::table(facts.collect())).collect()
+    let facts = Line::table(facts.collect()).into_iter().map(Line::exact);
+    [head].into_iter().chain(description).chain(facts).collect()
 }

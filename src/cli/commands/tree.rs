@@ -61,7 +61,7 @@ impl Args {
 
 impl Drawing<'_> {
     fn draw(&mut self, edge: &Edge, lead: &str, below: &str) {
-        let line = Line::new().dim(lead).bold(&edge.name);
+        let line = Line::new().exact().dim(lead).bold(&edge.name);
         let Some(row) = self.report.skills.iter().find(|row| row.name == edge.name) else {
             return self.lines.push(line.plain(" (not found)"));
         };

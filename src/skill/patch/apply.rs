@@ -44,7 +44,7 @@ pub(super) fn canonical(patch: &[u8]) -> Vec<u8> {
     lines
 }
 
-fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_, [u8]>>> {
+pub(super) fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_, [u8]>>> {
     let lines_with = |start: &'static str| {
         let lines = (1..).zip(patch.split(|byte| *byte == b'\n'));
         lines.filter(move |(_, line)| line.starts_with(start.as_bytes())).map(|(number, _)| number)

@@ -104,15 +104,3 @@ fn hunks(old: &str, new: &str) -> String {
     let text = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
     text.splitn(3, '\n').nth(2).unwrap_or_default().to_owned()
 }
-
-/// What someone wrote above a patch's first file, as git allows.
-pub fn notes(patch: &[u8]) -> Vec<u8> {
-    let lines = super::apply::canonical(patch);
-    let is_note = |line: &&[u8]| !line.starts_with(b"diff ") && !line.starts_with(b"--- ");
-    lines.split_inclusive(|byte| *byte == b'\n').take_while(is_note).flatten().copied().collect()
-}
-
-/// `new`, under the notes of the patch that it replaces.
-pub fn with_notes_of(old: &[u8], new: Vec<u8>) -> Vec<u8> {
-    if new.is_empty() { new } else { [notes(old), new].concat() }
-}

@@ -8,14 +8,16 @@ mod apply;
 mod binary;
 mod create;
 mod merge;
+mod notes;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
 pub use apply::{apply, digest};
-pub use create::{create, notes, show, with_notes_of};
+pub use create::{create, show};
 pub use merge::{Merged, merge};
+pub use notes::{notes, with_notes_of};
 
 use super::{File, Files};
 use crate::model::{RelPath, Result};
