@@ -61,8 +61,7 @@ impl Workspace {
                 None => undo.write(project, destination, bytes)?,
                 Some(old) => {
                     if bytes.is_empty() && !patch::notes(&old).is_empty() {
-                        let place = Area::of(project)?.trash(path.file_name())?;
-                        fs::copy(&destination, &place)?;
+                        let place = Area::of(project)?.copy_to_trash(&destination)?;
                         self.warn(Notice::new(format!(
                             "the notes in `{path}` are now in `{}`",
                             project.show(&place)

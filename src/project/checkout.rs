@@ -24,13 +24,10 @@ impl Checkout {
             let mut index = Index::new()?;
             index.read_tree(&repository.head()?.peel_to_tree()?).map(|()| index)
         };
-        let sees_staged = repository.index().is_ok();
-        Some(Self {
-            index: repository.index().or_else(|_| committed()).ok()?,
-            repository,
-            root,
-            sees_staged,
-        })
+        let staged = repository.index();
+        let sees_staged = staged.is_ok();
+        let index = staged.or_else(|_| committed()).ok()?;
+        Some(Self { repository, index, root, sees_staged })
     }
 
     /// Where the checkout that holds `dir` starts, whether or not it can be read.

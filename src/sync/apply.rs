@@ -288,9 +288,7 @@ fn edit_config(
         }
         let overrides = steps.iter().any(|step| step.action == ServerAction::Override);
         if before.is_some() && (overrides || config.comment_marks() < comments) {
-            let place = area.trash(&file.path.file_name().unwrap_or_default().to_string_lossy())?;
-            fs::copy(&file.path, &place)?;
-            trashed = Some((file.name.clone(), place));
+            trashed = Some((file.name.clone(), area.copy_to_trash(&file.path)?));
         }
         let draft = config.to_bytes().map(|bytes| project.draft(&file.path, &bytes, Mode::Plain));
         let draft = draft.transpose()?;

@@ -54,7 +54,6 @@ fn with_block(old: &Text, names: &[&str], known: &BTreeSet<&str>) -> Text {
     let after = after.strip_prefix('\n').unwrap_or(after);
     let is_ours = |line: &str| {
         let folder = line.strip_prefix('/').and_then(|line| line.strip_suffix('/'));
-
         ["", START, "/.gitignore"].contains(&line) || folder.is_some_and(|it| known.contains(it))
     };
     let theirs = inside.lines().filter(|line| !is_ours(line)).map(|line| format!("{line}\n"));

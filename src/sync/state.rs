@@ -123,6 +123,13 @@ impl Area {
         self.parking().join(format!("{}-{}", site.name, Digest::of(&site.folder.name).short()))
     }
 
+    /// Copies a file that is about to change into the trash, and says where.
+    pub fn copy_to_trash(&self, file: &Path) -> Result<PathBuf> {
+        let place = self.trash(&file.file_name().unwrap_or_default().to_string_lossy())?;
+        fs::copy(file, &place)?;
+        Ok(place)
+    }
+
     /// A place in the trash that nothing has, named after what goes there.
     pub fn trash(&self, name: &str) -> Result<PathBuf> {
         let trash = self.dir.join(TRASH);
