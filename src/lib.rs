@@ -17,7 +17,9 @@
 //! | `sys` | All that differs by platform |
 #![forbid(unsafe_code)]
 
+mod agent;
 mod audit;
+mod author;
 mod cli;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -30,14 +32,15 @@ mod model;
 mod ops;
 mod project;
 mod resolve;
-mod runtime;
+mod serve;
 mod skill;
 mod source;
+mod squad;
 mod sync;
 mod sys;
 
+pub use agent::{Registry, Skill};
 #[doc(hidden)]
 pub use cli::run as run_cli;
 pub use model::Error;
-pub use runtime::{Registry, Skill};
 pub use skill::SkillType;

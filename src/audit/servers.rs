@@ -2,9 +2,9 @@
 
 use super::{Finding, Hit, Rule, Severity, line_of};
 use crate::lock::Lock;
-use crate::manifest::{Manifest, syntax};
+use crate::manifest::Manifest;
 use crate::model::{Capabilities, Result, Server, ServerName};
-use crate::project::MANIFEST;
+use crate::project::{MANIFEST, syntax};
 use crate::skill::{Files, SKILL_FILE};
 
 /// Programs that fetch a package and run it, with the word that makes them do so.

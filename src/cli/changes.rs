@@ -4,10 +4,8 @@ use super::line::Line;
 use super::{Exit, Ui};
 use crate::audit::redact;
 use crate::model::{CapabilityChange, Difference, Notice, Result, count, list};
-use crate::ops::Concerns;
-use crate::ops::Workspace;
-use crate::ops::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
-use crate::ops::{Change, Question};
+use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
+use crate::ops::{Change, Concerns, Question, Workspace};
 use crate::project::MANIFEST;
 use crate::sync::Force;
 

@@ -3,8 +3,8 @@
 use super::line::harmless;
 use crate::audit::redact;
 use crate::model::count;
-use crate::ops::outdated::{OutdatedReport, Standing};
-use crate::ops::report::{ChangeReport, Outcome, PackageRow, SkillRow};
+use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, SkillRow};
+use crate::ops::inspect::outdated::{OutdatedReport, Standing};
 
 const MOST_FILES: usize = 40;
 
@@ -112,7 +112,7 @@ fn skill(row: &SkillRow) -> String {
     if !row.files.is_empty() {
         out += &format!("- {} changed:\n", count(row.files.len(), "file"));
     }
-    let file = |file: &crate::ops::report::FileRow| {
+    let file = |file: &crate::ops::change::report::FileRow| {
         format!("  - {}\n", code(format!("{} {}", file.change.sign(), file.path)))
     };
     out.extend(row.files.iter().take(MOST_FILES).map(file));

@@ -1,8 +1,8 @@
 //! What people paste after `add`.
 
-use crate::manifest::syntax::inline;
 use crate::model::{EntryTable, Location, Result};
-use crate::ops::add::spelling::{Origin, Spelling};
+use crate::ops::install::add::spelling::{Origin, Spelling};
+use crate::project::syntax::inline;
 
 fn parse(text: &str) -> Result<Spelling> {
     Spelling::parse(text, |path| path.starts_with("here"))

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, DocumentMut, Item, Table};
 
-use crate::manifest::syntax::{inline, key};
 use crate::model::{Error, Result};
+use crate::project::syntax::{inline, key};
 use crate::sys::text::{Text, line_at, line_end};
 
 /// The error is a line and a cause.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{FORMAT, Lock, Package};
-use crate::manifest::syntax::{inline, key};
+use crate::project::syntax::{inline, key};
 
 pub fn emit(lock: &Lock) -> String {
     let mut out = format!("# Written by skillpm. Commit this file.\nversion = {FORMAT}\n");

@@ -14,9 +14,8 @@ pub use entry::{Expansion, Locked};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::syntax;
 use crate::model::{Error, PackageRequest, Range, Result, SkillName};
-use crate::project::{LOCK, Project};
+use crate::project::{LOCK, Project, syntax};
 use crate::sys::text::{self, Text};
 
 const FORMAT: u32 = 1;

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Manifest, syntax};
+use super::Manifest;
 use crate::model::{EntryTable, Error, Range, Result, SkillName};
+use crate::project::syntax;
 use crate::sys::text::{self, Text};
 
 pub struct Editor {

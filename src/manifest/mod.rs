@@ -5,7 +5,6 @@ mod merge;
 mod patches;
 mod policy;
 mod raw;
-pub mod syntax;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +18,7 @@ use crate::model::{
     EntryTable, Error, GitUrl, LocalPath, Location, Request, Result, Server, ServerName, SkillName,
     Spec, nearest,
 };
-use crate::project::{Checkout, MANIFEST, Project};
+use crate::project::{Checkout, MANIFEST, Project, syntax};
 use crate::sys::text::{self, Text};
 
 pub const DEFAULT_SOURCE: &str = "default";

@@ -1,40 +1,19 @@
 //! Each command as a function that returns a report. Nothing here prints or asks.
 
-pub mod add;
-pub mod audit;
-mod change;
-pub mod check;
-mod concerns;
-pub mod diff;
-pub mod doctor;
-mod environments;
-pub mod exec;
-pub mod graph;
-pub mod import;
-pub mod init;
-pub mod list;
-pub mod new;
-pub mod outdated;
-pub mod pack;
-pub mod patch;
-pub mod prompt;
-pub mod remove;
-pub mod report;
-pub mod run;
-mod save;
-pub mod search;
-mod shelf;
+pub mod agent;
+pub mod author;
+pub mod change;
+mod folders;
+pub mod inspect;
+pub mod install;
+pub mod squad;
 mod status;
-pub mod update;
-pub mod validate;
-mod warnings;
 mod workspace;
 
 use std::sync::Arc;
 
-pub use change::{Change, Question, SyncOptions};
-pub use concerns::Concerns;
-pub use shelf::Shelf;
+pub use change::{Change, Concerns, Question, SyncOptions};
+pub use folders::SkillFolders;
 pub use status::{SkillState, Status};
 pub use workspace::Workspace;
 

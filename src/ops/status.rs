@@ -10,7 +10,7 @@ use super::Workspace;
 use crate::lock::Lock;
 use crate::model::{Notice, Result, SkillName};
 use crate::project::Variables;
-use crate::sync::{self, Action, Site};
+use crate::sync::{self, Action, InstalledCopy};
 
 /// Where a skill has several copies, the last of these that any is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -43,7 +43,7 @@ pub struct Status {
     pub lock: Lock,
     /// Why the lock does not fit the manifest.
     pub stale: Option<Notice>,
-    pub copies: Vec<(Site, Action)>,
+    pub copies: Vec<(InstalledCopy, Action)>,
     states: BTreeMap<SkillName, SkillState>,
 }
 

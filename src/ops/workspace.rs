@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::report::TrashRow;
-use super::{Context, init};
+use super::Context;
+use super::change::report::TrashRow;
+use super::install::init;
 use crate::host::Layout;
 use crate::lock::{Lock, LockFile, Locked};
 use crate::manifest::{Manifest, Patches};
@@ -13,8 +14,8 @@ use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::{self, Intent, Resolution};
 use crate::skill::Files;
 use crate::source::Sources;
-use crate::sync::{Area, Guard};
-use crate::sys::fs::{self};
+use crate::sync::{Guard, StateDir};
+use crate::sys::fs;
 use crate::sys::text::{self, Text};
 
 pub struct Workspace {
@@ -148,7 +149,7 @@ impl Workspace {
 
     pub(super) fn move_to_trash(&self, path: &Path) -> Result<TrashRow> {
         let (project, area) =
-            (self.project(), Area::near(self.project(), path.parent().unwrap_or(path))?);
+            (self.project(), StateDir::near(self.project(), path.parent().unwrap_or(path))?);
         area.prepare()?;
         let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
         fs::rename(path, &to)?;

@@ -5,6 +5,7 @@
 
 mod checkout;
 pub mod dotenv;
+pub mod syntax;
 
 use std::path::{Component, Path, PathBuf};
 

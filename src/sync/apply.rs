@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::record::ConfigRecord;
-use super::state::Area;
+use super::state::StateDir;
 use super::swap::Swap;
-use super::{Action, ConfigPlan, Found, Old, Plan, Record, ServerAction, ServerStep, Site, State};
+use super::{
+    Action, ConfigPlan, Found, InstalledCopy, Old, Plan, Record, ServerAction, ServerStep, State,
+};
 use crate::host::{Config, Scaffold};
 use crate::model::{Error, Result};
 use crate::project::Project;
@@ -27,7 +29,7 @@ pub struct Staged<'a> {
     plan: &'a mut Plan,
     project: &'a Project,
     /// By skills folder.
-    areas: BTreeMap<PathBuf, Area>,
+    areas: BTreeMap<PathBuf, StateDir>,
     /// The record that is on disk.
     written: Record,
 }
@@ -42,11 +44,11 @@ enum Phase {
 
 impl Plan {
     pub fn stage<'a>(&'a mut self, project: &'a Project) -> Result<Staged<'a>> {
-        let mut areas = BTreeMap::from([(project.root.clone(), Area::of(project)?)]);
+        let mut areas = BTreeMap::from([(project.root.clone(), StateDir::of(project)?)]);
         for (site, action) in &self.copies {
             let area = match areas.entry(site.folder.path.clone()) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(Area::near(project, &site.folder.path)?),
+                Entry::Vacant(new) => new.insert(StateDir::near(project, &site.folder.path)?),
             };
             if moves(action) {
                 area.prepare()?;
@@ -69,7 +71,7 @@ impl Plan {
     }
 
     /// The state that a copy is to have.
-    fn new_state(&self, site: &Site, action: &Action) -> Option<State> {
+    fn new_state(&self, site: &InstalledCopy, action: &Action) -> Option<State> {
         let wanted = site.wanted.as_ref()?;
         let (files, adopted) = match (action, &site.found) {
             (Action::Install | Action::Replace(_), _) => (site.wanted_listing.clone()?, false),
@@ -86,7 +88,7 @@ impl Plan {
         })
     }
 
-    fn states_after(&self, site: &Site, action: &Action) -> Vec<State> {
+    fn states_after(&self, site: &InstalledCopy, action: &Action) -> Vec<State> {
         match self.new_state(site, action) {
             Some(state) => vec![state],
             None if action.leaves_it_managed(site) => site.recorded.clone(),
@@ -94,7 +96,7 @@ impl Plan {
         }
     }
 
-    fn states_during(&self, site: &Site, action: &Action) -> Vec<State> {
+    fn states_during(&self, site: &InstalledCopy, action: &Action) -> Vec<State> {
         // A copy known only by the old lock must stay known once the lock is replaced.
         let unrecorded = || {
             let Found::Folder(_, listing) = &site.found else { return None };
@@ -175,11 +177,11 @@ fn scaffold_to_come(plan: &ConfigPlan) -> Result<Scaffold> {
 }
 
 impl Staged<'_> {
-    fn swap<'a>(&'a self, index: usize, site: &'a Site) -> Swap<'a> {
+    fn swap<'a>(&'a self, index: usize, site: &'a InstalledCopy) -> Swap<'a> {
         Swap::new(&self.areas[&site.folder.path], index, site)
     }
 
-    fn stage_copy(&self, index: usize, site: &Site) -> Result<()> {
+    fn stage_copy(&self, index: usize, site: &InstalledCopy) -> Result<()> {
         let unfetched = || Error::new(format!("`{}` was not fetched", site.name));
         let files = self.plan.files.get(&site.name).ok_or_else(unfetched)?;
         files.write_to(&self.swap(index, site).staged)
@@ -265,7 +267,7 @@ impl Drop for Staged<'_> {
 fn edit_config(
     plan: &mut ConfigPlan,
     project: &Project,
-    area: &Area,
+    area: &StateDir,
 ) -> Result<Option<(String, PathBuf)>> {
     const ATTEMPTS: usize = 20;
     let ConfigPlan { file, config, steps } = plan;

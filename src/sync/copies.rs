@@ -11,7 +11,7 @@ use crate::sys::fs::HAS_MODES;
 
 /// All that is known about one place for one skill.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct InstalledCopy {
     pub folder: Folder,
     pub name: SkillName,
     pub found: Found,
@@ -63,7 +63,7 @@ pub enum Obstacle {
     NotAFolder,
 }
 
-impl Site {
+impl InstalledCopy {
     pub fn path(&self) -> PathBuf {
         self.folder.path.join(self.name.as_str())
     }
@@ -87,7 +87,7 @@ impl Site {
     }
 }
 
-pub fn decide(site: &Site, force: Force) -> Action {
+pub fn decide(site: &InstalledCopy, force: Force) -> Action {
     let blocked = |obstacle| {
         if force == Force::Trash { Action::Replace(Old::Trash) } else { Action::Blocked(obstacle) }
     };
@@ -120,7 +120,7 @@ pub fn decide(site: &Site, force: Force) -> Action {
 }
 
 /// A new version may differ only in what copies are not compared by: line ends and litter.
-fn is_from_other_bytes(site: &Site, wanted: &Locked, files: &Files) -> bool {
+fn is_from_other_bytes(site: &InstalledCopy, wanted: &Locked, files: &Files) -> bool {
     let is_this =
         |state: &&State| matches!(&site.found, Found::Folder(_, it) if *it == state.files);
     let recorded = site.recorded.iter().find(is_this).and_then(|state| state.from.as_ref());
@@ -133,7 +133,7 @@ fn is_from_other_bytes(site: &Site, wanted: &Locked, files: &Files) -> bool {
 }
 
 /// What may be done with a copy, or `None` if it holds something of the user's.
-fn disposal(site: &Site, copy: &Installed, listing: &Listing) -> Option<Old> {
+fn disposal(site: &InstalledCopy, copy: &Installed, listing: &Listing) -> Option<Old> {
     if !copy.strays.is_empty() {
         return None;
     }
@@ -147,7 +147,7 @@ fn disposal(site: &Site, copy: &Installed, listing: &Listing) -> Option<Old> {
 }
 
 /// A mode that is there and was never skillpm's is left: some file systems set it on everything.
-fn mend_modes(site: &Site, wanted: &Locked, files: &Files, old: Option<Old>) -> Action {
+fn mend_modes(site: &InstalledCopy, wanted: &Locked, files: &Files, old: Option<Old>) -> Action {
     let is_executable = |path: &&RelPath| files.get(path.as_str()).map(|file| file.executable);
     let recorded = site.recorded_state().into_iter().flat_map(|state| &state.executables);
     let mut withdrawn = recorded.filter(|path| !wanted.executables.contains(*path));
@@ -162,7 +162,7 @@ fn mend_modes(site: &Site, wanted: &Locked, files: &Files, old: Option<Old>) -> 
     }
 }
 
-fn obstacle(site: &Site, copy: &Installed, listing: &Listing) -> Obstacle {
+fn obstacle(site: &InstalledCopy, copy: &Installed, listing: &Listing) -> Obstacle {
     // With no record, as in a fresh clone of vendored skills, an earlier lock shows whose it is.
     let known = site.recorded.iter().map(|state| &state.files);
     let unrecorded = site.wanted_listing.iter().filter(|_| site.recorded.is_empty());
@@ -179,7 +179,7 @@ fn obstacle(site: &Site, copy: &Installed, listing: &Listing) -> Obstacle {
 
 impl Action {
     /// Whether the copy is skillpm's once this is done.
-    pub fn leaves_it_managed(&self, site: &Site) -> bool {
+    pub fn leaves_it_managed(&self, site: &InstalledCopy) -> bool {
         match self {
             Self::Keep | Self::MakeExecutable(_) | Self::Install | Self::Replace(_) => true,
             Self::Blocked(Obstacle::NotAFolder) => false,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Action, Inputs, Record, Site, observe};
+use super::{Action, Inputs, InstalledCopy, Record, observe};
 use crate::model::Result;
 use crate::project::Scope;
 use crate::sys::text::{self, Text};
@@ -18,7 +18,11 @@ pub struct Edit {
     pub bytes: Option<Vec<u8>>,
 }
 
-pub fn plan(inputs: &Inputs, copies: &[(Site, Action)], record: &Record) -> Result<Vec<Edit>> {
+pub fn plan(
+    inputs: &Inputs,
+    copies: &[(InstalledCopy, Action)],
+    record: &Record,
+) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     if inputs.project.scope == Scope::User {
         return Ok(edits);

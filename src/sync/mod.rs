@@ -16,13 +16,13 @@ mod swap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use copies::{Action, Obstacle, Old, Site};
+pub use copies::{Action, InstalledCopy, Obstacle, Old};
 pub use goal::Servers;
 pub use observe::Found;
 use rayon::prelude::*;
 pub use record::{Record, State};
 pub use servers::{ConfigPlan, ServerAction, ServerStep};
-pub use state::{Area, Guard};
+pub use state::{Guard, StateDir};
 
 use crate::host::Layout;
 use crate::lock::{Lock, Locked};
@@ -72,14 +72,14 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn decide(&self, site: &Site) -> Action {
+    fn decide(&self, site: &InstalledCopy) -> Action {
         let is_replaceable = self.replaceable.contains(&site.path());
         copies::decide(site, if is_replaceable { Force::Trash } else { self.force })
     }
 }
 
 pub struct Plan {
-    pub copies: Vec<(Site, Action)>,
+    pub copies: Vec<(InstalledCopy, Action)>,
     pub configs: Vec<ConfigPlan>,
     pub servers: Servers,
     /// The files of the skills that are to be written or that differ on disk, verified.
@@ -97,10 +97,10 @@ impl Plan {
         let mut sites = observe::sites(inputs, &record)?;
 
         // A copy that has the lock's hash vouches for the lock's entry. The others need the source.
-        let is_current = |site: &&Site| site.current_files().is_some();
+        let is_current = |site: &&InstalledCopy| site.current_files().is_some();
         let current =
             BTreeMap::from_iter(sites.iter().filter(is_current).map(|site| (&site.name, site)));
-        let verify = |site: &&Site| {
+        let verify = |site: &&InstalledCopy| {
             site.wanted
                 .iter()
                 .zip(site.current_files())
@@ -112,7 +112,7 @@ impl Plan {
             .collect::<Vec<_>>()
             .into_iter()
             .collect::<Result<()>>()?;
-        let is_settled = |site: &Site| {
+        let is_settled = |site: &InstalledCopy| {
             matches!(
                 inputs.decide(site),
                 Action::Keep | Action::MakeExecutable(_) | Action::InPlace
@@ -152,12 +152,12 @@ impl Plan {
 }
 
 /// What a sync would do with each copy, as far as can be told without fetching or verifying.
-pub fn survey(inputs: &Inputs) -> Result<Vec<(Site, Action)>> {
+pub fn survey(inputs: &Inputs) -> Result<Vec<(InstalledCopy, Action)>> {
     let record = Record::read(inputs.project, &*inputs.sources.setting.progress)?;
     Ok(decide_all(observe::sites(inputs, &record)?, inputs))
 }
 
-fn decide_all(sites: Vec<Site>, inputs: &Inputs) -> Vec<(Site, Action)> {
+fn decide_all(sites: Vec<InstalledCopy>, inputs: &Inputs) -> Vec<(InstalledCopy, Action)> {
     let decide = |site| {
         let action = inputs.decide(&site);
         (site, action)

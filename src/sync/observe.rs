@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Inputs, Record, Site, State};
+use super::{Inputs, InstalledCopy, Record, State};
 use crate::host::Folder;
 use crate::lock::Locked;
 use crate::model::{Error, Notice, Result, SkillName};
@@ -55,7 +55,7 @@ pub fn folders(inputs: &Inputs, record: &Record) -> Vec<(Folder, BTreeMap<SkillN
     folders
 }
 
-pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
+pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<InstalledCopy>> {
     let sources = local_sources(inputs)?;
     let former_sources = former_sources(inputs, record);
     let mut sites = Vec::new();
@@ -68,7 +68,7 @@ pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<Site>> {
             // However like a copy it is, the folder that a skill came from is the user's.
             let is_ours = at_or_below(&former_sources, &folder.path.join(name.as_str())).is_none();
             let previous = inputs.previous.skills.get(&name).filter(|_| is_wanted && is_ours);
-            sites.push(Site {
+            sites.push(InstalledCopy {
                 folder: folder.clone(),
                 found: Found::Absent,
                 is_skipped,

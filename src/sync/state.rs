@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::InstalledCopy;
 use crate::model::{Digest, Progress, Result};
 use crate::project::{DRAFTS, Project, STATE};
 use crate::sys::flock::FileLock;
@@ -24,7 +24,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn acquire(project: &Project, progress: &dyn Progress) -> Result<Self> {
-        let (area, path) = (Area::of(project)?, project.state(LOCK)?);
+        let (area, path) = (StateDir::of(project)?, project.state(LOCK)?);
         for entry in fs::entries(&area.dir)? {
             project.state(entry.file_name())?;
         }
@@ -63,11 +63,11 @@ impl Drop for Guard {
 }
 
 /// A `.skillpm` folder from which a rename reaches some skills folder or config.
-pub struct Area {
+pub struct StateDir {
     dir: PathBuf,
 }
 
-impl Area {
+impl StateDir {
     pub fn of(project: &Project) -> Result<Self> {
         for part in [IGNORE, STAGE, PARKED, TRASH] {
             project.state(part)?;
@@ -119,7 +119,7 @@ impl Area {
         self.dir.join(PARKED)
     }
 
-    pub fn parked(&self, site: &Site) -> PathBuf {
+    pub fn parked(&self, site: &InstalledCopy) -> PathBuf {
         self.parking().join(format!("{}-{}", site.name, Digest::of(&site.folder.name).short()))
     }
 

@@ -6,21 +6,21 @@
 use std::path::{Path, PathBuf};
 
 use super::apply::Trashed;
-use super::state::Area;
-use super::{Action, Found, Old, Site};
+use super::state::StateDir;
+use super::{Action, Found, InstalledCopy, Old};
 use crate::model::Result;
 use crate::sys::fs;
 
 pub struct Swap<'a> {
-    area: &'a Area,
-    site: &'a Site,
+    area: &'a StateDir,
+    site: &'a InstalledCopy,
     /// Where the new copy is made.
     pub staged: PathBuf,
     parked: PathBuf,
 }
 
 impl<'a> Swap<'a> {
-    pub fn new(area: &'a Area, index: usize, site: &'a Site) -> Self {
+    pub fn new(area: &'a StateDir, index: usize, site: &'a InstalledCopy) -> Self {
         Self { area, site, staged: area.stage().join(index.to_string()), parked: area.parked(site) }
     }
 

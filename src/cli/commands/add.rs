@@ -3,9 +3,9 @@
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Range, RefName, Result, Rev, Selector, SkillName, list};
-use crate::ops::add::{AddOptions, Offer};
+use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::{Change, Context, Workspace};
-use crate::runtime::squad::{Addition, Squads};
+use crate::squad::{Addition, Squads};
 
 /// Declare skills, lock them and install them
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, sarif};
 use crate::model::{Notice, Result, count, list};
-use crate::ops::audit::{self, AuditReport, AuditRow, Depth};
+use crate::ops::inspect::audit::{self, AuditReport, AuditRow, Depth};
 use crate::ops::{SkillState, Workspace};
 
 /// List what each skill can do, and what in it a reviewer should look at

@@ -4,9 +4,9 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{ErrorKind, Result, list};
-use crate::ops::Shelf;
-use crate::ops::check::{self, SquadRow};
-use crate::ops::report::ChangeReport;
+use crate::ops::SkillFolders;
+use crate::ops::change::report::ChangeReport;
+use crate::ops::squad::{self, SquadRow};
 
 /// Say whether squads have the skills, servers and variables they need
 #[derive(clap::Args)]
@@ -21,8 +21,8 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let shelf = Shelf::open(global.context(ui)?, None)?;
-        let mut report = check::check(&shelf, &self.squads)?;
+        let folders = SkillFolders::open(global.context(ui)?, None)?;
+        let mut report = squad::check(&folders, &self.squads)?;
         let missing = Vec::from_iter(
             report.skills.iter().filter(|row| !row.installed).map(|row| row.name.clone()),
         );
@@ -36,7 +36,7 @@ impl Args {
             // One at a time, so that a skill which cannot be had keeps no other out.
             let mut changes = Vec::new();
             for name in &missing {
-                match install(&shelf, name, ui) {
+                match install(&folders, name, ui) {
                     Ok(change) => changes.push(change),
                     Err(error) => {
                         has_failed |= error.kind() == ErrorKind::Failed;
@@ -44,7 +44,7 @@ impl Args {
                     }
                 }
             }
-            report = check::check(&Shelf::open(shelf.context, None)?, &self.squads)?;
+            report = squad::check(&SkillFolders::open(folders.context, None)?, &self.squads)?;
             report.changes = changes;
             for row in report.skills.iter_mut().filter(|row| !row.installed) {
                 let hint = format!(
@@ -69,8 +69,8 @@ impl Args {
     }
 }
 
-fn install(shelf: &Shelf, name: &str, ui: &Ui) -> Result<ChangeReport> {
-    let mut change = check::install(&shelf.context, name)?;
+fn install(folders: &SkillFolders, name: &str, ui: &Ui) -> Result<ChangeReport> {
+    let mut change = squad::install(&folders.context, name)?;
     changes::approve(&change, ui)?;
     let report = changes::apply(&mut change, ui)?;
     if !ui.is_json {

@@ -7,7 +7,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::Result;
 use crate::ops::Workspace;
-use crate::ops::diff::{self, DiffReport};
+use crate::ops::inspect::diff::{self, DiffReport};
 
 /// Show local edits, or what update would bring
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::Result;
 use crate::ops::Workspace;
-use crate::ops::doctor::{self, DoctorReport, Health};
+use crate::ops::inspect::doctor::{self, DoctorReport, Health};
 
 /// Say whether this machine can run the project's skills, and what to fix
 #[derive(clap::Args)]

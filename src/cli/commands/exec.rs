@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::{Error, Result, VarName};
-use crate::ops::exec;
+use crate::ops::agent::exec;
 use crate::sys::process;
 
 /// Run a command with variables from .env

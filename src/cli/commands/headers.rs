@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::{Error, Result, ServerName};
-use crate::ops::exec;
+use crate::ops::agent::exec;
 
 /// Give a host an HTTP server's headers, with their values from .env
 #[derive(clap::Args)]

@@ -7,9 +7,8 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::import::Evidence;
 use crate::model::{Difference, Result, count, list};
-use crate::ops::Access;
-use crate::ops::Context;
-use crate::ops::import::{self, ImportReport, ImportRow};
+use crate::ops::install::import::{self, ImportReport, ImportRow};
+use crate::ops::{Access, Context};
 
 /// Take over another tool's skills, at the versions that they are
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
 use crate::ops::Workspace;
-use crate::ops::graph::{self, Edge, InfoRow};
+use crate::ops::inspect::graph::{self, Edge, InfoRow};
 
 /// Show where a skill is from, why it is here and what it can do
 #[derive(clap::Args)]

@@ -5,8 +5,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
 use crate::ops::Access;
-use crate::ops::import::{self};
-use crate::ops::init;
+use crate::ops::install::{import, init};
 
 /// Write a manifest, for the hosts found in the project
 #[derive(clap::Args)]

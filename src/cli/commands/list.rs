@@ -4,8 +4,8 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
-use crate::ops::Shelf;
-use crate::ops::list::{self, ListRow, Shadows, Summary};
+use crate::ops::SkillFolders;
+use crate::ops::inspect::list::{self, ListRow, Shadows, Summary};
 use crate::skill::SkillType;
 
 /// Show the installed skills, their state and the variables they need
@@ -23,22 +23,22 @@ pub struct HostArg {
 }
 
 impl HostArg {
-    pub(super) fn shelf(&self, global: &Global, ui: &Ui) -> Result<Shelf> {
-        Shelf::open(global.context(ui)?, self.host.as_deref())
+    pub(super) fn folders(&self, global: &Global, ui: &Ui) -> Result<SkillFolders> {
+        SkillFolders::open(global.context(ui)?, self.host.as_deref())
     }
 }
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let shelf = self.roots.shelf(global, ui)?;
+        let folders = self.roots.folders(global, ui)?;
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
-        ui.report(&list::installed(&shelf, shadows)?, |report| {
+        ui.report(&list::installed(&folders, shadows)?, |report| {
             let mut lines = Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
-            if lines.is_empty() && shelf.manifest.as_ref().is_some_and(|it| !it.skills.is_empty()) {
-                let sync = shelf.project().command("sync");
+            if lines.is_empty() && folders.manifest.as_ref().is_some_and(|it| !it.skills.is_empty()) {
+                let sync = folders.project().command("sync");
                 lines.push(format!("Run {sync} to install the skills that skills.toml declares.").into());
             } else if lines.is_empty() {
-                let [search, add] = ["search WORDS", "add NAME"].map(|words| shelf.project().command(words));
+                let [search, add] = ["search WORDS", "add NAME"].map(|words| folders.project().command(words));
                 lines.push(format!("No skills are installed. Find one with {search}, and install it with {add}.").into());
             }
             let shadowed = report.shadowed.iter().map(|row| format!("`{}` is shadowed by `{}`", row.path, row.by));

@@ -1,11 +1,11 @@
 //! `skillpm match`.
 
 use super::list::HostArg;
+use crate::agent::matching::{self, Match};
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::Result;
-use crate::runtime::matching::{self, Match};
 
 /// Score the installed skills against a task
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let registry = self.roots.shelf(global, ui)?.survey();
+        let registry = self.roots.folders(global, ui)?.survey();
         let report = matching::matches(&registry, &self.task.join(" "), self.role.as_deref());
         let cells = |row: &Match| {
             vec![

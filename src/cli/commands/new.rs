@@ -2,12 +2,13 @@
 
 use clap::builder::ArgPredicate;
 
+use crate::author::scaffold::Blueprint;
 use crate::cli::args::{Global, one_of};
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, SkillName};
-use crate::ops::{Shelf, new};
-use crate::runtime::scaffold::Blueprint;
+use crate::ops::SkillFolders;
+use crate::ops::author::new;
 use crate::skill::{Runtime, SkillType};
 
 /// Start a skill of your own
@@ -60,7 +61,7 @@ impl Args {
             .collect();
         let blueprint = Blueprint { name, description, kind, runtime, folders };
         let report = new::create(
-            &Shelf::open(global.context(ui)?, None)?,
+            &SkillFolders::open(global.context(ui)?, None)?,
             &blueprint.name,
             &blueprint.files()?,
         )?;

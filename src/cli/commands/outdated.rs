@@ -5,7 +5,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, markdown};
 use crate::model::{Result, count};
 use crate::ops::Workspace;
-use crate::ops::outdated::{self, FailOn, OutdatedReport, Standing};
+use crate::ops::inspect::outdated::{self, FailOn, OutdatedReport, Standing};
 
 /// Show what is newer upstream, and exit 1 if update would help
 #[derive(clap::Args)]

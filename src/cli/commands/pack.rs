@@ -6,7 +6,8 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, count};
-use crate::ops::{Shelf, pack};
+use crate::ops::SkillFolders;
+use crate::ops::author::pack;
 
 /// Export a skill as a reproducible zip
 #[derive(clap::Args)]
@@ -23,9 +24,10 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let (shelf, force) = (Shelf::open(global.context(ui)?, None)?, changes::force(self.force));
+        let (folders, force) =
+            (SkillFolders::open(global.context(ui)?, None)?, changes::force(self.force));
         let report =
-            pack::pack(&shelf, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
+            pack::pack(&folders, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
         ui.report(&report, |it| {
             vec![Line::from(format!("Packed {} into {}", count(it.files.len(), "file"), it.path))]
         });

@@ -5,7 +5,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::Result;
 use crate::ops::Workspace;
-use crate::ops::patch::{self, Outcome, PatchReport};
+use crate::ops::install::patch::{self, Outcome, PatchReport};
 
 /// Record a skill's local edits as a patch, which survives updates
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use super::list::HostArg;
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::Result;
-use crate::ops::prompt;
+use crate::ops::agent::prompt;
 
 /// Print skills' instructions, or their index, for a model
 #[derive(clap::Args)]
@@ -27,11 +27,11 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let shelf = self.roots.shelf(global, ui)?;
+        let folders = self.roots.folders(global, ui)?;
         let report = match self.agent {
-            Some(file) => prompt::agent(&shelf, &global.cwd()?.join(file))?,
-            None if self.index => prompt::index(&shelf),
-            None => prompt::named(&shelf, &self.skills),
+            Some(file) => prompt::agent(&folders, &global.cwd()?.join(file))?,
+            None if self.index => prompt::index(&folders),
+            None => prompt::named(&folders, &self.skills),
         };
         if ui.is_json {
             ui.json(&report)

@@ -4,7 +4,8 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Error, Notice, Result};
-use crate::ops::{Workspace, remove};
+use crate::ops::Workspace;
+use crate::ops::install::remove;
 
 /// Take skills out of the manifest, the lock and the project
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ impl Args {
         let workspace = Workspace::edit(&global.context(ui)?)?;
         let left = remove::own_files(&workspace, &self.skills);
         let mut change = remove::prepare(workspace, &self.skills)?;
-        mind_squads(&remove::bereft(&change)?, ui)?;
+        mind_squads(&remove::squads_that_use(&change)?, ui)?;
         let exit = changes::conclude(&changes::apply(&mut change, ui)?, ui);
         left.iter().for_each(|path| ui.status(format!("`{path}` is yours, and stays")));
         Ok(exit)

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::agent::handlers::Session;
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::{Error, Result};
-use crate::ops::{Shelf, run};
-use crate::runtime::handlers::Session;
+use crate::ops::SkillFolders;
+use crate::ops::agent::run;
 use crate::sys::process;
 use crate::sys::signal::{self, Ending};
 
@@ -51,9 +52,9 @@ pub(super) fn json_object(flag: &str, text: &str) -> Result<Value> {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let (shelf, cwd) = (Shelf::open(global.context(ui)?, None)?, global.cwd()?);
+        let (folders, cwd) = (SkillFolders::open(global.context(ui)?, None)?, global.cwd()?);
         let Some(stem) = self.handler else {
-            let mut command = run::script(&shelf, &self.skill, &self.set.into_iter().collect())?;
+            let mut command = run::script(&folders, &self.skill, &self.set.into_iter().collect())?;
             ui.flush_warnings();
             let why = process::replace_with(command.args(self.rest).current_dir(cwd));
             return Err(Error::new(format!(
@@ -63,7 +64,7 @@ impl Args {
         };
         let (args, config) =
             (json_object("--args", &self.args)?, json_object("--config", &self.config)?);
-        let session = Arc::new(run::session(&shelf, &self.skill, &config, &cwd)?);
+        let session = Arc::new(run::session(&folders, &self.skill, &config, &cwd)?);
         ui.flush_warnings();
         let calling = Arc::clone(&session);
         let ending = signal::until_stopped(async move {

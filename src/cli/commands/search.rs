@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::list::describe;
+use crate::agent::ranking::Query;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Error, Result};
-use crate::ops::Shelf;
-use crate::ops::add::AddOptions;
-use crate::ops::search::{self, SearchRow};
-use crate::runtime::ranking::Query;
+use crate::ops::SkillFolders;
+use crate::ops::inspect::search::{self, SearchRow};
+use crate::ops::install::add::AddOptions;
 
 /// Find skills, installed or in the project's sources
 #[derive(clap::Args)]
@@ -28,13 +28,13 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let shelf = Shelf::open(global.context(ui)?, None)?;
-        let report = search::search(&shelf, &Query::new(&self.words, &self.category))?;
+        let folders = SkillFolders::open(global.context(ui)?, None)?;
+        let report = search::search(&folders, &Query::new(&self.words, &self.category))?;
         let available = report.skills.iter().filter(|row| !row.installed);
         let available =
             Vec::from_iter(available.filter_map(|row| Some((row.source.as_ref()?, row))));
         if self.install && ui.has_picker() && !available.is_empty() {
-            return install(&shelf, &available, ui);
+            return install(&folders, &available, ui);
         }
         ui.report(&report, |report| report.skills.iter().flat_map(lines).collect());
         let Some((source, best)) = available.first() else {
@@ -45,7 +45,7 @@ impl Args {
             });
             return Ok(Exit::Done);
         };
-        let add = shelf.project().command(&format!("add {source} {}", best.summary.name));
+        let add = folders.project().command(&format!("add {source} {}", best.summary.name));
         if self.install {
             return Err(Error::new("`--install` needs a terminal to pick on")
                 .hint(format!("install one with {add}")));
@@ -62,7 +62,7 @@ fn lines(row: &SearchRow) -> Vec<Line> {
     describe(&row.summary, &note.join(", "))
 }
 
-fn install(shelf: &Shelf, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {
+fn install(folders: &SkillFolders, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {
     let choices = available.iter().map(|(source, row)| {
         let description = row.summary.description.as_deref().unwrap_or_default();
         (row.summary.name.clone(), format!("[{source}] {description}"))
@@ -76,10 +76,10 @@ fn install(shelf: &Shelf, available: &[(&String, &SearchRow)], ui: &Ui) -> Resul
         let options = AddOptions {
             source: source.clone(),
             skills,
-            cwd: shelf.project().root.clone(),
+            cwd: folders.project().root.clone(),
             ..AddOptions::default()
         };
-        if super::add::install(&shelf.context, &options, None, ui)? != Exit::Done {
+        if super::add::install(&folders.context, &options, None, ui)? != Exit::Done {
             exit = Exit::No;
         }
     }

@@ -9,10 +9,9 @@ use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
 use crate::model::Result;
 use crate::ops::Access;
-use crate::ops::run::{self};
-use crate::runtime::serve;
-use crate::sys::env;
-use crate::sys::signal;
+use crate::ops::agent::run;
+use crate::serve;
+use crate::sys::{env, signal};
 
 /// Give skills to any MCP client, over stdio
 #[derive(clap::Args)]
@@ -32,13 +31,14 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let (shelf, cwd) = (self.roots.shelf(global, ui)?, global.cwd()?);
+        let (folders, cwd) = (self.roots.folders(global, ui)?, global.cwd()?);
         let config = json_object("--config", &self.config)?;
         let allowed = BTreeSet::from_iter(&self.allow_scripts).into_iter();
-        let sessions =
-            allowed.map(|name| run::session(&shelf, name, &config, &cwd)).collect::<Result<_>>()?;
+        let sessions = allowed
+            .map(|name| run::session(&folders, name, &config, &cwd))
+            .collect::<Result<_>>()?;
         let access = if self.allow_write { Access::Write } else { Access::Read };
-        let tools = Arc::new(run::tools(&shelf, access, sessions)?);
+        let tools = Arc::new(run::tools(&folders, access, sessions)?);
         ui.flush_warnings();
         if env::is_interactive() {
             ui.status("Waiting for an MCP client on stdin; Ctrl-C stops it");

@@ -7,7 +7,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, SkillName};
 use crate::ops::Workspace;
-use crate::ops::graph::{self, Edge, TreeReport, TreeRow};
+use crate::ops::inspect::graph::{self, Edge, TreeReport, TreeRow};
 
 /// Show which skill requires which
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes, markdown};
 use crate::model::Result;
 use crate::ops::Workspace;
-use crate::ops::update::{self, Caution, Ranges, UpdateOptions};
+use crate::ops::install::update::{self, Caution, Ranges, UpdateOptions};
 
 /// Move pins to the newest that their ranges admit, and sync
 #[derive(clap::Args)]

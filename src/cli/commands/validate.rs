@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use console::Style;
 
+use crate::author::validate::Rules;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, count, list};
-use crate::ops::Shelf;
-use crate::ops::validate::{self, Tolerance, ValidateRow};
-use crate::runtime::validate::Rules;
+use crate::ops::SkillFolders;
+use crate::ops::author::validate::{self, Tolerance, ValidateRow};
 
 /// Check skills strictly, without running them
 #[derive(clap::Args)]
@@ -30,8 +30,8 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let rules = if self.spec { Rules::Standard } else { Rules::Skillpm };
         let tolerance = if self.strict { Tolerance::Nothing } else { Tolerance::Warnings };
-        let shelf = Shelf::open(global.context(ui)?, None)?;
-        let report = validate::validate(&shelf, &global.cwd()?, &self.paths, rules, tolerance)?;
+        let folders = SkillFolders::open(global.context(ui)?, None)?;
+        let report = validate::validate(&folders, &global.cwd()?, &self.paths, rules, tolerance)?;
         let invalid = report.skills.iter().filter(|row| !row.valid).count();
         ui.report(&report, |report| {
             let warnings = report.skills.iter().map(|row| row.verdict.warnings.len()).sum();

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{Claims, Tool};
-use crate::manifest::{is_skillcask, syntax};
+use crate::manifest::is_skillcask;
 use crate::model::{Error, Location, Notice, Range, Result};
-use crate::project::{LOCK, MANIFEST, Project, Scope};
+use crate::project::{LOCK, MANIFEST, Project, Scope, syntax};
 use crate::skill::yaml;
 use crate::sys::{env, fs, text};
 

@@ -1,0 +1,284 @@
+//! What a command that changes a project did, or would do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::warnings;
+use crate::audit::Finding;
+use crate::lock::{Lock, Locked};
+use crate::model::{Capabilities, CapabilityChange, Difference, Notice, PackageRequest, SkillName};
+use crate::ops::Change;
+use crate::skill::Files;
+use crate::sync::{Action, InstalledCopy, ServerAction, Servers};
+
+/// The output of `add`, `remove`, `sync`, `lock` and `update`.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct ChangeReport {
+    /// False for a dry run or a check.
+    pub applied: bool,
+    pub lock_changed: bool,
+    pub skills: Vec<SkillRow>,
+    /// The MCP servers that are new, changed or removed.
+    pub servers: Vec<ServerRow>,
+    /// The packages whose locked version changes.
+    pub packages: Vec<PackageRow>,
+    /// The `.gitignore` files that change.
+    pub ignore_files: Vec<String>,
+    /// What `update --safe` held back.
+    pub held: Vec<SkillRow>,
+    pub held_packages: Vec<PackageRow>,
+    pub trashed: Vec<TrashRow>,
+    /// What could not be brought into line. The exit code is 1 if there is any.
+    pub problems: Vec<Notice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Added,
+    Updated,
+    Removed,
+    /// Something of the user's is in the way.
+    Blocked,
+    Unchanged,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SkillRow {
+    pub name: SkillName,
+    pub change: Outcome,
+    /// Whether its pin in the lock changes, and not only its copies.
+    pub pin_changed: bool,
+    /// Its version, tag or commit.
+    pub version: String,
+    /// What `version` was before an update.
+    pub from: Option<String>,
+    pub source: Option<String>,
+    /// The copies that are written or removed.
+    pub paths: Vec<String>,
+    /// What the lock newly says that it can do.
+    pub capabilities: Vec<CapabilityChange>,
+    /// The files that an update changes.
+    pub files: Vec<FileRow>,
+    /// What `add` or `update` found in it that `audit` calls serious.
+    pub findings: Vec<Finding>,
+    /// What else was noticed, such as a moved tag.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FileRow {
+    pub path: String,
+    pub change: Difference,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ServerRow {
+    pub name: String,
+    pub change: Difference,
+    /// Its whole command or URL.
+    pub command: Option<String>,
+    /// The skills that use it.
+    pub skills: Vec<SkillName>,
+    /// The hosts' files that change.
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PackageRow {
+    pub name: PackageRequest,
+    pub from: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TrashRow {
+    pub path: String,
+    /// Where it is now.
+    pub to: String,
+}
+
+impl SkillRow {
+    /// How one skill's entry differs between two locks. It must be in one of them.
+    pub fn between(name: &SkillName, old: Option<&Locked>, new: Option<&Locked>) -> Self {
+        let shown = new.or(old);
+        let is_same =
+            |old: &Locked, new: &Locked| old.pin() == new.pin() && old.identity() == new.identity();
+        let (change, labels) = match (old, new) {
+            (None, _) => (Outcome::Added, None),
+            (_, None) => (Outcome::Removed, None),
+            (Some(old), Some(new)) if is_same(old, new) => (Outcome::Unchanged, None),
+            (Some(old), Some(new)) => (Outcome::Updated, Some(old.labels_with(new))),
+        };
+        let (from, version) = labels.unzip();
+        let none = Capabilities::default();
+        let before = old.map_or(&none, |old| &old.capabilities);
+        Self {
+            name: name.clone(),
+            change,
+            pin_changed: change != Outcome::Unchanged && shown.is_some(),
+            version: version.or(shown.map(Locked::label)).unwrap_or_default(),
+            from,
+            source: shown.map(|entry| entry.location.to_string()),
+            paths: Vec::new(),
+            capabilities: new.map(|new| before.changes_to(&new.capabilities)).unwrap_or_default(),
+            files: Vec::new(),
+            findings: Vec::new(),
+            note: None,
+        }
+    }
+
+    /// Adds what happens to one copy, which may be behind a lock that does not change.
+    fn include(&mut self, site: &InstalledCopy, action: &Action) {
+        let was =
+            site.recorded_state().or(site.recorded.first()).and_then(|state| state.from.as_ref());
+        let outcome = match action {
+            Action::Install => Outcome::Added,
+            Action::Replace(_) | Action::MakeExecutable(_) => Outcome::Updated,
+            Action::Remove(_) => Outcome::Removed,
+            Action::Blocked(_) if self.change == Outcome::Unchanged => {
+                return self.change = Outcome::Blocked;
+            }
+            _ => return,
+        };
+        self.paths.push(site.shown());
+        if self.version.is_empty() {
+            self.version = was.map(Locked::label).unwrap_or_default();
+        }
+        if self.change == Outcome::Unchanged
+            || self.change == Outcome::Removed && site.wanted.is_some()
+        {
+            self.change = outcome;
+            let moved = was
+                .zip(site.wanted.as_ref())
+                .filter(|(was, new)| was.hash != new.hash && !was.location.is_path());
+            if let (Some((was, new)), Outcome::Updated) = (moved, outcome) {
+                let (from, version) = was.labels_with(new);
+                (self.from, self.version) = (Some(from), version);
+            }
+        }
+    }
+}
+
+impl FileRow {
+    pub fn between(old: &Files, new: &Files) -> Vec<Self> {
+        let by_path = |files: &Files| {
+            BTreeMap::from_iter(
+                files.iter().map(|f| (f.path.to_string(), (f.digest, f.executable))),
+            )
+        };
+        let (old, new) = (by_path(old), by_path(new));
+        Difference::between(&old, &new)
+            .into_iter()
+            .map(|(path, change)| Self { path: path.clone(), change })
+            .collect()
+    }
+}
+
+impl PackageRow {
+    pub fn between(old: &Lock, new: &Lock) -> Vec<Self> {
+        let row = |(name, _): (&PackageRequest, Difference)| Self {
+            name: name.clone(),
+            from: old.version_of(name).map(str::to_owned),
+            version: new.version_of(name).map(str::to_owned),
+        };
+        let rows = Difference::between(&old.packages, &new.packages).into_iter().map(row);
+        rows.filter(|row| row.from != row.version).collect()
+    }
+}
+
+impl ChangeReport {
+    pub fn of(change: &Change) -> Self {
+        let (workspace, resolution) = (&change.workspace, &change.resolution);
+        let (old, new) = (&workspace.lock.lock, &resolution.lock);
+        let row =
+            |name: &SkillName| SkillRow::between(name, old.skills.get(name), new.skills.get(name));
+        let mut rows = BTreeMap::from_iter(
+            BTreeSet::from_iter(old.skills.keys().chain(new.skills.keys()))
+                .into_iter()
+                .map(|n| (n, row(n))),
+        );
+        let mut report = Self {
+            lock_changed: workspace.lock.is_behind(new),
+            packages: PackageRow::between(old, new),
+            servers: server_rows(change),
+            ..Self::default()
+        };
+        for (site, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
+            if matches!(action, Action::Remove(_)) {
+                rows.entry(&site.name)
+                    .or_insert_with(|| SkillRow { change: Outcome::Removed, ..row(&site.name) });
+            }
+            rows.entry(&site.name).and_modify(|row| row.include(site, action));
+            if let Action::Blocked(obstacle) = action {
+                report.problems.push(warnings::blocked(site, obstacle, workspace.project()));
+            }
+        }
+        for (name, finding) in &resolution.findings {
+            rows.entry(name).and_modify(|row| row.note = Some(finding.to_string()));
+        }
+        report.ignore_files =
+            change.plan.iter().flat_map(|plan| plan.ignore_files()).map(str::to_owned).collect();
+        report.skills = rows.into_values().collect();
+        report
+    }
+
+    pub fn changed_skills(&self) -> impl Iterator<Item = &SkillRow> {
+        self.skills
+            .iter()
+            .filter(|row| !matches!(row.change, Outcome::Unchanged | Outcome::Blocked))
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        self.lock_changed
+            || self.changed_skills().next().is_some()
+            || !self.servers.is_empty()
+            || !self.ignore_files.is_empty()
+    }
+}
+
+/// With a plan, the servers whose entries change. Without, those that the lock changes.
+fn server_rows(change: &Change) -> Vec<ServerRow> {
+    let manifest = &change.workspace.manifest;
+    let row = |name: &str, change, servers: &Servers| {
+        let wanted = name.parse().ok().and_then(|name| servers.0.get(&name));
+        let (command, skills) = wanted.map(|it| (it.server.to_string(), it.skills.clone())).unzip();
+        ServerRow {
+            name: name.to_owned(),
+            change,
+            command,
+            skills: skills.unwrap_or_default(),
+            files: Vec::new(),
+        }
+    };
+    let Some(plan) = &change.plan else {
+        let [old, new] = [&change.workspace.lock.lock, &change.resolution.lock]
+            .map(|lock| Servers::wanted(manifest, lock).unwrap_or_default());
+        let [before, after] = [&old, &new].map(|servers| {
+            BTreeMap::from_iter(servers.0.iter().map(|(name, it)| (name, &it.server)))
+        });
+        return Difference::between(&before, &after)
+            .into_iter()
+            .map(|(name, change)| row(name.as_str(), change, &new))
+            .collect();
+    };
+    let mut rows = BTreeMap::<&str, ServerRow>::new();
+    for config in &plan.configs {
+        for step in config.steps.iter().filter(|step| step.writes()) {
+            let difference = match step.action {
+                ServerAction::Add => Difference::Added,
+                ServerAction::Remove => Difference::Removed,
+                _ => Difference::Changed,
+            };
+            let known = rows
+                .entry(&step.name)
+                .or_insert_with(|| row(&step.name, difference, &plan.servers));
+            known.change =
+                if known.change == difference { difference } else { Difference::Changed };
+            known.files.push(config.file.name.clone());
+        }
+    }
+    rows.into_values().collect()
+}

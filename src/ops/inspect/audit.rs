@@ -1,0 +1,254 @@
+//! `audit`: what a project's skills can do, and what in them a reviewer should look at.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::audit::upstream::{self, Verdict};
+use crate::audit::{self, Finding, Rule, Severity};
+use crate::lock::Locked;
+use crate::model::{Capabilities, Error, ErrorKind, Location, Notice, Result, SkillName};
+use crate::ops::{SkillState, Status, Workspace};
+use crate::project::LOCK;
+use crate::skill::{self, Files, Installed, SKILL_FILE};
+use crate::sync::{Found, InstalledCopy};
+use crate::sys::{fs, parallel};
+
+const MISSTATED: &str = "its entry does not say what its files say";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Files,
+    /// Also prove the lock against the sources.
+    Upstream,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AuditReport {
+    /// Each locked skill, each installed copy that differs from it, and the user's own skills.
+    pub skills: Vec<AuditRow>,
+    /// The findings in the manifest's own servers.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AuditRow {
+    pub name: String,
+    /// Its folder, from the project's root.
+    pub path: String,
+    /// Absent for files that are not the locked ones.
+    pub version: Option<String>,
+    pub state: SkillState,
+    pub capabilities: Vec<Capability>,
+    pub findings: Vec<Finding>,
+    /// Whether `--upstream` found that its source bears the lock out.
+    pub proven: bool,
+    /// Why it could not be checked. The exit code is 2 if any row has this.
+    pub unchecked: Option<Notice>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Capability {
+    /// `mcp`, `uses-mcp`, `env`, `run`, `package`, `allowed-tool`, `hook`, `command` or `script`.
+    pub kind: &'static str,
+    /// The thing itself, with `***` for any secret in it.
+    pub what: String,
+}
+
+impl AuditReport {
+    /// Every finding, with the folder that its file is in.
+    pub fn all_findings(&self) -> impl Iterator<Item = (&str, &Finding)> {
+        let rows = self.skills.iter().map(|row| (row.path.as_str(), &row.findings));
+        rows.chain([("", &self.findings)]).flat_map(|(at, all)| all.iter().map(move |it| (at, it)))
+    }
+}
+
+struct Auditor<'a> {
+    workspace: &'a Workspace,
+    status: Status,
+}
+
+pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<AuditReport> {
+    let status = Status::of(workspace)?;
+    // What is declared but not locked would go unread, and the audit would pass all the same.
+    if let Some(why) = status.stale {
+        return Err(Error::of(ErrorKind::Failed, why));
+    }
+    let auditor = Auditor { workspace, status };
+    let (lock, mut own) = (&auditor.status.lock, auditor.own_skills()?);
+    for name in names.iter().filter(|name| !own.iter().any(|(own, ..)| own == *name)) {
+        lock.named(name)?;
+    }
+    let is_asked = |name: &str| names.is_empty() || names.iter().any(|asked| asked == name);
+    own.retain(|(name, ..)| is_asked(name));
+    let entries = Vec::from_iter(lock.skills.values().filter(|it| is_asked(it.name.as_str())));
+
+    let proofs = match depth {
+        Depth::Files => BTreeMap::new(),
+        Depth::Upstream => auditor.proofs(&entries)?,
+    };
+    let lacking = entries.iter().filter(|entry| auditor.whole_copy(entry).is_none());
+    // Fetched as one batch here; each is then at hand, or fails again with its own error.
+    drop(workspace.sources.restore_all(&Vec::from_iter(lacking.copied())));
+
+    let mut skills: Vec<_> =
+        entries.par_iter().flat_map_iter(|it| auditor.locked(it, proofs.get(&it.name))).collect();
+    skills.par_extend(own.into_par_iter().map(|(name, shown, folder)| {
+        let files = Installed::read(&folder).map(|copy| copy.files);
+        auditor.row(&name, shown, SkillState::Unmanaged, files.as_ref(), None)
+    }));
+    let mut findings = audit::of_manifest(&workspace.manifest, lock);
+    findings.retain(|_| names.is_empty());
+    Ok(AuditReport { skills, findings })
+}
+
+impl Auditor<'_> {
+    fn sites<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a InstalledCopy> {
+        let sites = self.status.copies.iter().map(|(site, _)| site);
+        sites.filter(|site| site.name == entry.name && site.wanted.is_some())
+    }
+
+    /// An installed copy that is byte for byte the source, with no litter that it could leave out.
+    fn whole_copy<'a>(&'a self, entry: &'a Locked) -> Option<&'a Files> {
+        self.sites(entry)
+            .find_map(InstalledCopy::current_files)
+            .filter(|_| entry.installed_hash.is_none())
+    }
+
+    /// The skills in the hosts' folders that the lock does not name: an agent loads them as well.
+    fn own_skills(&self) -> Result<Vec<(String, String, std::path::PathBuf)>> {
+        let mut own = Vec::new();
+        for folder in &self.workspace.layout.folders {
+            for entry in fs::entries(&folder.path)? {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let is_locked = self.status.lock.skills.contains_key(&*name);
+                if !is_locked && entry.path().join(SKILL_FILE).is_file() {
+                    own.push((name.clone(), format!("{}/{name}", folder.name), entry.path()));
+                }
+            }
+        }
+        own.sort();
+        Ok(own)
+    }
+
+    /// The row of a locked skill, and one for each copy of it that holds something else.
+    fn locked(&self, entry: &Locked, proof: Option<&Result<Option<String>>>) -> Vec<AuditRow> {
+        let (name, project) = (entry.name.as_str(), self.workspace.project());
+        let files = self.files_of(entry);
+        let source = entry.local_folder(&project.root).ok().flatten().map(|it| project.show(&it));
+        let path = self
+            .sites(entry)
+            .next()
+            .map(InstalledCopy::shown)
+            .or(source)
+            .unwrap_or(name.to_owned());
+        let state = self.status.state(name);
+        let mut row = self.row(name, path, state, files.as_ref(), Some(entry));
+
+        let misstated = files.ok().and_then(|files| entry.verify_copy(&files).err());
+        let mut untruth = misstated.map(|_| MISSTATED.to_owned());
+        match proof {
+            Some(Ok(None)) => row.proven = untruth.is_none(),
+            Some(Ok(Some(why))) => untruth = Some(why.clone()),
+            Some(Err(error)) => row.unchecked = Some(error.notice().clone()),
+            None => {}
+        }
+        row.findings.extend(untruth.map(|why| self.false_lock(entry, &why)));
+
+        let mut seen = BTreeSet::from_iter(entry.identity());
+        let others = self.sites(entry).filter_map(|site| {
+            let read = || Installed::read(&site.path()).map(|copy| copy.files);
+            let files = match &site.found {
+                Found::Folder(copy, listing) if seen.insert(listing.hash()) => {
+                    Ok(copy.files.clone())
+                }
+                Found::Other if site.path().is_dir() => read(),
+                _ => return None,
+            };
+            Some(self.row(name, site.shown(), state, files.as_ref(), None))
+        });
+        [row].into_iter().chain(others).collect()
+    }
+
+    fn files_of(&self, entry: &Locked) -> Result<Files> {
+        if let Some(copy) = self.whole_copy(entry) {
+            return Ok(copy.clone());
+        }
+        self.workspace.files_of(entry, &self.workspace.patches).or_else(|error| {
+            let copy = self.sites(entry).find_map(InstalledCopy::current_files).ok_or(error)?;
+            self.workspace.warn(Notice::new(format!(
+                "the source of `{}` could not be had, so only its installed copy was read",
+                entry.name
+            )));
+            Ok(copy.clone())
+        })
+    }
+
+    fn row(
+        &self,
+        name: &str,
+        path: String,
+        state: SkillState,
+        files: Result<&Files, &Error>,
+        entry: Option<&Locked>,
+    ) -> AuditRow {
+        let examine = |files: &Files| {
+            let document = files.get(SKILL_FILE).map(|_| files.document()).transpose()?;
+            let capabilities = skill::capabilities(files, &document.unwrap_or_default(), |file| {
+                entry.map_or(file.executable, |entry| entry.executables.contains(&file.path))
+            });
+            let (manifest, lock) = (&self.workspace.manifest, &self.status.lock);
+            let mut findings = audit::scan(files, &capabilities)?;
+            findings.extend(audit::of_servers(files, &capabilities, manifest, lock)?);
+            let all = Capabilities::default().changes_to(&capabilities).into_iter();
+            let shown = all.map(|it| Capability { kind: it.kind, what: audit::redact(&it.what) });
+            Ok((shown.collect(), findings))
+        };
+        let examined = files.map_err(Error::clone).and_then(examine);
+        let unchecked = examined.as_ref().err().map(|error| error.notice().clone());
+        let (capabilities, findings) = examined.unwrap_or_default();
+        let (name, version) = (name.to_owned(), entry.map(Locked::label));
+        AuditRow { name, path, version, state, capabilities, findings, proven: false, unchecked }
+    }
+
+    /// For each entry that has an upstream, why it is false if it is.
+    fn proofs(&self, entries: &[&Locked]) -> Result<BTreeMap<SkillName, Result<Option<String>>>> {
+        let Workspace { manifest, patches, .. } = self.workspace;
+        let (sources, _cache) = self.workspace.sources.afresh()?;
+        let mut groups = BTreeMap::<&Location, Vec<&Locked>>::new();
+        for entry in entries.iter().filter(|entry| !entry.location.is_path()) {
+            groups.entry(&entry.location).or_default().push(entry);
+        }
+        // `installed-hash` vouches for a vendored copy, so it too must follow from the source.
+        let untruth = |entry: &Locked, verdict: Verdict| match verdict {
+            Ok(source) => {
+                let files = entry.adapt_as_declared(&source, manifest, patches)?;
+                Ok(entry.verify(&files).err().map(|_| MISSTATED.to_owned()))
+            }
+            Err(why) => Ok(Some(why)),
+        };
+        let prove = |group: Vec<&Locked>| {
+            let verdicts = upstream::prove(&sources, manifest, &self.status.lock, &group);
+            Vec::from_iter(group.into_iter().zip(verdicts).map(|(entry, verdict)| {
+                let verdict = verdict.map_err(|error| error.context(&entry.location));
+                (entry.name.clone(), verdict.and_then(|verdict| untruth(entry, verdict)))
+            }))
+        };
+        Ok(parallel::map(groups.into_values(), prove).into_iter().flatten().collect())
+    }
+
+    fn false_lock(&self, entry: &Locked, why: &str) -> Finding {
+        let text = self.workspace.lock.text.iter().flat_map(|text| text.content.lines());
+        let lines = Vec::from_iter(text);
+        let start = ["[[skill]]", &format!("name = \"{}\"", entry.name)];
+        Finding {
+            file: LOCK.to_owned(),
+            line: lines.windows(2).position(|pair| pair == start).map_or(1, |at| at + 2),
+            rule: Rule::FalseLock,
+            severity: Severity::Serious,
+            message: format!("`{}`: {why}", entry.name),
+        }
+    }
+}

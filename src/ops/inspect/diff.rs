@@ -1,0 +1,150 @@
+//! `diff`: a project's local edits, or what `update` would bring.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::lock::Locked;
+use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
+use crate::ops::change::report::{FileRow, SkillRow};
+use crate::ops::install::update;
+use crate::ops::{Status, Workspace};
+use crate::resolve::{Finding, Intent, Targets};
+use crate::skill::{self, Files, patch};
+use crate::sync::{Found, InstalledCopy};
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct DiffReport {
+    pub skills: Vec<DiffRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct DiffRow {
+    pub name: SkillName,
+    /// What the left side is.
+    pub from: String,
+    /// What the right side is: a folder, or a version.
+    pub to: String,
+    pub capabilities: Vec<CapabilityChange>,
+    pub files: Vec<FileRow>,
+    /// A unified diff.
+    pub diff: String,
+}
+
+impl Workspace {
+    /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.
+    fn base_of(&self, site: &InstalledCopy, wanted: &Locked) -> Result<(String, Files)> {
+        let is_behind =
+            site.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
+        let earlier = site.recorded.first().and_then(|state| state.from.as_ref());
+        let Some(earlier) = earlier.filter(|earlier| {
+            is_behind && earlier.hash != wanted.hash && !earlier.location.is_path()
+        }) else {
+            return Ok((wanted.label(), self.files_of(wanted, &self.patches)?));
+        };
+        let earlier = Locked { request: wanted.request.clone(), ..earlier.clone() };
+        // The patch may have been refreshed since, and then shows as edits.
+        let files = self
+            .files_of(&earlier, &self.patches)
+            .or_else(|_| earlier.adapt(&self.sources.restore(&earlier)?, None));
+        Ok((earlier.label(), files?))
+    }
+}
+
+fn capability_changes(before: &Files, after: &Files) -> Vec<CapabilityChange> {
+    let can_do = |files: &Files| {
+        skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
+    };
+    can_do(before).changes_to(&can_do(after))
+}
+
+pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
+    let names = workspace.named(names)?;
+    let mut report = DiffReport::default();
+    for (site, _) in Status::of(workspace)?.copies {
+        let (Found::Folder(copy, listing), Some(wanted)) = (&site.found, &site.wanted) else {
+            continue;
+        };
+        let is_as_installed =
+            site.recorded.iter().any(|state| state.files == *listing) && copy.strays.is_empty();
+        if names.as_ref().is_some_and(|names| !names.contains(&site.name))
+            || is_as_installed
+            || site.current_files().is_some()
+        {
+            continue;
+        }
+        let (from, base) = workspace.base_of(&site, wanted)?;
+        let (before, strays) =
+            (base.listing(), copy.strays.iter().map(|path| (path.clone(), Difference::Added)));
+        let changed = Difference::between(&before.0, &listing.0)
+            .into_iter()
+            .map(|(path, change)| (path.to_string(), change));
+        report.skills.push(DiffRow {
+            from,
+            to: site.shown(),
+            capabilities: capability_changes(&base, &copy.files),
+            files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
+            diff: patch::show(
+                &base.without_secrets(),
+                &copy.files.without_secrets(),
+                &site.shown(),
+            )?,
+            name: site.name,
+        });
+    }
+    Ok(report)
+}
+
+pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
+    let targets =
+        Targets { names: workspace.named(names)?, holds_packages: true, ..Targets::default() };
+    let resolution = workspace.resolve(Intent::Survey(targets))?;
+    update::require_reachable(&resolution)?;
+    for (name, finding) in &resolution.findings {
+        workspace.warn(Notice::new(format!("`{name}`: {finding}")));
+    }
+    let (old, new) = (&workspace.lock.lock.skills, &resolution.lock.skills);
+    let changed = Difference::between(old, new);
+    let entries = changed.iter().flat_map(|(name, _)| old.get(*name));
+    // Fetched as one batch here; each is then at hand, or fails again with its own error.
+    drop(workspace.sources.restore_all(&Vec::from_iter(entries)));
+
+    let mut report = DiffReport::default();
+    for (name, _) in changed {
+        let files = |entry: Option<&Locked>, patches| {
+            entry.map_or(Ok(Files::default()), |it| workspace.files_of(it, patches))
+        };
+        let (before, after) =
+            (files(old.get(name), &workspace.patches)?, files(new.get(name), &resolution.patches)?);
+        let row = SkillRow::between(name, old.get(name), new.get(name));
+        let label =
+            |entry: Option<&Locked>, label: String| entry.map_or("nothing".to_owned(), |_| label);
+        report.skills.push(DiffRow {
+            name: name.clone(),
+            from: label(old.get(name), row.from.unwrap_or(row.version.clone())),
+            to: label(new.get(name), row.version),
+            capabilities: row.capabilities,
+            files: FileRow::between(&before, &after),
+            diff: patch::show(&before, &after, name.as_str())?,
+        });
+    }
+    // A patch that conflicts has no patched new version, so both sides are shown without it.
+    for (name, finding) in &resolution.findings {
+        let (Finding::PatchConflict { with, .. }, Some(locked)) = (finding, old.get(name)) else {
+            continue;
+        };
+        let (before, after) =
+            (workspace.sources.restore(locked)?, workspace.sources.restore(with)?);
+        let (from, to) = locked.labels_with(with);
+        report.skills.push(DiffRow {
+            name: name.clone(),
+            from,
+            to,
+            capabilities: capability_changes(&before, &after),
+            files: FileRow::between(&before, &after),
+            diff: patch::show(&before, &after, name.as_str())?,
+        });
+    }
+    report.skills.sort_by(|a, b| a.name.cmp(&b.name));
+    report.skills.retain(|row| !row.files.is_empty());
+    Ok(report)
+}

@@ -1,0 +1,102 @@
+//! What each host will make of the project: skills it refuses or shadows, servers it holds back.
+
+use super::{DoctorReport, Patient};
+use crate::agent::{Habits, Registry, Roots};
+use crate::author::validate;
+use crate::host::Host;
+use crate::model::{Notice, ServerName, list};
+use crate::project::Scope;
+
+impl Patient<'_> {
+    pub(super) fn check_hosts(&self, report: &mut DoctorReport) {
+        let (project, layout) = (self.workspace.project(), &self.workspace.layout);
+        let mut problems =
+            Vec::from_iter(self.registry.errors().map(|error| error.notice().clone()));
+        let mut doubts = Vec::from_iter(layout.without_folder(project.scope));
+        for host in &layout.hosts {
+            problems.extend(self.refused_by(host));
+            doubts.extend(self.shadowed_in(host));
+            doubts.extend(self.held_back_by(host));
+        }
+        let has = |file: &str| project.root.join(file).exists();
+        if layout.hosts.iter().any(|host| host.program() == "copilot")
+            && has(".mcp.json")
+            && has(".github/mcp.json")
+        {
+            let hidden =
+                Notice::new("Copilot CLI ignores `.github/mcp.json` while there is a `.mcp.json`");
+            doubts.push(hidden.hint("move its servers into `.mcp.json`"));
+        }
+        let names = list(layout.hosts.iter().map(|host| host.name));
+        report.add(
+            "hosts",
+            problems,
+            doubts,
+            (!names.is_empty()).then(|| format!("nothing in the way of {names}")),
+        );
+    }
+
+    fn refused_by(&self, host: &Host) -> Vec<Notice> {
+        let mut refusals = Vec::new();
+        for skill in &self.registry {
+            let fix = match self
+                .status
+                .lock
+                .skills
+                .get(skill.name())
+                .filter(|entry| !entry.location.is_path())
+            {
+                Some(entry) => format!(
+                    "mend it, and keep the edit with {}",
+                    self.workspace.project().command(&format!("patch {}", entry.name))
+                ),
+                None => "mend its SKILL.md".to_owned(),
+            };
+            let reasons =
+                skill.file().into_iter().flat_map(|file| validate::refusals(file, host.id));
+            refusals.extend(
+                reasons.map(|why| Notice::new(format!("`{}`: {why}", skill.name())).hint(&fix)),
+            );
+        }
+        refusals
+    }
+
+    /// The project's skills that lose their name to another that the host finds.
+    fn shadowed_in(&self, host: &Host) -> Vec<Notice> {
+        let project = self.workspace.project();
+        let loaded =
+            Registry::of(&Roots { dirs: host.roots(project), habits: Habits::of(host.id) });
+        let folders = self.workspace.layout.folder_paths();
+        let is_ours = |dir: &&std::path::Path| {
+            crate::sys::fs::real_path(dir)
+                .is_ok_and(|dir| folders.iter().any(|it| dir.starts_with(it)))
+        };
+        let describe = |shadowed: &crate::agent::Shadowed| {
+            let ours = shadowed.skill.dir().filter(is_ours)?;
+            let winner = loaded.get(&shadowed.by)?.dir().filter(|dir| !is_ours(dir))?;
+            let (ours, winner) = (project.show(ours), project.show(winner));
+            Some(
+                Notice::new(format!("{} loads `{winner}` instead of `{ours}`", host.name))
+                    .hint("remove or rename one of them"),
+            )
+        };
+        loaded.shadowed.iter().filter_map(describe).collect()
+    }
+
+    fn held_back_by(&self, host: &Host) -> Option<Notice> {
+        let project =
+            Some(self.workspace.project()).filter(|project| project.scope == Scope::Project)?;
+        let waiting = host.awaiting_approval(
+            &project.root,
+            &Vec::from_iter(self.servers.0.keys().map(ServerName::as_str)),
+        );
+        let notice = Notice::new(format!(
+            "{} will not start {} until you approve",
+            host.name,
+            list(&waiting)
+        ));
+        (!waiting.is_empty()).then(|| {
+            notice.hint(format!("start `{}` here, and answer its questions", host.program()))
+        })
+    }
+}

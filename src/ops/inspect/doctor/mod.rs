@@ -1,0 +1,224 @@
+//! `doctor`: whether this machine can run the project's skills, with the fix for each fault.
+
+mod hosts;
+mod servers;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::agent::handlers::Handlers;
+use crate::agent::{Habits, Registry, Roots};
+use crate::model::{Notice, Result, Server, count, list};
+use crate::ops::agent::run;
+use crate::ops::change::warnings;
+use crate::ops::{SkillState, Status, Workspace};
+use crate::project::{Variables, dotenv};
+use crate::source::Environment;
+use crate::sync::{Action, Plan, Servers};
+use crate::sys::process;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    /// Something may not work.
+    Warning,
+    /// Something will not work. The exit code is 1.
+    Problem,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Check {
+    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `handlers` or `probe`.
+    pub topic: &'static str,
+    pub status: Health,
+    #[serde(flatten)]
+    pub notice: Notice,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct DoctorRow {
+    pub name: String,
+    pub state: SkillState,
+    /// Its handler scripts, which were not run.
+    pub handlers: Vec<&'static str>,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct DoctorReport {
+    pub checks: Vec<Check>,
+    pub skills: Vec<DoctorRow>,
+}
+
+impl DoctorReport {
+    /// Adds a topic's faults, or if it has none, a line that says so.
+    fn add(
+        &mut self,
+        topic: &'static str,
+        problems: Vec<Notice>,
+        warnings: Vec<Notice>,
+        fine: Option<String>,
+    ) {
+        let fine = fine.filter(|_| problems.is_empty() && warnings.is_empty()).map(Notice::new);
+        let graded = [
+            (Health::Problem, problems),
+            (Health::Warning, warnings),
+            (Health::Ok, Vec::from_iter(fine)),
+        ];
+        for (status, notices) in graded {
+            self.checks.extend(notices.into_iter().map(|notice| Check { topic, status, notice }));
+        }
+    }
+}
+
+/// What every check works from.
+struct Patient<'a> {
+    workspace: &'a Workspace,
+    status: Status,
+    variables: Variables,
+    servers: Servers,
+    /// The skills in the project's own folders, managed or not.
+    registry: Registry,
+}
+
+/// With `probe`, each server is also started or called, and given that long to answer.
+pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorReport> {
+    let (project, status) = (workspace.project(), Status::of(workspace)?);
+    let variables = Variables::load(project, &*workspace.context.progress);
+    let plan = Plan::new(&workspace.sync_inputs(&status.lock, &variables));
+    let servers = Servers::wanted(&workspace.manifest, &status.lock).unwrap_or_default();
+    let registry =
+        Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Habits::default() });
+    let patient = Patient { workspace, status, variables, servers, registry };
+
+    let mut report = DoctorReport { skills: patient.rows(), checks: Vec::new() };
+    let unplanned = plan.as_ref().err().map(|error| error.notice().clone());
+    let fits = Some("skills.lock fits skills.toml".to_owned());
+    report.add(
+        "lock",
+        patient.status.stale.iter().cloned().chain(unplanned).collect(),
+        Vec::new(),
+        fits,
+    );
+    let in_sync = format!("{} in sync", count(patient.status.lock.skills.len(), "skill"));
+    report.add("skills", patient.drift(plan.as_ref().ok())?, Vec::new(), Some(in_sync));
+    plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
+    patient.check_variables(&mut report);
+    let programs = patient.programs();
+    let missing = programs.iter().filter(|(program, _)| {
+        process::find(program).is_none() && !project.root.join(program).is_file()
+    });
+    let found = (!programs.is_empty())
+        .then(|| format!("found {}", list(BTreeSet::from_iter(programs.iter().map(|it| &it.0)))));
+    let not_found = |(program, who): &(String, String)| {
+        Notice::new(format!("`{program}` is not on PATH, and {who} needs it"))
+            .hint("install it, or add its folder to PATH")
+    };
+    report.add("programs", missing.map(not_found).collect(), Vec::new(), found);
+    patient.check_hosts(&mut report);
+    let handlers = report.skills.iter().filter(|row| !row.handlers.is_empty());
+    for line in
+        Vec::from_iter(handlers.map(|row| format!("`{}` has {}", row.name, list(&row.handlers))))
+    {
+        report.add("handlers", Vec::new(), Vec::new(), Some(line));
+    }
+    // A lock that its files do not bear out may name any command.
+    if let Some(limit) = probe.filter(|_| plan.is_ok()) {
+        patient.probe(limit, &mut report);
+    }
+    Ok(report)
+}
+
+impl Patient<'_> {
+    fn rows(&self) -> Vec<DoctorRow> {
+        let locked = self.status.lock.skills.keys().map(|name| name.as_str());
+        let row = |name: &str| {
+            let folder = self.registry.installed_as(name).and_then(|skill| skill.dir());
+            let handlers =
+                folder.and_then(|dir| Handlers::find(dir).ok()).map_or(Vec::new(), |it| it.stems());
+            DoctorRow { name: name.to_owned(), state: self.status.state(name), handlers }
+        };
+        BTreeSet::from_iter(locked.chain(self.registry.iter().map(|skill| skill.name())))
+            .into_iter()
+            .map(row)
+            .collect()
+    }
+
+    fn drift(&self, plan: Option<&Plan>) -> Result<Vec<Notice>> {
+        let (project, lock) = (self.workspace.project(), &self.status.lock);
+        let (mut behind, mut notices) = (BTreeSet::new(), Vec::new());
+        for (site, action) in plan.map_or(&self.status.copies, |plan| &plan.copies) {
+            match action {
+                Action::Blocked(obstacle) => {
+                    notices.push(warnings::blocked(site, obstacle, project))
+                }
+                Action::Install
+                | Action::Replace(_)
+                | Action::Remove(_)
+                | Action::MakeExecutable(_) => drop(behind.insert(&site.name)),
+                _ => {}
+            }
+        }
+        let sync = format!("run {}", project.command("sync"));
+        notices.extend(
+            (!behind.is_empty()).then(|| {
+                Notice::new(format!("not as the lock says: {}", list(&behind))).hint(&sync)
+            }),
+        );
+        for entry in lock.skills.values().filter(|entry| !behind.contains(&entry.name)) {
+            if Environment::of(project, &entry.name, &entry.capabilities.packages, lock)?
+                .is_some_and(|it| !it.is_current())
+            {
+                notices.push(
+                    Notice::new(format!("the packages of `{}` are not installed", entry.name))
+                        .hint(&sync),
+                );
+            }
+        }
+        Ok(notices)
+    }
+
+    fn check_variables(&self, report: &mut DoctorReport) {
+        let (project, lock) = (self.workspace.project(), &self.status.lock);
+        let mut unset = warnings::unset_variables(lock, &self.servers, &self.variables, project);
+        unset.extend(self.stranded_variables());
+        unset.extend(dotenv::exposure(project));
+        let of_servers = self.servers.0.values().flat_map(|wanted| wanted.server.variables());
+        let all = BTreeSet::from_iter(
+            lock.skills.values().flat_map(|it| it.capabilities.env.clone()).chain(of_servers),
+        );
+        report.add(
+            "variables",
+            Vec::new(),
+            unset,
+            (!all.is_empty()).then(|| format!("{} set", list(&all))),
+        );
+    }
+
+    /// Each program that is needed, with what needs it.
+    fn programs(&self) -> BTreeSet<(String, String)> {
+        let mut needs = BTreeSet::new();
+        for (name, wanted) in &self.servers.0 {
+            if let Server::Stdio { command, .. } = &wanted.server {
+                needs.insert((command.clone(), format!("the server `{name}`")));
+            }
+        }
+        needs.extend(
+            self.launched_server()
+                .map(|name| ("skillpm".to_owned(), format!("the entry for `{name}`"))),
+        );
+        for skill in &self.registry {
+            let frontmatter = skill.frontmatter();
+            let runtime = frontmatter.script.iter().map(|script| run::interpreter(script.runtime));
+            needs.extend(
+                runtime
+                    .chain(frontmatter.bins.clone())
+                    .map(|program| (program, format!("`{}`", skill.name()))),
+            );
+        }
+        needs
+    }
+}

@@ -1,0 +1,114 @@
+//! `tree` and `info`: why each skill is there, and all that the lock knows of one.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::lock::Locked;
+use crate::model::{Capabilities, CapabilityChange, Digest, ObjectId, Range, Result, SkillName};
+use crate::ops::{SkillState, Status, Workspace};
+use crate::sync::Found;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TreeReport {
+    pub skills: Vec<TreeRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TreeRow {
+    pub name: SkillName,
+    /// Its version, tag or commit.
+    pub version: String,
+    /// Whether the manifest asks for it, itself or through an `include`.
+    pub declared: bool,
+    pub requires: Vec<Edge>,
+    pub required_by: Vec<Edge>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Edge {
+    pub name: SkillName,
+    pub range: Option<Range>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct InfoReport {
+    pub skills: Vec<InfoRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct InfoRow {
+    #[serde(flatten)]
+    pub node: TreeRow,
+    pub description: Option<String>,
+    pub state: SkillState,
+    pub source: String,
+    pub subdir: String,
+    /// The range, tag, branch or commit that the manifest asks for.
+    pub requested: Option<String>,
+    pub included_by: Option<SkillName>,
+    pub commit: Option<ObjectId>,
+    pub hash: Option<Digest>,
+    pub patch: Option<String>,
+    /// Its installed copies.
+    pub paths: Vec<String>,
+    pub capabilities: Vec<CapabilityChange>,
+}
+
+fn node(workspace: &Workspace, entry: &Locked) -> TreeRow {
+    let requires = entry.needs().map(|(name, _, need)| Edge { name, range: need.range().cloned() });
+    let edge = |parent: &Locked| {
+        let (.., need) = parent.needs().find(|(name, ..)| *name == entry.name)?;
+        Some(Edge { name: parent.name.clone(), range: need.range().cloned() })
+    };
+    TreeRow {
+        name: entry.name.clone(),
+        version: entry.label(),
+        declared: workspace.manifest.skills.contains_key(&entry.name)
+            || entry.included_by.is_some(),
+        requires: requires.collect(),
+        required_by: workspace.lock.lock.skills.values().filter_map(edge).collect(),
+    }
+}
+
+pub fn tree(workspace: &Workspace) -> TreeReport {
+    workspace.current().1.into_iter().for_each(|stale| workspace.warn(stale));
+    TreeReport {
+        skills: workspace.lock.lock.skills.values().map(|entry| node(workspace, entry)).collect(),
+    }
+}
+
+pub fn info(workspace: &Workspace, name: &str) -> Result<InfoReport> {
+    let status = Status::of(workspace)?;
+    status.stale.iter().for_each(|stale| workspace.warn(stale.clone()));
+    let (entry, live) = (workspace.lock.lock.named(name)?, status.lock.named(name)?);
+    let copies = status.copies.iter().map(|(site, _)| site);
+    let copies = Vec::from_iter(
+        copies.filter(|site| site.name == entry.name && !matches!(site.found, Found::Absent)),
+    );
+    let installed = copies.iter().find_map(|site| match &site.found {
+        Found::Folder(copy, _) => Some(copy.files.clone()),
+        _ => None,
+    });
+    let document = installed
+        .or_else(|| workspace.sources.at_hand(entry))
+        .and_then(|files| files.document().ok());
+    let row = InfoRow {
+        node: node(workspace, entry),
+        description: document.and_then(|document| document.frontmatter.description),
+        state: status.state(name),
+        source: entry.location.to_string(),
+        subdir: entry.subdir.to_string(),
+        requested: entry.request.selector.as_ref().map(ToString::to_string),
+        included_by: entry.included_by.clone(),
+        commit: entry.release.commit,
+        hash: entry.hash,
+        patch: workspace
+            .manifest
+            .skills
+            .get(name)
+            .and_then(|spec| Some(spec.patch.as_ref()?.to_string())),
+        paths: copies.iter().map(|site| site.shown()).collect(),
+        capabilities: Capabilities::default().changes_to(&live.capabilities),
+    };
+    Ok(InfoReport { skills: vec![row] })
+}

@@ -1,0 +1,150 @@
+//! `list`: what is installed, where from, and in what state.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::agent::Skill;
+use crate::model::{Notice, Result, SkillName, VarName, list};
+use crate::ops::{SkillFolders, SkillState, Status};
+use crate::project::Variables;
+use crate::skill::{Frontmatter, SkillType};
+use crate::sys::fs;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ListReport {
+    pub skills: Vec<ListRow>,
+    /// The skills that lose their name to another.
+    pub shadowed: Vec<ShadowedRow>,
+}
+
+/// What a skill says of itself.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Summary {
+    pub name: String,
+    pub version: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: SkillType,
+    pub description: Option<String>,
+    pub categories: Vec<String>,
+}
+
+impl Summary {
+    pub fn of(name: &str, skill: &Frontmatter) -> Self {
+        Self {
+            name: name.to_owned(),
+            version: skill.version.clone(),
+            kind: skill.kind,
+            description: skill.description.clone(),
+            categories: skill.categories.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ListRow {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub env: Vec<VariableRow>,
+    pub state: SkillState,
+    /// Null for a skill that skillpm does not manage.
+    pub source: Option<String>,
+    /// Its folder.
+    pub path: String,
+    /// Whether it lies in a root that skillpm does not install to.
+    pub read_only: bool,
+    /// Why its SKILL.md cannot be used.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct VariableRow {
+    pub name: VarName,
+    /// Whether it is set, and not empty, in the environment or in `.env`.
+    pub configured: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ShadowedRow {
+    pub name: String,
+    pub path: String,
+    /// The folder of the skill that wins.
+    pub by: String,
+}
+
+/// Which shadowed skills are worth naming.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shadows {
+    All,
+    /// Not the copies that each host's folder gets.
+    Differing,
+}
+
+pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport> {
+    let status =
+        || folders.manifest.as_ref().map(|_| Status::of(&folders.workspace()?)).transpose();
+    let (registry, status) = rayon::join(|| folders.survey(), status);
+    let (status, project) = (status?, folders.project());
+    let variables = Variables::load(project, &*folders.context.progress);
+    let is_writable =
+        |root: &&Path| fs::real_path(root).is_ok_and(|real| folders.writable.contains(&real));
+    let writable =
+        Vec::from_iter(folders.roots.dirs.iter().map(|root| &**root).filter(is_writable));
+
+    let row = |name: &str, skill: &Frontmatter, dir: Option<&Path>| {
+        let dir = dir.unwrap_or(&project.root);
+        let is_in_place = dir.parent().is_some_and(|root| writable.contains(&root));
+        let status = status.as_ref().filter(|_| is_in_place);
+        let entry = status.and_then(|status| status.lock.skills.get(name));
+        let mut summary = Summary::of(name, skill);
+        // A version from a tag or a package says more than none, and is the one that ranges mean.
+        summary.version = summary.version.or_else(|| entry?.release.version.clone());
+        let variable =
+            |name: &VarName| VariableRow { name: name.clone(), configured: variables.is_set(name) };
+        ListRow {
+            summary,
+            env: skill.env.iter().map(variable).collect(),
+            state: status.map_or(SkillState::Unmanaged, |status| status.state(name)),
+            source: entry.map(|entry| entry.location.to_string()),
+            path: project.show(dir),
+            read_only: !is_in_place && !writable.iter().any(|root| dir.starts_with(root)),
+            error: None,
+        }
+    };
+    let mut skills =
+        Vec::from_iter(registry.iter().map(|it| row(it.name(), it.frontmatter(), it.dir())));
+    skills.extend(registry.broken.iter().map(|it| ListRow {
+        error: Some(it.error.notice().message.clone()),
+        ..row(&it.name, &Frontmatter::default(), it.file.parent())
+    }));
+    if let Some(status) = &status {
+        status.stale.iter().for_each(|stale| folders.warn(stale.clone()));
+        warn_of_absent(folders, status, &skills);
+    }
+    drop(status);
+
+    let path = |skill: &Skill| skill.dir().map(|dir| project.show(dir)).unwrap_or_default();
+    let shadowed = registry.shadowed.iter().filter_map(|it| {
+        let (winner, loser) = (registry.installed_as(&it.by)?, &it.skill);
+        let is_copy =
+            winner.body() == loser.body() && winner.document.fields == loser.document.fields;
+        let row =
+            || ShadowedRow { name: loser.name().to_owned(), path: path(loser), by: path(winner) };
+        (shadows == Shadows::All || !is_copy).then(row)
+    });
+    Ok(ListReport { skills, shadowed: shadowed.collect() })
+}
+
+fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
+    let listed = HashSet::<&str>::from_iter(rows.iter().map(|row| &*row.summary.name));
+    let is_absent = |name: &&SkillName| {
+        !listed.contains(name.as_str()) && status.state(name.as_str()) != SkillState::InSync
+    };
+    let absent = list(status.lock.skills.keys().filter(is_absent));
+    if !absent.is_empty() {
+        let hint = format!("run {}", folders.project().command("sync"));
+        folders.warn(Notice::new(format!("locked, but not installed: {absent}")).hint(hint));
+    }
+}

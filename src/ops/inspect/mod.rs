@@ -1,0 +1,9 @@
+//! The commands that look at a project, and change nothing.
+
+pub mod audit;
+pub mod diff;
+pub mod doctor;
+pub mod graph;
+pub mod list;
+pub mod outdated;
+pub mod search;

@@ -1,0 +1,351 @@
+//! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
+
+mod place;
+pub mod spelling;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use place::Place;
+
+use crate::import::{Plugins, plugin_variables};
+use crate::manifest::{DEFAULT_SOURCE, Editor};
+use crate::model::{
+    EntryTable, Error, ErrorKind, Location, Notice, Range, Request, Result, Scheme, Selector,
+    SkillName, Spec, list,
+};
+use crate::ops::change::warnings;
+use crate::ops::{Change, SyncOptions, Workspace};
+use crate::resolve::Intent;
+use crate::skill::{self, Found, Search};
+use crate::source::Query;
+use crate::sync::{Action, Force};
+use crate::sys::fs;
+
+#[derive(Default)]
+pub struct AddOptions {
+    pub source: String,
+    pub skills: Vec<String>,
+    pub all: bool,
+    pub rename: Option<SkillName>,
+    pub selector: Option<Selector>,
+    pub editable: bool,
+    pub force: Force,
+    /// What a relative path starts from.
+    pub cwd: PathBuf,
+}
+
+/// A skill to add, with a range of its own if it was named with one.
+pub type Pick = (Found, Option<Range>);
+
+/// What a source has to offer.
+pub struct Offer {
+    /// The keys that every skill added from it gets.
+    table: EntryTable,
+    pub spec: Spec,
+    /// Over all that a bare key would be looked for in.
+    pub search: Arc<Search>,
+    /// The skills to add, if the command says which.
+    pub picks: Vec<Pick>,
+    /// Otherwise, those to choose from.
+    pub choices: Vec<Found>,
+    /// The plugins that group them.
+    pub plugins: Plugins,
+}
+
+impl Offer {
+    pub fn of(workspace: &Workspace, options: &AddOptions) -> Result<Self> {
+        let Place { table, subdir, mut skills } =
+            Place::of(workspace, &options.source, options.selector.clone(), &options.cwd)?;
+        for name in &options.skills {
+            let (name, range) =
+                name.rsplit_once('@').map_or((&**name, None), |(name, range)| (name, Some(range)));
+            skills.push((name.to_owned(), range.map(str::parse).transpose()?));
+        }
+        let spec = workspace.manifest.spec_of(&table)?;
+        let location = spec.location.clone();
+        let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
+        let look = || {
+            let source = workspace.sources.get(&spec.location)?;
+            let release = source.browse(&spec.request)?;
+            let search =
+                source.search(&release, &spec.request.within.clone().unwrap_or_default())?;
+            let narrowed = subdir
+                .as_ref()
+                .map_or(Ok(search.clone()), |subdir| source.search(&release, subdir))?;
+            let mut offer = Self {
+                table,
+                spec,
+                search,
+                picks: Vec::new(),
+                choices: Vec::new(),
+                plugins: Plugins::default(),
+            };
+            let requests = Vec::from_iter(skills.iter().map(|_| offer.spec.request.clone()));
+            source.prepare(&Vec::from_iter(
+                skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
+            ));
+            for (name, range) in &skills {
+                offer.picks.push((narrowed.describe(&locate(&narrowed, name)?)?, range.clone()));
+            }
+            let addressed =
+                subdir.as_ref().map(|subdir| offer.search.skill_at(subdir)).transpose()?.flatten();
+            match addressed {
+                _ if !skills.is_empty() => {}
+                Some(subdir) => offer.picks.push((offer.search.describe(&subdir)?, None)),
+                None => offer.list(workspace, &narrowed, options)?,
+            }
+            Ok(offer)
+        };
+        look().map_err(|error: Error| match error.is_missing() && is_bare_name {
+            true => error.context(location).details([
+                "that is the default source; for another, name it first: `add OWNER/REPO SKILL`",
+            ]),
+            false => error.context(location),
+        })
+    }
+
+    fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {
+        let (found, passed_over) = search.all(|_| true)?;
+        if found.is_empty() && !passed_over.is_empty() {
+            let lines = |note: Notice| [note.message].into_iter().chain(note.details);
+            return Err(Error::missing("it holds no skill that can be taken without being named")
+                .details(passed_over.into_iter().flat_map(lines))
+                .hint("name the folder of the one you want after the source"));
+        } else if found.is_empty() {
+            return Err(Error::missing("it holds no skill")
+                .details(search.near_misses())
+                .hint("a skill is a folder with a file named exactly SKILL.md"));
+        }
+        if options.all || found.len() == 1 {
+            passed_over.into_iter().for_each(|note| workspace.warn(note));
+            self.picks = found.into_iter().map(|found| (found, None)).collect();
+        } else {
+            self.plugins = Plugins::read(&*search.tree)?;
+            self.choices = found;
+            let place =
+                |found: &Found| self.plugins.of(&found.subdir).map_or(usize::MAX, |it| it.0);
+            self.choices.sort_by_cached_key(place);
+        }
+        Ok(())
+    }
+
+    pub fn plugin(&self, found: &Found) -> Option<&str> {
+        self.plugins.of(&found.subdir).map(|(_, name)| name)
+    }
+
+    /// Why a command with nobody to ask cannot go on.
+    pub fn undecided(&self) -> Error {
+        let groups = self.choices.chunk_by(|a, b| self.plugin(a) == self.plugin(b)).map(|group| {
+            let plugin = self.plugin(&group[0]).map(|name| format!("{name}: ")).unwrap_or_default();
+            plugin + &list(group.iter().map(|found| &found.key))
+        });
+        Error::new(format!("{} has {} skills", self.spec.location, self.choices.len()))
+            .details(groups)
+            .hint("name the ones you want after the source, or pass `--all`")
+    }
+
+    pub fn prepare(self, mut workspace: Workspace, options: &AddOptions) -> Result<Change> {
+        if options.rename.is_some() && self.picks.len() != 1 {
+            return Err(Error::new(format!(
+                "`--as` names one skill, but {} were chosen",
+                self.picks.len()
+            )));
+        }
+        let mut entries = self
+            .picks
+            .iter()
+            .map(|pick| self.entry(&workspace, pick, options))
+            .collect::<Result<Vec<_>>>()?;
+        let mut editor = Editor::new(&workspace.manifest)?;
+        let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
+        let mut fresh = Vec::new();
+        for ((name, table), (found, _)) in entries.drain(..).zip(&self.picks) {
+            if !self.is_declared(&workspace, &name, &table, found)? {
+                fresh.push((name, table));
+            } else if let Some(selector) = table.selector()? {
+                let old = editor.skill(&name).unwrap_or(table);
+                let mut new =
+                    EntryTable { version: None, tag: None, branch: None, rev: None, ..old };
+                new.select(selector);
+                editor.set_skill(&name, &new)?;
+            }
+        }
+        self.give_ranges(&workspace, &mut fresh)?;
+        for (index, (name, table)) in fresh.iter().enumerate() {
+            if fresh[..index].iter().any(|(other, its)| other == name && its != table) {
+                return Err(Error::new(format!("two of these skills are called `{name}`"))
+                    .hint("add one of them with `--as NAME`"));
+            }
+            editor.set_skill(name, table)?;
+        }
+        if self.spec.location.has_credentials() && self.table.source.is_none() {
+            workspace.warn(
+                Notice::new("the password in that URL was used once, and not saved")
+                    .hint("let a git credential helper keep it"),
+            );
+        }
+        workspace.set_manifest(editor.finish()?)?;
+        let resolution = workspace.resolve(Intent::Complete)?;
+        let change = workspace
+            .plan(resolution, SyncOptions { force: options.force, ..SyncOptions::default() })?;
+        check_added(&change, &names)?;
+        Ok(change)
+    }
+
+    /// The key and the entry that declare one skill.
+    fn entry(
+        &self,
+        workspace: &Workspace,
+        (found, range): &Pick,
+        options: &AddOptions,
+    ) -> Result<(SkillName, EntryTable)> {
+        let name = options.rename.clone().unwrap_or(found.key.clone());
+        let mut table = self.table.clone();
+        range.iter().for_each(|range| table.select(Selector::Version(range.clone())));
+        let folder = found.subdir.name().unwrap_or(self.spec.location.root_name());
+        let is_renamed = name != found.key;
+        // A name that finds it by its folder costs no reading of other skills.
+        let known_as = if is_renamed {
+            [found.key.as_str(), folder].to_vec()
+        } else {
+            [found.key.as_str()].to_vec()
+        };
+        let finds =
+            |name: &&str| self.search.locate(name).is_ok_and(|subdir| subdir == found.subdir);
+        let lookup = known_as.iter().copied().find(finds);
+        table.skill = is_renamed.then(|| lookup.unwrap_or(folder).to_owned());
+        match &table.path {
+            Some(path) => {
+                let path: crate::model::LocalPath = format!("{path}/{}", found.subdir).parse()?;
+                let real = fs::real_path(&path.under(&workspace.project().root))?;
+                let is_in_place =
+                    workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()) == real);
+                table.editable = (is_in_place || options.editable).then_some(true);
+                table.skill =
+                    table.skill.map(|_| Location::Path(path.clone()).root_name().to_owned());
+                table.path = Some(path);
+            }
+            None => {
+                table.subdir = lookup.is_none().then(|| found.subdir.clone());
+                table.editable = options.editable.then_some(true);
+            }
+        }
+        Ok((name, table))
+    }
+
+    /// Whether the project has this very skill already. Another one of its name is an error.
+    fn is_declared(
+        &self,
+        workspace: &Workspace,
+        name: &SkillName,
+        table: &EntryTable,
+        found: &Found,
+    ) -> Result<bool> {
+        let locked = workspace.lock.lock.skills.get(name);
+        let included =
+            locked.filter(|entry| entry.included_by.is_some()).map(|entry| &entry.location);
+        let Some(location) =
+            workspace.manifest.skills.get(name).map(|spec| &spec.location).or(included)
+        else {
+            return Ok(false);
+        };
+        let new = workspace.manifest.spec_of(table)?;
+        let is_same_folder = |entry: &crate::lock::Locked| {
+            location.is_path()
+                || entry.subdir == found.subdir
+                || entry.request.skill == new.request.skill
+                    && entry.request.subdir == new.request.subdir
+        };
+        if *location == new.location && locked.is_none_or(is_same_folder) {
+            return Ok(true);
+        }
+        Err(Error::new(format!("the project has a skill `{name}` already"))
+            .details([
+                format!("installed from {location}"),
+                format!("asked for from {}", new.location),
+            ])
+            .hint("add this one under another name with `--as NAME`, or remove the other first"))
+    }
+
+    /// Gives a caret range to each skill that has versions of its own and was given no other.
+    fn give_ranges(
+        &self,
+        workspace: &Workspace,
+        entries: &mut [(SkillName, EntryTable)],
+    ) -> Result<()> {
+        if !matches!(self.spec.location, Location::Git(_)) || self.spec.request.selector.is_some() {
+            return Ok(());
+        }
+        let source = workspace.sources.get(&self.spec.location)?;
+        let request =
+            |table: &EntryTable| workspace.manifest.spec_of(table).map(|spec| spec.request);
+        let requests =
+            entries.iter().map(|(_, table)| request(table)).collect::<Result<Vec<Request>>>()?;
+        for ((name, table), request) in
+            entries.iter_mut().zip(&requests).filter(|((_, it), _)| it.version.is_none())
+        {
+            let newest = source.newest(&Query::new(name.as_str(), request))?;
+            let own = newest
+                .filter(|it| matches!(it.versions, Some(Scheme::SkillTags | Scheme::Frontmatter)));
+            table.version = own.and_then(|release| Range::caret(&release.version?));
+        }
+        Ok(())
+    }
+}
+
+/// Finds a skill by its name, or failing that by the key that `add` would give it.
+fn locate(search: &Search, name: &str) -> Result<crate::model::Subdir> {
+    search.locate(name).or_else(|error| {
+        let by_key =
+            search.found()?.iter().find(|found| found.key.as_str() == name && error.is_missing());
+        let error = if error.is_missing() {
+            error
+        } else {
+            error.hint("name its folder in place of its name")
+        };
+        by_key.map(|found| found.subdir.clone()).ok_or(error)
+    })
+}
+
+/// Refuses to declare a skill that cannot be installed, and says what the new ones link to.
+fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
+    let Some(plan) = &change.plan else { return Ok(()) };
+    let workspace = &change.workspace;
+    for (site, action) in plan.copies.iter().filter(|(site, _)| site.previous.is_none()) {
+        if let Action::Blocked(obstacle) = action {
+            return Err(Error::of(
+                ErrorKind::No,
+                warnings::blocked(site, obstacle, workspace.project()),
+            ));
+        }
+    }
+    let is_installed = |name: &SkillName| {
+        change.resolution.lock.skills.contains_key(name)
+            || workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()).exists())
+    };
+    for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
+        plugin_variables(name, files)?.into_iter().for_each(|warning| workspace.warn(warning));
+        let absent = Vec::from_iter(
+            skill::sibling_links(&files.document()?.body)
+                .into_iter()
+                .filter(|it| !is_installed(it)),
+        );
+        if let (false, Some(entry)) = (absent.is_empty(), change.resolution.lock.skills.get(name)) {
+            let links = list(absent.iter().map(|name| format!("`../{name}/`")));
+            let add = match entry.location.is_path() {
+                true => format!("add {}", entry.sibling_location(&absent[0])),
+                false => format!(
+                    "add {} {}",
+                    entry.location,
+                    Vec::from_iter(absent.iter().map(SkillName::as_str)).join(" ")
+                ),
+            };
+            workspace.warn(
+                Notice::new(format!("`{name}` links to {links}, which is not installed"))
+                    .hint(format!("if it needs that, try {}", workspace.project().command(&add))),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! What an import takes over, and what it does not.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::import::{Evidence, Tool, ToolFile};
+use crate::model::{LocalPath, Notice, RelPath, SkillName};
+use crate::ops::Change;
+use crate::ops::change::report::{ChangeReport, FileRow};
+use crate::project::Project;
+use crate::sync::Action;
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct ImportReport {
+    /// One file of each tool that was read.
+    pub read: Vec<String>,
+    pub skills: Vec<ImportRow>,
+    /// The manifest's `hosts`, `dirs` and `vendor` afterwards.
+    pub hosts: Vec<String>,
+    pub dirs: Vec<LocalPath>,
+    pub vendor: bool,
+    /// skillcask's files, which get new names.
+    pub kept: Vec<KeptRow>,
+    /// Copies that are made where there was none.
+    pub installed: Vec<String>,
+    /// Links, and copies that the other tool rewrote or misnamed. Each gives way to a plain copy.
+    pub replaced: Vec<String>,
+    /// Skills with no known origin, which stay the user's.
+    pub own: Vec<String>,
+    /// What has no counterpart in skillpm.
+    pub left: Vec<Notice>,
+    /// The skills that could not be imported. The exit code is 1 if there is any.
+    pub problems: Vec<Notice>,
+    pub change: ChangeReport,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ImportRow {
+    pub name: SkillName,
+    /// Absent if it was recognised by its content alone.
+    pub tool: Option<Tool>,
+    pub source: String,
+    /// Its version, tag or commit.
+    pub version: String,
+    pub evidence: Evidence,
+    pub patch: Option<RelPath>,
+    /// The files that the patch changes.
+    pub files: Vec<FileRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct KeptRow {
+    pub path: &'static str,
+    pub to: &'static str,
+}
+
+impl ImportReport {
+    pub(super) fn reading(files: &[ToolFile], project: &Project) -> Self {
+        Self {
+            read: files.iter().map(|file| project.show(&file.path)).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn foresee(&mut self, change: &Change, misplaced: &BTreeSet<PathBuf>) {
+        for (site, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
+            match action {
+                Action::Replace(_) => self.replaced.push(site.shown()),
+                Action::Install => self.installed.push(site.shown()),
+                _ => {}
+            }
+        }
+        self.replaced.extend(misplaced.iter().map(|path| change.workspace.project().show(path)));
+        self.change = ChangeReport::of(change);
+    }
+}

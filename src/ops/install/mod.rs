@@ -1,0 +1,8 @@
+//! The commands that change which skills a project has.
+
+pub mod add;
+pub mod import;
+pub mod init;
+pub mod patch;
+pub mod remove;
+pub mod update;

@@ -1,0 +1,210 @@
+//! `patch`: keeps local edits as a patch, and finishes a merge that has conflicts.
+
+mod edits;
+mod merge;
+mod record;
+
+pub(super) use record::{entry_for, free_path, from_installed, patch_between};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::edits::Edits;
+use self::merge::Merge;
+use crate::lock::Locked;
+use crate::manifest::Editor;
+use crate::model::{Digest, Error, RelPath, Result, SkillName};
+use crate::ops::change::report::{ChangeReport, FileRow};
+use crate::ops::{Change, SyncOptions, Workspace};
+use crate::resolve::{Intent, Want, apply_without_base};
+use crate::skill::Files;
+use crate::skill::patch::{self, Merged};
+use crate::sync::Found;
+use crate::sys::fs;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PatchReport {
+    pub name: SkillName,
+    /// The patch file. Absent when the skill is as its source has it.
+    pub patch: Option<RelPath>,
+    /// The files that the patch changes.
+    pub files: Vec<FileRow>,
+    #[serde(flatten)]
+    pub change: ChangeReport,
+}
+
+/// A new patch, planned and waiting to be applied.
+pub struct Patching {
+    pub change: Change,
+    name: SkillName,
+    patch: Option<RelPath>,
+    files: Vec<FileRow>,
+    /// A patch file that there is no more use for.
+    obsolete: Option<RelPath>,
+    merge: Option<Merge>,
+}
+
+pub enum Outcome {
+    Ready(Box<Patching>),
+    NoEdits(Box<PatchReport>),
+}
+
+/// Records the edits in a skill's copies.
+pub fn from_edits(workspace: Workspace, name: &str) -> Result<Outcome> {
+    workspace.named(&[name.to_owned()])?;
+    let resolution = workspace.resolve(Intent::Complete)?;
+    if resolution.lock.named(name)?.is_editable() {
+        return Err(Error::new(format!("`{name}` is editable, so it takes no patch"))
+            .hint("edit it in its own folder"));
+    }
+    let entry = resolution.live.named(name)?;
+    Ok(match Edits::of(&workspace, entry)? {
+        Some(Edits { ours, merged, identity }) => {
+            Outcome::Ready(settle(workspace, entry, &ours, merged, Some(identity))?.into())
+        }
+        None => Outcome::NoEdits(as_it_is(&workspace, name)?.into()),
+    })
+}
+
+/// Merges a skill's patch onto the release that its entry selects today.
+pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
+    let old = workspace.lock.lock.named(name)?;
+    let spec = workspace.manifest.skills.get(name).filter(|spec| spec.patch.is_some());
+    let spec = spec.ok_or_else(|| Error::new(format!("`{name}` has no patch to merge")))?;
+    if spec.location.is_path() {
+        return Err(Error::new(format!(
+            "`{name}` is from a path, which has no earlier version to merge from"
+        ))
+        .hint("edit the patch, or take `patch` out of its entry"));
+    }
+    let (sources, want) = (&workspace.sources, Want::new(&old.name, spec.clone()));
+    let query = want.query(Some(old));
+    let new = sources.load(
+        &old.name,
+        &spec.location,
+        sources.get(&spec.location)?.select(&query)?,
+        &query,
+    )?;
+    let bytes = workspace.patches.read(spec)?.unwrap_or_default();
+    let base = match sources.restore(old) {
+        Ok(base) => base,
+        Err(lost) => {
+            let files = apply_without_base(&want, &new.files, &bytes, &lost)?;
+            return prepare(workspace, &new.entry, &files, None);
+        }
+    };
+    let ours = patch::apply(&base, &bytes)?;
+    let merged = patch::merge(&base, &ours, &new.files)?;
+    settle(workspace, &new.entry, &ours, merged, None)
+}
+
+/// Takes up a merge whose conflicts the user has settled.
+pub fn continue_merge(workspace: Workspace, name: &str) -> Result<Patching> {
+    let merge = Merge::of(&workspace, name)?;
+    let (state, files) = merge.result(&workspace)?;
+    Ok(Patching { merge: Some(merge), ..prepare(workspace, &state.pin, &files, state.edited)? })
+}
+
+/// Gives a merge up, and says where in the trash its files are.
+pub fn abort_merge(workspace: &Workspace, name: &str) -> Result<PatchReport> {
+    let merge = Merge::of(workspace, name)?;
+    let change = ChangeReport {
+        applied: true,
+        trashed: vec![merge.discard(workspace)?],
+        ..ChangeReport::default()
+    };
+    Ok(PatchReport { change, ..as_it_is(workspace, name)? })
+}
+
+/// The report of a command that left a skill's patch alone.
+fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
+    let patch = workspace.manifest.skills.get(name).and_then(|spec| spec.patch.clone());
+    Ok(PatchReport {
+        name: name.parse()?,
+        patch,
+        files: Vec::new(),
+        change: ChangeReport::default(),
+    })
+}
+
+fn settle(
+    workspace: Workspace,
+    pin: &Locked,
+    ours: &Files,
+    merged: Merged,
+    edited: Option<Digest>,
+) -> Result<Patching> {
+    if merged.conflicts.is_empty() {
+        return prepare(workspace, pin, &merged.files, edited);
+    }
+    Err(Merge::of(&workspace, pin.name.as_str())?.start(&workspace, pin, ours, &merged, edited)?)
+}
+
+/// Plans to have the skill at `pin`, patched to `files`. Copies whose hash is `edited` are in `files`.
+fn prepare(
+    mut workspace: Workspace,
+    pin: &Locked,
+    files: &Files,
+    edited: Option<Digest>,
+) -> Result<Patching> {
+    let name = pin.name.clone();
+    files.document().map_err(|why| why.context(format!("could not patch `{name}`")))?;
+    let source = workspace.sources.restore(pin)?;
+    let bytes = patch_between(&source, files)
+        .map_err(|why| why.context(format!("could not patch `{name}`")))?;
+
+    let declared = workspace.manifest.skills.get(&name);
+    let is_shared = |path: &RelPath| {
+        workspace.manifest.skills.values().filter(|spec| spec.patch.as_ref() == Some(path)).count()
+            > 1
+    };
+    let own = declared.and_then(|spec| spec.patch.clone()).filter(|path| !is_shared(path));
+    let mut editor = Editor::new(&workspace.manifest)?;
+    match declared.map(|spec| &spec.request.subdir) {
+        None => editor.set_skill(&name, &entry_for(&workspace, pin)?)?,
+        Some(Some(subdir)) if *subdir != pin.subdir => {
+            editor.set_skill_key(&name, "subdir", &pin.subdir.to_string())?
+        }
+        Some(_) => {}
+    }
+    let (path, obsolete) = if bytes.is_empty() {
+        editor.remove_skill_key(&name, "patch")?;
+        (None, own)
+    } else {
+        let path = own.map_or_else(|| free_path(&workspace, &name, &bytes), Ok)?;
+        editor.set_skill_key(&name, "patch", path.as_str())?;
+        let old = workspace.patches.on_disk(&path)?.unwrap_or_default();
+        workspace.patches.unwritten.insert(path.clone(), patch::with_notes_of(&old, bytes));
+        (Some(path), None)
+    };
+    workspace.set_manifest(editor.finish()?)?;
+
+    for copy in
+        Vec::from_iter(workspace.layout.folders.iter().map(|it| it.path.join(name.as_str())))
+    {
+        if matches!(Found::at(&copy)?, Found::Folder(_, listing) if Some(listing.hash()) == edited)
+        {
+            workspace.replaceable.insert(copy);
+        }
+    }
+    let resolution = workspace.resolve_at(vec![pin.clone()])?;
+    let only = Some([name.clone()].into());
+    let change = workspace.plan(resolution, SyncOptions { only, ..SyncOptions::default() })?;
+    let files = FileRow::between(&source, files);
+    Ok(Patching { change, name, patch: path, files, obsolete, merge: None })
+}
+
+impl Patching {
+    /// Tidies up once the change is applied.
+    pub fn complete(self, mut change: ChangeReport) -> Result<PatchReport> {
+        if let Some(path) = self.obsolete {
+            let workspace = &self.change.workspace;
+            let file = workspace.project().destination(path.as_str())?;
+            match patch::notes(&workspace.patches.on_disk(&path)?.unwrap_or_default())[..] {
+                [] => fs::remove(&file)?,
+                _ => change.trashed.push(workspace.move_to_trash(&file)?),
+            }
+        }
+        self.merge.iter().try_for_each(Merge::remove)?;
+        Ok(PatchReport { name: self.name, patch: self.patch, files: self.files, change })
+    }
+}

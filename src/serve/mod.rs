@@ -1,0 +1,97 @@
+//! The MCP server that hands skills to any client, over stdio.
+
+pub mod notebook;
+mod tools;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+pub use self::tools::Tools;
+use crate::agent::Registry;
+use crate::model::{Error, Result};
+
+/// Serves until the client closes its end.
+pub async fn serve(tools: Arc<Tools>) -> Result<()> {
+    let stopped =
+        |why: &dyn std::fmt::Display| Error::new(format!("the MCP server stopped: {why}"));
+    match (Server { tools, listed: AtomicU64::new(0) }).serve(rmcp::transport::stdio()).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(|why| stopped(&why)),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(why) => Err(stopped(&why)),
+    }
+}
+
+struct Server {
+    tools: Arc<Tools>,
+    /// The fingerprint of the index that the client last heard of, or 0.
+    listed: AtomicU64,
+}
+
+impl Server {
+    /// Does `work` on the skills as they are now, and says whether the client's index is stale.
+    /// Reading them anew for each request is quick, and cannot miss a change.
+    async fn with_skills<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tools, &Registry) -> T + Send + 'static,
+    ) -> Result<(T, bool), ErrorData> {
+        let tools = Arc::clone(&self.tools);
+        let task = tokio::task::spawn_blocking(move || {
+            let registry = Registry::of(&tools.roots);
+            let mut fingerprint = DefaultHasher::new();
+            registry.index().hash(&mut fingerprint);
+            (work(&tools, &registry), fingerprint.finish())
+        });
+        let (done, now) =
+            task.await.map_err(|why| ErrorData::internal_error(why.to_string(), None))?;
+        Ok((done, ![0, now].contains(&self.listed.swap(now, Ordering::Relaxed))))
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let offers = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(offers.build())
+            .with_server_info(Implementation::new("skillpm", env!("CARGO_PKG_VERSION")))
+            .with_instructions(
+                "When a task fits a skill's description, load it with `skill` first.",
+            )
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.with_skills(Tools::list).await?.0))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (name, arguments) = (request.name.clone(), request.arguments.unwrap_or_default());
+        let call =
+            move |tools: &Tools, registry: &Registry| tools.call(registry, &name, arguments.into());
+        let (answer, is_stale) = self.with_skills(call).await?;
+        let has_saved = request.name == tools::SAVE && matches!(answer, Some(Ok(_)));
+        if is_stale || has_saved {
+            // A client that cannot be told still gets every skill that it asks for.
+            context.peer.notify_tool_list_changed().await.ok();
+        }
+        let unknown =
+            || ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None);
+        Ok(match answer.ok_or_else(unknown)? {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]).into(),
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! What the server's tools are, and what each does.
+
+use rmcp::model::{Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::notebook::{Lesson, Notebook};
+use crate::agent::handlers::{STEMS, Session};
+use crate::agent::{Confidence, Registry, Roots, contents, matching};
+use crate::model::{Error, Result, list};
+use crate::sys::fs;
+use crate::sys::text::Text;
+
+const SKILL: &str = "skill";
+const FILE: &str = "skill_file";
+const MATCH: &str = "match_skills";
+pub(super) const SAVE: &str = "save_skill";
+const RAISE: &str = "raise_confidence";
+const HANDLER_PREFIX: &str = "squad_";
+
+/// More than this would not fit a model's context anyway.
+const MAX_FILE: u64 = 4 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// The skill's name.
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FileOf {
+    /// The skill's name.
+    name: String,
+    /// The file's path inside the skill, as the `skill` tool lists it.
+    path: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Task {
+    /// The work to be done, in a sentence or two.
+    task: String,
+    /// The role of the agent that will do it.
+    role: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Raise {
+    /// The skill's name.
+    name: String,
+    /// One step higher if it is left out.
+    confidence: Option<Confidence>,
+}
+
+pub struct Tools {
+    pub(super) roots: Roots,
+    notebook: Option<Notebook>,
+    pub sessions: Vec<Session>,
+}
+
+impl Tools {
+    /// Without a notebook nothing can be written, and without sessions nothing can be run.
+    pub fn new(roots: Roots, notebook: Option<Notebook>, sessions: Vec<Session>) -> Result<Self> {
+        for (stem, _) in STEMS {
+            let offering =
+                sessions.iter().filter(|session| session.handlers.stems().contains(&stem));
+            if let skills @ [_, _, ..] = &*Vec::from_iter(offering.map(|session| &session.skill)) {
+                return Err(Error::new(format!("{} each have the handler `{stem}`", list(skills)))
+                    .hint("allow only one of them, or start a server for each"));
+            }
+        }
+        Ok(Self { roots, notebook, sessions })
+    }
+
+    pub(super) fn list(&self, registry: &Registry) -> Vec<Tool> {
+        let index = Some(registry.index()).filter(|index| !index.is_empty());
+        let load = format!(
+            "Load a skill: its instructions, its other files and the MCP servers it needs. \
+             Do so before starting a task that fits its description.\n\n{}",
+            index.as_deref().unwrap_or("No skills are installed yet.")
+        );
+        let hints = || ToolAnnotations::new().destructive(false).open_world(false);
+        let reading = [
+            tool::<Named>(SKILL, load),
+            tool::<FileOf>(FILE, "Read one of a skill's other files."),
+            tool::<Task>(MATCH, "Find the skills whose triggers or roles fit a task, best first."),
+        ];
+        let mut tools = Vec::from(reading.map(|tool| tool.annotate(hints().read_only(true))));
+        if self.notebook.is_some() {
+            let writing = [
+                tool::<Lesson>(SAVE, "Save what you learned as a new skill of this project's own."),
+                tool::<Raise>(
+                    RAISE,
+                    "Raise the confidence of a skill that has proved itself again.",
+                ),
+            ];
+            tools.extend(writing.map(|tool| tool.annotate(hints().read_only(false))));
+        }
+        tools.extend(STEMS.iter().filter_map(|(stem, purpose)| {
+            let description =
+                format!("{purpose}, as the skill `{}` describes.", self.session(stem)?.skill);
+            let any = Map::from_iter([("type".to_owned(), "object".into())]);
+            Some(Tool::new(format!("{HANDLER_PREFIX}{stem}"), description, any))
+        }));
+        tools
+    }
+
+    fn session(&self, stem: &str) -> Option<&Session> {
+        self.sessions.iter().find(|session| session.handlers.stems().contains(&stem))
+    }
+
+    /// `None` if no such tool is on offer.
+    pub(super) fn call(
+        &self,
+        registry: &Registry,
+        tool: &str,
+        args: Value,
+    ) -> Option<Result<String>> {
+        Some(match (tool, &self.notebook) {
+            (SKILL, _) => with(args, |Named { name }| load(registry, &name)),
+            (FILE, _) => with(args, |FileOf { name, path }| read(registry, &name, &path)),
+            (MATCH, _) => with(args, |Task { task, role }| {
+                let matches = matching::matches(registry, &task, role.as_deref());
+                serde_json::to_string(&matches).map_err(|why| Error::new(why.to_string()))
+            }),
+            (SAVE, Some(notebook)) => with(args, |lesson| {
+                Ok(format!("Saved in `{}`.", notebook.save(registry, &lesson)?.display()))
+            }),
+            (RAISE, Some(notebook)) => with(args, |Raise { name, confidence }| {
+                Ok(match notebook.raise(registry.find(&name)?, confidence)? {
+                    (Some(old), new) if old == new => format!("`{name}` is already at {new}."),
+                    (Some(old), new) => format!("- confidence: {old}\n+ confidence: {new}"),
+                    (None, new) => format!("+ confidence: {new}"),
+                })
+            }),
+            _ => {
+                let stem = tool.strip_prefix(HANDLER_PREFIX)?;
+                self.session(stem)?.call(stem, &args).map(|result| match result {
+                    Value::String(text) => text,
+                    other => other.to_string(),
+                })
+            }
+        })
+    }
+}
+
+fn tool<Input: JsonSchema + 'static>(name: &'static str, description: impl Into<String>) -> Tool {
+    Tool::new(name, description.into(), Map::new()).with_input_schema::<Input>()
+}
+
+fn with<T: DeserializeOwned>(
+    args: Value,
+    work: impl FnOnce(T) -> Result<String>,
+) -> Result<String> {
+    work(serde_json::from_value(args).map_err(|why| Error::new(format!("bad arguments: {why}")))?)
+}
+
+fn load(registry: &Registry, name: &str) -> Result<String> {
+    let skill = registry.find(name)?;
+    let (dir, mut text) = (skill.folder()?, registry.invoke(name)?);
+    let mut notes = Vec::from_iter(skill.warnings().map(|warning| warning.message));
+    let files = contents::others(dir).unwrap_or_else(|error| {
+        notes.push(format!("its files could not be listed: {error}"));
+        Vec::new()
+    });
+    let sections = [
+        (format!("Its other files, in `{}` (read them with `{FILE}`)", dir.display()), files),
+        ("MCP servers that it needs".to_owned(), skill.mcps().map(str::to_owned).collect()),
+        ("Warnings".to_owned(), notes),
+    ];
+    for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
+        text += &format!("\n\n{heading}:\n- {}", items.join("\n- "));
+    }
+    Ok(text)
+}
+
+fn read(registry: &Registry, name: &str, path: &str) -> Result<String> {
+    let file = contents::locate(registry.find(name)?.folder()?, path)?;
+    let text = Text::decode(&fs::read(&file, MAX_FILE)?.unwrap_or_default());
+    let binary = || {
+        Error::new(format!("`{path}` is not text")).hint(format!("it is at `{}`", file.display()))
+    };
+    Ok(text.map_err(|_| binary())?.content)
+}
