@@ -15,4 +15,4 @@ pub mod script;
 pub use confidence::Confidence;
 pub use loaded::{Skill, is_unclosed, unclosed};
 pub use registry::{Registry, Shadowed};
-pub use roots::{Habits, Roots};
+pub use roots::Roots;

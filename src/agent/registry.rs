@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::roots::{self, Broken, Clash, Habits};
+use super::roots::{self, Broken};
 use super::{Roots, Skill, prompt};
+use crate::host::{Clash, Habits};
 use crate::model::{Error, Notice, Result, nearest};
 use crate::sys::fs;
 
@@ -324,7 +325,8 @@ mod tests {
             ("3/A/SKILL.md", "Third"),
         ]);
         let dirs = ["1", "2", "3", "1"].map(|root| dir.path().join(root)).to_vec();
-        let load = |host| Registry::of(&Roots { dirs: dirs.clone(), habits: Habits::of(host) });
+        let habits = |id| crate::host::Host::find(id).unwrap().habits;
+        let load = |host| Registry::of(&Roots { dirs: dirs.clone(), habits: habits(host) });
         assert_eq!(names(&load("openagentd")), ["a", "deep", "A"]);
         assert_eq!(names(load("openagentd").shadowed()), ["a", "b"]);
         assert_eq!(names(&load("squad")), ["a"]);

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::Skill;
+use crate::host::Habits;
 use crate::model::{Error, Result};
-use crate::skill::{MAX_DEPTH, SKILL_FILE, is_litter};
+use crate::skill::{SKILL_FILE, is_litter};
 use crate::sys::fs;
 
 /// Folders of skills, from the one that wins a name to the one that loses it.
@@ -15,41 +16,6 @@ pub struct Roots {
     /// Absolute.
     pub dirs: Vec<PathBuf>,
     pub habits: Habits,
-}
-
-/// What happens when two roots have a skill of one name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Clash {
-    #[default]
-    FirstWins,
-    FirstWinsIgnoringCase,
-    BothLoad,
-}
-
-/// The ways in which hosts differ when they read a skills folder.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Habits {
-    pub clash: Clash,
-    /// How many folders may lie between a root and a skill.
-    pub groups: usize,
-    pub skips_links: bool,
-    pub loads_hidden: bool,
-    pub loads_bare_files: bool,
-}
-
-impl Habits {
-    pub fn of(host: &str) -> Self {
-        let (usual, groups) = (Self::default(), MAX_DEPTH);
-        match host {
-            "claude-code" => Self { loads_hidden: true, ..usual },
-            "codex" => Self { clash: Clash::BothLoad, groups, ..usual },
-            "cursor" | "github-copilot" => Self { groups, ..usual },
-            "openagentd" => Self { groups: 1, ..usual },
-            "opencode" => Self { groups, loads_hidden: true, ..usual },
-            "squad" => Self { clash: Clash::FirstWinsIgnoringCase, skips_links: true, ..usual },
-            _ => usual,
-        }
-    }
 }
 
 /// Something that looks like a skill and cannot be used.

@@ -5,20 +5,16 @@ use std::time::Instant;
 
 use console::Term;
 use inquire::ui::RenderConfig;
-use inquire::{InquireError, MultiSelect};
+use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode};
 
 use super::Ui;
 use super::line::{Line, harmless};
 use crate::model::{Error, ErrorKind, Notice, Result, Secret};
-use crate::sys::{env, hidden};
+use crate::sys::env;
 
 /// The user's own no, which needs no explaining.
 fn declined() -> Error {
     Error::of(ErrorKind::Declined, Notice::new("Nothing was changed"))
-}
-
-fn interrupted() -> Error {
-    Error::of(ErrorKind::Interrupted, declined().notice().clone())
 }
 
 fn look() -> RenderConfig<'static> {
@@ -47,6 +43,17 @@ impl Ui {
         let answer = ask();
         self.started.update(|started| started + asked.elapsed());
         answer
+    }
+
+    fn unanswered(&self, why: InquireError) -> Error {
+        match why {
+            InquireError::OperationCanceled => declined(),
+            InquireError::OperationInterrupted => {
+                self.show([Line::new()]);
+                Error::of(ErrorKind::Interrupted, declined().notice().clone())
+            }
+            why => Error::new(format!("the question was not answered: {why}")),
+        }
     }
 
     /// `default` is the answer that Enter gives.
@@ -78,10 +85,14 @@ impl Ui {
     /// Takes a value without showing it. `None` if the user gives none.
     pub fn secret(&self, question: &str) -> Result<Option<Secret>> {
         self.show([Line::from(question)]);
-        let value = self.asking(|| hidden::read_line(|| write!(io::stderr(), "> ")))?;
-        writeln!(io::stderr())?;
-        let value = value.ok_or_else(interrupted)?;
-        // Such as an arrow key, which nobody could see go in.
+        // Each key shows as a star, so that a stray one is seen to go in.
+        let prompt = Password::new("")
+            .without_confirmation()
+            .with_display_mode(PasswordDisplayMode::Masked)
+            .with_render_config(look().with_prompt_prefix(">".into()));
+        let value =
+            self.asking(|| prompt.prompt_skippable()).map_err(|why| self.unanswered(why))?;
+        let value = value.unwrap_or_default();
         if value.trim().contains(char::is_control) {
             self.alert(&Notice::new("that held a key that is no part of a value, so try again"));
             return self.secret(question);
@@ -119,14 +130,7 @@ impl Ui {
             .with_scorer(&fits)
             .with_formatter(&|ticked| format!("{} ticked", ticked.len()))
             .with_render_config(look());
-        let ticked = self.asking(|| picker.raw_prompt()).map_err(|why| match why {
-            InquireError::OperationCanceled => declined(),
-            InquireError::OperationInterrupted => {
-                self.show([Line::new()]);
-                interrupted()
-            }
-            why => Error::new(format!("the question was not answered: {why}")),
-        })?;
+        let ticked = self.asking(|| picker.raw_prompt()).map_err(|why| self.unanswered(why))?;
         if ticked.is_empty() {
             return Err(Error::no("no skill was ticked, so nothing was changed")
                 .hint("tick each with Space, and then press Enter"));

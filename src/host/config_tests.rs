@@ -6,14 +6,18 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::host::Launch;
+use crate::host::hosts::dialects;
 use crate::model::Server;
 use crate::project::Scope;
 use crate::sys::text::Encoding;
 
-const JSON_DIALECTS: [Dialect; 8] = {
-    use Dialect::*;
-    [Claude, Opensquad, Gemini, OpenCode, Cursor, VsCode, Windsurf, OpenAgentd]
-};
+fn dialect(name: &str) -> Dialect {
+    serde_json::from_value(json!(name)).unwrap()
+}
+
+fn json_dialects() -> Vec<Dialect> {
+    dialects().filter(|dialect| dialect.syntax != Syntax::Toml).collect()
+}
 
 /// White space and comments, as might lie between any two tokens.
 fn gap() -> impl Strategy<Value = String> {
@@ -48,7 +52,7 @@ fn json_file(dialect: Dialect) -> impl Strategy<Value = String> {
     );
     let others = some_of(&[r#""theme": "é""#, r#""list": [1, {}]"#]);
     let root = (servers, inputs, others).prop_flat_map(move |(servers, inputs, mut members)| {
-        members.extend(servers.map(|servers| format!("\"{}\" : {servers}", dialect.key())));
+        members.extend(servers.map(|servers| format!("\"{}\" : {servers}", dialect.key)));
         members.extend(inputs.map(|inputs| format!("\"inputs\":{inputs}")));
         bracketed(['{', '}'], members)
     });
@@ -70,9 +74,8 @@ fn toml_file() -> impl Strategy<Value = String> {
 }
 
 fn files() -> impl Strategy<Value = (Dialect, Text)> {
-    let json =
-        select(JSON_DIALECTS.to_vec()).prop_flat_map(|dialect| (Just(dialect), json_file(dialect)));
-    let any_file = prop_oneof![8 => json, 2 => (Just(Dialect::Codex), toml_file())];
+    let json = select(json_dialects()).prop_flat_map(|dialect| (Just(dialect), json_file(dialect)));
+    let any_file = prop_oneof![8 => json, 2 => (Just(dialect("codex")), toml_file())];
     let encoding = select(vec![Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Le]);
     (any_file, select(vec!["\n", "\r\n"]), encoding).prop_map(|((dialect, text), end, encoding)| {
         (dialect, Text { content: text.replace('\n', end), encoding })
@@ -110,7 +113,7 @@ proptest! {
 
 #[test]
 fn a_file_made_for_entries_goes_with_the_last_of_them() {
-    for dialect in JSON_DIALECTS.into_iter().chain([Dialect::Codex]) {
+    for dialect in dialects() {
         let mut config = Config::parse(dialect, None, Scaffold::default()).unwrap();
         config
             .set(
@@ -128,12 +131,12 @@ fn a_file_made_for_entries_goes_with_the_last_of_them() {
 fn entries_in_other_shapes_are_replaced_where_they_are() {
     let shapes = [
         (
-            Dialect::Codex,
+            dialect("codex"),
             "[mcp_servers.a]\ncommand = 'x'\n[ui]\nk = 1\n[mcp_servers.a.env]\nK = 'v'\n",
         ),
-        (Dialect::Codex, "[mcp_servers]\na = { command = 'x' }\nb = { command = 'y' }\n"),
-        (Dialect::Codex, "mcp_servers = { a = { command = 'x' } }\n"),
-        (Dialect::OpenCode, r#"{ "mcp": { "servers": { "a": { "type": "local" } } } }"#),
+        (dialect("codex"), "[mcp_servers]\na = { command = 'x' }\nb = { command = 'y' }\n"),
+        (dialect("codex"), "mcp_servers = { a = { command = 'x' } }\n"),
+        (dialect("opencode"), r#"{ "mcp": { "servers": { "a": { "type": "local" } } } }"#),
     ];
     for (dialect, text) in shapes {
         let mut config =

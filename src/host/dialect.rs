@@ -2,26 +2,76 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
+use super::json::Json;
 use crate::manifest::Manifest;
-use crate::model::{Server, ServerName, Template, VarName};
+use crate::model::{Result, Server, ServerName, Template, VarName};
 use crate::project::{Project, Scope};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    /// Claude Code's `.mcp.json`, which Copilot CLI reads too.
-    Claude,
-    Opensquad,
-    Codex,
-    Gemini,
-    OpenCode,
-    Cursor,
-    VsCode,
-    Windsurf,
-    OpenAgentd,
+/// The way in which one kind of MCP file is written. Each host's file defines its own.
+pub type Dialect = &'static Spelling;
+
+#[derive(Debug)]
+pub struct Spelling {
+    /// What the record calls it.
+    pub(super) name: &'static str,
+    pub(super) syntax: Syntax,
+    /// The key that a file's servers are under, and one below it that they may be under instead.
+    pub(super) key: &'static str,
+    pub(super) inner_key: Option<&'static str>,
+    pub(super) allows_name: fn(&str) -> bool,
+    /// How an entry refers to the variable `NAME`, and how an HTTP entry does, if that differs.
+    pub(super) reference: &'static str,
+    pub(super) http_reference: Option<&'static str>,
+    /// Whether the host expands references outside `env` and `headers`.
+    pub(super) expands_everywhere: bool,
+    /// Whether a server gets the host's whole environment.
+    pub(super) inherits_environment: bool,
+    pub(super) launcher: Launcher,
+    pub(super) stdio: fn(&Stdio) -> Value,
+    pub(super) http: fn(&Http) -> Result<Value, &'static str>,
+    /// Brings the file's `inputs` into line with its entries.
+    pub(super) after_edit: Option<fn(&Value, &mut Json) -> Result<()>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    /// The host ignores a file with a comment or a trailing comma.
+    StrictJson,
+    Toml,
+}
+
+/// When a server that needs variables from `.env` is started through `skillpm exec`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launcher {
+    Always,
+    /// With `-C`, since an editor may start it anywhere. `envFile` would hand it every secret.
+    InWorkspace,
+    /// The host reads a project's `.env` itself.
+    OnlyForUser,
+    /// The file is only looked at, and nothing is started from it.
+    Never,
+}
+
+/// The parts of an entry that starts a program, with references as the host spells them.
+pub struct Stdio<'a> {
+    pub command: &'a String,
+    pub args: &'a [String],
+    pub env: Map<String, Value>,
+    pub variables: &'a BTreeSet<VarName>,
+}
+
+/// The parts of an entry that calls a URL.
+pub struct Http<'a> {
+    pub url: String,
+    pub headers: Map<String, Value>,
+    /// The headers as the manifest spells them.
+    pub templates: &'a Headers,
+    /// The command that prints the headers with their secrets.
+    pub helper: Option<String>,
 }
 
 /// How servers come by their variables.
@@ -39,51 +89,50 @@ impl Launch {
     }
 }
 
-/// The start of the ids of the prompts that skillpm adds to VS Code's `inputs`.
-pub(super) const INPUT_PREFIX: &str = "skillpm-";
-
 type Headers = BTreeMap<String, Template>;
 
-impl Dialect {
-    /// The key that a file's servers are under.
-    pub(super) fn key(self) -> &'static str {
-        match self {
-            Self::Codex => "mcp_servers",
-            Self::OpenCode => "mcp",
-            Self::VsCode | Self::OpenAgentd => "servers",
-            _ => "mcpServers",
+impl PartialEq for Spelling {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Spelling {}
+
+impl Serialize for Spelling {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.name)
+    }
+}
+
+impl Spelling {
+    /// The spelling that most hosts share.
+    pub(super) const fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            syntax: Syntax::Json,
+            key: "mcpServers",
+            inner_key: None,
+            allows_name: |_| true,
+            reference: "${NAME}",
+            http_reference: None,
+            expands_everywhere: true,
+            inherits_environment: false,
+            launcher: Launcher::Always,
+            stdio: |it| json!({ "command": it.command, "args": it.args, "env": it.env }),
+            http: |it| Ok(json!({ "type": "http", "url": it.url, "headers": it.headers })),
+            after_edit: None,
         }
-    }
-
-    fn reference(self, name: &VarName) -> String {
-        match self {
-            Self::OpenCode => format!("{{env:{name}}}"),
-            Self::Cursor | Self::VsCode | Self::Windsurf => format!("${{env:{name}}}"),
-            _ => format!("${{{name}}}"),
-        }
-    }
-
-    fn spell(self, template: &Template) -> String {
-        template.render(|name| self.reference(name))
-    }
-
-    /// Whether the host expands references outside `env` and `headers`.
-    fn expands_everywhere(self) -> bool {
-        !matches!(self, Self::Codex | Self::OpenAgentd)
     }
 
     /// The entry for a server, or why this host cannot have it.
     pub fn entry(
-        self,
+        &self,
         name: &ServerName,
         server: &Server,
         launch: Launch,
     ) -> Result<Value, &'static str> {
-        let name = name.as_str();
-        let is_word = name.starts_with(char::is_alphabetic) && !name.contains('.');
-        if self == Self::OpenCode && matches!(name, "servers" | "timeout")
-            || self == Self::OpenAgentd && !is_word
-        {
+        if !(self.allows_name)(name.as_str()) {
             return Err("the host does not allow that name");
         }
         let mut entry = match server {
@@ -91,127 +140,70 @@ impl Dialect {
             Server::Http { url, headers } => self.http(name, url, headers, launch)?,
         };
         if let Some(fields) = entry.as_object_mut() {
-            fields.retain(|key, value| {
-                key == "args" || !(value.is_null() || *value == json!({}) || *value == json!([]))
-            });
+            let empty = [Value::Null, json!({}), json!([])];
+            fields.retain(|key, value| key == "args" || !empty.contains(value));
         }
         Ok(entry)
     }
 
     /// The words that start a server through skillpm, if that is how it gets its variables.
-    fn launcher(self, env: &BTreeSet<VarName>, launch: Launch) -> Option<Vec<String>> {
-        let options: &[&str] = match (launch, self) {
+    fn launcher(&self, env: &BTreeSet<VarName>, launch: Launch) -> Option<Vec<String>> {
+        let mut words = match (launch, self.launcher) {
             _ if env.is_empty() => return None,
-            // Gemini CLI reads a project's `.env` itself, and Opensquad's engine starts nothing.
-            (Launch::Plain, _)
-            | (Launch::Dotenv(Scope::Project), Self::Gemini)
-            | (_, Self::Opensquad) => return None,
-            (Launch::Dotenv(Scope::User), _) => &["-g"],
-            // An editor may start it anywhere. Its `envFile` would hand a server every secret.
-            (_, Self::Cursor | Self::VsCode) => &["-C", "${workspaceFolder}"],
-            _ => &[],
+            (Launch::Plain, _) | (_, Launcher::Never) => return None,
+            (Launch::Dotenv(Scope::User), _) => vec!["skillpm", "exec", "-g"],
+            (_, Launcher::OnlyForUser) => return None,
+            (_, Launcher::InWorkspace) => vec!["skillpm", "exec", "-C", "${workspaceFolder}"],
+            (_, Launcher::Always) => vec!["skillpm", "exec"],
         };
-        let names = env.iter().flat_map(|name| ["--env", name.as_str()]);
-        let words = ["skillpm", "exec"].iter().chain(options).copied().chain(names).chain(["--"]);
-        Some(words.map(str::to_owned).collect())
+        words.extend(env.iter().flat_map(|name| ["--env", name.as_str()]).chain(["--"]));
+        Some(words.into_iter().map(str::to_owned).collect())
     }
 
     fn stdio(
-        self,
+        &self,
         command: &str,
         args: &[Template],
-        env: &BTreeSet<VarName>,
+        variables: &BTreeSet<VarName>,
         launch: Launch,
     ) -> Result<Value, &'static str> {
-        let launcher = self.launcher(env, launch);
-        let is_launched = launcher.is_some();
-        if !is_launched
-            && !self.expands_everywhere()
-            && args.iter().any(|arg| !arg.variables().is_empty())
-        {
-            return Err("the host cannot put a variable in an argument");
+        let refer = |name: &VarName| self.reference.replace("NAME", name.as_str());
+        let mut words = self.launcher(variables, launch).unwrap_or_default();
+        let is_launched = !words.is_empty();
+        words.push(command.to_owned());
+        for arg in args {
+            if !is_launched && !self.expands_everywhere && !arg.variables().is_empty() {
+                return Err("the host cannot put a variable in an argument");
+            }
+            // The launcher fills in `${NAME}` itself.
+            words.push(if is_launched { arg.0.clone() } else { arg.render(refer) });
         }
-        // The launcher fills in `${NAME}` in arguments itself.
-        let args = args.iter().map(|arg| if is_launched { arg.0.clone() } else { self.spell(arg) });
-        let words =
-            Vec::from_iter(launcher.into_iter().flatten().chain([command.to_owned()]).chain(args));
-        // Hosts that hand on their whole environment need no references beside the launcher.
-        let inherits = matches!(self, Self::Claude | Self::OpenCode | Self::VsCode);
-        let references = env.iter().filter(|_| !(is_launched && inherits));
-        let references =
-            Map::from_iter(references.map(|name| (name.to_string(), self.reference(name).into())));
-        let (command, args) = (&words[0], &words[1..]);
-        Ok(match self {
-            Self::Codex => json!({ "command": command, "args": args, "env_vars": env }),
-            Self::OpenCode => {
-                json!({ "type": "local", "command": words, "environment": references })
-            }
-            Self::VsCode | Self::Cursor => {
-                json!({ "type": "stdio", "command": command, "args": args, "env": references })
-            }
-            Self::OpenAgentd => {
-                json!({ "transport": "stdio", "command": command, "args": args, "env": references })
-            }
-            _ => json!({ "command": command, "args": args, "env": references }),
-        })
+        let mut env = Map::new();
+        if !(is_launched && self.inherits_environment) {
+            env.extend(variables.iter().map(|name| (name.to_string(), refer(name).into())));
+        }
+        Ok((self.stdio)(&Stdio { command: &words[0], args: &words[1..], env, variables }))
     }
 
     fn http(
-        self,
-        name: &str,
+        &self,
+        name: &ServerName,
         url: &Template,
-        headers: &Headers,
+        templates: &Headers,
         launch: Launch,
     ) -> Result<Value, &'static str> {
-        if !self.expands_everywhere() && !url.variables().is_empty() {
+        if !self.expands_everywhere && !url.variables().is_empty() {
             return Err("the host cannot put a variable in a URL");
         }
-        let spell = |value: &Template| match self {
-            Self::VsCode => value.render(|name| format!("${{input:{INPUT_PREFIX}{name}}}")),
-            _ => self.spell(value),
-        };
-        let spelled =
-            Map::from_iter(headers.iter().map(|(key, value)| (key.clone(), spell(value).into())));
-        let url = spell(url);
+        let reference = self.http_reference.unwrap_or(self.reference);
+        let refer = |name: &VarName| reference.replace("NAME", name.as_str());
+        let headers = templates.iter().map(|(key, it)| (key.clone(), it.render(refer).into()));
         let helper = match launch {
-            _ if headers.values().all(|value| value.variables().is_empty()) => None,
+            _ if templates.values().all(|value| value.variables().is_empty()) => None,
             Launch::Plain => None,
             Launch::Dotenv(Scope::Project) => Some(format!("skillpm headers {name}")),
             Launch::Dotenv(Scope::User) => Some(format!("skillpm headers -g {name}")),
         };
-        Ok(match self {
-            Self::Claude => {
-                json!({ "type": "http", "url": url, "headers": spelled, "headersHelper": helper })
-            }
-            Self::Codex => codex_http(&url, headers)?,
-            Self::OpenCode => json!({ "type": "remote", "url": url, "headers": spelled }),
-            Self::Cursor => json!({ "url": url, "headers": spelled }),
-            Self::Windsurf => json!({ "serverUrl": url, "headers": spelled }),
-            Self::OpenAgentd => json!({ "transport": "http", "url": url, "headers": spelled }),
-            Self::Opensquad | Self::Gemini | Self::VsCode => {
-                json!({ "type": "http", "url": url, "headers": spelled })
-            }
-        })
+        (self.http)(&Http { url: url.render(refer), headers: headers.collect(), templates, helper })
     }
-}
-
-/// Codex expands nothing; it takes the names of variables in fields of their own.
-fn codex_http(url: &str, headers: &Headers) -> Result<Value, &'static str> {
-    let (mut bearer, mut by_name, mut fixed) = (None, Map::new(), Map::new());
-    for (key, value) in headers {
-        let token =
-            value.variable_after("Bearer ").filter(|_| key.eq_ignore_ascii_case("authorization"));
-        if token.is_some() {
-            bearer = token;
-        } else if let Some(name) = value.variable_after("") {
-            by_name.insert(key.clone(), name.as_str().into());
-        } else if value.variables().is_empty() {
-            fixed.insert(key.clone(), value.0.as_str().into());
-        } else {
-            return Err("the host takes a variable only as a whole header or a bearer token");
-        }
-    }
-    Ok(
-        json!({ "url": url, "bearer_token_env_var": bearer, "env_http_headers": by_name, "http_headers": fixed }),
-    )
 }

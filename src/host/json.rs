@@ -3,17 +3,34 @@
 //! An editor that reflows its tree cannot promise that: it opens up `{}`, moves commas and
 //! re-indents. Here the parser only says where things are.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jsonc_parser::ast::Value as Ast;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::tokens::Token;
+use jsonc_parser::tokens::Token::{Comma, CommentBlock, CommentLine};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, parse_to_ast};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Scaffold;
 use crate::model::{Error, Result};
-use crate::sys::text::line_end;
+use crate::sys::text::{line_end, without_break};
+
+/// What was added to a file only to hold entries, so that it can go when the last of them does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scaffold {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) file: bool,
+    /// The braces added to a file that held no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    root: Option<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    keys: BTreeSet<String>,
+    /// The line break put before a closing bracket, by the key that it closes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    breaks: BTreeMap<String, String>,
+}
 
 /// Comments and trailing commas, and nothing else that JSON forbids.
 fn options() -> ParseOptions {
@@ -98,55 +115,38 @@ impl Json<'_> {
             CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
         let parsed = parse_to_ast(self.text, &collect, &options())
             .map_err(|why| Error::new(why.kind().to_string()))?;
-        let mut node = parsed.value.as_ref();
+        let Some(mut node) = parsed.value.as_ref() else { return Ok(None) };
         for key in path {
-            let fields =
-                node.and_then(Ast::as_object).into_iter().flat_map(|object| &object.properties);
-            node = fields
-                .filter(|field| field.name.as_str() == *key)
-                .map(|field| &field.value)
-                .next_back();
+            // Of two members with one key, the last counts.
+            let mut fields = node.as_object().into_iter().flat_map(|object| &object.properties);
+            let Some(field) = fields.rfind(|it| it.name.as_str() == *key) else { return Ok(None) };
+            node = &field.value;
         }
         let tokens = parsed.tokens.as_deref().unwrap_or_default();
         let from = |offset: usize| tokens.partition_point(|token| token.range.start < offset);
         let place = |name: Option<&str>, start: usize, value: &Ast| {
-            let is_comment =
-                |token: &Token| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
-            let next = tokens[from(value.end())..].iter().find(|next| !is_comment(&next.token));
-            let comma = next.filter(|next| next.token == Token::Comma).map(|next| next.range.start);
-            Place {
-                name: name.map(str::to_owned),
-                whole: start..value.end(),
-                value: value.start()..value.end(),
-                comma,
-            }
+            let mut after = tokens[from(value.end())..].iter();
+            let next = after.find(|next| !matches!(next.token, CommentLine(_) | CommentBlock(_)));
+            let comma = next.filter(|next| next.token == Comma).map(|next| next.range.start);
+            let (whole, value) = (start..value.end(), value.start()..value.end());
+            Place { name: name.map(str::to_owned), whole, value, comma }
         };
-        let members = match node {
-            None => return Ok(None),
-            Some(Ast::Object(object)) => object
-                .properties
-                .iter()
-                .map(|it| place(Some(it.name.as_str()), it.start(), &it.value))
-                .collect(),
-            Some(Ast::Array(array)) => {
-                let id = |item: &Ast| Some(item.as_object()?.get_string("id")?.value.to_string());
-                array
-                    .elements
-                    .iter()
-                    .map(|item| place(id(item).as_deref(), item.start(), item))
-                    .collect()
+        let mut members = Vec::new();
+        if let Ast::Object(object) = node {
+            for field in &object.properties {
+                members.push(place(Some(field.name.as_str()), field.start(), &field.value));
             }
-            Some(_) => {
-                return Err(Error::new(format!("`{}` is not a map or a list", path.join("."))));
+        } else if let Ast::Array(array) = node {
+            for item in &array.elements {
+                let id = item.as_object().and_then(|object| object.get_string("id"));
+                members.push(place(id.map(|id| &*id.value), item.start(), item));
             }
-        };
-        Ok(node.map(|node| {
-            let last = tokens[..from(node.end() - 1)]
-                .last()
-                .map_or(node.start() + 1, |token| token.range.end);
-            let content_end = self.text[..last].trim_end_matches('\r').len();
-            Container { whole: node.start()..node.end(), members, content_end }
-        }))
+        } else {
+            return Err(Error::new(format!("`{}` is not a map or a list", path.join("."))));
+        }
+        let last = tokens[from(node.end() - 1) - 1].range.end;
+        let content_end = self.text[..last].trim_end_matches('\r').len();
+        Ok(Some(Container { whole: node.start()..node.end(), members, content_end }))
     }
 
     /// Adds the empty container that `path` leads to.
@@ -167,14 +167,13 @@ impl Json<'_> {
     fn append(&mut self, path: &[&str], container: &Container, member: Member, value: &Value) {
         let (end, outer) = (line_end(self.text), self.indent_at(container.whole.start));
         let last = container.members.last();
-        let on_own_line =
-            last.filter(|last| self.text[container.whole.start..last.whole.start].contains('\n'));
-        let indent = on_own_line.map_or(format!("{outer}{}", self.unit()), |last| {
-            self.indent_at(last.whole.start).to_owned()
-        });
+        let indent = match last.map(|last| last.whole.start) {
+            Some(at) if self.text[container.whole.start..at].contains('\n') => self.indent_at(at),
+            _ => &format!("{outer}{}", self.unit()),
+        };
         let key =
             if let Member::Key(key) = member { format!("{}: ", json!(key)) } else { String::new() };
-        let mut addition = format!("{end}{indent}{key}{}", self.render(value, &indent));
+        let mut addition = format!("{end}{indent}{key}{}", self.render(value, indent));
         if last.is_some_and(|last| last.comma.is_some()) {
             addition.push(',');
         }
@@ -184,8 +183,8 @@ impl Json<'_> {
             self.scaffold.breaks.insert(path.join("."), closing);
         }
         self.text.insert_str(container.content_end, &addition);
-        if let Some(last) = last.filter(|last| last.comma.is_none()) {
-            self.text.insert(last.whole.end, ',');
+        if let Some(Place { whole, comma: None, .. }) = last {
+            self.text.insert(whole.end, ',');
         }
     }
 
@@ -199,18 +198,16 @@ impl Json<'_> {
         let after = &self.text[place.whole.end..];
         // Without its line break, what follows the member would join a comment on the line above.
         let ends_line = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
-        let above =
-            before.strip_suffix('\n').map(|above| above.strip_suffix('\r').unwrap_or(above));
-        let keeps_break = |above: &&str| !ends_line && Self::ends_in_comment(above);
-        let start = above.filter(|above| !keeps_break(above)).unwrap_or(before).len();
-        let closing = self
-            .scaffold
-            .breaks
-            .get(&key)
-            .filter(|closing| is_last_one && after.starts_with(*closing));
-        self.text.replace_range(start..place.whole.end + closing.map_or(0, String::len), "");
-        let previous = index.checked_sub(1).and_then(|index| container.members[index].comma);
-        if let Some(comma) = previous.filter(|_| place.comma.is_none()) {
+        let above = without_break(before);
+        let start = if !ends_line && Self::ends_in_comment(above) { before } else { above }.len();
+        let closing = match self.scaffold.breaks.get(&key) {
+            Some(closing) if is_last_one && after.starts_with(closing) => closing.len(),
+            _ => 0,
+        };
+        self.text.replace_range(start..place.whole.end + closing, "");
+        if let (None, [.., previous]) = (place.comma, &container.members[..index])
+            && let Some(comma) = previous.comma
+        {
             self.text.remove(comma);
         }
         if is_last_one {
@@ -224,7 +221,7 @@ impl Json<'_> {
         let line = text.rsplit('\n').next().unwrap_or(text);
         let mut scanner = jsonc_parser::Scanner::new(line, &Default::default());
         let last = std::iter::from_fn(|| scanner.scan().ok().flatten()).last();
-        matches!(last, Some(Token::CommentLine(_)))
+        matches!(last, Some(CommentLine(_)))
     }
 
     /// Removes a container that is now empty, if it was made only to hold entries.
@@ -251,11 +248,8 @@ impl Json<'_> {
 
     /// One level of the file's own indentation.
     fn unit(&self) -> &str {
-        let indents = self.text.lines().filter_map(|line| Some(line.split_once('"')?.0));
-        indents
-            .into_iter()
-            .find(|indent| !indent.is_empty() && indent.trim().is_empty())
-            .unwrap_or("  ")
+        let mut indents = self.text.lines().filter_map(|line| Some(line.split_once('"')?.0));
+        indents.find(|indent| !indent.is_empty() && indent.trim().is_empty()).unwrap_or("  ")
     }
 
     fn render(&self, value: &Value, indent: &str) -> String {

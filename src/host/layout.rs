@@ -72,7 +72,7 @@ impl Layout {
             Vec::from_iter(layout.hosts.iter().flat_map(|host| host.mcp_files(project.scope)));
         files.sort_by_key(|(_, names)| names.len());
         for (dialect, names) in files {
-            let named = |name: &&str| Some(ConfigFile::new(project, &expand(name)?, *dialect));
+            let named = |name: &&str| Some(ConfigFile::new(project, &expand(name)?, dialect));
             let mut options = names.iter().filter_map(named).collect::<Result<Vec<_>>>()?;
             let is_listed =
                 |file: &ConfigFile| layout.configs.iter().any(|it| it.path == file.path);
@@ -118,7 +118,7 @@ impl Layout {
     /// A warning for each host that cannot be given servers in this scope.
     pub fn without_servers(&self, scope: Scope) -> impl Iterator<Item = Notice> {
         self.hosts.iter().filter(move |host| host.mcp_files(scope).is_empty()).map(
-            |host| match host.known.user_mcp {
+            |host| match host.user_mcp {
                 [] => Notice::new(format!(
                     "skillpm knows no MCP file of {}, so it gets no servers",
                     host.name

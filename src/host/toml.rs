@@ -7,7 +7,7 @@ use toml_edit::{Document, DocumentMut, Item, Table};
 
 use crate::model::{Error, Result};
 use crate::project::syntax::{inline, key};
-use crate::sys::text::{Text, line_at, line_end};
+use crate::sys::text::{Text, line_at, line_end, without_break};
 
 /// The error is a line and a cause.
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
@@ -27,13 +27,13 @@ pub fn set(text: &mut String, section: &str, name: &str, entry: Option<&Value>) 
     if servers.is_some_and(Item::is_value) {
         return set_inline(text, section, name, entry);
     }
+    let found = servers.and_then(|servers| servers.get(name));
+    let has_header = found.and_then(Item::as_table).is_some_and(has_own_header);
     let mut spans = Vec::new();
-    if let Some(item) = servers.and_then(|servers| servers.get(name)) {
+    if let Some(item) = found {
         lines_of(item, text, &mut spans);
     }
     spans.sort_by_key(|span| span.start);
-    let has_header =
-        servers.and_then(|servers| servers.get(name)?.as_table()).is_some_and(has_own_header);
 
     let end = line_end(text);
     let table = entry.and_then(Value::as_object).map(|fields| {
@@ -63,29 +63,22 @@ fn has_own_header(table: &Table) -> bool {
 
 /// The runs of whole lines that define an item, without their last line break.
 fn lines_of(item: &Item, text: &str, spans: &mut Vec<Range<usize>>) {
-    let mut add = |span: Range<usize>| {
+    if item.as_table().is_none_or(has_own_header)
+        && let Some(span) = item.span()
+    {
         let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let end = text[span.end..].find(['\r', '\n']).map_or(text.len(), |at| span.end + at);
         // Lines that follow one another are one run.
-        match spans
-            .last_mut()
-            .filter(|last| text.get(last.end..start).is_some_and(|gap| gap.trim().is_empty()))
-        {
-            Some(last) => last.end = end,
-            None => spans.push(start..end),
+        match spans.last_mut() {
+            Some(run) if run.end <= start && text[run.end..start].trim().is_empty() => {
+                run.end = end
+            }
+            _ => spans.push(start..end),
         }
-    };
-    match item.as_table() {
-        Some(table) => {
-            table.span().filter(|_| has_own_header(table)).into_iter().for_each(&mut add);
-            table.iter().for_each(|(_, item)| lines_of(item, text, spans));
-        }
-        None => item.span().into_iter().for_each(add),
     }
-}
-
-fn without_break(text: &str) -> &str {
-    text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
+    for (_, inner) in item.as_table().into_iter().flatten() {
+        lines_of(inner, text, spans);
+    }
 }
 
 /// Removes lines, and the blank line that set them apart.

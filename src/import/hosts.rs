@@ -19,15 +19,8 @@ pub struct Audience {
 
 /// skillpm's id for what another tool calls an agent.
 fn host_called(name: &str) -> Result<&'static Host> {
-    Host::find(match name {
-        "claude" => "claude-code",
-        "copilot" => "github-copilot",
-        "gemini" => "gemini-cli",
-        "kiro" => "kiro-cli",
-        "factory" => "droid",
-        "vibe" => "mistral-vibe",
-        other => other,
-    })
+    let aliased = HOSTS.iter().find(|host| !name.is_empty() && host.alias == name);
+    Host::find(aliased.map_or(name, |host| host.id))
 }
 
 impl Audience {

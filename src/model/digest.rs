@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use hex::FromHex;
 use sha2::{Digest as _, Sha256};
 
 use super::{Error, Result};
@@ -18,7 +19,7 @@ impl Digest {
     }
 
     pub fn hex(&self) -> String {
-        to_hex(&self.0)
+        hex::encode(self.0)
     }
 
     /// Enough of it for a person to tell two apart.
@@ -37,8 +38,10 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let digest = text.strip_prefix("sha256:").and_then(from_hex).map(Self);
-        digest.ok_or_else(|| Error::new(format!("`{text}` is not `sha256:` and 64 hex digits")))
+        let bytes = FromHex::from_hex(text.strip_prefix("sha256:").unwrap_or_default());
+        bytes
+            .map(Self)
+            .map_err(|_| Error::new(format!("`{text}` is not `sha256:` and 64 hex digits")))
     }
 }
 
@@ -69,29 +72,13 @@ impl FromStr for ObjectId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        from_hex(text)
-            .map(Self)
-            .ok_or_else(|| Error::new(format!("`{text}` is not a git id of 40 hex digits")))
+        let id = FromHex::from_hex(text).map(Self);
+        id.map_err(|_| Error::new(format!("`{text}` is not a git id of 40 hex digits")))
     }
 }
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&to_hex(&self.0))
+        f.write_str(&hex::encode(self.0))
     }
-}
-
-fn to_hex(bytes: &[u8]) -> String {
-    let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
-    let pairs = Vec::from_iter(bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]));
-    String::from_utf8(pairs.into_flattened()).unwrap_or_default()
-}
-
-fn from_hex<const N: usize>(hex: &str) -> Option<[u8; N]> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let mut bytes = [0; N];
-    for (byte, [high, low]) in bytes.iter_mut().zip(hex.as_bytes().as_chunks().0) {
-        *byte = (digit(*high)? << 4 | digit(*low)?) as u8;
-    }
-    (hex.len() == 2 * N).then_some(bytes)
 }

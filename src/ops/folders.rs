@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::install::init;
 use super::{Context, Workspace};
-use crate::agent::{Habits, Registry, Roots};
-use crate::host::{Host, Layout};
+use crate::agent::{Registry, Roots};
+use crate::host::{Habits, Host, Layout};
 use crate::lock::LockFile;
 use crate::manifest::Manifest;
 use crate::model::{Error, Notice, Result};
@@ -52,7 +52,7 @@ impl SkillFolders {
         };
         let writable = dirs.iter().filter_map(destination).collect();
         let roots = match host {
-            Some(host) => Roots { dirs: host.roots(project), habits: Habits::of(host.id) },
+            Some(host) => Roots { dirs: host.roots(project), habits: host.habits },
             None => Roots { dirs, habits: Habits::default() },
         };
         Ok(Self { context, manifest, roots, writable })

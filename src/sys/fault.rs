@@ -3,8 +3,9 @@
 //! With `SKILLPM_FAULT=KIND:N`, the Nth change to a disk does not happen. `stop` ends the process
 //! there, `denied` fails that one change, and `full` fails it and every later one that needs room.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{LazyLock, Mutex};
 
 /// What a change asks of the disk.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,11 +16,7 @@ pub enum Needs {
 }
 
 /// Called just before each write, rename and delete.
-#[cfg(debug_assertions)]
 pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
-    use std::io::Write;
-    use std::sync::{LazyLock, Mutex};
-
     static PLAN: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
         let plan = super::env::var("SKILLPM_FAULT")?;
         let (kind, at) = plan.split_once(':')?;
@@ -27,7 +24,7 @@ pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
     });
     static COUNT: Mutex<usize> = Mutex::new(0);
 
-    let Some((kind, at)) = &*PLAN else { return Ok(()) };
+    let (true, Some((kind, at))) = (cfg!(debug_assertions), &*PLAN) else { return Ok(()) };
     // Held to the end, so that no other thread gets past a stop.
     let mut count = super::locked(&COUNT);
     *count += 1;
@@ -41,10 +38,5 @@ pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
         "full" if is_now || *count > *at && needs == Needs::Room => io::ErrorKind::StorageFull,
         _ => return Ok(()),
     };
-    Err(super::fs::describe(error.into(), "change", path))
-}
-
-#[cfg(not(debug_assertions))]
-pub fn point(_: &Path, _: Needs) -> io::Result<()> {
-    Ok(())
+    Err(super::describe(error.into(), "change", path))
 }

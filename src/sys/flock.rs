@@ -4,8 +4,9 @@ use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use super::describe;
 use super::fault::{self, Needs};
-use super::fs::{create_dirs, describe, optional};
+use super::fs::{create_dirs, optional};
 
 /// Held until dropped.
 pub struct FileLock {

@@ -6,11 +6,8 @@ use std::time::Duration;
 
 use tempfile::{NamedTempFile, TempDir};
 
+use super::describe;
 use super::fault::{self, Needs};
-
-pub(super) fn describe(error: io::Error, verb: &str, path: &Path) -> io::Error {
-    io::Error::new(error.kind(), format!("could not {verb} `{}`: {error}", path.display()))
-}
 
 /// Turns "there is no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -59,21 +56,10 @@ pub fn create_dirs(path: &Path) -> io::Result<()> {
 /// The permissions of a new file, before the umask.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    Plain,
-    Executable,
+    Plain = 0o666,
+    Executable = 0o777,
     /// For the owner's eyes only.
-    Private,
-}
-
-impl Mode {
-    #[cfg(unix)]
-    fn bits(self) -> u32 {
-        match self {
-            Self::Plain => 0o666,
-            Self::Executable => 0o777,
-            Self::Private => 0o600,
-        }
-    }
+    Private = 0o600,
 }
 
 /// Creates a file that must not exist yet.
@@ -82,7 +68,7 @@ pub fn create(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
     fault::point(path, Needs::Room)?;
     let mut options = fs_err::OpenOptions::new();
     #[cfg(unix)]
-    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, mode.bits());
+    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, mode as u32);
     options.write(true).create_new(true).open(path)
 }
 
@@ -93,7 +79,7 @@ pub fn temp_file(dir: &Path, mode: Mode) -> io::Result<NamedTempFile> {
     fault::point(dir, Needs::Room)?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.bits()));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode as u32));
     builder.prefix(".skillpm-").tempfile_in(dir).map_err(|error| describe(error, "write in", dir))
 }
 
@@ -138,16 +124,16 @@ impl Draft {
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let (mut temp, beside) =
-            (self.file.into_temp_path(), self.path.parent().unwrap_or(&self.path));
+        let (mut temp, path) = (self.file.into_temp_path(), &self.path);
+        let beside = path.parent().unwrap_or(path);
         create_dirs(beside)?;
-        match rename(&temp, &self.path) {
+        match rename(&temp, path) {
             Ok(()) => temp.disable_cleanup(true),
             // Two mounts of one file system look alike until a rename is tried.
             Err(error) if error.kind() == ErrorKind::CrossesDevices => {
                 let near = temp_file(beside, Mode::Private)?;
                 copy(&temp, near.path())?;
-                publish(near, &self.path)?;
+                publish(near, path)?;
             }
             Err(error) => return Err(error),
         }
@@ -295,14 +281,9 @@ fn walk_links(
 
 /// `path` as seen from `base`, with `/` separators. Both are absolute.
 pub fn relative(path: &Path, base: &Path) -> String {
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
-    if shared == 0 {
-        return path.to_string_lossy().replace('\\', "/");
-    }
-    let up = base.components().skip(shared).map(|_| "..".into());
-    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
-    let parts: Vec<_> = up.chain(down).collect();
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    let relative = pathdiff::diff_paths(path, base).unwrap_or_else(|| path.to_owned());
+    let text = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if text.is_empty() { ".".to_owned() } else { text }
 }
 
 #[cfg(test)]

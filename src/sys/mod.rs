@@ -5,14 +5,19 @@ pub mod env;
 mod fault;
 pub mod flock;
 pub mod fs;
-pub mod hidden;
 pub mod memo;
 pub mod parallel;
 pub mod process;
 pub mod signal;
 pub mod text;
 
+use std::io;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn describe(error: io::Error, verb: &str, path: &Path) -> io::Error {
+    io::Error::new(error.kind(), format!("could not {verb} `{}`: {error}", path.display()))
+}
 
 /// Locks a mutex. If its last holder panicked, that panic is the one worth reporting.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

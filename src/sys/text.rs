@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
-use super::fs;
+use encoding_rs::UTF_8;
+
+use super::{describe, fs};
 
 /// The most that a manifest, lock or host config may hold.
 pub const LIMIT: u64 = 32 << 20;
@@ -39,30 +41,25 @@ pub struct Text {
 
 impl Text {
     pub fn decode(bytes: &[u8]) -> io::Result<Self> {
-        let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-            let (pairs, odd) = rest.as_chunks::<2>();
-            let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-            let text = String::from_utf16(&units).ok().filter(|_| odd.is_empty());
-            text.ok_or_else(|| io::Error::other("it is not valid UTF-16; save it as UTF-8"))
+        let (content, used, is_malformed) = UTF_8.decode(bytes);
+        let encoding = match used.name() {
+            "UTF-16LE" => Encoding::Utf16Le,
+            "UTF-16BE" => Encoding::Utf16Be,
+            _ if content.len() < bytes.len() => Encoding::Utf8WithBom,
+            _ => Encoding::Utf8,
         };
-        let utf8 = |rest: &[u8]| {
-            let bad = match str::from_utf8(rest) {
-                Ok(text) => match text.find('\0') {
-                    None => return Ok(text.to_owned()),
-                    Some(at) => at,
-                },
-                Err(error) => error.valid_up_to(),
-            };
-            let line = line_at(rest, bad);
-            Err(io::Error::other(format!("line {line} is not UTF-8 text; save it as UTF-8")))
-        };
-        let (content, encoding) = match bytes {
-            [0xef, 0xbb, 0xbf, rest @ ..] => (utf8(rest)?, Encoding::Utf8WithBom),
-            [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
-            [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
-            _ => (utf8(bytes)?, Encoding::Utf8),
-        };
-        Ok(Self { content, encoding })
+        if used != UTF_8 && is_malformed {
+            return Err(io::Error::other("it is not valid UTF-16; save it as UTF-8"));
+        }
+        // A zero byte means that the file is binary, or UTF-16 without a byte order mark.
+        if is_malformed || used == UTF_8 && content.contains('\0') {
+            let bad = content.find(if is_malformed { '\u{fffd}' } else { '\0' });
+            let line = line_at(&*content, bad.unwrap_or(0));
+            return Err(io::Error::other(format!(
+                "line {line} is not UTF-8 text; save it as UTF-8"
+            )));
+        }
+        Ok(Self { content: content.into_owned(), encoding })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -97,7 +94,7 @@ impl Text {
 
 /// Reads a text file, if it exists.
 pub fn read(path: &Path) -> io::Result<Option<Text>> {
-    let decode = |bytes: Vec<u8>| Text::decode(&bytes).map_err(|e| fs::describe(e, "read", path));
+    let decode = |bytes: Vec<u8>| Text::decode(&bytes).map_err(|e| describe(e, "read", path));
     fs::read(path, LIMIT)?.map(decode).transpose()
 }
 
@@ -107,6 +104,11 @@ pub fn line_end(text: &str) -> &'static str {
         Some((first, _)) if first.ends_with('\r') => "\r\n",
         _ => "\n",
     }
+}
+
+/// A text without its last line end, if it ends in one.
+pub fn without_break(text: &str) -> &str {
+    text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text)
 }
 
 pub fn with_lf(text: &str) -> Cow<'_, str> {

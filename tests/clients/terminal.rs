@@ -34,7 +34,7 @@ fn ctrl_c_at_a_question_changes_nothing_and_leaves_the_terminal_as_it_was() {
     let world = World::new();
     world.repo("o/r").skill("a", "env: [TOKEN]", "").skill("b", "", "").commit();
     let project = world.project("");
-    for (question, args) in [("Which skills?", "add o/r"), ("\n> ", "add o/r a")] {
+    for (question, args) in [("Which skills?", "add o/r"), ("(hidden)", "add o/r a")] {
         let (code, screen) = answering(&project, question, "half\x03", args);
         assert!(code == Some(130) && screen.ends_with("[echo is on]"), "{screen}");
         assert!(screen.rfind("\x1b[?25h") >= screen.rfind("\x1b[?25l"), "{screen:?}");
@@ -92,7 +92,7 @@ fn a_secret_is_taken_hidden_into_a_private_and_ignored_dotenv() {
     world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
     let project = world.project("");
     project.commit();
-    let (code, screen) = answering(&project, "\n> ", "wrong\x15s3cret #1", "add o/r");
+    let (code, screen) = answering(&project, "(hidden)", "no\x7f\x7fs3cret #1", "add o/r");
     assert!(
         code == Some(0) && !screen.contains("s3cret") && !screen.contains("warning"),
         "{screen}"
@@ -110,18 +110,18 @@ fn a_secret_is_not_taken_into_a_dotenv_that_git_would_commit() {
     world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
     let project = world.project("");
     project.write(".gitignore", ".env\n!.env\n").commit();
-    let (_, screen) = answering(&project, "\n> ", "s3cret", "add o/r");
+    let (_, screen) = answering(&project, "(hidden)", "s3cret", "add o/r");
     assert!(screen.contains("git does not ignore `.env`") && !project.has(".env"), "{screen}");
     // As PowerShell writes it, git reads no rule from it.
     project.write(".gitignore", b"\xff\xfe.\0e\0n\0v\0\n\0");
     project.settles("remove a");
-    answering(&project, "\n> ", "s3cret", "add o/r");
+    answering(&project, "(hidden)", "s3cret", "add o/r");
     assert!(project.has(".env"));
     project.git(&["check-ignore", ".env"]);
     project.write(".env", "A=1\n").git(&["add", "--force", ".env"]);
     project.git(&["update-index", "--split-index"]);
     project.settles("remove a");
-    let (_, screen) = answering(&project, "\n> ", "s3cret", "add o/r");
+    let (_, screen) = answering(&project, "(hidden)", "s3cret", "add o/r");
     assert!(screen.contains("no telling") && project.read(".env") == "A=1\n", "{screen}");
 }
 

@@ -1,7 +1,7 @@
 //! What each host will make of the project: skills it refuses or shadows, servers it holds back.
 
 use super::{DoctorReport, Patient};
-use crate::agent::{Habits, Registry, Roots};
+use crate::agent::{Registry, Roots};
 use crate::author::validate;
 use crate::host::Host;
 use crate::model::{Notice, ServerName, list};
@@ -18,15 +18,8 @@ impl Patient<'_> {
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
         }
-        let has = |file: &str| project.root.join(file).exists();
-        if layout.hosts.iter().any(|host| host.program() == "copilot")
-            && has(".mcp.json")
-            && has(".github/mcp.json")
-        {
-            let hidden =
-                Notice::new("Copilot CLI ignores `.github/mcp.json` while there is a `.mcp.json`");
-            doubts.push(hidden.hint("move its servers into `.mcp.json`"));
-        }
+        let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
+        doubts.extend(std::collections::BTreeSet::from_iter(pitfalls));
         let names = list(layout.hosts.iter().map(|host| host.name));
         report.add(
             "hosts",
@@ -64,8 +57,7 @@ impl Patient<'_> {
     /// The project's skills that lose their name to another that the host finds.
     fn shadowed_in(&self, host: &Host) -> Vec<Notice> {
         let project = self.workspace.project();
-        let loaded =
-            Registry::of(&Roots { dirs: host.roots(project), habits: Habits::of(host.id) });
+        let loaded = Registry::of(&Roots { dirs: host.roots(project), habits: host.habits });
         let folders = self.workspace.layout.folder_paths();
         let is_ours = |dir: &&std::path::Path| {
             crate::sys::fs::real_path(dir)
@@ -96,7 +88,7 @@ impl Patient<'_> {
             list(&waiting)
         ));
         (!waiting.is_empty()).then(|| {
-            notice.hint(format!("start `{}` here, and answer its questions", host.program()))
+            notice.hint(format!("start `{}` here, and answer its questions", host.program))
         })
     }
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
-use crate::agent::{Habits, Registry, Roots};
+use crate::agent::{Registry, Roots};
 use crate::model::{Notice, Result, Server, count, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
@@ -91,7 +91,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     let plan = Plan::new(&workspace.sync_inputs(&status.lock, &variables));
     let servers = Servers::wanted(&workspace.manifest, &status.lock).unwrap_or_default();
     let registry =
-        Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Habits::default() });
+        Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
     let patient = Patient { workspace, status, variables, servers, registry };
 
     let mut report = DoctorReport { skills: patient.rows(), checks: Vec::new() };

@@ -75,7 +75,7 @@ impl Patient<'_> {
             let names = BTreeSet::from_iter(names.filter(|name| {
                 self.variables.in_file(name).is_some() && env::var(name.as_str()).is_none()
             }));
-            let start = project.command(&format!("exec -- {}", host.program()));
+            let start = project.command(&format!("exec -- {}", host.program));
             let notice =
                 Notice::new(format!("{} cannot read {} from `.env`", host.name, list(&names)));
             (!names.is_empty()).then(|| notice.hint(format!("start it with {start}")))

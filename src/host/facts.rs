@@ -1,0 +1,187 @@
+//! What can be known about a host. Paths are as [`expand`] takes them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::dialect::{Dialect, Launch, Launcher};
+use super::places::expand;
+use crate::model::{Notice, Server, VarName};
+use crate::project::{Project, Scope};
+use crate::skill::MAX_DEPTH;
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub id: &'static str,
+    pub name: &'static str,
+    /// What other tools call it, if not its id.
+    pub alias: &'static str,
+    /// The program that starts it.
+    pub program: &'static str,
+    /// Files or folders that show that a project uses it.
+    pub(super) traces: &'static [&'static str],
+    pub(super) project_folder: &'static str,
+    /// Empty if it has no folder for a user's own skills.
+    pub(super) user_folder: &'static str,
+    /// Every folder that it loads, the winner of a clash first. Empty if it loads just those two.
+    pub(super) loads: &'static [&'static str],
+    pub habits: Habits,
+    pub refuses: &'static [Flaw],
+    pub(super) project_mcp: &'static [McpFile],
+    pub(super) user_mcp: &'static [McpFile],
+    pub(super) http_secrets: HttpSecrets,
+    /// Whether the user has told it to trust a project, without which it starts no server.
+    pub(super) trusts: fn(&Path) -> bool,
+    /// Keeps those of a trusted project's servers that the user has yet to approve one by one.
+    pub(super) keep_unapproved: fn(&Path, &mut Vec<&str>),
+    /// Something in a project that it will make nothing of, for `doctor` to point out.
+    pub pitfall: fn(&Path) -> Option<Notice>,
+}
+
+/// An MCP file. Where there are several names for it, the first that exists is used.
+pub type McpFile = (Dialect, &'static [&'static str]);
+
+/// The ways in which hosts differ when they read a skills folder.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Habits {
+    pub clash: Clash,
+    /// How many folders may lie between a root and a skill.
+    pub groups: usize,
+    pub skips_links: bool,
+    pub loads_hidden: bool,
+    pub loads_bare_files: bool,
+}
+
+impl Habits {
+    pub(super) const USUAL: Self = Self {
+        clash: Clash::FirstWins,
+        groups: 0,
+        skips_links: false,
+        loads_hidden: false,
+        loads_bare_files: false,
+    };
+    pub(super) const RECURSIVE: Self = Self { groups: MAX_DEPTH, ..Self::USUAL };
+}
+
+/// What happens when two roots have a skill of one name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Clash {
+    #[default]
+    FirstWins,
+    FirstWinsIgnoringCase,
+    BothLoad,
+}
+
+/// What makes some host pass over a skill without a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    ByteOrderMark,
+    LooseYaml,
+    LongDescription,
+    NoName,
+    NoDescription,
+    LinkedFile,
+    LinkedFolder,
+    HiddenFolder,
+}
+
+/// Where a host gets the variables in an HTTP server's URL and headers.
+#[derive(Clone, Copy, Debug)]
+pub enum HttpSecrets {
+    Environment,
+    /// It asks for each value, and keeps it in its own secret storage.
+    Asked,
+    /// It runs `skillpm headers` for those in headers.
+    HeadersHelper,
+}
+
+impl Host {
+    /// A host that has these two skills folders and no other behaviour.
+    pub(super) const fn new(
+        id: &'static str,
+        name: &'static str,
+        project_folder: &'static str,
+        user_folder: &'static str,
+    ) -> Self {
+        Self {
+            id,
+            name,
+            alias: "",
+            program: id,
+            traces: &[],
+            project_folder,
+            user_folder,
+            loads: &[],
+            habits: Habits::USUAL,
+            refuses: &[],
+            project_mcp: &[],
+            user_mcp: &[],
+            http_secrets: HttpSecrets::Environment,
+            trusts: |_| true,
+            keep_unapproved: |_, servers| servers.clear(),
+            pitfall: |_| None,
+        }
+    }
+
+    /// The folder that skillpm installs into for this host, relative to the project or absolute.
+    pub fn folder(&self, scope: Scope) -> Option<PathBuf> {
+        expand(if scope == Scope::Project { self.project_folder } else { self.user_folder })
+    }
+
+    pub(super) fn mcp_files(&self, scope: Scope) -> &'static [McpFile] {
+        if scope == Scope::Project { self.project_mcp } else { self.user_mcp }
+    }
+
+    /// Every folder that the host loads skills from in `project`. The first of a name wins.
+    pub fn roots(&self, project: &Project) -> Vec<PathBuf> {
+        let own = [self.project_folder, self.user_folder];
+        let templates = if self.loads.is_empty() { &own } else { self.loads };
+        let paths = templates.iter().filter_map(|template| expand(template));
+        let paths = paths.filter(|path| project.scope == Scope::Project || path.is_absolute());
+        paths.map(|path| project.root.join(path)).collect()
+    }
+
+    /// The server's variables that reach it only if they are in the host's own environment.
+    pub fn needs_exported(
+        &self,
+        server: &Server,
+        scope: Scope,
+        launch: Launch,
+    ) -> BTreeSet<VarName> {
+        let Some((dialect, _)) = self.mcp_files(scope).first() else { return BTreeSet::new() };
+        let has_launcher = launch != Launch::Plain;
+        match (server, self.http_secrets) {
+            _ if scope == Scope::Project && dialect.launcher == Launcher::OnlyForUser => [].into(),
+            (Server::Stdio { .. }, _) if has_launcher => [].into(),
+            (Server::Http { .. }, HttpSecrets::Asked) => [].into(),
+            (Server::Http { url, .. }, HttpSecrets::HeadersHelper) if has_launcher => {
+                url.variables().into_iter().collect()
+            }
+            _ => server.variables(),
+        }
+    }
+
+    /// Those of `servers` that the host will not start in `root` until the user says so.
+    pub fn awaiting_approval<'a>(&self, root: &Path, servers: &[&'a str]) -> Vec<&'a str> {
+        let mut waiting = servers.to_vec();
+        if (self.trusts)(root) {
+            (self.keep_unapproved)(root, &mut waiting);
+        }
+        waiting
+    }
+
+    pub(super) fn leaves_traces_in(&self, project: &Project) -> bool {
+        let Some(folder) = self.folder(project.scope) else { return false };
+        // Many hosts share `.agents`, so that folder is a sign of none of them.
+        let has_own_folder = folder.parent().is_some_and(|own| {
+            !own.ends_with(".agents") && !own.ends_with("agents") && project.root.join(own).is_dir()
+        });
+        match project.scope {
+            Scope::User => {
+                let mut files = self.user_mcp.iter().flat_map(|(_, names)| *names);
+                has_own_folder || files.any(|name| expand(name).is_some_and(|file| file.exists()))
+            }
+            _ if self.traces.is_empty() => has_own_folder && self.project_folder.starts_with('.'),
+            _ => self.traces.iter().any(|trace| project.root.join(trace).exists()),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use super::*;
+
+const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
+
+#[rustfmt::skip]
+pub const HOST: Host = Host {
+    traces: &[".codex"],
+    loads: &[".agents/skills", ".codex/skills", "~/.agents/skills", "${CODEX_HOME:-~/.codex}/skills"],
+    habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
+    refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
+    project_mcp: &[(DIALECT, &[".codex/config.toml"])],
+    user_mcp: &[(DIALECT, &[CONFIG])],
+    trusts: |root| {
+        let projects = &settings(root, CONFIG)["projects"];
+        root.ancestors().any(|dir| projects[&*dir.to_string_lossy()]["trust_level"] == "trusted")
+    },
+    ..Host::new("codex", "Codex", ".agents/skills", "~/.agents/skills")
+};
+
+/// Codex expands nothing. It takes the names of variables in fields of their own.
+const DIALECT: Dialect = &Spelling {
+    syntax: Syntax::Toml,
+    key: "mcp_servers",
+    expands_everywhere: false,
+    stdio: |it| json!({ "command": it.command, "args": it.args, "env_vars": it.variables }),
+    http,
+    ..Spelling::new("codex")
+};
+
+fn http(server: &Http) -> Result<Value, &'static str> {
+    let mut entry =
+        json!({ "url": server.url, "bearer_token_env_var": null, "env_http_headers": {} });
+    for (key, value) in server.templates {
+        if key.eq_ignore_ascii_case("authorization")
+            && let Some(name) = value.variable_after("Bearer ")
+        {
+            entry["bearer_token_env_var"] = json!(name);
+        } else if let Some(name) = value.variable_after("") {
+            entry["env_http_headers"][key] = json!(name);
+        } else if value.variables().is_empty() {
+            entry["http_headers"][key] = json!(value);
+        } else {
+            return Err("the host takes a variable only as a whole header or a bearer token");
+        }
+    }
+    Ok(entry)
+}

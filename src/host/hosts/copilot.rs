@@ -1,0 +1,28 @@
+use super::*;
+use crate::model::Notice;
+
+const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
+
+#[rustfmt::skip]
+pub const HOST: Host = Host {
+    alias: "copilot",
+    program: "copilot",
+    traces: &[".github/copilot-instructions.md", ".github/mcp.json", ".copilot"],
+    loads: &[".github/skills", ".agents/skills", ".claude/skills", USER_SKILLS, "${COPILOT_HOME:-~/.agents}/skills"],
+    habits: Habits::RECURSIVE,
+    refuses: &[LooseYaml, LongDescription, HiddenFolder],
+    project_mcp: &[(claude_code::DIALECT, &[".mcp.json", ".github/mcp.json"])],
+    user_mcp: &[(claude_code::DIALECT, &["${COPILOT_HOME:-~/.copilot}/mcp-config.json"])],
+    trusts: |root| {
+        let config = settings(root, "${COPILOT_HOME:-~/.copilot}/config.json");
+        root.ancestors().any(|dir| lists(&config["trustedFolders"], &dir.to_string_lossy()))
+    },
+    pitfall,
+    ..Host::new("github-copilot", "GitHub Copilot", ".agents/skills", USER_SKILLS)
+};
+
+fn pitfall(root: &Path) -> Option<Notice> {
+    let has_both = root.join(".mcp.json").exists() && root.join(".github/mcp.json").exists();
+    let notice = Notice::new("Copilot CLI ignores `.github/mcp.json` while there is a `.mcp.json`");
+    has_both.then(|| notice.hint("move its servers into `.mcp.json`"))
+}

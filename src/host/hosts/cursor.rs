@@ -1,0 +1,22 @@
+use super::*;
+
+#[rustfmt::skip]
+pub const HOST: Host = Host {
+    traces: &[".cursor", ".cursorrules"],
+    loads: &[
+        ".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills",
+        "~/.agents/skills", "~/.cursor/skills", "~/.claude/skills", "~/.codex/skills",
+    ],
+    habits: Habits::RECURSIVE,
+    project_mcp: &[(DIALECT, &[".cursor/mcp.json"])],
+    user_mcp: &[(DIALECT, &["~/.cursor/mcp.json"])],
+    ..Host::new("cursor", "Cursor", ".agents/skills", "~/.cursor/skills")
+};
+
+const DIALECT: Dialect = &Spelling {
+    reference: "${env:NAME}",
+    launcher: Launcher::InWorkspace,
+    stdio: vscode::DIALECT.stdio,
+    http: |it| Ok(json!({ "url": it.url, "headers": it.headers })),
+    ..Spelling::new("cursor")
+};

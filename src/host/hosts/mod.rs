@@ -1,0 +1,89 @@
+//! The hosts. One that has only skills folders is a row of `folders.txt`. One with behaviour has a
+//! file here, which holds all that is known about it, and a place in [`WITH_BEHAVIOUR`].
+
+mod btw;
+mod claude_code;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini_cli;
+mod openagentd;
+mod opencode;
+mod opensquad;
+mod squad;
+mod vscode;
+mod windsurf;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, json};
+
+use super::dialect::{Dialect, Http, Launcher, Spelling, Syntax};
+use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
+use super::places::{lists, settings};
+
+#[rustfmt::skip]
+const WITH_BEHAVIOUR: &[Host] = &[
+    btw::HOST, claude_code::HOST, codex::HOST, copilot::HOST, cursor::HOST, gemini_cli::HOST,
+    openagentd::HOST, opencode::HOST, opensquad::HOST, squad::HOST, vscode::HOST, windsurf::HOST,
+];
+
+/// Every host, in order of id.
+pub static HOSTS: LazyLock<Vec<Host>> = LazyLock::new(|| {
+    let mut hosts = WITH_BEHAVIOUR.to_vec();
+    for row in include_str!("folders.txt").lines().filter(|line| !line.starts_with('#')) {
+        let mut cells = row.split('|').map(str::trim);
+        let [id, name, project, user, alias] = [(); 5].map(|()| cells.next().unwrap_or(""));
+        hosts.push(Host { alias, ..Host::new(id, name, project, user) });
+    }
+    hosts.sort_by_key(|host| host.id);
+    hosts
+});
+
+/// The record names the dialect of each file, so that it can be cleaned after its host is dropped.
+impl<'de> Deserialize<'de> for Dialect {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(from)?;
+        let known = dialects().find(|dialect| dialect.name == name);
+        known.ok_or_else(|| de::Error::custom(format!("unknown dialect `{name}`")))
+    }
+}
+
+pub fn dialects() -> impl Iterator<Item = Dialect> {
+    let files = WITH_BEHAVIOUR.iter().flat_map(|host| host.project_mcp.iter().chain(host.user_mcp));
+    files.map(|(dialect, _)| *dialect)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::places::expand;
+    use crate::project::Scope;
+
+    #[test]
+    fn every_row_of_the_table_is_a_host_with_its_own_id() {
+        assert!(HOSTS.iter().all(|host| !host.project_folder.is_empty()));
+        assert!(HOSTS.is_sorted_by(|a, b| a.id < b.id));
+    }
+
+    #[test]
+    fn a_host_loads_the_folders_that_it_is_installed_to() {
+        for host in HOSTS.iter().filter(|host| !host.loads.is_empty()) {
+            let roots = Vec::from_iter(host.loads.iter().filter_map(|root| expand(root)));
+            let mut folders =
+                [Scope::Project, Scope::User].into_iter().filter_map(|s| host.folder(s));
+            assert!(folders.all(|folder| roots.contains(&folder)), "{}", host.id);
+        }
+    }
+
+    #[test]
+    fn the_dialects_that_records_name_are_still_read() {
+        let names = "claude opensquad codex gemini opencode cursor vscode windsurf openagentd";
+        for name in names.split(' ') {
+            let dialect: Dialect = serde_json::from_value(json!(name)).unwrap();
+            assert_eq!(json!(dialect), name);
+        }
+    }
+}

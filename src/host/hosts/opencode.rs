@@ -1,0 +1,35 @@
+use super::*;
+
+const USER_SKILLS: &str = "${XDG_CONFIG_HOME:-~/.config}/opencode/skills";
+
+#[rustfmt::skip]
+pub const HOST: Host = Host {
+    traces: &[".opencode", "opencode.json", "opencode.jsonc"],
+    loads: &[
+        "~/.opencode/skills", ".opencode/skills", ".opencode/skill", "${OPENCODE_CONFIG_DIR}/skills",
+        USER_SKILLS, ".agents/skills", "~/.agents/skills", ".claude/skills", "~/.claude/skills",
+    ],
+    habits: Habits { loads_hidden: true, ..Habits::RECURSIVE },
+    refuses: &[NoName],
+    project_mcp: &[(DIALECT, &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"])],
+    user_mcp: &[(DIALECT, &[
+        "${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.json",
+        "${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.jsonc",
+    ])],
+    ..Host::new("opencode", "OpenCode", ".agents/skills", USER_SKILLS)
+};
+
+/// OpenCode 2 has its servers under `mcp.servers`, beside `mcp.timeout`.
+const DIALECT: Dialect = &Spelling {
+    key: "mcp",
+    inner_key: Some("servers"),
+    allows_name: |name| !matches!(name, "servers" | "timeout"),
+    reference: "{env:NAME}",
+    inherits_environment: true,
+    stdio: |it| {
+        let command = [std::slice::from_ref(it.command), it.args].concat();
+        json!({ "type": "local", "command": command, "environment": it.env })
+    },
+    http: |it| Ok(json!({ "type": "remote", "url": it.url, "headers": it.headers })),
+    ..Spelling::new("opencode")
+};
