@@ -34,7 +34,9 @@ pub fn locate(dir: &Path, path: &str) -> Result<PathBuf> {
 pub fn others(dir: &Path) -> Result<Vec<String>> {
     let tree = DirTree::new(dir.to_owned());
     let (mut files, mut pending) = (Vec::new(), vec![(String::new(), 1)]);
-    while let Some((prefix, level)) = pending.pop().filter(|_| files.len() < MAX_FILES) {
+    while files.len() < MAX_FILES
+        && let Some((prefix, level)) = pending.pop()
+    {
         for (name, node) in tree.list(&prefix)? {
             let path = format!("{prefix}{name}");
             if node == Node::Folder && level < MAX_DEPTH {

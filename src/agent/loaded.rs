@@ -134,10 +134,8 @@ impl Skill {
 
     /// The folder's name for a SKILL.md, and the stem for any other file.
     pub(crate) fn name_at(file: &Path) -> String {
-        let name = match file.ends_with(SKILL_FILE) {
-            true => file.parent().and_then(Path::file_name),
-            false => file.file_stem(),
-        };
+        let folder = file.parent().and_then(Path::file_name);
+        let name = if file.ends_with(SKILL_FILE) { folder } else { file.file_stem() };
         name.unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -157,8 +155,10 @@ impl Skill {
 
     /// Its own folder, for what a bare file or a text cannot have.
     pub(crate) fn folder(&self) -> Result<&Path> {
-        let own = self.dir().filter(|_| self.file().is_some_and(|file| file.ends_with(SKILL_FILE)));
-        own.ok_or_else(|| Error::new(format!("`{}` has no folder of its own", self.name)))
+        match (self.dir(), self.file()) {
+            (Some(dir), Some(file)) if file.ends_with(SKILL_FILE) => Ok(dir),
+            _ => Err(Error::new(format!("`{}` has no folder of its own", self.name))),
+        }
     }
 
     /// One of Squad's fields, which a skill that keeps to the standard puts under `metadata`.
@@ -190,17 +190,6 @@ fn usable(bytes: &[u8]) -> Result<Document> {
     if !document.has_frontmatter && document.body.trim().is_empty() {
         return Err(Error::new("it is empty"));
     }
-    if is_unclosed(&document) {
-        return Err(unclosed());
-    }
+    document.check_closed()?;
     Ok(document)
-}
-
-pub fn is_unclosed(document: &Document) -> bool {
-    let first = || document.body.lines().map(str::trim_end).find(|line| !line.is_empty());
-    !document.has_frontmatter && first() == Some("---")
-}
-
-pub fn unclosed() -> Error {
-    Error::new("its frontmatter is never closed").hint("end it with a line that holds only `---`")
 }

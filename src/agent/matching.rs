@@ -1,5 +1,6 @@
 //! Which skills fit a task, by Squad's rules.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -27,29 +28,29 @@ pub struct Matches {
 pub fn matches(registry: &Registry, task: &str, role: Option<&str>) -> Matches {
     let (task, role) = (task.to_lowercase(), role.map(|role| role.trim().to_lowercase()));
     let scored = registry.iter().filter_map(|skill| score(skill, &task, role.as_deref()));
-    let mut skills = Vec::from_iter(scored);
-    skills.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Matches { skills }
+    Matches { skills: scored.sorted_by(|a, b| b.score.total_cmp(&a.score)).collect() }
 }
 
 /// `task` and `role` are in lower case.
 fn score(skill: &Skill, task: &str, role: Option<&str>) -> Option<Match> {
     let lowered = |key| yaml::texts(skill.squad_field(key)).into_iter().map(|t| t.to_lowercase());
-    let mut hits = Vec::new();
-    for trigger in lowered("triggers") {
-        if task.contains(&trigger) && !hits.contains(&trigger) {
-            hits.push(trigger);
-        }
-    }
-    let role = role.filter(|role| lowered("roles").any(|known| known == *role));
+    let hits = lowered("triggers").filter(|trigger| task.contains(trigger)).unique().collect_vec();
     // Counted in tenths, so that sums are exact.
-    let tenths: u8 = [0, 5, 7][hits.len().min(2)] + if role.is_some() { 3 } else { 0 };
-    let by_triggers = (!hits.is_empty()).then(|| format!("triggers: {}", hits.join(", ")));
-    let reasons = by_triggers.into_iter().chain(role.map(|role| format!("role: {role}")));
+    let (mut tenths, mut reasons) = (0_u8, Vec::new());
+    if !hits.is_empty() {
+        tenths += if hits.len() == 1 { 5 } else { 7 };
+        reasons.push(format!("triggers: {}", hits.join(", ")));
+    }
+    if let Some(role) = role
+        && lowered("roles").any(|known| known == role)
+    {
+        tenths += 3;
+        reasons.push(format!("role: {role}"));
+    }
     (tenths > 0).then(|| Match {
         name: skill.name().to_owned(),
         score: f64::from(tenths) / 10.0,
-        reason: Vec::from_iter(reasons).join("; "),
+        reason: reasons.join("; "),
         description: skill.description().map(str::to_owned),
         domain: yaml::text(skill.squad_field("domain")),
         confidence: Confidence::of(skill),

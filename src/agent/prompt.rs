@@ -9,9 +9,12 @@ pub fn instructions(skills: &[&Skill]) -> String {
     if skills.is_empty() {
         return String::new();
     }
-    let section = |skill: &&Skill| format!("## {}\n{}", skill.title(), skill.body());
-    let sections = skills.iter().map(|skill| format!("\n{}\n", section(skill).trim_end()));
-    format!("{MARKER}\n{}", String::from_iter(sections))
+    let mut text = format!("{MARKER}\n");
+    for skill in skills {
+        text += format!("\n## {}\n{}", skill.title(), skill.body()).trim_end();
+        text.push('\n');
+    }
+    text
 }
 
 /// An agent's file, followed by its skills.

@@ -36,16 +36,16 @@ impl Query {
         }
         let names = [name, skill.name.as_deref().unwrap_or(name)].map(str::to_lowercase);
         let description = skill.description.as_deref().unwrap_or_default().to_lowercase();
-        let weigh = |word: &String| {
-            let in_name = names.iter().map(|name| closeness(word, name)).max();
-            let in_category = categories.iter().map(|category| closeness(word, category)).max();
-            let places =
-                [(in_name, 25), (in_category, 5), (Some(closeness(word, &description)), 1)];
-            places.into_iter().map(|(found, weight)| found.unwrap_or(0) * weight).sum::<usize>()
-        };
-        let weights = Vec::from_iter(self.words.iter().map(weigh).filter(|weight| *weight > 0));
-        (self.words.is_empty() || !weights.is_empty())
-            .then(|| (weights.len(), weights.iter().sum()))
+        let (mut words_found, mut weight) = (0, 0);
+        for word in &self.words {
+            let best = |texts: &[String]| {
+                texts.iter().map(|text| closeness(word, text)).fold(0, usize::max)
+            };
+            let own = 25 * best(&names) + 5 * best(&categories) + closeness(word, &description);
+            words_found += usize::from(own > 0);
+            weight += own;
+        }
+        (self.words.is_empty() || words_found > 0).then_some((words_found, weight))
     }
 }
 

@@ -141,13 +141,11 @@ impl Registry {
     /// # Ok::<(), skillpm::Error>(())
     /// ```
     pub fn add(&mut self, skill: Skill) -> Option<Skill> {
-        match self.places.get(skill.name()) {
-            Some(at) => Some(std::mem::replace(&mut self.skills[*at], skill)),
-            None => {
-                self.push(skill);
-                None
-            }
+        if let Some(at) = self.places.get(skill.name()) {
+            return Some(std::mem::replace(&mut self.skills[*at], skill));
         }
+        self.push(skill);
+        None
     }
 
     /// The skill with this [name](Skill::name), or else the first with this [title](Skill::title).
@@ -199,8 +197,10 @@ impl Registry {
     /// If there is no such skill. For one that exists but is broken, the error says why.
     pub fn invoke(&self, name: &str) -> Result<String> {
         let skill = self.find(name)?;
-        let more = self.hook.as_ref().and_then(|hook| hook(skill)).filter(|text| !text.is_empty());
-        Ok(skill.instructions() + &more.map(|text| format!("\n\n{text}")).unwrap_or_default())
+        match self.hook.as_ref().and_then(|hook| hook(skill)) {
+            Some(more) if !more.is_empty() => Ok(format!("{}\n\n{more}", skill.instructions())),
+            _ => Ok(skill.instructions()),
+        }
     }
 
     /// The skill in the folder of this name, whatever any frontmatter says.

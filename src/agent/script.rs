@@ -2,12 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::{Captures, Regex};
 
 use super::{Skill, contents};
 use crate::model::{Error, Result, list};
 use crate::skill::Script;
 
 const SKILL_PATH: &str = "skill_path";
+
+/// A `{name}`, whose group is the name. `${NAME}` is a variable, and matches with no group.
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{|\{([A-Za-z_][A-Za-z0-9_-]*)\}").expect("valid"));
 
 /// A skill's `script` block, and where its file really is.
 pub fn of(skill: &Skill) -> Result<(&Script, PathBuf)> {
@@ -39,10 +47,10 @@ impl Invocation {
                 "has `{word}`, which needs a shell; move that into the script"
             ));
         }
-        if shell_code(&words).is_some_and(|code| !placeholders(code).is_empty()) {
+        if shell_code(&words).is_some_and(|code| placeholders(code).count() > 0) {
             return refuse("puts a value into a shell's code; pass it as an argument instead");
         }
-        if inline_code(&words).is_some_and(|code| !placeholders(code).is_empty()) {
+        if inline_code(&words).is_some_and(|code| placeholders(code).count() > 0) {
             return refuse("puts a value into a program's code; pass it as an argument instead");
         }
         Ok(Self(words))
@@ -60,41 +68,33 @@ impl Invocation {
     pub fn fill(&self, dir: &Path, values: &BTreeMap<String, String>) -> Result<Vec<String>> {
         let mut wanted = BTreeSet::from_iter(self.0.iter().flat_map(|word| placeholders(word)));
         wanted.remove(SKILL_PATH);
-        if let Some(unknown) = values.keys().find(|name| !wanted.contains(*name)) {
+        if let Some(unknown) = values.keys().find(|name| !wanted.contains(name.as_str())) {
             let known = if wanted.is_empty() { "no values".to_owned() } else { list(&wanted) };
             return Err(Error::new(format!("`--set` cannot give `{unknown}`"))
                 .hint(format!("`script.invoke` takes {known}")));
         }
-        wanted.retain(|name| !values.contains_key(name));
+        wanted.retain(|name| !values.contains_key(*name));
         if !wanted.is_empty() {
-            let flags = Vec::from_iter(wanted.iter().map(|name| format!("--set {name}=VALUE")));
+            let flags = wanted.iter().map(|name| format!("--set {name}=VALUE")).join(" ");
             return Err(Error::new(format!("`script.invoke` also needs {}", list(&wanted)))
-                .hint(format!("add `{}`", flags.join(" "))));
+                .hint(format!("add `{flags}`")));
         }
-        let value =
-            |name: &str| values.get(name).cloned().unwrap_or_else(|| dir.display().to_string());
-        Ok(self.0.iter().map(|word| render(word, value)).collect())
+        // Each word is filled in one pass, so that a value is never read as a placeholder.
+        let value = |found: &Captures| match found.get(1) {
+            Some(name) => values.get(name.as_str()).cloned().unwrap_or(dir.display().to_string()),
+            None => found[0].to_owned(),
+        };
+        Ok(self.0.iter().map(|word| PLACEHOLDER.replace_all(word, value).into_owned()).collect())
     }
 }
 
 /// The first word that starts with an unquoted `<`, `>` or `2>`.
 fn redirection(template: &str) -> Option<&str> {
-    let (mut quote, mut is_escaped, mut starts_word) = (None, false, true);
-    for (at, c) in template.char_indices() {
-        let rest = &template[at..];
-        if starts_word && ["<", ">", "1>", "2>", "&>"].iter().any(|sign| rest.starts_with(sign)) {
-            return rest.split_whitespace().next();
-        }
-        starts_word = c.is_whitespace() && quote.is_none() && !is_escaped;
-        match c {
-            _ if is_escaped => is_escaped = false,
-            '\\' if quote != Some('\'') => is_escaped = true,
-            '"' | '\'' if quote.is_none() => quote = Some(c),
-            _ if quote == Some(c) => quote = None,
-            _ => {}
-        }
-    }
-    None
+    // Words are as a shell splits them: quotes and backslashes hold spaces.
+    let word = Regex::new(r#"(?s)(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"#).expect("valid");
+    let redirects =
+        |word: &&str| ["<", ">", "1>", "2>", "&>"].iter().any(|it| word.starts_with(it));
+    word.find_iter(template).map(|word| word.as_str()).find(redirects)?.split_whitespace().next()
 }
 
 /// The code that the command gives to `python -c` or `node -e`.
@@ -152,30 +152,8 @@ fn shell_code(words: &[String]) -> Option<&String> {
     after[options.position(is_c)?..].iter().find(|word| !word.starts_with('-'))
 }
 
-/// Replaces each `{name}` in one pass, so that a value is never read as a placeholder.
-fn render(word: &str, mut value: impl FnMut(&str) -> String) -> String {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    };
-    let (mut out, mut rest) = (String::new(), word);
-    while let Some((before, after)) = rest.split_once('{') {
-        let found =
-            after.split_once('}').filter(|(name, _)| is_name(name) && !before.ends_with('$'));
-        let (text, end) = found.map_or(("{".to_owned(), after), |(name, end)| (value(name), end));
-        out.extend([before, &text]);
-        rest = end;
-    }
-    out + rest
-}
-
-fn placeholders(word: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    render(word, |name| {
-        names.push(name.to_owned());
-        String::new()
-    });
-    names
+fn placeholders(word: &str) -> impl Iterator<Item = &str> {
+    PLACEHOLDER.captures_iter(word).filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 #[cfg(test)]

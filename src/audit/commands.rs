@@ -170,10 +170,10 @@ fn credential(line: &[u8], purpose: Use) -> Option<(Severity, String)> {
     let ((what, _), _) = CREDENTIALS.iter().zip(groups.iter().skip(1)).find(|it| it.1.is_some())?;
     let is_comment = [&b"#"[..], b"//"].iter().any(|mark| line.trim_ascii().starts_with(mark));
     // A script may keep the path in a variable, and read it anywhere.
-    Some(match purpose == Use::Run && !is_comment || READS.is_match(line) {
-        true => (Severity::Serious, format!("reads {what}")),
-        false => (Severity::Warning, format!("mentions {what}")),
-    })
+    if purpose == Use::Run && !is_comment || READS.is_match(line) {
+        return Some((Severity::Serious, format!("reads {what}")));
+    }
+    Some((Severity::Warning, format!("mentions {what}")))
 }
 
 /// Lines with their numbers, each joined to those that continue it as they would in a shell.

@@ -4,9 +4,23 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use strum::{EnumIter, IntoStaticStr};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    JsonSchema,
+    IntoStaticStr,
+    EnumIter,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Rule {
     HiddenUnicode,
     DownloadAndRun,
@@ -17,24 +31,8 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub const ALL: [Self; 6] = [
-        Self::HiddenUnicode,
-        Self::DownloadAndRun,
-        Self::CredentialFile,
-        Self::EmbeddedSecret,
-        Self::UnpinnedServer,
-        Self::FalseLock,
-    ];
-
     pub fn id(self) -> &'static str {
-        match self {
-            Self::HiddenUnicode => "hidden-unicode",
-            Self::DownloadAndRun => "download-and-run",
-            Self::CredentialFile => "credential-file",
-            Self::EmbeddedSecret => "embedded-secret",
-            Self::UnpinnedServer => "unpinned-server",
-            Self::FalseLock => "false-lock",
-        }
+        self.into()
     }
 
     pub fn summary(self) -> &'static str {
@@ -97,10 +95,6 @@ pub(super) struct Hit {
 }
 
 impl Hit {
-    pub fn kind(&self) -> (Rule, Severity) {
-        (self.rule, self.severity)
-    }
-
     pub fn in_file(self, file: &str) -> Finding {
         let Self { line, rule, severity, message } = self;
         Finding { file: file.to_owned(), line, rule, severity, message }

@@ -12,8 +12,6 @@ mod tests;
 mod unicode;
 pub mod upstream;
 
-use std::borrow::Cow;
-
 pub use finding::{Finding, Rule, Severity};
 pub use secrets::redact;
 pub use servers::{of_manifest, of_servers};
@@ -46,7 +44,9 @@ pub fn scan(files: &Files, capabilities: &Capabilities) -> Result<Vec<Finding>> 
         for (field, command) in declared_commands(capabilities) {
             for hit in hits(&command, Use::Run) {
                 let is_known = |known: &Finding| {
-                    known.file == SKILL_FILE && (known.rule, known.severity) == hit.kind()
+                    known.file == SKILL_FILE
+                        && known.rule == hit.rule
+                        && known.severity == hit.severity
                 };
                 if !findings.iter().any(is_known) {
                     findings.push(Hit { line: line_of(file, field)?, ..hit }.in_file(SKILL_FILE));
@@ -89,8 +89,8 @@ fn few(hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
 }
 
 /// What the frontmatter has a host run, each with its field.
-fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
-    let servers = it.mcp.values().map(|server| ("mcp", server.to_string().into()));
+fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, String)> {
+    let servers = it.mcp.values().map(|server| ("mcp", server.to_string()));
     let hooks = it.hooks.values().map(|hook| ("hooks", hook.into()));
     servers.chain(hooks).chain(it.run.iter().map(|command| ("script", command.into())))
 }

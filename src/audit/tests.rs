@@ -3,7 +3,7 @@
 use super::*;
 
 fn found(text: &str, purpose: Use) -> Vec<(Rule, Severity)> {
-    hits(text, purpose).iter().map(Hit::kind).collect()
+    hits(text, purpose).iter().map(|hit| (hit.rule, hit.severity)).collect()
 }
 
 #[track_caller]

@@ -29,10 +29,8 @@ fn is_invisible(c: char) -> bool {
 
 /// The text without what cannot be seen, which could otherwise split a word that a pattern needs.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    match !text.is_ascii() && text.contains(is_invisible) {
-        true => text.replace(is_invisible, "").into(),
-        false => text.into(),
-    }
+    let has_any = !text.is_ascii() && text.contains(is_invisible);
+    if has_any { text.replace(is_invisible, "").into() } else { text.into() }
 }
 
 pub fn find(text: &str) -> impl Iterator<Item = Hit> {

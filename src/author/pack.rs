@@ -7,7 +7,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
 use crate::model::{Error, Notice, Result, SkillName, Subdir};
-use crate::skill::{DirTree, File, Files, Outline, holds_secrets};
+use crate::skill::{DirTree, Files, Outline, holds_secrets};
 use crate::sys::fs::{self, Mode};
 
 /// The archive's comment, by which a later `pack` knows that it may replace the file.
@@ -18,28 +18,29 @@ const MARK: &str = "Packed by skillpm";
 pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<Notice>)> {
     let tree = DirTree::new(dir.to_owned());
     let outline = Outline::of(&tree, &Subdir::default())?;
-    // Packing from inside the skill must not pack the last archive.
-    let is_archive = |file: &&File| {
-        let path = file.path.under(dir);
-        fs::real_path(&path).ok() == fs::real_path(output).ok()
-            || (file.path.as_str().ends_with(".zip") && is_ours(&path))
-    };
-    let files = outline.read(&tree, Ok)?;
-    // A link is packed as a copy, so what it leads to counts as well as its name.
-    let is_secret = |file: &&File| {
-        let real = fs::real_path(&file.path.under(dir));
-        holds_secrets(file.path.as_str())
-            || real
-                .is_ok_and(|real| holds_secrets(&fs::relative(&real, real.parent().unwrap_or(dir))))
-    };
-    let (secret, kept): (Vec<&File>, Vec<&File>) =
-        files.iter().filter(|file| !is_archive(file)).partition(is_secret);
+    let (mut kept, mut notes) = (Vec::new(), Vec::new());
     // The outline passes over a `.env` in silence, as litter.
-    let dotenv = dir.join(".env").is_file().then_some(".env");
-    let secret = dotenv.into_iter().chain(secret.iter().map(|file| file.path.as_str()));
-    let mut notes = Vec::from_iter(secret.map(|path| format!("`{path}` may hold secrets")));
-    notes.extend(outline.skipped.iter().map(ToString::to_string));
-    let files = Files::new(kept.into_iter().cloned().collect())?;
+    if dir.join(".env").is_file() {
+        notes.push("`.env` may hold secrets".to_owned());
+    }
+    let real_output = fs::real_path(output)?;
+    for file in outline.read(&tree, Ok)?.iter() {
+        let (path, real) = (file.path.as_str(), fs::real_path(&file.path.under(dir))?);
+        // Packing from inside the skill must not pack the last archive.
+        if real == real_output || path.ends_with(".zip") && is_ours(&real) {
+            continue;
+        }
+        // A link is packed as a copy, so what it leads to counts as well as its name.
+        if holds_secrets(path)
+            || holds_secrets(&real.file_name().unwrap_or_default().to_string_lossy())
+        {
+            notes.push(format!("`{path}` may hold secrets"));
+        } else {
+            kept.push(file.clone());
+        }
+    }
+    notes.extend(outline.skipped);
+    let files = Files::new(kept)?;
     let mut archive = fs::temp_file(output.parent().unwrap_or(output), Mode::Plain)?;
     write(&files, name, &mut archive)
         .map_err(|why| Error::new(format!("could not write `{}`: {why}", output.display())))?;

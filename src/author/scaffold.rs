@@ -57,10 +57,10 @@ impl Blueprint {
         for folder in &self.folders {
             // Git keeps no empty folder.
             if !files.iter().any(|file| file.path.as_str().starts_with(folder)) {
-                files.push(text_file(&format!("{folder}/.gitkeep"), String::new())?);
+                files.push(File::text(&format!("{folder}/.gitkeep"), String::new())?);
             }
         }
-        files.push(text_file(SKILL_FILE, format!("---\n{header}---\n\n{body}"))?);
+        files.push(File::text(SKILL_FILE, format!("---\n{header}---\n\n{body}"))?);
         Files::new(files)
     }
 }
@@ -80,10 +80,6 @@ fn starter(runtime: Runtime) -> (&'static str, &'static str) {
     }
 }
 
-pub fn text_file(path: &str, text: String) -> Result<File> {
-    File::new(path.parse()?, false, text.into_bytes().into())
-}
-
 /// The two lines that every skill needs, if they would be valid.
 pub fn header(name: &SkillName, description: &str) -> Result<String> {
     let description = description.trim();
@@ -91,9 +87,8 @@ pub fn header(name: &SkillName, description: &str) -> Result<String> {
         return Err(Error::new(fault));
     }
     if description.is_empty() {
-        return Err(
-            Error::new("the description is empty").hint("say what the skill does, and when")
-        );
+        let hint = "say what the skill does, and when";
+        return Err(Error::new("the description is empty").hint(hint));
     }
     Ok(format!("name: {}\ndescription: {}\n", scalar(name.as_str()), scalar(description)))
 }

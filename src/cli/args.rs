@@ -1,33 +1,17 @@
 //! The options that every command takes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::ColorChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ColorChoice, Parser};
 
-use super::Ui;
-use super::commands::Command;
+use super::terminal::Verbosity;
+use super::ui::Ui;
 use crate::model::{Error, Result};
 use crate::ops::Context;
 use crate::project::Project;
 use crate::source::Network;
-use crate::sys::fs;
-
-/// A package manager for AI agent skills
-#[derive(Parser)]
-#[command(
-    name = "skillpm",
-    bin_name = "skillpm",
-    version,
-    max_term_width = 80,
-    arg_required_else_help = true
-)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    #[command(flatten)]
-    pub global: Global,
-}
+use crate::sys::{env, fs};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -59,6 +43,22 @@ pub struct Global {
 }
 
 impl Global {
+    /// Sets up the output as these options ask.
+    pub fn ui(&self) -> Ui {
+        if self.color != ColorChoice::Auto || env::var("NO_COLOR").is_some() {
+            console::set_colors_enabled(self.color == ColorChoice::Always);
+            console::set_colors_enabled_stderr(self.color == ColorChoice::Always);
+        }
+        let verbosity = match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        };
+        let mut ui = Ui::new(verbosity);
+        (ui.is_json, ui.goes_ahead) = (self.json, self.yes);
+        ui
+    }
+
     /// What paths on the command line are relative to.
     pub fn cwd(&self) -> Result<PathBuf> {
         let dir = self.directory.as_deref().unwrap_or(".".as_ref());
@@ -78,11 +78,7 @@ impl Global {
         self.context_of(Project::at, ui)
     }
 
-    fn context_of(
-        &self,
-        find: fn(&std::path::Path) -> Result<Project>,
-        ui: &Ui,
-    ) -> Result<Context> {
+    fn context_of(&self, find: fn(&Path) -> Result<Project>, ui: &Ui) -> Result<Context> {
         Ok(Context {
             project: if self.global { Project::user()? } else { find(&self.cwd()?)? },
             network: if self.offline { Network::Offline } else { Network::Online },

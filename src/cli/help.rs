@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use clap::builder::StyledStr;
 use clap::{ColorChoice, Command, CommandFactory, FromArgMatches};
 use console::Term;
+use itertools::Itertools;
 
-use super::Cli;
+use super::commands::Cli;
 use super::line::Line;
 use super::ui::{self, Failure};
 use crate::model::Notice;
@@ -52,8 +53,7 @@ pub fn command() -> Command {
                 continue;
             };
             let rows = Line::from(about.to_string()).wrapped(width.saturating_sub(15).max(20), 0);
-            let about = Vec::from_iter(rows.iter().map(|row| row.render(false)))
-                .join(&format!("\n{:15}", ""));
+            let about = rows.iter().map(|row| row.render(false)).join(&format!("\n{:15}", ""));
             listing += &format!("  {literal}{name:<12}{literal:#} {about}\n");
             command = command.mut_subcommand(name, |it| {
                 it.after_help(format!("{header}Example:{header:#}\n  skillpm {example}"))
@@ -80,8 +80,7 @@ pub fn explain() -> Cli {
     matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
         if error.use_stderr() && words.iter().any(|word| word == "--json") {
             let text = error.render().to_string();
-            let message = text.lines().take_while(|line| !line.is_empty()).map(str::trim);
-            let message = Vec::from_iter(message).join(" ");
+            let message = text.lines().take_while(|line| !line.is_empty()).map(str::trim).join(" ");
             let notice = Notice::new(message.trim_start_matches("error: "));
             drop(io::stdout().write_all(ui::to_json(&Failure::of(&notice)).as_bytes()));
         }

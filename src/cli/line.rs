@@ -1,6 +1,9 @@
 //! A line of output. Text from a skill is data, so all text is made harmless on its way in.
 
+use std::sync::LazyLock;
+
 use console::{Style, Term};
+use regex::{Captures, Regex};
 
 use crate::model::{Difference, is_deceptive};
 
@@ -40,24 +43,18 @@ pub fn fitted(lines: impl IntoIterator<Item = Line>, window: &Term, has_colour: 
 
 /// Text that cannot drive a terminal or hide anything, with no URL's password in it.
 pub fn harmless(text: &str) -> String {
+    static LOGIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(://[^/ `":]*:)([^/ `"]*)@"#).expect("valid"));
+    let hide = |login: &Captures| {
+        let is_placeholder = login[2].starts_with("${");
+        format!("{}{}@", &login[1], if is_placeholder { &login[2] } else { "***" })
+    };
+    // Most output has no login in it, and is spared compiling the pattern.
+    let may_have_login = text.contains("://") && text.contains('@');
+    let text = if may_have_login { LOGIN.replace_all(text, hide) } else { text.into() };
     let mut safe = String::with_capacity(text.len());
-    for (index, part) in text.split("://").enumerate() {
-        let authority =
-            part.split(['/', ' ', '`', '"']).next().filter(|_| index > 0).unwrap_or_default();
-        let password = authority
-            .rsplit_once('@')
-            .and_then(|(user, _)| Some((user.find(':')? + 1, user.len())));
-        let password = password.filter(|(start, _)| !part[*start..].starts_with("${"));
-        let part = password.map_or(part.to_owned(), |(start, end)| {
-            format!("{}***{}", &part[..start], &part[end..])
-        });
-        safe += if index > 0 { "://" } else { "" };
-        for c in part.chars() {
-            match c != '\t' && is_deceptive(c) {
-                true => safe.extend(c.escape_default()),
-                false => safe.push(c),
-            }
-        }
+    for c in text.chars() {
+        if c != '\t' && is_deceptive(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
 }
@@ -125,17 +122,17 @@ impl Line {
 
     /// Breaks it at spaces, but not within backticks, so that a command can still be copied.
     pub(super) fn wrapped(self, width: usize, indent: usize) -> Vec<Self> {
-        let (mut words, mut is_quoted) = (vec![Self::new()], false);
+        let (mut words, mut word, mut is_quoted) = (Vec::new(), Self::new(), false);
         for (style, text) in &self.parts {
             for piece in text.split_inclusive(' ') {
                 is_quoted ^= piece.matches('`').count() % 2 == 1;
-                words
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.parts.push((style.clone(), piece.into())));
-                words.extend((piece.ends_with(' ') && !is_quoted).then(Self::new));
+                word.parts.push((style.clone(), piece.into()));
+                if piece.ends_with(' ') && !is_quoted {
+                    words.push(std::mem::take(&mut word));
+                }
             }
         }
+        words.push(word);
         let (mut lines, mut line, mut used) = (Vec::new(), Self::new(), 0);
         for word in words {
             let visible = console::measure_text_width(word.render(false).trim_end());
@@ -152,10 +149,9 @@ impl Line {
 
     fn trimmed(mut self) -> Self {
         while self.parts.pop_if(|(_, text)| text.trim_end().is_empty()).is_some() {}
-        self.parts
-            .last_mut()
-            .into_iter()
-            .for_each(|(_, text)| text.truncate(text.trim_end().len()));
+        if let Some((_, text)) = self.parts.last_mut() {
+            text.truncate(text.trim_end().len());
+        }
         self
     }
 

@@ -1,5 +1,7 @@
 //! Reports as Markdown, for a CI summary or a pull request. No text from a skill is markup in it.
 
+use itertools::Itertools;
+
 use super::line::harmless;
 use crate::audit::redact;
 use crate::model::count;
@@ -32,25 +34,17 @@ fn prose(text: &str) -> String {
 pub fn outdated(report: &OutdatedReport) -> String {
     let rows = Vec::from_iter(report.rows().filter(|row| row.status != Standing::Current));
     if rows.is_empty() {
-        return format!(
-            "## Skills\n\n{} checked, all up to date.\n",
-            count(report.skills.len(), "skill")
-        );
+        let checked = count(report.skills.len(), "skill");
+        return format!("## Skills\n\n{checked} checked, all up to date.\n");
     }
-    let mut out =
-        "## Skills\n\n| Skill | Locked | In range | Newest | Why |\n|---|---|---|---|---|\n"
-            .to_owned();
+    let mut out = "## Skills\n\n| Skill | Locked | In range | Newest | Why |\n".to_owned();
+    out += "|---|---|---|---|---|\n";
     for row in rows {
-        let labels = [&row.locked, &row.in_range, &row.newest]
-            .map(|label| label.as_ref().map(code).unwrap_or_default());
-        let cells = [code(&row.name)]
-            .into_iter()
-            .chain(labels)
-            .chain([prose(row.why.as_deref().unwrap_or_default())]);
-        out += &format!(
-            "| {} |\n",
-            Vec::from_iter(cells.map(|cell| cell.replace('|', "\\|"))).join(" | ")
-        );
+        let label = |label: &Option<String>| label.as_ref().map(code).unwrap_or_default();
+        let why = prose(row.why.as_deref().unwrap_or_default());
+        let cells =
+            [code(&row.name), label(&row.locked), label(&row.in_range), label(&row.newest), why];
+        out += &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
     }
     out
 }
@@ -70,13 +64,12 @@ pub fn update(report: &ChangeReport) -> String {
         out.extend(report.held.iter().map(skill));
         out.extend(report.held_packages.iter().map(package));
     }
-    let is_left = |row: &&SkillRow| row.change == Outcome::Unchanged;
-    let notes = report
-        .skills
-        .iter()
-        .filter(is_left)
-        .filter_map(|row| Some(format!("`{}`: {}", row.name, row.note.as_ref()?)));
-    let notes = String::from_iter(notes.map(|note| format!("- {}\n", prose(&note))));
+    let mut notes = String::new();
+    for row in report.skills.iter().filter(|row| row.change == Outcome::Unchanged) {
+        if let Some(note) = &row.note {
+            notes += &format!("- {}\n", prose(&format!("`{}`: {note}", row.name)));
+        }
+    }
     if !notes.is_empty() {
         out += &format!("\n## Left as they were\n\n{notes}");
     }
@@ -93,33 +86,24 @@ fn skill(row: &SkillRow) -> String {
     let mut out = format!("\n### {} {versions}\n\n", code(&row.name));
     out.extend(row.source.iter().map(|source| format!("- From {}\n", code(source))));
     out.extend(row.note.iter().map(|note| format!("- **Note:** {}\n", prose(note))));
-    if !row.findings.is_empty() {
-        out += "- **Serious findings:**\n";
+    out += &code_list("**Serious findings:**", &row.findings);
+    let capabilities = row.capabilities.iter().map(|change| redact(&change.to_string()));
+    out += &code_list("**Capability changes:**", capabilities);
+    if row.capabilities.is_empty() && row.change != Outcome::Removed {
+        out += "- No capability changes\n";
     }
-    out.extend(row.findings.iter().map(|finding| format!("  - {}\n", code(finding))));
-    if row.change != Outcome::Removed {
-        out += if row.capabilities.is_empty() {
-            "- No capability changes\n"
-        } else {
-            "- **Capability changes:**\n"
-        };
-    }
-    out.extend(
-        row.capabilities
-            .iter()
-            .map(|capability| format!("  - {}\n", code(redact(&capability.to_string())))),
-    );
-    if !row.files.is_empty() {
-        out += &format!("- {} changed:\n", count(row.files.len(), "file"));
-    }
-    let file = |file: &crate::ops::change::report::FileRow| {
-        format!("  - {}\n", code(format!("{} {}", file.change.sign(), file.path)))
-    };
-    out.extend(row.files.iter().take(MOST_FILES).map(file));
+    let files = row.files.iter().map(|file| format!("{} {}", file.change.sign(), file.path));
+    out += &code_list(&format!("{} changed:", count(files.len(), "file")), files.take(MOST_FILES));
     if row.files.len() > MOST_FILES {
         out += &format!("  - and {} more\n", row.files.len() - MOST_FILES);
     }
     out
+}
+
+/// A bullet with a code span under it for each item, or nothing if there are no items.
+fn code_list(heading: &str, items: impl IntoIterator<Item: ToString>) -> String {
+    let items = items.into_iter().map(|item| format!("  - {}\n", code(item))).join("");
+    if items.is_empty() { items } else { format!("- {heading}\n{items}") }
 }
 
 fn package(row: &PackageRow) -> String {

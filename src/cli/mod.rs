@@ -16,8 +16,8 @@ mod ui;
 use std::process::ExitCode;
 
 use crate::sys::parallel;
-use args::Cli;
 use clap::Parser;
+use commands::Cli;
 use ui::Ui;
 
 /// How a command ended.
@@ -43,7 +43,7 @@ pub fn run() -> ExitCode {
     parallel::join_pool();
     // The help text is put together only when the arguments call for it.
     let cli = Cli::try_parse().unwrap_or_else(|_| help::explain());
-    let ui = Ui::new(&cli.global);
+    let ui = cli.global.ui();
     let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error));
     ExitCode::from(ui.finish(exit) as u8)
 }

@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use crate::audit::{Finding, Rule};
 use crate::ops::inspect::audit::{AuditReport, AuditRow};
@@ -10,8 +11,8 @@ const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn audit(report: &AuditReport) -> Value {
-    let rules =
-        Rule::ALL.map(|it| json!({ "id": it.id(), "shortDescription": text(it.summary()) }));
+    let rule = |it: Rule| json!({ "id": it.id(), "shortDescription": text(it.summary()) });
+    let rules = Vec::from_iter(Rule::iter().map(rule));
     let failure = |row: &AuditRow| {
         let message =
             format!("could not check `{}`: {}", row.name, row.unchecked.as_ref()?.message);

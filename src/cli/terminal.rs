@@ -96,7 +96,9 @@ impl Progress for Terminal {
     fn finished(&self, task: &str) {
         let mut running = locked(&self.running);
         let bar = running.tasks.get_mut(task).and_then(Vec::pop);
-        running.overall.iter().for_each(|overall| overall.inc(1));
+        if let Some(overall) = &running.overall {
+            overall.inc(1);
+        }
         let is_idle = running.tasks.values().all(Vec::is_empty);
         for bar in bar.into_iter().chain(running.overall.take_if(|_| is_idle)) {
             bar.finish_and_clear();

@@ -1,17 +1,15 @@
 //! What commands print with.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Instant;
 
-use clap::ColorChoice;
 use console::{Style, Term};
 use serde::Serialize;
 
 use super::Exit;
-use super::args::Global;
 use super::line::{self, Line, harmless};
 use super::terminal::{Terminal, Verbosity};
 use crate::model::{self, Error, Notice, Progress, is_deceptive};
@@ -25,8 +23,9 @@ pub struct Ui {
     pub goes_ahead: bool,
     /// Moved on by the time that each question takes.
     pub started: Cell<Instant>,
-    /// Whether a JSON object is out already, and the first failure to write the results.
-    stdout: RefCell<(bool, Option<io::Error>)>,
+    has_printed_json: Cell<bool>,
+    /// The first failure to write the results, which is reported at the end.
+    write_failure: OnceCell<io::Error>,
 }
 
 /// What `--json` prints when a command fails.
@@ -44,23 +43,15 @@ impl Failure {
 }
 
 impl Ui {
-    pub fn new(global: &Global) -> Self {
-        if global.color != ColorChoice::Auto || env::var("NO_COLOR").is_some() {
-            console::set_colors_enabled(global.color == ColorChoice::Always);
-            console::set_colors_enabled_stderr(global.color == ColorChoice::Always);
-        }
-        let verbosity = match (global.quiet, global.verbose) {
-            (true, _) => Verbosity::Quiet,
-            (_, true) => Verbosity::Verbose,
-            _ => Verbosity::Normal,
-        };
+    pub fn new(verbosity: Verbosity) -> Self {
         Self {
             terminal: Arc::new(Terminal::new(verbosity)),
-            is_json: global.json,
-            is_quiet: global.quiet,
-            goes_ahead: global.yes,
+            is_json: false,
+            is_quiet: verbosity == Verbosity::Quiet,
+            goes_ahead: false,
             started: Instant::now().into(),
-            stdout: RefCell::default(),
+            has_printed_json: Cell::default(),
+            write_failure: OnceCell::new(),
         }
     }
 
@@ -78,7 +69,7 @@ impl Ui {
     }
 
     pub fn json(&self, value: &impl Serialize) {
-        self.stdout.borrow_mut().0 = true;
+        self.has_printed_json.set(true);
         self.verbatim(&to_json(value));
     }
 
@@ -96,7 +87,7 @@ impl Ui {
         let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
         // A reader that has seen enough, like `head`, is no failure.
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-            self.stdout.borrow_mut().1.get_or_insert(error);
+            self.write_failure.get_or_init(|| error);
         }
     }
 
@@ -104,19 +95,7 @@ impl Ui {
     pub fn page(&self, lines: Vec<Line>) {
         let overflows = lines.len() >= Term::stdout().size().0.into();
         let text = unbroken(lines);
-        let page = || {
-            let words =
-                shlex::split(&env::var_even_if_empty("PAGER").unwrap_or("less".to_owned()))?;
-            let mut pager = process::command(words.first()?);
-            pager.args(&words[1..]).env("LESS", env::var("LESS").unwrap_or("FRX".to_owned()));
-            // Ctrl-C is the pager's to answer, or it would be left fighting the shell for keys.
-            signal::ignore_interrupts().ok()?;
-            let mut pager = pager.stdin(Stdio::piped()).spawn().ok()?;
-            // The user may quit before the end.
-            drop(pager.stdin.take().map(|mut input| input.write_all(text.as_bytes())));
-            pager.wait().ok().filter(|status| status.code().is_none_or(|code| code == 0))
-        };
-        if !(overflows && io::stdout().is_terminal() && page().is_some()) {
+        if !(overflows && io::stdout().is_terminal() && run_pager(&text).is_some()) {
             self.verbatim(&text);
         }
     }
@@ -161,7 +140,7 @@ impl Ui {
         let is_users_wish =
             matches!(error.kind(), model::ErrorKind::Declined | model::ErrorKind::Interrupted);
         let error = error.notice();
-        if self.is_json && !self.stdout.borrow().0 {
+        if self.is_json && !self.has_printed_json.get() {
             self.json(&Failure::of(error));
         }
         if is_users_wish {
@@ -174,10 +153,23 @@ impl Ui {
 
     pub(super) fn finish(self, exit: Exit) -> Exit {
         self.flush_warnings();
-        let Some(error) = self.stdout.take().1 else { return exit };
+        let Some(error) = self.write_failure.get() else { return exit };
         self.error(&Notice::new(format!("could not write the output: {error}")));
         Exit::Failed
     }
+}
+
+/// `None` if there is no pager, or it failed.
+fn run_pager(text: &str) -> Option<()> {
+    let words = shlex::split(&env::var_even_if_empty("PAGER").unwrap_or("less".to_owned()))?;
+    let mut pager = process::command(words.first()?);
+    pager.args(&words[1..]).env("LESS", env::var("LESS").unwrap_or("FRX".to_owned()));
+    // Ctrl-C is the pager's to answer, or it would be left fighting the shell for keys.
+    signal::ignore_interrupts().ok()?;
+    let mut pager = pager.stdin(Stdio::piped()).spawn().ok()?;
+    // The user may quit before the end.
+    drop(pager.stdin.take()?.write_all(text.as_bytes()));
+    matches!(pager.wait().ok()?.code(), None | Some(0)).then_some(())
 }
 
 /// For text whose lines mean something: a diff, or Markdown.
@@ -190,11 +182,10 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).unwrap_or_default();
     let mut text = String::with_capacity(json.len() + 1);
     for c in json.chars().chain(['\n']) {
-        match c != '\n' && is_deceptive(c) {
-            true => {
-                text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
-            }
-            false => text.push(c),
+        if c != '\n' && is_deceptive(c) {
+            text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            text.push(c);
         }
     }
     text

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::host::{Folder, HOSTS};
 use crate::model::{Error, Result};
 use crate::project::{Project, Scope};
@@ -20,15 +22,14 @@ pub struct Copy {
 
 /// Every folder that some host loads skills from, unless it leads where skills may not go.
 pub fn skills_folders(project: &Project) -> Vec<Folder> {
-    let home = env::home().ok().filter(|_| project.scope == Scope::User);
-    let base = home.as_ref().unwrap_or(&project.root);
+    let base = &match env::home() {
+        Ok(home) if project.scope == Scope::User => home,
+        _ => project.root.clone(),
+    };
     let read = HOSTS.iter().flat_map(|host| host.roots(project)).filter(|it| it.starts_with(base));
     let written = HOSTS.iter().filter_map(|host| host.folder(project.scope));
     let paths = written.chain(read).filter(|path| project.root.join(path).is_dir());
-    let mut folders = Vec::from_iter(paths.filter_map(|path| Folder::new(project, &path).ok()));
-    folders.sort();
-    folders.dedup();
-    folders
+    paths.filter_map(|path| Folder::new(project, &path).ok()).sorted().dedup().collect()
 }
 
 impl Copy {
@@ -45,11 +46,8 @@ impl Copy {
             paths.extend(visible(namespace)?.into_iter().filter(is_skill));
         }
         let copy = |path: PathBuf| {
-            Some(Self {
-                folder: folder.clone(),
-                name: path.file_name()?.to_str()?.to_owned(),
-                path,
-            })
+            let name = path.file_name()?.to_str()?.to_owned();
+            Some(Self { folder: folder.clone(), name, path })
         };
         Ok(paths.into_iter().filter_map(copy).collect())
     }

@@ -26,7 +26,7 @@ impl Fingerprint {
 
     /// Whether it is of these files, either as they are or as git checks them out on Windows.
     pub fn fits(&self, files: &Files, tree: Option<ObjectId>) -> Result<bool> {
-        let fits = |files: &Files| {
+        let fits = |files: &Files| -> Result<bool> {
             Ok(match self {
                 Self::Tree(id) => tree == Some(*id),
                 Self::Vercel(digest) => vercel(files)? == *digest,
@@ -35,15 +35,13 @@ impl Fingerprint {
                     Digest::from(lines(files, mode)) == *digest
                 }
                 Self::Dotagents(text) => {
-                    text.strip_prefix("sha256-")
-                        == Some(&BASE64_STANDARD.encode(lines(files, |_| "").finalize()))
+                    let hash = BASE64_STANDARD.encode(lines(files, |_| "").finalize());
+                    *text == format!("sha256-{hash}")
                 }
             })
         };
-        match self {
-            Self::Vercel(_) | Self::Dotagents(_) if !fits(files)? => fits(&with_crlf(files)?),
-            _ => fits(files),
-        }
+        let hashes_checkouts = matches!(self, Self::Vercel(_) | Self::Dotagents(_));
+        Ok(fits(files)? || hashes_checkouts && fits(&with_crlf(files)?)?)
     }
 }
 
@@ -77,10 +75,7 @@ fn collation_key(path: &str) -> (Vec<u32>, Vec<bool>) {
 
 fn with_crlf(files: &Files) -> Result<Files> {
     let convert = |file: &File| match String::from_utf8(file.content.read()?) {
-        Ok(text) if !text.contains(['\0', '\r']) => {
-            let bytes = text.replace('\n', "\r\n").into_bytes();
-            File::new(file.path.clone(), file.executable, bytes.into())
-        }
+        Ok(text) if !text.contains(['\0', '\r']) => file.holding(text.replace('\n', "\r\n")),
         _ => Ok(file.clone()),
     };
     Files::new(files.iter().map(convert).collect::<Result<_>>()?)

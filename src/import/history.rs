@@ -9,7 +9,7 @@ use crate::model::{
     Error, Location, ObjectId, Release, Request, Result, Scheme, Selector, SkillName, Subdir,
     present,
 };
-use crate::skill::{Files, Outline, Search};
+use crate::skill::{Files, Outline};
 use crate::source::{Query, Role, Source};
 
 /// Why a release was chosen, weakest first.
@@ -148,7 +148,7 @@ impl Hunt<'_> {
 
     /// The tags that a range over a repository admits, newest first.
     fn tagged_versions(&self, request: &Request) -> Result<Vec<Release>> {
-        let Some(range) = request.range().filter(|_| request.versions.is_some()) else {
+        let (Some(range), Some(_)) = (request.range(), request.versions) else {
             return Ok(Vec::new());
         };
         let mut versions = self.source.versions(&Query::new(self.name, request))?;
@@ -230,10 +230,18 @@ impl Hunt<'_> {
             // It may be in another folder. A whole tree is slow to walk, so that is done ever more rarely.
             if absences.is_power_of_two() && walks_left > 0 {
                 walks_left -= 1;
-                subdir = match releases.first() == Some(release) {
-                    true => self.locate(&search, name, &within)?,
-                    false => self.by_folder_name(&search, name, &within)?,
+                subdir = if releases.first() == Some(release) {
+                    // This also goes by frontmatter, which means fetching every SKILL.md.
+                    let request = Request::default();
+                    let query = Query { role: Role::Addressed, ..Query::new(name, &request) };
+                    present(query.locate(&search))?
+                } else {
+                    let named = search.named(name)?.into_iter();
+                    named.min_by_key(|folder| folder.parts().count()).cloned()
                 };
+                if subdir.is_none() {
+                    subdir = search.skill_at(&within)?;
+                }
                 folders.extend(subdir.clone());
             }
             let Some(subdir) = subdir else { continue };
@@ -243,26 +251,6 @@ impl Hunt<'_> {
             }
         }
         Ok(candidates)
-    }
-
-    /// Also goes by frontmatter, which means fetching every SKILL.md of the release.
-    fn locate(&self, search: &Search, name: &str, within: &Subdir) -> Result<Option<Subdir>> {
-        let request = Request::default();
-        let query = Query { role: Role::Addressed, ..Query::new(name, &request) };
-        present(query.locate(search))?
-            .map_or_else(|| search.skill_at(within), |found| Ok(Some(found)))
-    }
-
-    fn by_folder_name(
-        &self,
-        search: &Search,
-        name: &str,
-        within: &Subdir,
-    ) -> Result<Option<Subdir>> {
-        match search.named(name)?.into_iter().min_by_key(|folder| folder.parts().count()) {
-            Some(folder) => Ok(Some(folder.clone())),
-            None => search.skill_at(within),
-        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! How near an installed copy is to one release, by the lines that they share.
 
-use std::collections::HashMap;
+use itertools::Itertools;
 
 use crate::model::Result;
-use crate::skill::{File, Files, SKILL_FILE, is_litter};
+use crate::skill::{Files, SKILL_FILE, is_litter};
 
 /// In bytes. The order of lines and their ends do not count, which keeps it linear.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,11 +21,10 @@ impl Likeness {
         let added = copy.iter().filter(|file| release.get(file.path.as_str()).is_none());
         likeness.differing = added.map(|file| file.size as usize).sum();
         for file in release.iter().filter(|file| !is_litter(file.path.as_str())) {
-            let read = |file: Option<&File>| file.map(|file| file.content.read()).transpose();
-            let (theirs, ours) = (file.content.read()?, read(copy.get(file.path.as_str()))?);
-            let ours = ours.unwrap_or_default();
-            let mut unmatched = HashMap::<&[u8], usize>::new();
-            lines(&ours).for_each(|line| *unmatched.entry(line).or_default() += 1);
+            let theirs = file.content.read()?;
+            let ours = copy.get(file.path.as_str()).map(|file| file.content.read());
+            let ours = ours.transpose()?.unwrap_or_default();
+            let mut unmatched = lines(&ours).counts();
             let (mut kept, mut lost) = (0, 0);
             for line in lines(&theirs) {
                 match unmatched.get_mut(line).filter(|count| **count > 0) {

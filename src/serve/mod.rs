@@ -3,9 +3,7 @@
 pub mod notebook;
 mod tools;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -17,12 +15,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 pub use self::tools::Tools;
 use crate::agent::Registry;
 use crate::model::{Error, Result};
+use crate::sys::locked;
 
 /// Serves until the client closes its end.
 pub async fn serve(tools: Arc<Tools>) -> Result<()> {
     let stopped =
         |why: &dyn std::fmt::Display| Error::new(format!("the MCP server stopped: {why}"));
-    match (Server { tools, listed: AtomicU64::new(0) }).serve(rmcp::transport::stdio()).await {
+    match (Server { tools, listed: Mutex::default() }).serve(rmcp::transport::stdio()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|why| stopped(&why)),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(why) => Err(stopped(&why)),
@@ -31,8 +30,8 @@ pub async fn serve(tools: Arc<Tools>) -> Result<()> {
 
 struct Server {
     tools: Arc<Tools>,
-    /// The fingerprint of the index that the client last heard of, or 0.
-    listed: AtomicU64,
+    /// The index that the client last heard of.
+    listed: Mutex<Option<String>>,
 }
 
 impl Server {
@@ -45,13 +44,12 @@ impl Server {
         let tools = Arc::clone(&self.tools);
         let task = tokio::task::spawn_blocking(move || {
             let registry = Registry::of(&tools.roots);
-            let mut fingerprint = DefaultHasher::new();
-            registry.index().hash(&mut fingerprint);
-            (work(&tools, &registry), fingerprint.finish())
+            (work(&tools, &registry), registry.index())
         });
         let (done, now) =
             task.await.map_err(|why| ErrorData::internal_error(why.to_string(), None))?;
-        Ok((done, ![0, now].contains(&self.listed.swap(now, Ordering::Relaxed))))
+        let before = locked(&self.listed).replace(now.clone());
+        Ok((done, before.is_some_and(|before| before != now)))
     }
 }
 

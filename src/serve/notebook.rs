@@ -10,7 +10,7 @@ use crate::agent::{Confidence, Registry, Skill, contents};
 use crate::author::scaffold;
 use crate::model::{Error, Result, SkillName};
 use crate::skill::yaml::scalar;
-use crate::skill::{Files, MAX_BYTES, SKILL_FILE, capabilities, set_value};
+use crate::skill::{File, Files, MAX_BYTES, SKILL_FILE, capabilities, set_value};
 use crate::sys::fs::{self, Mode};
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,8 +48,8 @@ impl Lesson {
             header.extend(items.iter().map(|item| format!("  - {}\n", scalar(item))));
         }
         let text = format!("---\n{header}---\n\n{}\n", self.body.trim());
-        let files = Files::new(vec![scaffold::text_file(SKILL_FILE, text)?])?;
-        // Leave to write notes is not leave to run commands.
+        let files = Files::new(vec![File::text(SKILL_FILE, text)?])?;
+        // An agent that may write notes must not gain the right to run commands through them.
         if !capabilities(&files, &files.document()?, |_| false).commands.is_empty() {
             return Err(Error::new("the body has a !`command`, which some hosts run unasked")
                 .hint("put the command in an ordinary code block"));
@@ -88,38 +88,30 @@ impl Notebook {
         skill: &Skill,
         to: Option<Confidence>,
     ) -> Result<(Option<Confidence>, Confidence)> {
-        let (name, dir, from) =
-            (skill.name(), fs::real_path(skill.folder()?)?, Confidence::of(skill));
+        let (name, dir) = (skill.name(), fs::real_path(skill.folder()?)?);
         self.check_unmanaged(name)?;
         let holds = |root: &PathBuf| fs::real_path(root).is_ok_and(|root| dir == root.join(name));
         if !self.roots.iter().any(holds) {
-            return Err(Error::no(format!(
-                "`{name}` is in `{}`, which is read-only",
-                dir.display()
-            )));
+            let dir = dir.display();
+            return Err(Error::no(format!("`{name}` is in `{dir}`, which is read-only")));
         }
+        let from = Confidence::of(skill);
         let now = from.unwrap_or_default();
-        let to = to.unwrap_or(if now == Confidence::Low {
-            Confidence::Medium
-        } else {
-            Confidence::High
-        });
+        let next = if now == Confidence::Low { Confidence::Medium } else { Confidence::High };
+        let to = to.unwrap_or(next);
         if to < now {
             return Err(Error::no(format!("`{name}` is at {now}, and confidence only rises")));
         }
         if from != Some(to) {
             let file = contents::locate(&dir, SKILL_FILE)?;
             let old = fs::read(&file, MAX_BYTES)?.unwrap_or_default();
-            let new = set_value(&old, "confidence", &to.to_string());
-            let unfit = || {
-                Error::new(format!(
-                    "`{}` has no frontmatter in which `confidence` can be set",
-                    file.display()
-                ))
+            let Some(new) = set_value(&old, "confidence", &to.to_string()) else {
+                let why = "has no frontmatter in which `confidence` can be set";
+                return Err(Error::new(format!("`{}` {why}", file.display())));
             };
             // Drafted beside the skills folder, where no host finds what a crash leaves.
             let outside = dir.ancestors().nth(2).unwrap_or(&dir);
-            fs::Draft::new(outside, &file, &new.ok_or_else(unfit)?, Mode::Plain)?.publish()?;
+            fs::Draft::new(outside, &file, &new, Mode::Plain)?.publish()?;
         }
         Ok((from, to))
     }

@@ -65,9 +65,10 @@ impl Tools {
     pub fn new(roots: Roots, notebook: Option<Notebook>, sessions: Vec<Session>) -> Result<Self> {
         for (stem, _) in STEMS {
             let offering =
-                sessions.iter().filter(|session| session.handlers.stems().contains(&stem));
-            if let skills @ [_, _, ..] = &*Vec::from_iter(offering.map(|session| &session.skill)) {
-                return Err(Error::new(format!("{} each have the handler `{stem}`", list(skills)))
+                sessions.iter().filter(|session| session.handlers.scripts.contains_key(stem));
+            if offering.clone().count() > 1 {
+                let skills = list(offering.map(|session| &session.skill));
+                return Err(Error::new(format!("{skills} each have the handler `{stem}`"))
                     .hint("allow only one of them, or start a server for each"));
             }
         }
@@ -89,26 +90,22 @@ impl Tools {
         ];
         let mut tools = Vec::from(reading.map(|tool| tool.annotate(hints().read_only(true))));
         if self.notebook.is_some() {
-            let writing = [
-                tool::<Lesson>(SAVE, "Save what you learned as a new skill of this project's own."),
-                tool::<Raise>(
-                    RAISE,
-                    "Raise the confidence of a skill that has proved itself again.",
-                ),
-            ];
+            let save = "Save what you learned as a new skill of this project's own.";
+            let raise = "Raise the confidence of a skill that has proved itself again.";
+            let writing = [tool::<Lesson>(SAVE, save), tool::<Raise>(RAISE, raise)];
             tools.extend(writing.map(|tool| tool.annotate(hints().read_only(false))));
         }
-        tools.extend(STEMS.iter().filter_map(|(stem, purpose)| {
-            let description =
-                format!("{purpose}, as the skill `{}` describes.", self.session(stem)?.skill);
+        for (stem, purpose) in STEMS {
+            let Some(Session { skill, .. }) = self.session(stem) else { continue };
+            let description = format!("{purpose}, as the skill `{skill}` describes.");
             let any = Map::from_iter([("type".to_owned(), "object".into())]);
-            Some(Tool::new(format!("{HANDLER_PREFIX}{stem}"), description, any))
-        }));
+            tools.push(Tool::new(format!("{HANDLER_PREFIX}{stem}"), description, any));
+        }
         tools
     }
 
     fn session(&self, stem: &str) -> Option<&Session> {
-        self.sessions.iter().find(|session| session.handlers.stems().contains(&stem))
+        self.sessions.iter().find(|session| session.handlers.scripts.contains_key(stem))
     }
 
     /// `None` if no such tool is on offer.
@@ -178,9 +175,9 @@ fn load(registry: &Registry, name: &str) -> Result<String> {
 
 fn read(registry: &Registry, name: &str, path: &str) -> Result<String> {
     let file = contents::locate(registry.find(name)?.folder()?, path)?;
-    let text = Text::decode(&fs::read(&file, MAX_FILE)?.unwrap_or_default());
-    let binary = || {
-        Error::new(format!("`{path}` is not text")).hint(format!("it is at `{}`", file.display()))
+    let Ok(text) = Text::decode(&fs::read(&file, MAX_FILE)?.unwrap_or_default()) else {
+        let hint = format!("it is at `{}`", file.display());
+        return Err(Error::new(format!("`{path}` is not text")).hint(hint));
     };
-    Ok(text.map_err(|_| binary())?.content)
+    Ok(text.content)
 }

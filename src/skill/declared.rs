@@ -1,4 +1,4 @@
-//! What a skill's files say that it can do, and what they refer to.
+//! What a skill's files say that it can do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::{Document, File, Files};
-use crate::model::{Capabilities, SkillName};
+use crate::model::Capabilities;
 
 const SCRIPT_EXTENSIONS: &str = "\
     applescript awk bash bat cjs cmd command cs csx cts exe fish go groovy ipynb jar java jl js \
@@ -57,31 +57,14 @@ fn hooks(field: Option<&Value>) -> BTreeMap<String, String> {
 
 /// The `` !`command` `` spans and the `` ```! `` blocks of a body.
 fn inline_commands(body: &str) -> BTreeSet<String> {
-    let spans = memmem::find_iter(body.as_bytes(), "!`").filter_map(|at| {
+    let spans = memmem::find_iter(body.as_bytes(), "!`")
         // After other text, as in `#REF!`, the mark only ends a piece of code.
-        let starts_word = body[..at].chars().next_back().is_none_or(char::is_whitespace);
-        body[at + 2..].split_once('`').filter(|_| starts_word)
-    });
+        .filter(|at| *at == 0 || body[..*at].ends_with(char::is_whitespace))
+        .filter_map(|at| body[at + 2..].split_once('`'));
     let blocks = memmem::find_iter(body.as_bytes(), "```!")
         .filter_map(|at| body[at + 4..].split_once("```"));
     let commands = spans.chain(blocks).map(|(command, _)| command.trim());
     commands.filter(|command| !command.is_empty()).map(str::to_owned).collect()
-}
-
-/// The skills that a body links to as `../name/`.
-pub fn sibling_links(body: &str) -> BTreeSet<SkillName> {
-    let name_at = |(at, _): (usize, &str)| {
-        let (name, _) = body[at + 3..].split_once('/')?;
-        // After a quote it is a path in a sample of code.
-        let is_first = !body[..at].ends_with(['/', '.', '\'', '"']);
-        let is_own_folder = matches!(name, "scripts" | "references" | "assets");
-        // Sample code imports from folders of the reader's project.
-        let before = body[..at].strip_suffix(['\'', '"']).unwrap_or_default();
-        let is_import =
-            ["from ", "import ", "import(", "require("].iter().any(|it| before.ends_with(it));
-        name.parse().ok().filter(|_| is_first && !is_own_folder && !is_import)
-    };
-    body.match_indices("../").filter_map(name_at).collect()
 }
 
 #[cfg(test)]
@@ -92,12 +75,5 @@ mod tests {
     fn commands_are_told_from_exclamations() {
         let body = "Diff: !`git diff`\n`#REF!` and `x`\n!`date`\n```!\nls\npwd\n```\n";
         assert_eq!(Vec::from_iter(inline_commands(body)), ["date", "git diff", "ls\npwd"]);
-    }
-
-    #[test]
-    fn only_links_one_level_up_are_siblings() {
-        assert!(sibling_links("import { a } from '../lib/a'; require(\"../b/c\")").is_empty());
-        let links = sibling_links("[a](../one/SKILL.md) ../../two/x ../three.md `../four/`");
-        assert_eq!(links.iter().map(SkillName::as_str).collect::<Vec<_>>(), ["four", "one"]);
     }
 }

@@ -1,20 +1,22 @@
 //! A folder on disk, or a lone `.md` file, as a [`Tree`].
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::tree::split;
 use super::{Content, Node, SKILL_FILE, Tree, is_litter};
 use crate::model::{Error, Result};
 use crate::sys::fs;
 use crate::sys::memo::Memo;
 
-type Entries = Arc<[(String, Node)]>;
+type Entries = BTreeMap<String, Node>;
 
 /// Leaves out litter, `.env` files, and what git and skillpm keep for themselves.
 pub struct DirTree {
     root: PathBuf,
     is_one_file: bool,
-    folders: Memo<String, Result<Entries>>,
+    folders: Memo<String, Result<Arc<Entries>>>,
 }
 
 impl DirTree {
@@ -22,17 +24,16 @@ impl DirTree {
         Self { is_one_file: root.is_file(), root, folders: Memo::default() }
     }
 
-    /// A folder's entries, sorted by name.
-    fn entries(&self, folder: &str) -> Result<Entries> {
+    fn entries(&self, folder: &str) -> Result<Arc<Entries>> {
         self.folders.get(folder.to_owned(), || self.read(folder).map(Arc::from))
     }
 
-    fn read(&self, folder: &str) -> Result<Vec<(String, Node)>> {
+    fn read(&self, folder: &str) -> Result<Entries> {
         if self.is_one_file {
             let only = (SKILL_FILE.to_owned(), Node::File { executable: false });
-            return Ok(Vec::from_iter(folder.is_empty().then_some(only)));
+            return Ok(Entries::from_iter(folder.is_empty().then_some(only)));
         }
-        let mut nodes = Vec::new();
+        let mut nodes = Entries::new();
         for entry in fs::entries(&self.root.join(folder))? {
             let name = entry.file_name().into_string().map_err(|name| {
                 Error::new(format!("the name `{}` is not UTF-8", name.display()))
@@ -48,7 +49,7 @@ impl DirTree {
                 }
                 _ => Node::Other,
             };
-            nodes.push((name, node));
+            nodes.insert(name, node);
         }
         Ok(nodes)
     }
@@ -56,15 +57,13 @@ impl DirTree {
 
 impl Tree for DirTree {
     fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
-        Ok(self.entries(folder)?.to_vec())
+        Ok(self.entries(folder)?.iter().map(|(name, node)| (name.clone(), *node)).collect())
     }
 
     /// Goes by the listing, so that letter case counts on every file system.
     fn node(&self, path: &str) -> Result<Option<Node>> {
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let entries = self.entries(folder)?;
-        let at = entries.binary_search_by(|entry| entry.0.as_str().cmp(name));
-        Ok(at.ok().map(|at| entries[at].1).or(path.is_empty().then_some(Node::Folder)))
+        let (folder, name) = split(path);
+        Ok(self.entries(folder)?.get(name).copied().or(path.is_empty().then_some(Node::Folder)))
     }
 
     fn content(&self, path: &str) -> Result<Content> {

@@ -1,11 +1,13 @@
 //! Finding skills in a source, by name or all at once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+
 use super::gather::real_path;
-use super::tree::join;
-use super::{Document, Frontmatter, Node, Outline, SKILL_FILE, Tree};
+use super::tree::{join, split};
+use super::{Document, Frontmatter, Node, SKILL_FILE, Tree, hash_of};
 use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
 
 /// How far a search goes, so that a source of endless folders is refused quickly.
@@ -75,7 +77,9 @@ impl Search {
 
     fn walk(&self) -> Result<Walked> {
         let mut walked = Walked::default();
-        if let Some(known) = self.tree.skill_folders().filter(|_| self.within.is_root()) {
+        if self.within.is_root()
+            && let Some(known) = self.tree.skill_folders()
+        {
             walked.folders = known.iter().map(|folder| folder.parse()).collect::<Result<_>>()?;
             return Ok(walked);
         }
@@ -134,47 +138,40 @@ impl Search {
         let names = || frontmatter.name.as_deref().into_iter().chain([self.folder_name(subdir)]);
         let key = names().find_map(|name| name.parse().ok());
         let key = key.or_else(|| names().find_map(SkillName::slug));
-        Ok(Found {
-            subdir: subdir.clone(),
-            key: key.map_or_else(|| "skill".parse(), Ok)?,
-            frontmatter,
-        })
+        let key = key.unwrap_or("skill".parse()?);
+        Ok(Found { subdir: subdir.clone(), key, frontmatter })
     }
 
     pub fn found(&self) -> Result<&[Found]> {
-        let read = || {
-            let folders = self.folders()?;
-            if folders.len() > MAX_SKILLS {
-                return Err(over_limit("50,000 skills"));
+        self.found.get_or_init(|| self.describe_all()).as_deref().map_err(Error::clone)
+    }
+
+    fn describe_all(&self) -> Result<Vec<Found>> {
+        let folders = self.folders()?;
+        if folders.len() > MAX_SKILLS {
+            return Err(over_limit("50,000 skills"));
+        }
+        let files = folders.iter().map(|folder| folder.join(SKILL_FILE)).collect_vec();
+        self.tree.prefetch(&files)?;
+        let mut text = 0;
+        for file in &files {
+            // One that cannot be measured cannot be read either, and is dealt with below.
+            if let Ok(Some((path, _))) = real_path(&*self.tree, file) {
+                text += self.tree.size(&path).ok().flatten().unwrap_or(0);
             }
-            let files = Vec::from_iter(folders.iter().map(|folder| folder.join(SKILL_FILE)));
-            self.tree.prefetch(&files)?;
-            let mut text = 0;
-            for file in &files {
-                // One that cannot be measured cannot be read either, and is dealt with below.
-                let real = real_path(&*self.tree, file).ok().flatten();
-                text += real.and_then(|(path, _)| self.tree.size(&path).ok()?).unwrap_or(0);
-                if text > MAX_TEXT {
-                    return Err(over_limit("512 MiB of SKILL.md files"));
-                }
+            if text > MAX_TEXT {
+                return Err(over_limit("512 MiB of SKILL.md files"));
             }
-            folders.iter().map(|folder| self.describe(folder)).collect()
-        };
-        self.found.get_or_init(read).as_deref().map_err(Error::clone)
+        }
+        folders.iter().map(|folder| self.describe(folder)).collect()
     }
 
     /// The folders called `name`, which for `group/name` must lie in `group`. This reads no file.
     pub fn named(&self, name: &str) -> Result<Vec<&Subdir>> {
         let folders = self.folders()?;
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = HashMap::<_, Vec<_>>::new();
-            for (index, folder) in folders.iter().enumerate() {
-                by_name
-                    .entry(last_part(self.folder_name(folder)).to_owned())
-                    .or_default()
-                    .push(index);
-            }
-            by_name
+            let names = folders.iter().map(|folder| split(self.folder_name(folder)).1.to_owned());
+            names.zip(0..).into_group_map()
         });
         let suffix = format!("/{name}");
         let is_named = |folder: &&Subdir| {
@@ -182,7 +179,7 @@ impl Search {
                 || folder.as_path() == name
                 || folder.as_path().ends_with(&suffix)
         };
-        let alike = by_name.get(last_part(name)).into_iter().flatten();
+        let alike = by_name.get(split(name).1).into_iter().flatten();
         Ok(alike.map(|index| &folders[*index]).filter(is_named).collect())
     }
 
@@ -200,9 +197,7 @@ impl Search {
     }
 
     fn no_such_skill(&self, name: &str) -> Result<Error> {
-        let mut keys: Vec<&str> = self.found()?.iter().map(|found| found.key.as_str()).collect();
-        keys.sort_unstable();
-        keys.dedup();
+        let keys = BTreeSet::from_iter(self.found()?.iter().map(|found| found.key.as_str()));
         let hint = match nearest(name, keys.iter().copied()) {
             Some(key) if key != name => format!("did you mean `{key}`?"),
             _ if keys.is_empty() => "it holds no folder with a SKILL.md".to_owned(),
@@ -213,23 +208,19 @@ impl Search {
             .hint(hint))
     }
 
-    fn choose(&self, name: &str, mut matches: Vec<&Subdir>) -> Result<Subdir> {
+    fn choose(&self, name: &str, matches: Vec<&Subdir>) -> Result<Subdir> {
         let rank = |folder: &Subdir| {
             let parents: Vec<&str> = self.parents(folder).collect();
             let is_aside = parents.iter().any(|part| part.starts_with('.') || is_scaffolding(part));
             (folder.parts().rev().skip(1).ne(["skills"]), is_aside, folder.parts().count())
         };
-        matches.sort_by_key(|folder| rank(folder));
+        let matches = matches.into_iter().min_set_by_key(|folder| rank(folder));
         let best = matches[0];
-        matches.retain(|folder| rank(folder) == rank(best));
         for other in &matches[1..] {
             if self.identity(other)? != self.identity(best)? {
-                return Err(Error::new(format!(
-                    "{} different skills are called `{name}`",
-                    matches.len()
-                ))
-                .details(matches.iter().map(|folder| format!("subdir = \"{folder}\"")))
-                .hint("choose one with `subdir`"));
+                let message = format!("{} different skills are called `{name}`", matches.len());
+                let choices = matches.iter().map(|folder| format!("subdir = \"{folder}\""));
+                return Err(Error::new(message).details(choices).hint("choose one with `subdir`"));
             }
         }
         Ok(best.clone())
@@ -244,7 +235,7 @@ impl Search {
     fn identity(&self, folder: &Subdir) -> Result<String> {
         match self.tree.folder_id(folder.as_path())? {
             Some(id) => Ok(id.to_string()),
-            None => Ok(Outline::of(&*self.tree, folder)?.read(&*self.tree, Ok)?.hash().hex()),
+            None => Ok(hash_of(&*self.tree, folder)?.hex()),
         }
     }
 
@@ -279,10 +270,6 @@ impl Search {
         }
         Ok((taken, passed))
     }
-}
-
-fn last_part(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
 }
 
 /// Whether a folder's name says that it holds tests, fixtures or templates.

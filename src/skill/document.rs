@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::Frontmatter;
@@ -30,7 +31,7 @@ pub struct Document {
 impl Document {
     /// Fails only past the limit on frontmatter.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let (content, odd_encoding) = match Text::decode(bytes) {
+        let (mut content, mut odd_encoding) = match Text::decode(bytes) {
             Ok(Text { content, encoding: Encoding::Utf8 }) => (content, None),
             Ok(Text { content, encoding: Encoding::Utf8WithBom }) => {
                 (content, Some("starts with a byte order mark"))
@@ -38,10 +39,10 @@ impl Document {
             Ok(Text { content, .. }) => (content, Some("is saved as UTF-16")),
             Err(_) => (String::from_utf8_lossy(bytes).into_owned(), Some("is not UTF-8 text")),
         };
-        let (content, odd_encoding) = match content.contains('\r') && !content.contains('\n') {
-            true => (content.replace('\r', "\n"), Some("ends its lines with CR alone")),
-            false => (content, odd_encoding),
-        };
+        if content.contains('\r') && !content.contains('\n') {
+            content = content.replace('\r', "\n");
+            odd_encoding = Some("ends its lines with CR alone");
+        }
         let content = text::with_lf(&content);
         let mut document = Self { odd_encoding, body_line: 1, ..Self::default() };
         let Some((header, body_start)) = split(&content) else {
@@ -65,28 +66,42 @@ impl Document {
 
     /// What had to be forgiven, each as the end of a sentence about the file.
     pub fn oddities(&self) -> Vec<String> {
-        let yaml = self.yaml_error.as_ref().map(|YamlError { line, message }| {
-            format!("is not strict YAML (line {line}: {message}), so it was read leniently")
-        });
-        let bare = (!self.has_frontmatter).then_some("has no frontmatter");
-        let plain = self.odd_encoding.into_iter().chain(bare).map(str::to_owned);
-        plain
-            .chain(yaml)
-            .chain(self.frontmatter.faults.iter().map(|f| format!("has {}", f.what)))
-            .collect()
+        let mut oddities = Vec::from_iter(self.odd_encoding.map(str::to_owned));
+        if !self.has_frontmatter {
+            oddities.push("has no frontmatter".to_owned());
+        }
+        if let Some(YamlError { line, message }) = &self.yaml_error {
+            let why = format!("line {line}: {message}");
+            oddities.push(format!("is not strict YAML ({why}), so it was read leniently"));
+        }
+        oddities.extend(self.frontmatter.faults.iter().map(|fault| format!("has {}", fault.what)));
+        oddities
+    }
+
+    /// Refuses a file that opens its frontmatter and never closes it.
+    pub fn check_closed(&self) -> Result<()> {
+        let first_line = self.body.lines().map(str::trim_end).find(|line| !line.is_empty());
+        if !self.has_frontmatter && first_line == Some("---") {
+            let hint = "end it with a line that holds only `---`";
+            return Err(Error::new("its frontmatter is never closed").hint(hint));
+        }
+        Ok(())
     }
 }
 
 /// Where the frontmatter lies, and where the body starts.
 pub(super) fn split(text: &str) -> Option<(Range<usize>, usize)> {
-    let mut offset = 0;
-    let mut lines = text.split_inclusive('\n').map(|line| {
+    let (mut start, mut offset) = (None, 0);
+    for line in text.split_inclusive('\n') {
+        match (line.trim_end(), start) {
+            ("---", Some(start)) => return Some((start..offset, offset + line.len())),
+            ("---", None) => start = Some(offset + line.len()),
+            ("", None) | (_, Some(_)) => {}
+            (_, None) => return None,
+        }
         offset += line.len();
-        (line.trim_end(), offset - line.len(), offset)
-    });
-    let (_, _, start) = lines.find(|(line, ..)| !line.is_empty()).filter(|(l, ..)| *l == "---")?;
-    let (_, end, body) = lines.find(|(line, ..)| *line == "---")?;
-    Some((start..end, body))
+    }
+    None
 }
 
 fn strict(header: &str) -> Result<Map<String, Value>, YamlError> {
@@ -118,33 +133,30 @@ fn lenient(header: &str) -> Map<String, Value> {
     for range in fields_of(header).into_iter().take(1000) {
         let field = &header[range];
         // Aliases are dropped here: each field would get its own allowance for expanding them.
-        let has_alias = field.contains('&') && field.contains('*');
-        let read = |text: &str| strict(text).ok().filter(|_| !has_alias || field.len() < 128);
-        if let Some(read) = read(field).or_else(|| strict(&quote_values(field)).ok()) {
+        let may_expand = field.len() >= 128 && field.contains('&') && field.contains('*');
+        if !may_expand && let Ok(read) = strict(field) {
+            fields.extend(read);
+        } else if let Ok(read) = strict(&field.lines().take(1000).map(quote_value).join("")) {
             fields.extend(read);
         } else if let Some((key, value)) = field.split_once(':') {
-            let words: Vec<&str> = value.split_whitespace().collect();
-            fields.insert(key.trim().to_owned(), words.join(" ").into());
+            fields.insert(key.trim().to_owned(), value.split_whitespace().join(" ").into());
         }
     }
     fields
 }
 
-/// Indents with spaces, and quotes each value that YAML rejects on a line of its own.
-fn quote_values(field: &str) -> String {
-    let mend = |line: &str| {
-        let rest = line.trim_start();
-        let indent = line[..line.len() - rest.len()].replace('\t', "  ");
-        let (dash, rest) = rest.strip_prefix("- ").map_or(("", rest), |rest| ("- ", rest));
-        match rest.split_once(": ").or(Some(("", rest)).filter(|_| !dash.is_empty())) {
-            Some((key, value)) if rest.contains('*') || yaml::parse(rest).is_err() => {
-                let colon = if key.is_empty() { "" } else { ": " };
-                format!("{indent}{dash}{key}{colon}{}\n", Value::from(value.trim()))
-            }
-            _ => format!("{indent}{dash}{rest}\n"),
-        }
-    };
-    field.lines().take(1000).map(mend).collect()
+/// The line indented with spaces, and with quotes around its value if YAML rejects that.
+fn quote_value(line: &str) -> String {
+    let rest = line.trim_start();
+    let (dash, item) = rest.split_at(if rest.starts_with("- ") { 2 } else { 0 });
+    let start = line[..line.len() - rest.len()].replace('\t', "  ") + dash;
+    let is_rejected = item.contains('*') || yaml::parse(item).is_err();
+    let quoted = |value: &str| Value::from(value.trim());
+    match item.split_once(": ") {
+        Some((key, value)) if is_rejected => format!("{start}{key}: {}\n", quoted(value)),
+        None if is_rejected && !dash.is_empty() => format!("{start}{}\n", quoted(item)),
+        _ => format!("{start}{item}\n"),
+    }
 }
 
 #[cfg(test)]

@@ -31,14 +31,15 @@ pub fn set_value(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
     let text = Text::decode(bytes).ok()?;
     let (header, _) = split(&text.content)?;
     // The old value may be spelled elsewhere too. Reading the result back tells which is the one.
-    let edit = |(at, _): (usize, &str)| {
-        let (mut content, start) = (text.content.clone(), header.start + at);
-        content.replace_range(start..start + old.len(), value);
-        let edited = Text { content, encoding: text.encoding }.to_bytes();
-        (Value::Object(Document::parse(&edited).ok()?.fields) == fields).then_some(edited)
-    };
-    let edited = text.content[header.clone()].match_indices(old.as_str()).take(200).find_map(edit);
-    edited.or_else(|| set_field(bytes, key, value).filter(|_| *place == places[0]))
+    for (at, _) in text.content[header.clone()].match_indices(&old).take(200) {
+        let (mut edited, start) = (text.clone(), header.start + at);
+        edited.content.replace_range(start..start + old.len(), value);
+        let edited = edited.to_bytes();
+        if Document::parse(&edited).is_ok_and(|read| Value::Object(read.fields) == fields) {
+            return Some(edited);
+        }
+    }
+    if *place == places[0] { set_field(bytes, key, value) } else { None }
 }
 
 /// A SKILL.md with one field replaced or added, and every other byte kept.

@@ -29,8 +29,7 @@ pub fn is_in_packages(path: &str) -> bool {
 }
 
 fn has_part(path: &str, names: &[&str]) -> bool {
-    let mut parts = path.as_bytes().split(|byte| *byte == b'/');
-    parts.any(|part| names.iter().any(|name| name.as_bytes() == part))
+    path.split('/').any(|part| names.contains(&part))
 }
 
 /// Whether a path names a `.env` or a variant such as `.env.local`, but not a template for one.
@@ -98,16 +97,26 @@ pub struct File {
 impl File {
     /// Reads the content once, to hash it.
     pub fn new(path: RelPath, executable: bool, content: Content) -> Result<Self> {
-        let scan = Scan::of(&mut content.open()?, &mut io::sink())?;
+        let scan = Scan::of(content.open()?, &mut io::sink())?;
         let (size, has_shebang) = (scan.size, scan.has_shebang);
         let (digest, text_digest) = scan.finish();
         Ok(Self { path, executable, content, size, digest, text_digest, has_shebang })
     }
 
+    /// A plain file that holds `text`.
+    pub fn text(path: &str, text: String) -> Result<Self> {
+        Self::new(path.parse()?, false, text.into_bytes().into())
+    }
+
+    /// This file with other bytes in it.
+    pub fn holding(&self, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Self::new(self.path.clone(), self.executable, bytes.into().into())
+    }
+
     fn write_to(&self, path: &Path) -> Result<()> {
         let mode = if self.executable { Mode::Executable } else { Mode::Plain };
         // What lands is hashed again, since its source is a file that anyone could have changed.
-        let scan = Scan::of(&mut self.content.open()?, &mut fs::create(path, mode)?)?;
+        let scan = Scan::of(self.content.open()?, &mut fs::create(path, mode)?)?;
         if scan.finish().0 != self.digest {
             let message = format!("`{}` changed while it was being copied", self.path);
             return Err(Error::new(message).hint("run the command again"));
@@ -120,7 +129,7 @@ impl File {
 fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Digest {
     let mut hasher = Sha256::new();
     for (path, digest) in files {
-        [&digest.hex(), "  ", path.as_str(), "\n"].iter().for_each(|part| hasher.update(part));
+        hasher.update(format!("{}  {path}\n", digest.hex()));
     }
     hasher.into()
 }
@@ -195,7 +204,7 @@ impl Files {
         self.iter().filter(|file| file.executable).map(|file| file.path.clone()).collect()
     }
 
-    /// Those that may be shown.
+    /// The files that may be shown to the user or copied into a patch.
     pub fn without_secrets(&self) -> Self {
         Self::found(self.iter().filter(|it| !holds_secrets(it.path.as_str())).cloned().collect())
     }
@@ -207,15 +216,18 @@ impl Files {
 
     /// These files with the skill's `name:` line changed.
     pub fn renamed(&self, name: &str) -> Result<Self> {
-        let rename = |file: &File| {
-            let is_skill_file = file.path.as_str() == SKILL_FILE;
-            let old = is_skill_file.then(|| file.content.read()).transpose()?;
-            match old.and_then(|old| super::rename(&old, name)) {
-                Some(new) => File::new(file.path.clone(), file.executable, new.into()),
-                None => Ok(file.clone()),
-            }
-        };
-        Ok(Self::found(self.iter().map(rename).collect::<Result<_>>()?))
+        if let Some(file) = self.get(SKILL_FILE)
+            && let Some(bytes) = super::rename(&file.content.read()?, name)
+        {
+            return Ok(self.with(file.holding(bytes)?));
+        }
+        Ok(self.clone())
+    }
+
+    /// These files, with `file` in place of the one at its path.
+    pub fn with(&self, file: File) -> Self {
+        let others = self.iter().filter(|other| other.path != file.path);
+        Self::found(others.chain([&file]).cloned().collect())
     }
 
     /// Writes the files into a folder that holds none of them.
@@ -234,7 +246,7 @@ impl Files {
     }
 }
 
-pub(super) fn check_limits(files: usize, bytes: u64) -> Result<()> {
+pub fn check_limits(files: usize, bytes: u64) -> Result<()> {
     if files > MAX_FILES {
         return Err(Error::new("it is over the limit of 10,000 files for a skill"));
     }

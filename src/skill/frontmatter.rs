@@ -1,7 +1,6 @@
 //! The fields of a SKILL.md that skillpm understands. One in an unknown shape is ignored.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,13 +8,14 @@ use serde_json::{Map, Value};
 
 use super::yaml::{text, texts};
 use crate::model::{
-    Ecosystem, Entry, Error, PackageRequest, Range, RelPath, Result, Server, ServerName,
-    ServerTable, SkillName, Template, VarName,
+    Ecosystem, Entry, Error, PackageRequest, RelPath, Result, Server, ServerName, ServerTable,
+    SkillName, Template, VarName,
 };
 
 /// How a skill does its work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum SkillType {
     /// Through an MCP server.
@@ -29,13 +29,8 @@ pub enum SkillType {
     Prompt,
 }
 
-impl fmt::Display for SkillType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Runtime {
     Node,
     Python,
@@ -49,12 +44,6 @@ impl Runtime {
             Self::Python => Some(Ecosystem::Pypi),
             Self::Bash => None,
         }
-    }
-}
-
-impl fmt::Display for Runtime {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -181,9 +170,10 @@ impl Frontmatter {
         let Value::Object(map) = value else {
             for item in requirement_list(value) {
                 // A leading `@` is a package's scope.
-                let at = item.rfind('@').filter(|at| *at > 0);
-                let (name, range) = at.map_or((&*item, "*"), |at| (&item[..at], &item[at + 1..]));
-                self.require(name.trim(), range.into());
+                match item.rsplit_once('@') {
+                    Some(("", _)) | None => self.require(item.trim(), "*".into()),
+                    Some((name, range)) => self.require(name.trim(), range.into()),
+                }
             }
             return;
         };
@@ -205,17 +195,22 @@ impl Frontmatter {
         if name.contains(' ') || SkillName::for_reference(name).is_none() {
             return;
         }
-        let checked = serde_json::from_value(entry).map_err(|why| Error::new(why.to_string()));
-        let checked = checked.and_then(|entry: Entry| {
-            let is_sibling = entry.to_table().location()?.is_none();
-            entry.range().filter(|_| is_sibling).map(Range::requirement).transpose()?;
-            Ok(entry)
-        });
-        match checked {
+        match read_entry(entry) {
             Ok(entry) => drop(self.requires.insert(name.to_owned(), entry)),
             Err(error) => self.fault("requires", &format!("a requirement `{name}`"), &error),
         }
     }
+}
+
+fn read_entry(value: Value) -> Result<Entry> {
+    let entry: Entry = serde_json::from_value(value).map_err(|why| Error::new(why.to_string()))?;
+    // A sibling's range is in skillpm's syntax, while a package's is in its registry's.
+    if entry.to_table().location()?.is_none()
+        && let Some(range) = entry.range()
+    {
+        range.requirement()?;
+    }
+    Ok(entry)
 }
 
 fn parsed<T: std::str::FromStr>(value: &Value) -> impl Iterator<Item = T> {
@@ -273,6 +268,7 @@ fn read_script(block: &Value) -> Result<Script> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Range;
     use crate::skill::yaml;
 
     fn read(header: &str) -> Frontmatter {

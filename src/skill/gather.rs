@@ -3,9 +3,9 @@
 use std::io::Read;
 
 use super::files::{check_limits, too_deep};
-use super::tree::{is_within, join};
+use super::tree::{is_within, join, split};
 use super::{File, Files, MAX_DEPTH, MAX_FILES, Node, Tree};
-use crate::model::{Error, RelPath, Result, Subdir};
+use crate::model::{Digest, Error, RelPath, Result, Subdir};
 
 /// Each part of a link's target is a step, and each further link a few, so loops end.
 const STEPS_PER_LINK: u32 = 256;
@@ -34,6 +34,11 @@ struct Target {
     least_depth: usize,
 }
 
+/// The hash of the skill in `folder`.
+pub fn hash_of(tree: &dyn Tree, folder: &Subdir) -> Result<Digest> {
+    Ok(Outline::of(tree, folder)?.read(tree, Ok)?.hash())
+}
+
 impl Outline {
     pub fn of(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
         let mut outline = Self::default();
@@ -57,17 +62,16 @@ impl Outline {
             }
             let checked: RelPath = path.parse()?;
             if node == Node::Link {
-                let mut steps_left = STEPS_PER_LINK;
-                let target = follow(tree, &source, &mut steps_left)?;
-                self.steps += STEPS_PER_LINK - steps_left;
+                let mut steps = 0;
+                let target = follow(tree, &source, &mut steps)?;
+                self.steps += steps.min(STEPS_PER_LINK);
                 if self.steps > MAX_STEPS {
                     return Err(Error::new("its links are over the limit of 100,000 steps"));
                 }
                 let loops = |to: &Target| stack.iter().any(|open| is_within(open, &to.path));
                 let Some(target) = target.filter(|target| !loops(target)) else {
-                    self.skipped.push(format!(
-                        "`{path}` is a link that dangles, loops or leaves the source"
-                    ));
+                    let why = "is a link that dangles, loops or leaves the source";
+                    self.skipped.push(format!("`{path}` {why}"));
                     continue;
                 };
                 self.reaches_out |= target.least_depth < depth(&stack[0]);
@@ -86,18 +90,13 @@ impl Outline {
         check_limits(self.files.len(), 0)
     }
 
-    /// The files' paths in the source.
-    pub fn sources(&self) -> Vec<String> {
-        self.files.iter().map(|(_, source, _)| source.clone()).collect()
-    }
-
     /// Reads the files one at a time. `keep` may move each one's content somewhere lasting.
     pub fn read(
         &self,
         tree: &dyn Tree,
         mut keep: impl FnMut(File) -> Result<File>,
     ) -> Result<Files> {
-        tree.prefetch(&self.sources())?;
+        tree.prefetch(&Vec::from_iter(self.files.iter().map(|(_, source, _)| source.clone())))?;
         // A few kilobytes of git can stand for terabytes, so sizes are added up before any read.
         let mut expected = 0;
         for (_, source, _) in &self.files {
@@ -106,8 +105,7 @@ impl Outline {
         }
         let (mut files, mut bytes) = (Vec::new(), 0);
         for (path, source, executable) in &self.files {
-            let content = tree.content(source)?;
-            let file = File::new(path.clone(), *executable, content)?;
+            let file = File::new(path.clone(), *executable, tree.content(source)?)?;
             bytes += file.size;
             check_limits(0, bytes)?;
             files.push(keep(file)?);
@@ -122,15 +120,12 @@ fn depth(path: &str) -> usize {
 
 /// The real place that `path` names, through any links. `None` if there is none in the source.
 pub(super) fn real_path(tree: &dyn Tree, path: &str) -> Result<Option<(String, Node)>> {
-    Ok(descend(tree, "", path, &mut { STEPS_PER_LINK })?.map(|target| (target.path, target.node)))
+    Ok(descend(tree, "", path, &mut 0)?.map(|target| (target.path, target.node)))
 }
 
-fn spend(steps_left: &mut u32, steps: u32) -> bool {
-    steps_left.checked_sub(steps).map(|left| *steps_left = left).is_some()
-}
-
-fn follow(tree: &dyn Tree, link: &str, steps_left: &mut u32) -> Result<Option<Target>> {
-    if !spend(steps_left, 5) || tree.size(link)?.is_some_and(|size| size > MAX_TARGET) {
+fn follow(tree: &dyn Tree, link: &str, steps: &mut u32) -> Result<Option<Target>> {
+    *steps += 5;
+    if *steps > STEPS_PER_LINK || tree.size(link)?.is_some_and(|size| size > MAX_TARGET) {
         return Ok(None);
     }
     let mut target = String::new();
@@ -138,14 +133,15 @@ fn follow(tree: &dyn Tree, link: &str, steps_left: &mut u32) -> Result<Option<Ta
     if !is_text || target.is_empty() || target.starts_with('/') {
         return Ok(None);
     }
-    descend(tree, link.rsplit_once('/').map_or("", |(folder, _)| folder), &target, steps_left)
+    descend(tree, split(link).0, &target, steps)
 }
 
-fn descend(tree: &dyn Tree, from: &str, way: &str, steps_left: &mut u32) -> Result<Option<Target>> {
+fn descend(tree: &dyn Tree, from: &str, way: &str, steps: &mut u32) -> Result<Option<Target>> {
     let mut at = Target { path: from.to_owned(), node: Node::Folder, least_depth: depth(from) };
     for part in way.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if !spend(steps_left, 1) || at.node != Node::Folder || (part == ".." && at.path.is_empty())
-        {
+        *steps += 1;
+        let leaves_source = part == ".." && at.path.is_empty();
+        if *steps > STEPS_PER_LINK || at.node != Node::Folder || leaves_source {
             return Ok(None);
         }
         if part == ".." {
@@ -157,7 +153,7 @@ fn descend(tree: &dyn Tree, from: &str, way: &str, steps_left: &mut u32) -> Resu
         let Some(node) = tree.node(&at.path)? else { return Ok(None) };
         at.node = node;
         if node == Node::Link {
-            let Some(target) = follow(tree, &at.path, steps_left)? else { return Ok(None) };
+            let Some(target) = follow(tree, &at.path, steps)? else { return Ok(None) };
             at = Target { least_depth: at.least_depth.min(target.least_depth), ..target };
         }
     }

@@ -36,11 +36,11 @@ impl Installed {
                 } else if is_in_packages(&path) {
                     copy.has_packages = true;
                 } else if !is_litter(&path) {
-                    match path.parse().ok().filter(|_| name.to_str().is_some()) {
-                        Some(_) if kind.is_dir() && level < MAX_DEPTH => {
+                    match (path.parse(), name.to_str()) {
+                        (Ok(_), Some(_)) if kind.is_dir() && level < MAX_DEPTH => {
                             pending.push((entry.path(), path, level + 1));
                         }
-                        Some(path) if kind.is_file() => {
+                        (Ok(path), Some(_)) if kind.is_file() => {
                             let executable = fs::is_executable(&entry.metadata()?);
                             files.push(File::new(path, executable, Content::Disk(entry.path()))?);
                         }

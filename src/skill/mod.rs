@@ -11,23 +11,25 @@ mod files;
 mod frontmatter;
 mod gather;
 mod installed;
+mod links;
 pub mod patch;
 mod scan;
 mod tree;
 pub mod yaml;
 
-pub use declared::{capabilities, sibling_links};
+pub use declared::capabilities;
 pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::Document;
 pub use edit::{rename, set_value};
 pub use files::{
-    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, holds_secrets, is_in_packages,
-    is_litter,
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, holds_secrets,
+    is_in_packages, is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
-pub use gather::Outline;
+pub use gather::{Outline, hash_of};
 pub use installed::Installed;
+pub use links::{relative_links, sibling_links};
 pub use scan::is_binary;
 pub use tree::{Node, Tree};
 

@@ -1,8 +1,8 @@
 //! Hashing a file as it is, and with its line ends folded.
 
-use std::cell::RefCell;
 use std::io::{self, Read, Write};
 
+use bstr::ByteSlice;
 use sha2::{Digest as _, Sha256};
 
 use crate::model::Digest;
@@ -13,6 +13,7 @@ pub(super) struct Scan {
     exact: Sha256,
     /// Splits off from `exact` at the first carriage return.
     folded: Option<Sha256>,
+    /// The last chunk ended in a carriage return, which counts unless a line feed follows.
     holds_return: bool,
     is_binary: bool,
     pub has_shebang: bool,
@@ -21,19 +22,18 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Reads `from` to its end, and writes it to `copy` on the way.
-    pub fn of(from: &mut dyn Read, copy: &mut dyn Write) -> io::Result<Self> {
-        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 << 10]));
-        BUFFER.with_borrow_mut(|buffer| {
-            let mut scan = Self::default();
-            loop {
-                let length = fill(from, buffer)?;
-                scan.update(&buffer[..length]);
-                copy.write_all(&buffer[..length])?;
-                if length < buffer.len() {
-                    return Ok(scan);
-                }
+    pub fn of(mut from: impl Read, copy: &mut dyn Write) -> io::Result<Self> {
+        const CHUNK: usize = 64 << 10;
+        let (mut scan, mut chunk) = (Self::default(), Vec::with_capacity(CHUNK));
+        loop {
+            chunk.clear();
+            from.by_ref().take(CHUNK as u64).read_to_end(&mut chunk)?;
+            scan.update(&chunk);
+            copy.write_all(&chunk)?;
+            if chunk.len() < CHUNK {
+                return Ok(scan);
             }
-        })
+        }
     }
 
     fn update(&mut self, chunk: &[u8]) {
@@ -44,7 +44,9 @@ impl Scan {
         if self.folded.is_none() && !self.is_binary && memchr::memchr(b'\r', chunk).is_some() {
             self.folded = Some(self.exact.clone());
         }
-        if let Some(folded) = self.folded.as_mut().filter(|_| !chunk.is_empty()) {
+        if !chunk.is_empty()
+            && let Some(folded) = &mut self.folded
+        {
             if self.holds_return && chunk[0] != b'\n' {
                 folded.update(b"\r");
             }
@@ -64,31 +66,11 @@ impl Scan {
     }
 }
 
-/// Reads until the buffer is full or the input ends, in as few calls as that takes.
-fn fill(from: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut length = 0;
-    while length < buffer.len() {
-        match from.read(&mut buffer[length..]) {
-            Ok(0) => break,
-            Ok(count) => length += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(length)
-}
-
-/// As git tells: by a NUL near the start.
+/// Like git, this takes a NUL near the start to mean that a file is not text.
 pub fn is_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
 }
 
 pub(super) fn fold_line_ends(bytes: &[u8]) -> Vec<u8> {
-    let (mut folded, mut start) = (Vec::with_capacity(bytes.len()), 0);
-    for at in memchr::memmem::find_iter(bytes, b"\r\n") {
-        folded.extend(&bytes[start..at]);
-        start = at + 1;
-    }
-    folded.extend(&bytes[start..]);
-    folded
+    bytes.replace("\r\n", "\n")
 }

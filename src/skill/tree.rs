@@ -50,13 +50,18 @@ pub trait Tree: Send + Sync {
         if path.is_empty() {
             return Ok(Some(Node::Folder));
         }
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (folder, name) = split(path);
         Ok(self.list(folder)?.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1))
     }
 }
 
 pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The folder that `path` is in, and its own name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
 }
 
 /// Whether `path` is `folder` or lies in it.

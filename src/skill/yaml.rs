@@ -1,15 +1,12 @@
 //! YAML read into JSON values, with numbers kept as the text their author wrote.
 //!
-//! `version: 1.10` must not become 1.1, but a parser only yields a scalar's text when asked for a
-//! string. So a document with numbers is read twice: once for its shape, then guided by it.
+//! `version: 1.10` must not become 1.1, but a parser yields a scalar's text only if it is a string.
+//! So a document that has numbers is read a second time, with quotes around them.
 
-use std::fmt;
 use std::ops::Range;
 
-use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Scanner, StrInput, TokenType};
+use serde_saphyr::granit_parser::{ScalarStyle, Scanner, StrInput, TokenType};
 use serde_saphyr::{NonFiniteFloatPolicy, Options};
 
 #[derive(Clone, Debug)]
@@ -20,15 +17,11 @@ pub struct YamlError {
 }
 
 pub fn parse(text: &str) -> Result<Value, YamlError> {
-    let describe = |error| describe(text, error);
-    let shape: Value = serde_saphyr::from_str_with_options(text, options()).map_err(describe)?;
-    if !has_number(&shape) {
-        return Ok(shape);
-    }
-    serde_saphyr::with_deserializer_from_str_with_options(text, options(), |from| {
-        AsWritten(&shape).deserialize(from)
-    })
-    .map_err(describe)
+    let read = |text: &str| {
+        serde_saphyr::from_str_with_options(text, options()).map_err(|e| describe(text, e))
+    };
+    let value = read(text)?;
+    if has_number(&value) { read(&quote_numbers(text)) } else { Ok(value) }
 }
 
 fn options() -> Options {
@@ -59,45 +52,19 @@ fn has_number(value: &Value) -> bool {
     }
 }
 
-/// Reads the value whose shape this is.
-struct AsWritten<'a>(&'a Value);
-
-impl<'de> DeserializeSeed<'de> for AsWritten<'_> {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
-        match self.0 {
-            Value::Number(_) => String::deserialize(from).map(Value::String),
-            Value::Array(_) => from.deserialize_seq(self),
-            Value::Object(_) => from.deserialize_map(self),
-            other => IgnoredAny::deserialize(from).map(|_| other.clone()),
+/// Quotes each bare word that could be a number. One that is not stays the same string.
+fn quote_numbers(text: &str) -> String {
+    let (mut quoted, mut done) = (String::new(), 0);
+    for Token { kind, bytes, .. } in tokens(text) {
+        if let TokenType::Scalar { style: ScalarStyle::Plain { .. }, value, .. } = kind
+            && value.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+            && value.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+        {
+            quoted += &format!("{}'{value}'", &text[done..bytes.start]);
+            done = bytes.end;
         }
     }
-}
-
-impl<'de> Visitor<'de> for AsWritten<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list or a map")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element_seed(AsWritten(&self.0[items.len()]))? {
-            items.push(item);
-        }
-        Ok(Value::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut fields = serde_json::Map::new();
-        while let Some(key) = map.next_key::<String>()? {
-            let value = map.next_value_seed(AsWritten(&self.0[&key]))?;
-            fields.insert(key, value);
-        }
-        Ok(Value::Object(fields))
-    }
+    quoted + &text[done..]
 }
 
 /// A scalar's text.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::model::Result;
 use crate::sys::fs::{self, Mode};
@@ -68,7 +69,7 @@ impl Cache {
         let mut swept = Swept::default();
         for bucket in BUCKETS {
             for entry in fs::entries(&self.bucket(bucket))? {
-                let (bytes, idle) = measure(&entry.path())?;
+                let (bytes, idle) = measure(&entry.path());
                 if idle >= keep_for(bucket) {
                     fs::remove(&entry.path())?;
                     swept.entries += 1;
@@ -82,18 +83,17 @@ impl Cache {
 }
 
 /// The size of what is at `path`, and how long since any file in it was read or written.
-fn measure(path: &Path) -> Result<(u64, Duration)> {
-    let Some(metadata) = fs::optional(fs_err::symlink_metadata(path))? else {
-        return Ok((0, Duration::MAX));
-    };
-    let age = |time: std::io::Result<std::time::SystemTime>| {
-        time.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
-    };
-    if !metadata.is_dir() {
-        return Ok((metadata.len(), age(metadata.accessed()).min(age(metadata.modified()))));
+fn measure(path: &Path) -> (u64, Duration) {
+    let (mut bytes, mut idle) = (0, Duration::MAX);
+    // Another skillpm may be removing things, and what has gone counts for nothing.
+    let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    for metadata in entries.filter_map(|entry| entry.metadata().ok()) {
+        let mut used = metadata.modified().ok();
+        if !metadata.is_dir() {
+            bytes += metadata.len();
+            used = used.max(metadata.accessed().ok());
+        }
+        idle = idle.min(used.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default()));
     }
-    fs::entries(path)?.iter().try_fold((0, age(metadata.modified())), |(bytes, idle), entry| {
-        let inner = measure(&entry.path())?;
-        Ok((bytes + inner.0, idle.min(inner.1)))
-    })
+    (bytes, idle)
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
 use serde_saphyr::granit_parser::TokenType;
 
 use super::{SQUAD_FILE, Squads, own_skills, read_text};
@@ -44,11 +43,8 @@ impl Addition {
             }
         }
         if !added.is_empty() {
-            project.write(
-                &project.destination(&self.shown)?,
-                &old.rewritten(&text).to_bytes(),
-                Mode::Plain,
-            )?;
+            let bytes = old.rewritten(&text).to_bytes();
+            project.write(&project.destination(&self.shown)?, &bytes, Mode::Plain)?;
         }
         Ok(added)
     }
@@ -66,8 +62,7 @@ fn append(text: &str, name: &str) -> Option<String> {
     let mut expected = yaml::parse(text).ok()?;
     let mut skills = expected["skills"].as_array().cloned().unwrap_or_default();
     skills.push(name.into());
-    *expected.as_object_mut().map(|fields| fields.entry("skills").or_insert(Value::Null))? =
-        skills.into();
+    expected.as_object_mut()?.insert("skills".to_owned(), skills.into());
     let edited = insert(text, &yaml::scalar(name))?;
     (yaml::parse(&edited).ok()? == expected).then_some(edited)
 }

@@ -2,13 +2,12 @@
 
 mod edit;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::Value;
 
 pub use self::edit::Addition;
-use crate::agent::{is_unclosed, unclosed};
 use crate::model::{Error, Result, list, nearest};
 use crate::skill::Document;
 use crate::skill::yaml::{self, YamlError};
@@ -34,9 +33,7 @@ impl Agent {
     pub fn read(file: &Path, shown: &str) -> Result<Self> {
         let text = read_text(file, shown)?;
         let document = Document::parse(text.as_bytes()).map_err(|error| error.context(shown))?;
-        if is_unclosed(&document) {
-            return Err(unclosed().context(format!("{shown}, line 1")));
-        }
+        document.check_closed().map_err(|error| error.context(format!("{shown}, line 1")))?;
         if let Some(error) = document.yaml_error {
             return Err(not_yaml(shown, error));
         }
@@ -157,12 +154,10 @@ fn listed(field: Option<&Value>, text: &str, shown: &str) -> Result<Vec<String>>
         Some(Value::Array(items)) => items.iter().map(yaml::text).collect(),
         Some(_) => None,
     };
-    let mut names = names.ok_or_else(|| {
+    let names = names.ok_or_else(|| {
         let line = yaml::line_of(text, "skills").unwrap_or(1);
         Error::new(format!("{shown}, line {line}: `skills` is not a list of names"))
             .hint("write it as `skills: [one, another]`")
     })?;
-    let mut seen = BTreeSet::new();
-    names.retain(|name| !is_native(name) && seen.insert(name.clone()));
-    Ok(names)
+    Ok(names.into_iter().filter(|name| !is_native(name)).unique().collect())
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 pub use self::session::Session;
 use super::contents;
 use crate::model::{Result, present};
+use crate::sys::fs;
 
 /// Each handler's stem, and what it is for.
 pub const STEMS: [(&str, &str); 11] = [
@@ -25,10 +26,10 @@ pub const STEMS: [(&str, &str); 11] = [
 ];
 
 /// The real paths of a skill's handlers. Finding them runs nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Handlers {
     dir: PathBuf,
-    scripts: BTreeMap<&'static str, PathBuf>,
+    pub scripts: BTreeMap<&'static str, PathBuf>,
     lifecycle: Option<PathBuf>,
 }
 
@@ -36,12 +37,11 @@ impl Handlers {
     /// Fails if any of them lies outside the skill in `dir`.
     pub fn find(dir: &Path) -> Result<Self> {
         let locate = |stem: &str| present(contents::locate(dir, &format!("scripts/{stem}.js")));
-        let mut found = Self { dir: crate::sys::fs::real_path(dir)?, ..Self::default() };
+        let mut scripts = BTreeMap::new();
         for (stem, _) in STEMS {
-            found.scripts.extend(locate(stem)?.map(|file| (stem, file)));
+            scripts.extend(locate(stem)?.map(|file| (stem, file)));
         }
-        found.lifecycle = locate("lifecycle")?;
-        Ok(found)
+        Ok(Self { dir: fs::real_path(dir)?, scripts, lifecycle: locate("lifecycle")? })
     }
 
     pub fn stems(&self) -> Vec<&'static str> {

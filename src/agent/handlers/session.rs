@@ -80,8 +80,11 @@ impl Session {
             "config": config,
         });
         let line = format!("{request}\n");
+        let mut reply = None;
         let sent = locked(&self.requests).as_mut().map(|input| input.write_all(line.as_bytes()));
-        let reply = replies.as_mut().filter(|_| matches!(sent, Some(Ok(())))).and_then(next_reply);
+        if let (Some(Ok(())), Some(replies)) = (sent, &mut *replies) {
+            reply = next_reply(replies);
+        }
         let failed = format!("`{stem}` of `{skill}` failed");
         match reply {
             Some(Reply { error: None, result }) => Ok(result),
@@ -121,6 +124,7 @@ impl Session {
         let state = std::mem::replace(&mut *locked(&self.state), State::Closed);
         let State::Running(mut child) = state else { return Ok(()) };
         let (skill, deadline) = (&self.skill, Instant::now() + DISPOSE_WITHIN);
+        let unclean = format!("the handlers of `{skill}` did not end cleanly");
         while Instant::now() < deadline {
             // A call may be stuck writing to a handler that never yields.
             if let Ok(mut requests) = self.requests.try_lock() {
@@ -128,11 +132,7 @@ impl Session {
             }
             match child.try_wait()? {
                 Some(status) if status.success() => return Ok(()),
-                Some(_) => {
-                    return Err(Error::new(format!(
-                        "the handlers of `{skill}` did not end cleanly"
-                    )));
-                }
+                Some(_) => return Err(Error::new(unclean)),
                 None => std::thread::sleep(Duration::from_millis(5)),
             }
         }

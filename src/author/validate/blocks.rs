@@ -24,12 +24,13 @@ pub(super) fn unworkable(subject: &Subject) -> Vec<Finding> {
         found.push(subject.at("mcp", rule));
     }
     if let Some(script) = &frontmatter.script {
-        let file = contents::locate(subject.dir, script.path.as_str());
-        let errors = [
-            file.err().map(|error| error.context("`script.path`")),
-            script.invoke.as_deref().and_then(|template| Invocation::parse(template).err()),
-        ];
-        found.extend(errors.iter().flatten().map(|e| Finding::of(subject.line_of("script"), e)));
+        let line = subject.line_of("script");
+        if let Err(error) = contents::locate(subject.dir, script.path.as_str()) {
+            found.push(Finding::of(line, &error.context("`script.path`")));
+        }
+        if let Some(Err(error)) = script.invoke.as_deref().map(Invocation::parse) {
+            found.push(Finding::of(line, &error));
+        }
     }
     found
 }
@@ -46,17 +47,15 @@ pub(super) fn ignored(subject: &Subject) -> Vec<Finding> {
         _ => false,
     };
     if is_empty {
-        let kind = frontmatter.kind;
-        found.push(
-            subject.at("type", format!("the type is `{kind}`, but there is no `{kind}` block")),
-        );
+        let message = format!("the type is `{0}`, but there is no `{0}` block", frontmatter.kind);
+        found.push(subject.at("type", message));
     }
     let names = yaml::texts(field("env"));
     if field("env").is_object() || names.iter().any(|name| name.parse::<VarName>().is_err()) {
         let ignored = subject.at("env", "`env` holds something other than names, which is ignored");
         found.push(ignored.hint("list only the variables' names; their values belong in `.env`"));
     }
-    if yaml::text(field("confidence")).is_some_and(|text| Confidence::named(&text).is_none()) {
+    if yaml::text(field("confidence")).is_some_and(|text| text.parse::<Confidence>().is_err()) {
         found.push(subject.at("confidence", "`confidence` is not `low`, `medium` or `high`"));
     }
     found

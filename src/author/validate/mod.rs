@@ -2,20 +2,20 @@
 
 mod blocks;
 mod hosts;
-mod links;
 mod standard;
 
 use std::path::Path;
 
+use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(super) use self::standard::name_fault;
+use crate::agent::Skill;
 use crate::agent::handlers::Handlers;
-use crate::agent::{Skill, is_unclosed, unclosed};
 use crate::model::{Error, Result};
 use crate::skill::yaml::{self, YamlError};
-use crate::skill::{Document, MAX_BYTES, SKILL_FILE};
+use crate::skill::{Document, MAX_BYTES, SKILL_FILE, relative_links};
 use crate::sys::fs;
 use crate::sys::text::Text;
 
@@ -117,7 +117,12 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
         Err(error) if rules == Rules::Skillpm => verdict.errors.push(Finding::of(None, &error)),
         Err(error) => verdict.warnings.push(Finding::of(None, &error)),
     }
-    verdict.warnings.extend(links::broken(&subject));
+    for (line, target) in relative_links(&subject.document.body) {
+        if !subject.dir.join(&*percent_decode_str(&target).decode_utf8_lossy()).exists() {
+            let message = format!("the link to `{target}` leads to no file");
+            verdict.warnings.push(Finding::new(Some(subject.document.body_line + line), message));
+        }
+    }
     verdict.warnings.extend(hosts::refusals(&subject, hosts));
     verdict.errors.sort_by_key(|finding| finding.line);
     verdict.warnings.sort_by_key(|finding| finding.line);
@@ -134,14 +139,15 @@ fn read(file: &Path) -> Result<(Vec<u8>, Document)> {
     // The listing is asked, because a file system that ignores case would open `skill.md` too.
     let entries = fs::entries(file.parent().unwrap_or(file))?;
     let is_listed = entries.iter().any(|entry| entry.path() == file);
-    let bytes = fs::read(file, MAX_BYTES)?.filter(|_| is_listed).ok_or_else(|| {
-        Error::new(format!("there is no {SKILL_FILE}"))
-            .hint("the file must have exactly that name, in capitals")
-    })?;
-    match Document::parse(&bytes)? {
-        document if document.has_frontmatter => Ok((bytes, document)),
-        document if is_unclosed(&document) => Err(unclosed()),
-        _ => Err(Error::new("there is no frontmatter, and so no `name` or `description`")
-            .hint("start the file with those two fields between `---` lines")),
+    let (Some(bytes), true) = (fs::read(file, MAX_BYTES)?, is_listed) else {
+        let hint = "the file must have exactly that name, in capitals";
+        return Err(Error::new(format!("there is no {SKILL_FILE}")).hint(hint));
+    };
+    let document = Document::parse(&bytes)?;
+    document.check_closed()?;
+    if !document.has_frontmatter {
+        return Err(Error::new("there is no frontmatter, and so no `name` or `description`")
+            .hint("start the file with those two fields between `---` lines"));
     }
+    Ok((bytes, document))
 }

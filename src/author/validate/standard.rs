@@ -64,9 +64,9 @@ pub(super) fn length(subject: &Subject, field: &str) -> usize {
 /// What the standard forbids and skillpm can live with.
 pub(super) fn departures(subject: &Subject, rules: Rules) -> Vec<Finding> {
     let (document, folder, mut found) = (&subject.document, &subject.folder, Vec::new());
-    found.extend(document.odd_encoding.map(|odd| {
-        Finding::new(Some(1), format!("the file {odd}")).hint("save it as plain UTF-8")
-    }));
+    if let Some(odd) = document.odd_encoding {
+        found.push(Finding::new(Some(1), format!("the file {odd}")).hint("save it as plain UTF-8"));
+    }
     if !subject.header.starts_with("---") {
         found.push(Finding::new(Some(1), "the frontmatter does not start on the first line"));
     }
@@ -80,9 +80,8 @@ pub(super) fn departures(subject: &Subject, rules: Rules) -> Vec<Finding> {
     for (field, most) in [("description", MAX_DESCRIPTION), ("compatibility", MAX_COMPATIBILITY)] {
         let length = length(subject, field);
         if length > most {
-            found.push(
-                subject.at(field, format!("`{field}` has {length} characters; the most is {most}")),
-            );
+            let message = format!("`{field}` has {length} characters; the most is {most}");
+            found.push(subject.at(field, message));
         }
     }
     if matches!(document.fields.get("compatibility"), Some(Value::Array(_) | Value::Object(_))) {

@@ -37,6 +37,22 @@ use super::args::Global;
 use super::{Exit, Ui};
 use crate::model::Result;
 
+/// A package manager for AI agent skills
+#[derive(clap::Parser)]
+#[command(
+    name = "skillpm",
+    bin_name = "skillpm",
+    version,
+    max_term_width = 80,
+    arg_required_else_help = true
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
 /// Each command's line in `--help` is the doc comment of its arguments.
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -13,6 +13,7 @@ use crate::skill::yaml::texts;
 
 pub const MANIFEST: &str = "apm.yml";
 pub const LOCKS: [&str; 2] = ["apm.lock.yaml", "apm.lock"];
+const GROUPS: [&str; 2] = ["dependencies", "devDependencies"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -49,7 +50,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
         return Err(unknown_version(file, lock.lockfile_version));
     }
     let items = |kind: &'static str| {
-        let groups = ["dependencies", "devDependencies"].map(|group| manifest.get(group));
+        let groups = GROUPS.map(|group| manifest.get(group));
         groups.into_iter().filter_map(move |group| group?.get(kind)?.as_array()).flatten()
     };
     let declared: Vec<Result<Origin>> = items("apm").map(|item| declared(reader, item)).collect();
@@ -58,10 +59,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
     }
     if lock.dependencies.is_empty() {
         for origin in declared {
-            match origin {
-                Ok(origin) => reader.claims.catalogs.push((Tool::Apm, origin)),
-                Err(why) => reader.claims.leave_because(format!("`{MANIFEST}`"), why),
-            }
+            take_all_of(reader, origin);
         }
     }
     // The lock also has the servers that packages brought.
@@ -84,11 +82,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
     reader.claims.agents.extend(targets.map(texts).unwrap_or_default());
     let about =
         ["name", "version", "description", "author", "license", "type", "target", "targets"];
-    reader.leave_keys(
-        MANIFEST,
-        &manifest,
-        &[&about[..], &["dependencies", "devDependencies"]].concat(),
-    );
+    reader.leave_keys(MANIFEST, &manifest, &[&about[..], &GROUPS].concat());
     Ok(())
 }
 
@@ -112,10 +106,15 @@ fn read_package(reader: &mut Reader, package: &Package, declared: &[Result<Origi
     if !others.is_empty() {
         reader.claims.leave(format!("what apm installed from {name} into {}", list(others)));
     } else if skills.is_empty() {
-        match origin {
-            Ok(origin) => reader.claims.catalogs.push((Tool::Apm, origin)),
-            Err(why) => reader.claims.leave_because(format!("`{MANIFEST}`"), why),
-        }
+        take_all_of(reader, origin);
+    }
+}
+
+/// For a package of which the lock names no skill.
+fn take_all_of(reader: &mut Reader, origin: Result<Origin>) {
+    match origin {
+        Ok(origin) => reader.claims.catalogs.push((Tool::Apm, origin)),
+        Err(why) => reader.claims.leave_because(format!("`{MANIFEST}`"), why),
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::import::{Fingerprint, Origin, Place, Wanted};
 use crate::model::{GitUrl, Location, Result};
-use crate::skill::{Document, File, Files, SKILL_FILE, yaml};
+use crate::skill::{Document, Files, SKILL_FILE, yaml};
 use crate::sys::fs;
 use crate::sys::text::with_lf;
 
@@ -57,11 +57,9 @@ pub fn undo_rewrite(copy: &Files, source: &Files) -> Result<Files> {
     // gh also drops the blank lines before the body.
     let header = original.strip_suffix(written.body.trim_start_matches('\n'));
     let is_same = same_value(&untracked(rewritten.fields), &untracked(written.fields));
-    let Some(header) = header.filter(|_| is_same) else { return Ok(copy.clone()) };
+    let (Some(header), true) = (header, is_same) else { return Ok(copy.clone()) };
     let text = format!("{header}{}", rewritten.body.trim_start_matches('\n'));
-    let restored = File::new(ours.path.clone(), ours.executable, text.into_bytes().into())?;
-    let others = copy.iter().filter(|file| file.path != ours.path).cloned();
-    Files::new(others.chain([restored]).collect())
+    Ok(copy.with(ours.holding(text)?))
 }
 
 fn untracked(mut fields: Map<String, Value>) -> Value {

@@ -39,18 +39,15 @@ pub struct ToolFile {
 impl ToolFile {
     /// The file at `path`, if it is another tool's.
     pub fn at(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str().filter(|_| path.is_file())?;
-        let tool = FILES.iter().find(|(_, names)| names.contains(&name))?.0;
-        let is_theirs = || {
-            let content = text::read(path).ok()??.content;
-            Some(if name == LOCK {
-                syntax::is_skillcask_lock(&content)
-            } else {
-                is_skillcask(&content)
-            })
+        let name = path.file_name()?.to_str()?;
+        let (tool, _) = FILES.into_iter().find(|(_, names)| names.contains(&name))?;
+        // skillpm's own two files have the same names as skillcask's.
+        let is_theirs = match name {
+            MANIFEST => is_skillcask(&text::read(path).ok()??.content),
+            LOCK => syntax::is_skillcask_lock(&text::read(path).ok()??.content),
+            _ => path.is_file(),
         };
-        let is_ambiguous = [MANIFEST, LOCK].contains(&name);
-        (!is_ambiguous || is_theirs() == Some(true)).then(|| Self { tool, path: path.to_owned() })
+        is_theirs.then(|| Self { tool, path: path.to_owned() })
     }
 
     /// One file of each tool that has any in `dir`.
@@ -139,7 +136,9 @@ impl Reader<'_> {
             other => !other.is_null(),
         };
         let left = keys.iter().filter(|(key, value)| !except.contains(&&***key) && is_set(value));
-        left.for_each(|(key, _)| self.claims.leave(format!("`{file}`: `{key}`")));
+        for (key, _) in left {
+            self.claims.leave(format!("`{file}`: `{key}`"));
+        }
     }
 
     fn leave_policy(&mut self, file: &str, key: &str, ours: &str) {

@@ -83,10 +83,8 @@ pub fn read(reader: &mut Reader) -> Result<()> {
         };
         let Some(url) = url else {
             let what = format!("`{manifest_file}`: `{name}`, which its lock does not have");
-            reader
-                .claims
-                .left
-                .push(Notice::new(what).hint("add its repository with `skillpm add`"));
+            let hint = "add its repository with `skillpm add`";
+            reader.claims.left.push(Notice::new(what).hint(hint));
             continue;
         };
         let wanted = Wanted::reference(entry["ref"].as_str());
@@ -108,14 +106,11 @@ fn origin(package: &Package, skill: &Skill) -> Result<Origin> {
     let Dist { kind, url, reference } = &package.dist;
     let repository = if kind == "git" { Some(url.clone()) } else { zipball_repository(url) };
     let mut origin = match repository {
-        Some(url) => Origin {
-            commit: reference.as_deref().map(str::parse).transpose()?,
-            ..Origin::new(
-                Location::Git(url.parse()?),
-                wanted(package),
-                Place::of(Some(&skill.path))?,
-            )
-        },
+        Some(url) => {
+            let commit = reference.as_deref().map(str::parse).transpose()?;
+            let (location, place) = (Location::Git(url.parse()?), Place::of(Some(&skill.path))?);
+            Origin { commit, ..Origin::new(location, wanted(package), place) }
+        }
         None => Origin::new(Location::Url(url.parse()?), Wanted::Newest, Place::of(None)?),
     };
     let digest = skill.tree_sha256.as_deref().and_then(Fingerprint::digest);
@@ -133,7 +128,9 @@ fn zipball_repository(url: &str) -> Option<String> {
 
 fn wanted(package: &Package) -> Wanted {
     let constraint = &*package.constraint;
-    if let Some(branch) = constraint.strip_prefix("dev-").filter(|_| package.is_ref.is_none()) {
+    if package.is_ref.is_none()
+        && let Some(branch) = constraint.strip_prefix("dev-")
+    {
         return Wanted::reference(Some(branch));
     }
     // Composer's `~1.2` allows 1.9, which Cargo's does not.
@@ -142,8 +139,8 @@ fn wanted(package: &Package) -> Wanted {
         Some(rest) => tag_range(&format!("^{rest}")),
         None => tag_range(constraint),
     };
-    match range.filter(|_| package.is_ref != Some(true)) {
-        Some(range) => Wanted::Range(range),
-        None => Wanted::reference(Some(constraint)),
+    match range {
+        Some(range) if package.is_ref != Some(true) => Wanted::Range(range),
+        _ => Wanted::reference(Some(constraint)),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{Reader, unknown_version};
@@ -52,8 +53,7 @@ pub fn read(reader: &mut Reader, file: &str) -> Result<()> {
 fn folder_name(name: &str) -> String {
     let name = name.to_lowercase();
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c));
-    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    words.join("-").trim_matches(['.', '-']).to_owned()
+    words.filter(|word| !word.is_empty()).join("-").trim_matches(['.', '-']).to_owned()
 }
 
 fn origin(reader: &Reader, locked: &Locked) -> Result<Origin> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
 use diffy::binary::{BinaryBlockKind, BinaryPatch};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
 
@@ -36,9 +37,8 @@ pub(super) fn canonical(patch: &[u8]) -> Vec<u8> {
     let bytes = text.as_ref().map_or(patch, |text| text.content.as_bytes());
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut lines = Vec::with_capacity(bytes.len() + 1);
-    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-        let ends = line.iter().rev().take_while(|byte| b"\r\n".contains(byte)).count();
-        lines.extend(&line[..line.len() - ends]);
+    for line in bytes.lines() {
+        lines.extend(line.trim_end_with(|c| c == '\r'));
         lines.push(b'\n');
     }
     lines
@@ -92,13 +92,15 @@ impl Folder {
                 (Some(path(from)?), Some(path(to)?))
             }
         };
-        let absent = |path| Error::new(format!("`{path}` is not in the skill"));
-        let old = from.map(|path| self.files.get(&path).cloned().ok_or_else(|| absent(path)));
-        let old = old.transpose()?;
-        if let Some(old) = old.as_ref().filter(|_| !operation.is_copy()) {
-            self.files.remove(&old.path);
+        let old = match &from {
+            Some(from) if operation.is_copy() => self.files.get(from).cloned(),
+            Some(from) => self.files.remove(from),
+            None => None,
+        };
+        if let (Some(from), None) = (&from, &old) {
+            return Err(Error::new(format!("`{from}` is not in the skill")));
         }
-        let Some(path) = to.as_ref().or(old.as_ref().map(|old| &old.path)) else { return Ok(()) };
+        let Some(path) = to.as_ref().or(from.as_ref()) else { return Ok(()) };
         let new = self.patched(part, old.as_ref(), path);
         let new = new.map_err(|error| error.context(format!("`{path}`")))?;
         if to.is_none() && new.size > 0 {
@@ -149,13 +151,13 @@ fn content(patch: &PatchKind<[u8]>, old: &[u8], path: &RelPath) -> Result<Vec<u8
         PatchKind::Binary(BinaryPatch::Full { forward, reverse }) => {
             let new = binary::read(forward, old)?;
             // A literal replaces anything, so the way back is what shows that this is the file.
-            let may_fit =
-                reverse.kind == BinaryBlockKind::Delta || reverse.data.size <= 2 * old.len() as u64;
-            let expected = may_fit.then(|| binary::read(reverse, &new)).transpose()?;
-            let fits = expected.is_some_and(|expected| {
-                expected == old
-                    || !is_binary(old) && fold_line_ends(&expected) == fold_line_ends(old)
-            });
+            if reverse.kind == BinaryBlockKind::Literal && reverse.data.size > 2 * old.len() as u64
+            {
+                return Err(binary::other_content());
+            }
+            let expected = binary::read(reverse, &new)?;
+            let fits = expected == old
+                || !is_binary(old) && fold_line_ends(&expected) == fold_line_ends(old);
             if fits { Ok(new) } else { Err(binary::other_content()) }
         }
     }

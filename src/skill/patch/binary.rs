@@ -107,13 +107,13 @@ fn expand(mut delta: &[u8], base: &[u8], size: usize) -> Option<Vec<u8>> {
         let piece = if code & 0x80 == 0 {
             delta.split_off(..usize::from(code))?
         } else {
-            let mut number = |bits: std::ops::Range<u8>| {
-                let mut present = bits.zip(0..).filter(|(bit, _)| code >> bit & 1 == 1);
-                present.try_fold(0, |sum, (_, place)| {
-                    Some(sum | usize::from(*delta.split_off_first()?) << (8 * place))
-                })
-            };
-            let (offset, length) = (number(0..4)?, number(4..7)?);
+            // Seven bits say which bytes of a four-byte offset and a three-byte length follow.
+            let mut fields = [0; 8];
+            for bit in (0..7).filter(|bit| code >> bit & 1 == 1) {
+                fields[bit] = *delta.split_off_first()?;
+            }
+            let fields = u64::from_le_bytes(fields);
+            let (offset, length) = (fields as u32 as usize, (fields >> 32) as usize);
             base.get(offset..)?.get(..if length == 0 { 1 << 16 } else { length })?
         };
         if bytes.len() + piece.len() > size {

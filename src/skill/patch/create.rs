@@ -16,11 +16,10 @@ pub fn create(old: &Files, new: &Files) -> Result<Vec<u8>> {
         patch += &format!("diff --git {a} {b}\n{}", change.modes());
         if !same_text(change.old, change.new) {
             let (old, new) = (bytes_of(change.old)?, bytes_of(change.new)?);
+            let [a, b] = change.sides(a, b);
             patch += &match as_text(&old).zip(as_text(&new)) {
                 Some(("", "")) => String::new(),
-                Some((old, new)) => {
-                    change.header(&a, &b) + &hunks(old, &with_ends_of(old, new, path))
-                }
+                Some((old, new)) => unified(&a, &b, old, &with_ends_of(old, new, path)),
                 None => binary::write(change.old.map(|_| &*old), change.new.map(|_| &*new))?,
             };
         }
@@ -42,12 +41,10 @@ pub fn show(old: &Files, new: &Files, folder: &str) -> Result<String> {
             shown += &format!("File {b} is now executable\n");
         }
         if !same_text(change.old, change.new) {
+            let [a, b] = change.sides(a, b);
             shown += &match as_text(&old).zip(as_text(&new)) {
-                Some((old, new)) => change.header(&a, &b) + &hunks(&with_lf(old), &with_lf(new)),
-                None => {
-                    let (a, b) = change.sides(&a, &b);
-                    format!("Binary files {a} and {b} differ\n")
-                }
+                Some((old, new)) => unified(&a, &b, &with_lf(old), &with_lf(new)),
+                None => format!("Binary files {a} and {b} differ\n"),
             };
         }
     }
@@ -84,13 +81,11 @@ impl Change<'_> {
         }
     }
 
-    fn sides<'n>(&self, a: &'n str, b: &'n str) -> (&'n str, &'n str) {
-        (self.old.map_or("/dev/null", |_| a), self.new.map_or("/dev/null", |_| b))
-    }
-
-    fn header(&self, a: &str, b: &str) -> String {
-        let (a, b) = self.sides(a, b);
-        format!("--- {a}\n+++ {b}\n")
+    /// The names of the two sides, with git's word for one that is absent.
+    fn sides(&self, a: String, b: String) -> [String; 2] {
+        let side =
+            |file: Option<&File>, name| if file.is_some() { name } else { "/dev/null".into() };
+        [side(self.old, a), side(self.new, b)]
     }
 }
 
@@ -99,8 +94,9 @@ fn quoted(name: String) -> String {
     if name.contains(' ') { format!("\"{name}\"") } else { name }
 }
 
-fn hunks(old: &str, new: &str) -> String {
+/// diffy would quote the names in its own way, so only its hunks are used.
+fn unified(a: &str, b: &str, old: &str, new: &str) -> String {
     let patch = DiffOptions::new().create_patch(old, new);
     let text = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
-    text.splitn(3, '\n').nth(2).unwrap_or_default().to_owned()
+    format!("--- {a}\n+++ {b}\n{}", text.splitn(3, '\n').nth(2).unwrap_or_default())
 }

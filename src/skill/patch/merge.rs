@@ -59,10 +59,7 @@ fn merge_file(base: Option<&File>, ours: &File, theirs: &File) -> Result<Result<
     else {
         return Ok(Err(ours.clone()));
     };
-    let file = |text: String| {
-        let text = with_ends_of(their_text, &text, &ours.path);
-        File::new(ours.path.clone(), ours.executable, text.into_bytes().into())
-    };
+    let file = |text: String| ours.holding(with_ends_of(their_text, &text, &ours.path));
     let mut options = MergeOptions::new();
     options.set_incomplete_hunk_style(IncompleteHunkStyle::Git);
     Ok(match options.merge(&with_lf(base), &with_lf(our_text), &with_lf(their_text)) {

@@ -1,16 +1,15 @@
 //! What someone wrote above a patch's first file, as git allows.
 
+use bstr::ByteSlice;
+
 use super::apply::{canonical, parse};
 
 pub fn notes(patch: &[u8]) -> Vec<u8> {
     let patch = canonical(patch);
-    let lines = || patch.split_inclusive(|byte| *byte == b'\n');
-    let starts: &[&[u8]] = match lines().any(|line| line.starts_with(b"diff --git ")) {
-        true => &[b"diff --git "],
-        false => &[b"--- ", b"+++ ", b"@@ "],
-    };
-    let is_note = |line: &&[u8]| !starts.iter().any(|start| line.starts_with(start));
-    lines().take_while(is_note).flatten().copied().collect()
+    let is_gits = patch.lines().any(|line| line.starts_with_str("diff --git "));
+    let starts: &[&str] = if is_gits { &["diff --git "] } else { &["--- ", "+++ ", "@@ "] };
+    let is_note = |line: &&[u8]| !starts.iter().any(|start| line.starts_with_str(start));
+    bstr::concat(patch.lines_with_terminator().take_while(is_note))
 }
 
 /// `new`, under the notes of the patch that it replaces.
@@ -25,7 +24,5 @@ pub fn with_notes_of(old: &[u8], new: Vec<u8>) -> Vec<u8> {
         return noted;
     }
     // Above another diff, they would read as part of it.
-    let quoted =
-        notes.split_inclusive(|byte| *byte == b'\n').flat_map(|line| [b"# ", line].concat());
-    quoted.chain(new).collect()
+    notes.lines_with_terminator().flat_map(|line| [&b"# "[..], line].concat()).chain(new).collect()
 }

@@ -118,7 +118,9 @@ struct Members<R> {
 
 impl<R: BufRead> Read for Members<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = self.member.as_mut().filter(|_| !buffer.is_empty()) {
+        while !buffer.is_empty()
+            && let Some(member) = &mut self.member
+        {
             let count = member.read(buffer)?;
             self.size += count as u64;
             // Headers and padding count here, so this is wider than the limit on the files.
@@ -128,8 +130,11 @@ impl<R: BufRead> Read for Members<R> {
                 return Ok(count);
             }
             let has_more = member.get_mut().fill_buf()?.first() == Some(&0x1f);
-            let rest = self.member.take().filter(|_| has_more).map(GzDecoder::into_inner);
-            self.member = rest.map(GzDecoder::new);
+            if let Some(ended) = self.member.take()
+                && has_more
+            {
+                self.member = Some(GzDecoder::new(ended.into_inner()));
+            }
         }
         Ok(0)
     }

@@ -72,9 +72,9 @@ impl Archive {
         let mut archive = Self::empty(cache, root)?;
         let file = io::BufReader::new(fs_err::File::open(file)?);
         match format {
-            Format::Zip => formats::read_zip(file, &mut archive),
-            Format::TarGz => formats::read_tar_gz(file, &mut archive),
-        }?;
+            Format::Zip => formats::read_zip(file, &mut archive)?,
+            Format::TarGz => formats::read_tar_gz(file, &mut archive)?,
+        }
         Ok(archive)
     }
 
@@ -127,9 +127,8 @@ impl Archive {
             match old {
                 None => self.name_bytes += folder.len() + size_of::<(String, Stored)>(),
                 Some(old) if (old.node == Node::Folder) != (new.node == Node::Folder) => {
-                    return Err(Error::new(format!(
-                        "`{folder}` is both a folder and a file or link"
-                    )));
+                    let message = format!("`{folder}` is both a folder and a file or link");
+                    return Err(Error::new(message));
                 }
                 // As when tar unpacks, the later of two entries stands.
                 Some(_) => {}

@@ -1,7 +1,7 @@
 //! The packages that a skill's script imports, in a folder of that skill's own under `.skillpm/`.
 //!
 //! A cloned project could ship such a folder, with other code in it than the lock names. So the
-//! stamp that vouches for one holds the time at which its loader was written, which no checkout
+//! stamp that marks one as ours holds the time at which its loader was written, which no checkout
 //! reproduces.
 
 use std::collections::BTreeSet;
@@ -165,9 +165,12 @@ impl Environment {
     /// processes it starts. `python` and `python3` mean the Python they were installed for.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
         let program = program.as_ref();
-        let python = self.valid_stamp().and_then(|stamp| stamp.python).map(|(path, _)| path);
-        let python = python.filter(|_| program == "python" || program == "python3");
-        let mut command = process::command(python.as_deref().map_or(program, Path::as_os_str));
+        let mut command = process::command(program);
+        if (program == "python" || program == "python3")
+            && let Some(Stamp { python: Some((python, _)), .. }) = self.valid_stamp()
+        {
+            command = process::command(python);
+        }
         let modules = self.modules();
         match self.ecosystem {
             Ecosystem::Npm => {

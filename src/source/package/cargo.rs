@@ -52,31 +52,27 @@ fn describe(setting: &Setting, spec: &str) -> Result<Described> {
 
 fn info(setting: &Setting, spec: &str, options: &[&str]) -> Result<Described> {
     let mut cargo = Client::new(setting, &CARGO, "cargo")?;
-    cargo
-        .command
-        .args(["info", "--color=never"])
-        .args(options)
-        .args(["--", spec])
-        .env("CARGO_TERM_QUIET", "false");
+    cargo.command.args(["info", "--color=never"]).args(options).args(["--", spec]);
+    cargo.command.env("CARGO_TERM_QUIET", "false");
     cargo.command.env("CARGO_HTTP_TIMEOUT", Patience::Full.timeout().as_secs().to_string());
     cargo.command.env("CARGO_NET_RETRY", Patience::Full.retries().to_string());
     let output = cargo.run(format!("Fetching crate:{spec}"))?;
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
-    if let Some(described) = read(&stdout).filter(|_| output.status.success()) {
+    if output.status.success()
+        && let Some(described) = read(&stdout)
+    {
         return Ok(described);
     }
     let said = stderr.lines().skip_while(|line| !line.starts_with("error"));
     let said = cargo.quote(said.filter(|line| *line != "Caused by:"));
-    Err(match () {
-        () if stderr.contains("no such command") => {
-            Error::new("cargo is too old").hint(CARGO.install)
-        }
-        () if stderr.contains("could not find `") => {
-            Error::missing("the registry has no such crate or version")
-        }
-        () => Error::new("cargo failed").hint("check cargo's registry settings, and the network"),
-    }
-    .details(said))
+    let error = if stderr.contains("no such command") {
+        Error::new("cargo is too old").hint(CARGO.install)
+    } else if stderr.contains("could not find `") {
+        Error::missing("the registry has no such crate or version")
+    } else {
+        Error::new("cargo failed").hint("check cargo's registry settings, and the network")
+    };
+    Err(error.details(said))
 }
 
 /// Reads `NAME #keyword…`, the description, and `version: 1.0.0 (latest 2.0.0)`.
@@ -91,10 +87,12 @@ fn read(info: &str) -> Option<Described> {
 
 /// Cargo keeps a folder for each registry, and does not say which it used.
 fn in_cargos_cache(name: &PackageName, version: &Version) -> Result<PathBuf> {
-    let home =
-        env::path_var("CARGO_HOME").map_or_else(|| env::home().map(|h| h.join(".cargo")), Ok);
+    let home = match env::path_var("CARGO_HOME") {
+        Some(home) => home,
+        None => env::home()?.join(".cargo"),
+    };
     let mut found = BTreeMap::new();
-    for registry in fs::entries(&home?.join("registry").join("cache"))? {
+    for registry in fs::entries(&home.join("registry").join("cache"))? {
         let path = registry.path().join(format!("{name}-{version}.crate"));
         if path.is_file() {
             found.insert(digest_of(&path)?, path);

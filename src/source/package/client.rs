@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::model::{Error, Result, Secret, Task};
+use crate::model::{Error, PackageRequest, Result, Secret, Task};
 use crate::project::Checkout;
 use crate::source::Setting;
 use crate::sys::{env, fs, process};
@@ -32,10 +32,7 @@ impl Patience {
     }
 
     pub fn retries(self) -> u32 {
-        match self {
-            Self::Brief => 0,
-            Self::Full => 2,
-        }
+        if self == Self::Brief { 0 } else { 2 }
     }
 }
 
@@ -103,6 +100,11 @@ fn folder_outside(setting: &Setting) -> Result<TempDir> {
         return Ok(fs::temp_dir(&std::env::temp_dir())?);
     }
     setting.cache.scratch()
+}
+
+/// An exact version is exempt from `min-age`.
+pub fn cutoff_for(package: &PackageRequest, cutoff: Option<i64>) -> Option<i64> {
+    if package.exact_version().is_some() { None } else { cutoff }
 }
 
 /// The cut-off of `min-age`, as clients take it.

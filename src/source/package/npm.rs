@@ -7,7 +7,7 @@ use std::time::Duration;
 use semver::Version;
 use serde_json::Value;
 
-use super::client::{Client, Patience, Program, timestamp};
+use super::client::{Client, Patience, Program, cutoff_for, timestamp};
 use super::npmrc;
 use crate::model::{Error, PackageRequest, Release, Result, list};
 use crate::source::Setting;
@@ -117,7 +117,7 @@ pub fn pick(setting: &Setting, package: &PackageRequest, patience: Patience) -> 
         return Err(super::no_version(package.spelled(), all.rev().filter_map(Value::as_str)));
     }
     let cutoff = setting.cutoff.into_iter().chain(own_cutoff).min();
-    if let Some(cutoff) = cutoff.filter(|_| package.exact_version().is_none()) {
+    if let Some(cutoff) = cutoff_for(package, cutoff) {
         found = old_enough(setting, package, found, cutoff, patience)?;
     }
     let rank = |one: &&Candidate| (!one.is_deprecated, one.is_latest, one.version.clone());

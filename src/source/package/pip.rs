@@ -7,7 +7,7 @@ use std::process::Output;
 
 use serde_json::Value;
 
-use super::client::{Client, Patience, Program, timestamp};
+use super::client::{Client, Patience, Program, cutoff_for, timestamp};
 use crate::model::{Error, PackageRequest, Range, Release, Result, list};
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
@@ -51,9 +51,8 @@ fn judge(pip: &Client, output: &Output) -> Result<String> {
     } else if stderr.contains("no such option: --uploaded-prior-to") {
         return Err(super::undated("that takes pip 26 or later"));
     } else if stderr.contains("SystemExit: build refused") {
-        return Err(Error::new(
-            "a dependency would have to be built from source, which runs its code",
-        ));
+        let why = "a dependency would have to be built from source, which runs its code";
+        return Err(Error::new(why));
     } else if stderr.contains("does not provide upload-time") {
         return Err(super::undated("the index gives no dates"));
     }
@@ -119,7 +118,7 @@ fn newest(setting: &Setting, package: &PackageRequest, options: &[&str]) -> Resu
 /// Only an installation takes a range. A recent pip fetches no more than the metadata for it.
 fn rehearse(setting: &Setting, package: &PackageRequest) -> Result<String> {
     let mut pip = client(setting, &["install", "--dry-run", "--no-deps"], Patience::Brief)?;
-    limit_age(&mut pip, setting.cutoff.filter(|_| package.exact_version().is_none()))?;
+    limit_age(&mut pip, cutoff_for(package, setting.cutoff))?;
     pip.command.args(["--only-binary=:all:", "--target=target", "--report=report.json"]);
     pip.command.args(["--", &package.spelled()]);
     answer(&mut pip, format!("Checking {package}"))?;
@@ -138,7 +137,7 @@ pub fn download(
     let package = checked(package)?;
     let fetch = |target: Vec<String>| {
         let mut pip = client(setting, &["download", "--no-deps"], Patience::Full)?;
-        limit_age(&mut pip, setting.cutoff.filter(|_| package.exact_version().is_none()))?;
+        limit_age(&mut pip, cutoff_for(&package, setting.cutoff))?;
         pip.command.args(["--only-binary=:all:", "--ignore-requires-python", "--dest=wheels"]);
         pip.command.args(target).args(["--", &package.spelled()]);
         let output = pip.run(format!("Fetching {package}"))?;
@@ -179,15 +178,10 @@ fn target_of(name: &str) -> Option<Vec<String>> {
     let mut tags = name.rsplit('-').map(|tags| tags.rsplit('.').next().unwrap_or(tags));
     let (platform, abi, python) = (tags.next()?, tags.next()?, tags.next()?);
     let (implementation, version) = python.split_at(python.find(|c: char| c.is_ascii_digit())?);
-    let options = [
-        ("platform", platform),
-        ("abi", abi),
-        ("implementation", implementation),
-        ("python-version", version),
-    ];
+    let keys = ["platform", "abi", "implementation", "python-version"];
     let is_plain = |value: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let option = |(key, value)| is_plain(value).then(|| format!("--{key}={value}"));
-    options.into_iter().map(option).collect()
+    keys.into_iter().zip([platform, abi, implementation, version]).map(option).collect()
 }
 
 /// The tags of the wheels that pip passed over, sorted so that the index's order does not count.

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::client::{Client, Program};
 use crate::lock::Locked;
 use crate::model::{Error, Location, PackageName, Range, Release, Request, Result, Subdir};
-use crate::skill::{Content, DirTree, Node, Outline, Search, Tree};
+use crate::skill::{Content, DirTree, Node, Search, Tree, hash_of};
 use crate::source::{Query, Searches, Setting, Source};
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -77,7 +77,7 @@ impl RSource {
             Some(time.as_second())
         });
         let tree = Library(DirTree::new(folder));
-        let digest = Some(Outline::of(&tree, &Subdir::default())?.read(&tree, Ok)?.hash());
+        let digest = Some(hash_of(&tree, &Subdir::default())?);
         let release = Release { version: Some(version.to_owned()), digest, ..Release::default() };
         Ok(Installed { tree: Arc::new(tree), version: version.to_owned(), release, published })
     }
@@ -98,14 +98,15 @@ impl Source for RSource {
         if let Some(range) = range
             && !admits(range, version)?
         {
-            return Err(Error::missing(format!(
-                "the installed version, {version}, does not fit `{range}`"
-            ))
-            .hint("install one that does in R, or change `version`"));
+            let message = format!("the installed version, {version}, does not fit `{range}`");
+            return Err(
+                Error::missing(message).hint("install one that does in R, or change `version`")
+            );
         }
         let is_exact =
             range.is_some_and(|it| it.as_str().trim_start_matches(['=', ' ']) == version);
-        match (self.setting.cutoff.filter(|_| !is_exact), published) {
+        match (self.setting.cutoff, published) {
+            _ if is_exact => Ok(release.clone()),
             (Some(_), None) => Err(super::undated("the package has no date of publication")),
             (Some(cutoff), Some(date)) if *date > cutoff => Err(super::too_new(&self.name)),
             _ => Ok(release.clone()),
@@ -137,7 +138,7 @@ impl Source for RSource {
     /// Any installed version will do in which this one skill is the same.
     fn restore(&self, entry: &Locked) -> Result<(Arc<dyn Tree>, Subdir)> {
         let tree = &self.installed()?.tree;
-        if Some(Outline::of(&**tree, &entry.subdir)?.read(&**tree, Ok)?.hash()) != entry.hash {
+        if Some(hash_of(&**tree, &entry.subdir)?) != entry.hash {
             return Err(self.other_version(&entry.release)?);
         }
         Ok((Arc::clone(tree), entry.subdir.clone()))
@@ -179,14 +180,15 @@ struct Library(DirTree);
 impl Tree for Library {
     fn list(&self, folder: &str) -> Result<Vec<(String, Node)>> {
         let mut entries = self.0.list(folder)?;
-        entries.retain(|(name, _)| !folder.is_empty() || name == SKILLS);
-        for (name, node) in entries.iter_mut().filter(|_| !folder.is_empty()) {
-            if let Node::File { executable } = node {
-                let mut start = Vec::new();
-                self.content(&format!("{folder}/{name}"))?
-                    .open()?
-                    .take(2)
-                    .read_to_end(&mut start)?;
+        if folder.is_empty() {
+            entries.retain(|(name, _)| name == SKILLS);
+        }
+        for (name, node) in &mut entries {
+            if !folder.is_empty()
+                && let Node::File { executable } = node
+            {
+                let (content, mut start) = (self.content(&format!("{folder}/{name}"))?, Vec::new());
+                content.open()?.take(2).read_to_end(&mut start)?;
                 *executable = start == b"#!";
             }
         }

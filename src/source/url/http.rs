@@ -78,9 +78,8 @@ impl Http {
             };
             if let Some(seconds) = wait.map(|wait| wait.as_secs()).filter(|seconds| *seconds > 0) {
                 if seconds > LONGEST_WAIT.as_secs() {
-                    return Err(
-                        error.hint(format!("it asks to be tried again in {seconds} seconds"))
-                    );
+                    let hint = format!("it asks to be tried again in {seconds} seconds");
+                    return Err(error.hint(hint));
                 }
                 progress.status(&format!("Waiting {seconds} s, as {shown} asks"));
             }
@@ -130,9 +129,9 @@ impl Http {
                 request = request.basic_auth(decode(own.username()), own.password().map(decode));
             }
             let response = request.send().map_err(unreachable)?;
-            match header(&response, LOCATION).filter(|_| response.status().is_redirection()) {
-                Some(next) => url = link(&url, next)?,
-                None => return Ok(response),
+            match header(&response, LOCATION) {
+                Some(next) if response.status().is_redirection() => url = link(&url, next)?,
+                _ => return Ok(response),
             }
         }
         Err(Error::new(format!("the server redirected more than {REDIRECTS} times")).into())
@@ -143,10 +142,8 @@ impl Http {
 pub fn link(from: &Url, to: &str) -> Result<Url> {
     let next = from.join(to).map_err(|why| Error::new(format!("it links to a bad URL: {why}")))?;
     if next.scheme() != "https" && next.scheme() != from.scheme() {
-        let (from, to) = (from.scheme(), next.scheme());
-        return Err(Error::new(format!(
-            "it leads from `{from}:` to `{to}:`, which is not followed"
-        )));
+        let way = format!("from `{}:` to `{}:`", from.scheme(), next.scheme());
+        return Err(Error::new(format!("it leads {way}, which is not followed")));
     }
     Ok(next)
 }

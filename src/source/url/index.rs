@@ -10,7 +10,7 @@ use url::Url;
 
 use super::http::{Http, Page, link};
 use crate::model::{Digest, Error, Notice, RelPath, Result};
-use crate::skill::{Content, MAX_FILES, Node, SKILL_FILE, Tree};
+use crate::skill::{Content, Node, SKILL_FILE, Tree, check_limits};
 use crate::source::archive::{Archive, Root};
 use crate::sys::memo::Memo;
 use crate::sys::{fs, parallel, text};
@@ -148,9 +148,7 @@ impl Index {
 
 fn files_of(skill: &Value) -> Result<BTreeSet<RelPath>> {
     let files = skill["files"].as_array().ok_or_else(|| Error::new("it has no `files`"))?;
-    if files.len() > MAX_FILES {
-        return Err(Error::new("it is over the limit of 10,000 files for a skill"));
-    }
+    check_limits(files.len(), 0)?;
     let paths = files.iter().map(|path| path.as_str().unwrap_or_default());
     paths.map(|path| path.trim_start_matches("./").parse()).collect()
 }
@@ -165,7 +163,8 @@ impl Tree for Index {
         if folder.is_empty() {
             return Ok(self.items.keys().map(|name| (name.clone(), Node::Folder)).collect());
         }
-        self.skill_of(folder)?.map_or(Ok(Vec::new()), |(skill, rest)| skill.files.list(rest))
+        let Some((skill, rest)) = self.skill_of(folder)? else { return Ok(Vec::new()) };
+        skill.files.list(rest)
     }
 
     fn content(&self, path: &str) -> Result<Content> {

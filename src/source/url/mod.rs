@@ -17,7 +17,7 @@ use super::{Query, Searches, Setting, Source};
 use crate::model::{
     ARCHIVE_ENDINGS, Error, Location, Notice, Release, Request, Result, Subdir, WebUrl,
 };
-use crate::skill::{Outline, Search, Tree};
+use crate::skill::{Search, Tree, hash_of};
 
 pub struct UrlSource {
     http: Arc<Http>,
@@ -109,7 +109,7 @@ impl UrlSource {
             Served::File { modified, .. } => *modified,
             Served::Index(index) => index.modified(subdir.as_path())?,
         };
-        let hash = Outline::of(&*search.tree, &subdir)?.read(&*search.tree, Ok)?.hash();
+        let hash = hash_of(&*search.tree, &subdir)?;
         match modified {
             _ if query.locked.is_some_and(|entry| entry.hash == Some(hash)) => Ok(()),
             Some(modified) if modified <= cutoff => Ok(()),
@@ -136,7 +136,9 @@ impl Source for UrlSource {
     }
 
     fn select(&self, query: &Query) -> Result<Release> {
-        self.http.setting.cutoff.map_or(Ok(()), |cutoff| self.check_age(query, cutoff))?;
+        if let Some(cutoff) = self.http.setting.cutoff {
+            self.check_age(query, cutoff)?;
+        }
         self.browse(query.request)
     }
 
