@@ -1,9 +1,10 @@
 //! Stopping or failing each command at every one of its writes, renames and deletes in turn.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use crate::support::{Project, Repo, World};
+use crate::support::{Dir, Project, Repo, World};
 
 const MANIFEST: &str = "[project]\nhosts = ['claude-code']\n\n[sources]\n\
                         default = { github = 'acme/skills' }\n\n[skills]\n";
@@ -25,6 +26,8 @@ pub struct Trial {
     /// What a `sync` comes to from before the command and from after it: here, and on that branch.
     synced: Vec<(Option<i32>, Tree)>,
     switched: Vec<(Option<i32>, Tree)>,
+    /// Each check that was made, with the fingerprints of the project and cache that it began from.
+    checked: RefCell<BTreeSet<(&'static str, [u64; 2])>>,
 }
 
 /// Publishes the given version of `mail`, which has a server, and of `tone`.
@@ -82,8 +85,9 @@ impl Trial {
         other.write("skills.toml", MANIFEST.replace("acme/skills", "acme/other") + "mail = '*'\n");
         other.ok("lock");
         let (start, before, branch) = (project.files(""), visible(&project), visible(&other));
-        let (after, synced, switched) = Default::default();
-        let mut trial = Self { project, command, start, before, after, branch, synced, switched };
+        let (after, synced, switched, checked) = Default::default();
+        let mut trial =
+            Self { project, command, start, before, after, branch, synced, switched, checked };
         trial.project.settles(command);
         trial.after = visible(&trial.project);
         assert_ne!(trial.before, trial.after, "`{command}` has nothing to do");
@@ -152,14 +156,25 @@ impl Trial {
 
     /// The next `sync` ends as if the command had never begun, or had finished.
     pub fn check_recovery(&self, at: &str) {
-        self.check_outcome(&self.sync(), &self.synced, at);
+        if self.is_new_state("recovery") {
+            self.check_outcome(&self.sync(), &self.synced, at);
+        }
     }
 
     /// So does one that comes after a switch to another lock. The project is then put back.
     pub fn check_switch(&self, at: &str) {
-        let state = self.project.files("");
-        self.check_outcome(&self.switch(), &self.switched, &format!("switching after {at}"));
-        self.restore(&state);
+        if self.is_new_state("switch") {
+            let state = self.project.files("");
+            self.check_outcome(&self.switch(), &self.switched, &format!("switching after {at}"));
+            self.restore(&state);
+        }
+    }
+
+    /// Many faults leave the very same files behind, and a check of those need be made only once.
+    fn is_new_state(&self, check: &'static str) -> bool {
+        let cache = Dir { path: self.project.cache.clone(), home: self.project.home.clone() };
+        let state = [self.project.fingerprint(), cache.fingerprint()];
+        self.checked.borrow_mut().insert((check, state))
     }
 
     fn check_outcome(

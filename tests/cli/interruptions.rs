@@ -1,6 +1,5 @@
 //! Runs that are killed, race each other or an agent, or meet a damaged cache or a failing server.
 
-use std::fs;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +7,7 @@ use serde_json::json;
 
 use crate::faults::{lived_in, publish};
 use crate::support::server::{Mood, git_backend};
-use crate::support::{Project, Repo, Server, World};
+use crate::support::{Project, Repo, Running, Server, World};
 
 const BOTH: &str = "mail = '*'\ntone = '*'\n";
 
@@ -47,14 +46,14 @@ impl Gate {
         &self,
         project: &Project,
         args: &str,
-        meanwhile: impl FnOnce(u32) -> T,
+        meanwhile: impl FnOnce(&mut Running) -> T,
     ) -> (crate::support::Run, T) {
         let ((arrive, arrived), (open, opened)) = (mpsc::channel(), mpsc::channel());
         *self.held.lock().unwrap() = Some((arrive, opened));
         let mut running = project.start(args);
         running.until(|_| arrived.try_recv().is_ok());
         assert!(!running.has_ended(), "`{args}` asked nothing of the server");
-        let result = meanwhile(running.child.id());
+        let result = meanwhile(&mut running);
         drop(open);
         (running.finish(), result)
     }
@@ -68,40 +67,48 @@ fn pull_newer_lock(world: &World, project: &Project, catalog: &Repo) {
     world.root.remove("cache");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_kill_at_any_moment_leaves_everything_whole() {
     let world = World::new();
     let (project, catalog) = lived_in(&world, BOTH);
     for n in 0..100 {
-        catalog.write(&format!("mail/data/{n}"), n.to_string());
+        catalog.write(&format!("mail/data/{n}.dat"), n.to_string());
     }
     publish(&catalog, 2);
     let trial = crate::faults::Trial::new(&world, project, "update");
-    // Each sign is there from one stage of the work on, so the kills land all along it.
-    let has_new = |path: &str, text: &str| {
-        fs::read_to_string(trial.project.join(path)).is_ok_and(|it| it.contains(text))
-    };
-    let signs: [&dyn Fn() -> bool; 7] = [
-        &|| true,
-        &|| fs::read_dir(world.cache().join("scratch-v1")).is_ok_and(|mut it| it.next().is_some()),
-        &|| trial.project.has(".skillpm/stage"),
-        &|| trial.project.has(".skillpm/drafts"),
-        &|| has_new("skills.lock", "mail-v2"),
-        &|| trial.project.has(".skillpm/parked"),
-        &|| has_new(".mcp.json", "mail-v2"),
-    ];
-    let mut cut_short = 0;
-    for (at, sign) in signs.iter().enumerate() {
+    let (mut point, mut kills, mut strides) = (1, 0, 0);
+    loop {
         trial.reset();
-        let mut running = trial.project.start(trial.command);
-        running.until(|_| sign());
-        running.child.kill().unwrap();
-        cut_short += usize::from(running.finish().code != Some(0));
-        trial.check_whole(&format!("kill {at}"));
-        trial.check_switch(&format!("kill {at}"));
-        trial.check_recovery(&format!("kill {at}"));
+        let run = trial.project.with_env("SKILLPM_FAULT", format!("stop:{point}")).run("update");
+        if run.code == Some(0) {
+            break;
+        }
+        let run = run.exits(137);
+        let at = format!("stop:{point}\n{}", run.both());
+        trial.check_whole(&at);
+        trial.check_switch(&at);
+        trial.check_recovery(&at);
+        kills += 1;
+        // The hundred files are alike, so a few kills among them will do.
+        let is_among_data = run.stderr.trim_end().ends_with(".dat");
+        point += if is_among_data && strides < 5 { 19 } else { 1 };
+        strides += usize::from(is_among_data);
     }
-    assert!(cut_short > 0);
+    assert!(kills >= 20, "the update met only {kills} faults");
+}
+
+#[test]
+fn a_kill_during_a_fetch_leaves_everything_whole() {
+    let world = World::new();
+    let (gate, project, catalog) = Gate::project(&world, BOTH);
+    publish(&catalog, 2);
+    let before = project.files("");
+    let (run, ()) = gate.during(&project, "update", |running| running.child.kill().unwrap());
+    assert_ne!(run.code, Some(0));
+    assert!(project.files("") == before);
+    project.settles("update");
+    assert_eq!(project.files("skills/mail"), catalog.files("mail"));
 }
 
 #[cfg(unix)]
@@ -119,8 +126,9 @@ fn ctrl_c_during_a_fetch_ends_the_run_and_changes_nothing() {
     }
     publish(&catalog, 2);
     let before = project.files("");
-    let (run, was_sent) =
-        gate.during(&project, "update", |id| shell(&format!("kill -s INT -- -{id}")));
+    let (run, was_sent) = gate.during(&project, "update", |running| {
+        shell(&format!("kill -s INT -- -{}", running.child.id()))
+    });
     assert!(was_sent && matches!(run.code, None | Some(130)), "{run:?}");
     assert!(project.files("") == before);
     project.settles("update").omits("Waiting");

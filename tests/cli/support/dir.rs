@@ -1,7 +1,8 @@
 //! A folder to write files in and read them from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -99,8 +100,7 @@ impl Dir {
 
     /// The files below `path` that hold `text`.
     pub fn files_holding(&self, path: &str, text: &str) -> Vec<String> {
-        let holds =
-            |bytes: &[u8]| bytes.windows(text.len()).any(|window| window == text.as_bytes());
+        let holds = |bytes: &[u8]| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         self.files(path)
             .into_iter()
             .filter(|(_, bytes)| holds(bytes))
@@ -115,14 +115,25 @@ impl Dir {
         walk(&self.path).into_iter().map(time).collect()
     }
 
+    /// A digest of the names, permissions and contents of all that is here, empty folders too.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for path in BTreeSet::from_iter(walk(&self.path)) {
+            let permissions = format!("{:?}", path.symlink_metadata().unwrap().permissions());
+            (&path, permissions, fs::read(&path).ok()).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
     #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
         self.try_git(args).unwrap_or_else(|said| panic!("git {args:?}: {said}"))
     }
 
     pub fn try_git(&self, args: &[&str]) -> Result<String, String> {
-        let output =
-            super::isolated("git", &self.home).current_dir(&self.path).args(args).output().unwrap();
+        let mut git = super::isolated(&*super::GIT, &self.home);
+        git.current_dir(&self.path).args(["-c", "maintenance.auto=false"]);
+        let output = git.args(args).output().unwrap();
         let [out, err] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
         if output.status.success() { Ok(out) } else { Err(out + &err) }

@@ -2,7 +2,7 @@
 //!
 //! GitHub's address leads to that server, and so do the package registries', so no test can reach
 //! the network by accident.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 mod dir;
 pub mod mcp;
@@ -15,10 +15,12 @@ pub mod site;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 pub use dir::Dir;
 pub use project::{Project, Run};
 pub use repo::Repo;
+pub use running::Running;
 pub use server::Server;
 
 /// The text of a SKILL.md, with more lines of frontmatter and a body.
@@ -36,7 +38,7 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
-        let temp = tempfile::tempdir().unwrap();
+        let temp = temp_dir();
         let path = if cfg!(windows) {
             temp.path().to_owned()
         } else {
@@ -85,6 +87,24 @@ impl World {
         self.root.join("cache")
     }
 }
+
+/// A temporary folder, in memory where that can be had, since the disk is much of a test's cost.
+/// Set `TMPDIR` to test on a file system of your choice.
+fn temp_dir() -> tempfile::TempDir {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("TMPDIR").is_none()
+        && let Ok(memory) = rustix::fs::statvfs("/dev/shm")
+        // A container's is often small, and may not let scripts run.
+        && memory.f_bavail * memory.f_frsize > 4 << 30
+        && !memory.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC)
+    {
+        return tempfile::tempdir_in("/dev/shm").unwrap();
+    }
+    tempfile::tempdir().unwrap()
+}
+
+/// Git by its full path. To search `PATH` for a program, Rust forks the whole test process.
+static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
 
 /// A command that has nothing of the developer's environment but `PATH`.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {

@@ -24,7 +24,7 @@ impl Project {
 
     /// Starts a command that stands for the binary with `args`, as the leader of a process group.
     pub fn start_as(&self, mut command: Command, args: &str) -> Running {
-        let streams = tempfile::tempdir().unwrap();
+        let streams = super::temp_dir();
         let file = |name| File::create(streams.path().join(name)).unwrap();
         command.stdin(Stdio::null()).stdout(file("out")).stderr(file("err"));
         #[cfg(unix)]
@@ -64,7 +64,7 @@ impl Running {
         let start = Instant::now();
         while !is_met(self) && !self.has_ended() {
             assert!(start.elapsed() < PATIENCE, "`{}` hangs:\n{}", self.args, self.stderr());
-            thread::sleep(Duration::from_micros(500));
+            thread::sleep(Duration::from_millis(3));
         }
     }
 

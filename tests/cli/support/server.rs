@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -183,11 +183,18 @@ fn converse(mut stream: &TcpStream, state: &State, handler: &Handler) -> io::Res
     Ok(())
 }
 
+/// Starting this directly saves a process for each request.
+static BACKEND: LazyLock<PathBuf> = LazyLock::new(|| {
+    let mut git = super::isolated(&*super::GIT, &std::env::temp_dir());
+    let folder = git.arg("--exec-path").output().unwrap().stdout;
+    Path::new(str::from_utf8(&folder).unwrap().trim()).join("git-http-backend")
+});
+
 /// Answers a request with the real `git http-backend`.
 pub fn git_backend(root: &Path, request: &Request) -> Response {
     let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-    let mut git = super::isolated("git", root);
-    git.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1");
+    let mut git = super::isolated(&*BACKEND, root);
+    git.env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1");
     git.env("REQUEST_METHOD", &request.method)
         .env("PATH_INFO", path.replacen(".git/", "/", 1))
         .env("QUERY_STRING", query);
