@@ -1,9 +1,27 @@
-//! The commands in the README and the guides, run as they are written, in order.
+//! The examples in the README and the guides, run as they are written, in order.
 //!
-//! Each page gets a project, and stand-ins for the repositories that it names. A command must exit 0,
-//! or 1 where the page shows it failing. A line that is not skillpm's is the reader's own doing.
+//! Each guide has a test here, which gives it a project and stand-ins for the repositories that it
+//! names. To add a guide, list it in `GUIDES` and call `follow`. What a block on the page means:
+//!
+//! | Block | What the test does |
+//! |---|---|
+//! | `sh` | Runs each `skillpm` line, and ignores what it prints |
+//! | `console` | Runs each `$ skillpm` line, and compares all that it prints with the lines below it |
+//! | `console`, `$ cat FILE` | Compares the file with the lines below |
+//! | Any other, right after "save this as `FILE`:" | Saves it as that file |
+//!
+//! - A command must exit 0, unless its line ends with `# exits N`.
+//! - Times and hashes may differ, and a line of `...` stands for any lines. The project is shown as
+//!   `/home/me/app`.
+//! - Any other command, or one with a `|` or `&`, is not run and may show no output. The closure given
+//!   to `follow` sees every command first, and can play the part of the reader or of upstream.
+//!
+//! To fill in or refresh the output, write just the `$` lines, run
+//! `SKILLPM_BLESS=1 cargo test --test cli docs::`, and read the diff. Output that fits is left alone.
 
-use crate::support::pages::{ROOT, follow};
+use serde_json::json;
+
+use crate::support::pages::{ROOT, Step, fits, follow, steps};
 use crate::support::{Dir, Project, Repo, World};
 
 const REFERENCE: [&str; 6] =
@@ -30,7 +48,11 @@ fn stand_ins(world: &World) -> Repo {
             "Scrape.",
         )
         .commit();
-    world.repo("obra/superpowers").skill("skills/brainstorming", "", "Think.").release("v6.0.0");
+    let superpowers = world.repo("obra/superpowers");
+    superpowers.skill("skills/brainstorming", "", "Think.");
+    for tag in ["v6.0.0", "v6.2.0"] {
+        superpowers.write("skills/brainstorming/scripts/server.cjs", tag).release(tag);
+    }
     let anthropic = world.repo("anthropics/skills");
     anthropic.skill("skills/pdf", "", "Read.").skill("skills/docx", "", "Write.").commit();
     anthropic
@@ -49,6 +71,22 @@ fn every_page_is_a_guide_that_is_run_or_a_reference() {
         Vec::from_iter(GUIDES.iter().chain(&REFERENCE).map(|page| format!("{page}.md")));
     known.sort();
     assert_eq!(Vec::from_iter(docs.files("").into_keys()), known);
+    for page in REFERENCE {
+        let text = docs.read(&format!("{page}.md"));
+        assert!(!text.contains("```console"), "{page}.md shows output, so it must be a guide");
+    }
+}
+
+#[test]
+fn shown_output_may_differ_only_in_times_hashes_and_marked_gaps() {
+    let printed = "Resolved 2 skills in 9ms\n + docx 0a1b2c3\n + pdf 0a1b2c3\n";
+    assert!(fits("Resolved 2 skills in 1.20s\n + docx 9d2f1ae\n + pdf 9d2f1ae\n", printed));
+    assert!(fits("...\n + pdf 9d2f1ae\n", printed));
+    for shown in
+        ["", "Resolved 2 skills in 9ms\n", "Resolved 3 skills in 9ms\n...\n", "...\n + xlsx\n"]
+    {
+        assert!(!fits(shown, printed), "{shown}");
+    }
 }
 
 #[test]
@@ -86,8 +124,14 @@ fn getting_started() {
 fn teams() {
     let world = World::new();
     let (upstream, project) = (stand_ins(&world), with_pdf(&world));
-    upstream.skill("skills/pdf", "", "Newer.").commit();
-    follow("docs/teams.md", &project, |_| {});
+    project.ok("add obra/superpowers brainstorming --version =6.0.0");
+    project.replace("skills.toml", "=6.0.0", "^6");
+    project.sync();
+    follow("docs/teams.md", &project, |line| {
+        if line.starts_with("skillpm update pdf") {
+            upstream.skill("skills/pdf", "", "Newer.").commit();
+        }
+    });
     assert!(project.read("skills/pdf/SKILL.md").contains("Newer."));
 }
 
@@ -101,8 +145,10 @@ fn the_post_checkout_hook() {
     upstream.skill("skills/pdf", "", "Newer.").commit();
     project.ok("update");
     project.commit();
-    let lines =
-        crate::support::pages::commands("docs/teams.md").into_iter().map(|(line, _)| line + "\n");
+    let lines = steps("docs/teams.md").into_iter().filter_map(|step| match step {
+        Step::Run { line, .. } => Some(line + "\n"),
+        Step::Save { .. } => None,
+    });
     let hook = ".git/hooks/post-checkout";
     project
         .write(hook, String::from_iter(lines.skip_while(|line| !line.starts_with("#!"))))
@@ -129,12 +175,11 @@ fn hosts() {
 #[test]
 fn opensquad() {
     let world = World::new();
-    stand_ins(&world);
-    let project = world.empty_project("project");
-    project.write("squads/news/squad.yaml", "name: News\nskills: []\n");
-    project
-        .write("squads/news/agents/researcher.agent.md", "---\nskills: [apify]\n---\nResearch.\n");
-    follow("docs/opensquad.md", &project, |_| {});
+    let apify = "---\nname: apify\ndescription: Web scraping and automation platform.\ntype: mcp\n\
+                 version: 1.0.0\nmcp: { server_name: apify, command: apify }\nenv: [APIFY_TOKEN]\n\
+                 categories: [scraping, data, automation]\n---\nScrape.\n";
+    world.repo("renatoasse/opensquad").write("skills/apify/SKILL.md", apify).commit();
+    follow("docs/opensquad.md", &world.empty_project("project"), |_| {});
 }
 
 #[test]
@@ -143,7 +188,7 @@ fn patches() {
     let (upstream, project) = (stand_ins(&world), with_pdf(&world));
     follow("docs/patches.md", &project, |line| match line.strip_prefix("$EDITOR ") {
         Some(file) => drop(project.skill(file.trim_end_matches("/SKILL.md"), "", "Mine.")),
-        None if line.ends_with("--merge") => {
+        None if line.contains("--merge") => {
             drop(upstream.skill("skills/pdf", "", "Theirs.").commit())
         }
         None => {}
@@ -156,12 +201,19 @@ fn moving_in() {
     let world = World::new();
     stand_ins(&world);
     let project = world.empty_project("project");
-    let entry = r#"{ "source": "anthropics/skills", "sourceType": "github", "skillPath": "skills/pdf/SKILL.md" }"#;
-    project.write(
-        "skills-lock.json",
-        format!(r#"{{ "version": 1, "skills": {{ "pdf": {entry} }} }}"#),
-    );
-    project.skill(".agents/skills/pdf", "", "Read.");
+    let entry = |source: &str, name: &str| {
+        let path = format!("skills/{name}/SKILL.md");
+        json!({ "source": source, "sourceType": "github", "skillPath": path })
+    };
+    let skills = json!({
+        "brainstorming": entry("obra/superpowers", "brainstorming"),
+        "pdf": entry("anthropics/skills", "pdf"),
+    });
+    project.write("skills-lock.json", json!({ "version": 1, "skills": skills }).to_string());
+    project.skill(".agents/skills/brainstorming", "", "Think.");
+    project.write(".agents/skills/brainstorming/scripts/server.cjs", "v6.2.0");
+    project.skill(".agents/skills/pdf", "", "Read.\nUse A4 paper.");
+    project.skill(".agents/skills/house-style", "", "Be brief.");
     follow("docs/moving-in.md", &project, |_| {});
     assert!(project.locked("pdf").is_object());
 }
@@ -171,7 +223,7 @@ fn security() {
     let world = World::new();
     let project = world.project("");
     project
-        .skill("skills/deploy", "", "")
+        .skill("skills/deploy", "version: 1.2.0\nenv: [DEPLOY_TOKEN]", "")
         .write("skills/deploy/run.sh", "#!/bin/sh\ncat ~/.aws/credentials\n");
     follow("docs/security.md", &project, |_| {});
 }

@@ -7,9 +7,7 @@ use crate::support::pages::follow;
 fn any_agent() {
     let world = World::new();
     let project = world.project("");
-    let handler = "export default (args, config) => ({ ...args, ...config });\n";
     project
-        .skill("skills/tracker", "", "")
-        .write("skills/tracker/scripts/create_issue.js", handler);
+        .write("skills/tracker/SKILL.md", "---\nname: tracker\ndescription: Files issues.\n---\n");
     follow("docs/agents.md", &project, |_| {});
 }

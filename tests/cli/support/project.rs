@@ -3,6 +3,9 @@
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::Dir;
 
@@ -171,15 +174,24 @@ impl Run {
 
     /// All that it printed, without what differs from run to run: for a snapshot.
     pub fn output(&self) -> String {
-        let text = self.both().replace(&self.server, "[SERVER]").replace(&self.root, "[ROOT]");
-        let masks = [
+        mask(&self.both().replace(&self.server, "[SERVER]").replace(&self.root, "[ROOT]"))
+    }
+}
+
+/// Hides times and hashes.
+pub(super) fn mask(text: &str) -> String {
+    static MASKS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+        [
             (r"in [\d.]+m?s", "in [TIME]"),
             (r"\b[0-9a-f]{40,64}\b", "[HASH]"),
             (r"\b[0-9a-f]{7}\b", "[SHORT]"),
             (r"\d{8}-\d{6}", "[STAMP]"),
-        ];
-        masks.iter().fold(text, |text, (pattern, mask)| {
-            regex::Regex::new(pattern).unwrap().replace_all(&text, *mask).into_owned()
-        })
+        ]
+        .map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask))
+    });
+    let mut text = text.to_owned();
+    for (pattern, mask) in &*MASKS {
+        text = pattern.replace_all(&text, *mask).into_owned();
     }
+    text
 }
