@@ -6,13 +6,17 @@
 //! | Module | Its one job |
 //! |---|---|
 //! | `cli` | Arguments, questions, rendering and exit codes. The only code that prints |
-//! | `ops` | Each command as a function that returns a report |
-//! | `runtime`, `audit`, `import` | Using skills; scanning them; reading other tools' files |
-//! | `resolve`, `sync` | From the manifest to the lock; from the lock to the disk |
-//! | `source`, `host` | Where skills come from, over the cache; who gets them, in what dialect |
-//! | `lock`, `manifest` | The two files |
-//! | `project` | Where a project may write, and its `.env` |
-//! | `skill` | Frontmatter, discovery, file lists, hashing and patches |
+//! | `ops` | Each command as a function that returns a report, grouped by what users do |
+//! | `serve` | The MCP server that hands skills to an agent |
+//! | `author`, `squad` | Writing skills; Opensquad's squads |
+//! | `agent`, `audit`, `import` | Using installed skills; scanning them; reading other tools' files |
+//! | `resolve`, `sync` | From the requirements to the lock; from the lock to the disk |
+//! | `source`, `host` | Where skills come from, a file for each kind; who gets them, a file for each host |
+//! | `lock` | `skills.lock` |
+//! | `requirements` | What the manifest means, with inheritance applied |
+//! | `manifest` | `skills.toml` as it is written |
+//! | `project` | Where a project may write, its patches and its `.env` |
+//! | `skill` | Frontmatter, discovery, file lists, hashing, patches, and what a skill can do |
 //! | `model` | The checked types that all share |
 //! | `sys` | All that differs by platform |
 #![forbid(unsafe_code)]
@@ -31,6 +35,7 @@ mod manifest;
 mod model;
 mod ops;
 mod project;
+mod requirements;
 mod resolve;
 mod serve;
 mod skill;

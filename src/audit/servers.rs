@@ -2,9 +2,9 @@
 
 use super::{Finding, Hit, Rule, Severity, line_of};
 use crate::lock::Lock;
-use crate::manifest::Manifest;
 use crate::model::{Capabilities, Result, Server, ServerName};
-use crate::project::{MANIFEST, syntax};
+use crate::project::MANIFEST;
+use crate::requirements::Requirements;
 use crate::skill::{Files, SKILL_FILE};
 
 /// Programs that fetch a package and run it, with the word that makes them do so.
@@ -25,20 +25,20 @@ const RUNNERS: [(&str, Option<&str>); 10] = [
 pub fn of_servers(
     files: &Files,
     capabilities: &Capabilities,
-    manifest: &Manifest,
+    requirements: &Requirements,
     lock: &Lock,
 ) -> Result<Vec<Finding>> {
-    let own = capabilities.mcp.iter().filter(|(name, _)| !manifest.servers.contains_key(*name));
+    let own = capabilities.mcp.iter().filter(|(name, _)| !requirements.servers.contains_key(*name));
     let hits = own.filter_map(|(name, server)| unpinned(name, server, lock));
     let place = |(hit, file)| Ok(Hit { line: line_of(file, "mcp")?, ..hit }.in_file(SKILL_FILE));
     hits.zip(files.get(SKILL_FILE)).map(place).collect()
 }
 
 /// The project's own servers, whose commands are held to the same rules as a skill's.
-pub fn of_manifest(manifest: &Manifest, lock: &Lock) -> Vec<Finding> {
+pub fn of_manifest(requirements: &Requirements, lock: &Lock) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (name, server) in &manifest.servers {
-        let line = syntax::line_of(&manifest.text.content, &["mcp", name.as_str()]).unwrap_or(1);
+    for (name, server) in &requirements.servers {
+        let line = server.origin.line().unwrap_or(1);
         let hits = super::hits(&server.to_string(), super::Use::Run);
         let hits = hits.into_iter().chain(unpinned(name, server, lock));
         findings.extend(hits.map(|hit| Hit { line, ..hit }.in_file(MANIFEST)));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ColorChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::invocation::Invocation;
 use super::terminal::Verbosity;
 use super::ui::Ui;
 use crate::model::{Error, Result};
@@ -54,7 +55,7 @@ impl Global {
             (_, true) => Verbosity::Verbose,
             _ => Verbosity::Normal,
         };
-        let mut ui = Ui::new(verbosity);
+        let mut ui = Ui::new(verbosity, Invocation::new(self.global, self.directory.as_deref()));
         (ui.is_json, ui.goes_ahead) = (self.json, self.yes);
         ui
     }

@@ -3,7 +3,7 @@
 use super::line::Line;
 use super::{Exit, Ui};
 use crate::audit::redact;
-use crate::model::{CapabilityChange, Difference, Notice, Result, count, list};
+use crate::model::{CapabilityChange, CapabilityKind, Difference, Notice, Result, count, list};
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Concerns, Question, Workspace};
 use crate::project::MANIFEST;
@@ -69,7 +69,7 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
             change.accept(&question)?;
         }
     }
-    for (folder, files) in change.overwrites().into_iter().filter(|_| !ui.is_quiet) {
+    for (folder, files) in if ui.is_quiet { Vec::new() } else { change.overwrites() } {
         let files = files.iter().map(|file| Line::from("  ").sign(file.change).plain(&file.path));
         ui.show([Line::from(format!("Replacing `{folder}`:"))].into_iter().chain(files));
     }
@@ -79,11 +79,11 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
 /// Says whom a manifest is for, if the command had to make one and so had to guess.
 pub fn introduce(change: &Change, ui: &Ui) {
     if change.workspace.is_new() {
-        let Workspace { manifest, layout, .. } = &change.workspace;
+        let Workspace { requirements, layout, .. } = &change.workspace;
         let folders = list(layout.folders.iter().map(|folder| format!("`{}`", folder.name)));
         ui.status(format!(
             "Wrote {MANIFEST} for {}, with skills in {folders}",
-            list(&manifest.hosts)
+            list(&*requirements.hosts)
         ));
         ui.status("For other agents, change its `hosts` and sync");
     }
@@ -133,17 +133,18 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
             row.change == Outcome::Added
                 && server.change == Difference::Added
                 && row.capabilities.iter().any(|it| {
-                    it.kind == "mcp" && it.what.starts_with(&format!("{}: ", server.name))
+                    it.kind == CapabilityKind::Mcp
+                        && it.what.starts_with(&format!("{}: ", server.name))
                 })
         };
         let own = Vec::from_iter(
             servers.extract_if(.., is_its_own).filter_map(|server| server.command.clone()),
         );
         // Of a new skill, only what runs without being asked for; `info` has the rest.
-        let is_shown = |kind: &str| {
+        let is_shown = |kind: CapabilityKind| {
             row.change != Outcome::Added
-                || matches!(kind, "hook" | "command")
-                || kind == "mcp" && own.is_empty()
+                || kind.runs_unasked()
+                || kind == CapabilityKind::Mcp && own.is_empty()
         };
         lines.extend(skill_lines(row, &own, is_shown));
     }
@@ -174,7 +175,11 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     lines
 }
 
-fn skill_lines(row: &SkillRow, servers: &[String], is_shown: impl Fn(&str) -> bool) -> Vec<Line> {
+fn skill_lines(
+    row: &SkillRow,
+    servers: &[String],
+    is_shown: impl Fn(CapabilityKind) -> bool,
+) -> Vec<Line> {
     let sign = match row.change {
         Outcome::Added => Difference::Added,
         Outcome::Removed => Difference::Removed,

@@ -7,6 +7,7 @@ mod commands;
 #[cfg(test)]
 mod generated;
 mod help;
+mod invocation;
 mod line;
 mod markdown;
 mod sarif;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use console::{Style, Term};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::invocation::Invocation;
 use super::line::{self, Line, harmless};
 use crate::model::{Notice, Progress};
 use crate::sys::locked;
@@ -20,6 +21,7 @@ pub enum Verbosity {
 }
 
 pub struct Terminal {
+    pub invocation: Invocation,
     verbosity: Verbosity,
     has_bars: bool,
     bars: MultiProgress,
@@ -42,12 +44,19 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 impl Terminal {
-    pub fn new(verbosity: Verbosity) -> Self {
+    pub fn new(verbosity: Verbosity, invocation: Invocation) -> Self {
         let has_bars = verbosity != Verbosity::Quiet && io::stderr().is_terminal();
         let target =
             if has_bars { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let bars = MultiProgress::with_draw_target(target);
-        Self { verbosity, has_bars, bars, running: Mutex::default(), warnings: Mutex::default() }
+        Self {
+            invocation,
+            verbosity,
+            has_bars,
+            bars,
+            running: Mutex::default(),
+            warnings: Mutex::default(),
+        }
     }
 
     pub fn write(&self, lines: impl IntoIterator<Item = Line>) {
@@ -62,7 +71,9 @@ impl Terminal {
             .plain(format!(" {}", notice.message));
         let details = notice.details.iter().map(|detail| Line::from(format!("  {detail}")));
         let hint = notice.hint.iter().map(|hint| {
-            Line::from("  ").styled(Style::new().cyan(), "hint:").plain(format!(" {hint}"))
+            Line::from("  ")
+                .styled(Style::new().cyan(), "hint:")
+                .plain(format!(" {}", self.invocation.spell(hint)))
         });
         self.write([head].into_iter().chain(details).chain(hint));
     }
@@ -108,7 +119,7 @@ impl Progress for Terminal {
 
     fn status(&self, message: &str) {
         if self.verbosity != Verbosity::Quiet {
-            self.write([Line::new().dim(message)]);
+            self.write([Line::new().dim(self.invocation.spell(message))]);
         }
     }
 

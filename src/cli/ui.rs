@@ -10,6 +10,7 @@ use console::{Style, Term};
 use serde::Serialize;
 
 use super::Exit;
+use super::invocation::Invocation;
 use super::line::{self, Line, harmless};
 use super::terminal::{Terminal, Verbosity};
 use crate::model::{self, Error, Notice, Progress, is_deceptive};
@@ -43,16 +44,21 @@ impl Failure {
 }
 
 impl Ui {
-    pub fn new(verbosity: Verbosity) -> Self {
+    pub fn new(verbosity: Verbosity, invocation: Invocation) -> Self {
         Self {
-            terminal: Arc::new(Terminal::new(verbosity)),
+            terminal: Arc::new(Terminal::new(verbosity, invocation)),
             is_json: false,
             is_quiet: verbosity == Verbosity::Quiet,
             goes_ahead: false,
+
             started: Instant::now().into(),
             has_printed_json: Cell::default(),
             write_failure: OnceCell::new(),
         }
+    }
+
+    pub fn invocation(&self) -> &Invocation {
+        &self.terminal.invocation
     }
 
     pub fn progress(&self) -> Arc<dyn Progress> {
@@ -70,7 +76,12 @@ impl Ui {
 
     pub fn json(&self, value: &impl Serialize) {
         self.has_printed_json.set(true);
-        self.verbatim(&to_json(value));
+        if !self.invocation().has_flags() {
+            return self.verbatim(&to_json(value));
+        }
+        let mut value = serde_json::to_value(value).unwrap_or_default();
+        self.invocation().spell_hints(&mut value);
+        self.verbatim(&to_json(&value));
     }
 
     /// Prints text that is meant for a program. Only on a terminal is it made harmless.

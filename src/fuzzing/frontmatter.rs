@@ -5,7 +5,7 @@ use serde_json::json;
 use super::folder;
 use super::lock::reads_back;
 use crate::lock::{Lock, Locked};
-use crate::model::{Location, Release, Subdir};
+use crate::model::{Id, Kind, Pin, Subdir};
 use crate::skill::{Document, SKILL_FILE, rename, yaml};
 use crate::sys::text::{Encoding, Text};
 
@@ -42,9 +42,10 @@ pub fn frontmatter(input: &[u8]) {
 /// A skill that could make skillpm write a lock that it cannot read would break the project.
 fn can_be_locked(input: &[u8], document: &Document) {
     let files = folder(&[(SKILL_FILE, input)]);
-    let location = Location::Path("skill".parse().unwrap());
+    let (id, path) =
+        (Id { kind: Kind::Skill, name: "skill".parse().unwrap() }, "skill".parse().unwrap());
     let mut entry =
-        Locked::at("skill".parse().unwrap(), location, Release::default(), Subdir::default());
+        Locked::new(id, Pin::Path { path, subdir: Subdir::default(), version: None, hash: None });
     entry.describe(&files, document);
-    reads_back(&Lock { skills: [(entry.name.clone(), entry)].into(), ..Lock::default() });
+    reads_back(&Lock { skills: [(entry.name().clone(), entry)].into(), ..Lock::default() });
 }

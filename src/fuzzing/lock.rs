@@ -15,7 +15,7 @@ pub fn lock(input: &[u8]) {
         Ok(file) => file,
         Err(error) => return assert!(error.to_string().starts_with("skills.lock"), "{error}"),
     };
-    let (ours, theirs) = (file.lock, file.theirs.unwrap_or_default());
+    let (ours, theirs) = (Lock::clone(&file), file.theirs.unwrap_or_default());
     let (our_text, their_text) = (reads_back(&ours), reads_back(&theirs));
 
     let pairs = our_text.split_inclusive('\n').zip(their_text.split_inclusive('\n'));
@@ -24,16 +24,16 @@ pub fn lock(input: &[u8]) {
     let conflict =
         format!("{both}<<<<<<< HEAD\n{a}||||||| base\n{b}{a}=======\n{b}>>>>>>> other\n");
     let read = parse(&conflict.replace('\n', "\r\n")).unwrap();
-    assert_eq!((read.lock, read.theirs), (ours, Some(theirs)));
+    assert_eq!((Lock::clone(&read), read.theirs), (ours, Some(theirs)));
 }
 
 /// The text that `lock` is written as, once that is shown to read back and to hide nothing.
 pub(super) fn reads_back(lock: &Lock) -> String {
-    let conflicted = LockFile { theirs: Some(Lock::default()), ..LockFile::default() };
-    let text = String::from_utf8(conflicted.replacement(lock).unwrap()).unwrap();
+    let text = String::from_utf8(LockFile::default().replacement(lock)).unwrap();
     assert!(!text.contains(|c| c != '\n' && is_deceptive(c)), "{text:?}");
     let read = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    assert_eq!((&read.lock, &read.theirs), (lock, &None), "{text}");
-    assert_eq!(conflicted.replacement(&read.lock).unwrap(), text.as_bytes());
+    assert_eq!((&*read, &read.theirs), (lock, &None), "{text}");
+    assert_eq!(read.replacement(&read), text.as_bytes());
+    read.check_rewritable().unwrap();
     text
 }

@@ -6,9 +6,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::json::Json;
-use crate::manifest::Manifest;
 use crate::model::{Result, Server, ServerName, Template, VarName};
-use crate::project::{Project, Scope};
+use crate::project::Scope;
 
 /// The way in which one kind of MCP file is written. Each host's file defines its own.
 pub type Dialect = &'static Spelling;
@@ -81,12 +80,6 @@ pub enum Launch {
     Plain,
     /// Through skillpm, from the `.env` beside this scope's manifest, where the host reads none.
     Dotenv(Scope),
-}
-
-impl Launch {
-    pub fn of(manifest: &Manifest, project: &Project) -> Self {
-        if manifest.dotenv { Self::Dotenv(project.scope) } else { Self::Plain }
-    }
 }
 
 type Headers = BTreeMap<String, Template>;

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Dialect, Host, expand};
-use crate::manifest::Manifest;
+use super::{Dialect, Host, Launch, expand};
 use crate::model::{Error, Notice, Result};
 use crate::project::{Project, Scope};
+use crate::requirements::Requirements;
 
 /// A folder that holds skills.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,27 +45,38 @@ impl ConfigFile {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Layout {
+    pub scope: Scope,
+    pub launch: Launch,
+    /// The copies are committed.
+    pub is_vendored: bool,
     pub hosts: Vec<&'static Host>,
     pub folders: Vec<Folder>,
     pub configs: Vec<ConfigFile>,
 }
 
 impl Layout {
-    pub fn new(project: &Project, manifest: &Manifest) -> Result<Self> {
-        let hosts = manifest.hosts.iter().map(|id| Host::find(id)).collect::<Result<Vec<_>>>();
-        let hosts = hosts.map_err(|error| manifest.at_key(&["project", "hosts"], error))?;
-        let mut layout = Self { hosts, ..Self::default() };
+    pub fn new(project: &Project, requirements: &Requirements) -> Result<Self> {
+        let hosts = requirements.hosts.iter().map(|id| Host::find(id)).collect::<Result<Vec<_>>>();
+        let hosts = hosts.map_err(|error| requirements.hosts.origin.blame(error))?;
+        let mut layout = Self {
+            scope: project.scope,
+            launch: if requirements.dotenv { Launch::Dotenv(project.scope) } else { Launch::Plain },
+            is_vendored: requirements.vendor,
+            hosts,
+            folders: Vec::new(),
+            configs: Vec::new(),
+        };
         for path in
             Vec::from_iter(layout.hosts.iter().filter_map(|host| host.folder(project.scope)))
         {
             layout.add_folder(Folder::new(project, &path)?)?;
         }
-        for dir in &manifest.dirs {
+        for dir in requirements.dirs.iter() {
             let added =
                 Folder::new(project, &dir.under(&project.root)).and_then(|f| layout.add_folder(f));
-            added.map_err(|error| manifest.at_key(&["project", "dirs"], error))?;
+            added.map_err(|error| requirements.dirs.origin.blame(error))?;
         }
         // A file that some host must have settles which name another's goes by.
         let mut files =

@@ -2,9 +2,10 @@
 
 use super::{Claims, Recognised, Tool};
 use crate::host::{Folder, HOSTS, Host};
-use crate::manifest::{DEFAULT_HOST, Manifest};
+use crate::manifest::DEFAULT_HOST;
 use crate::model::{LocalPath, Result};
 use crate::project::{Project, Scope};
+use crate::requirements::Requirements;
 use crate::sys::env;
 
 const SHARED_HOST: &str = "universal";
@@ -24,8 +25,8 @@ fn host_called(name: &str) -> Result<&'static Host> {
 }
 
 impl Audience {
-    pub fn of(manifest: &Manifest) -> Self {
-        Self { hosts: manifest.hosts.clone(), dirs: manifest.dirs.clone() }
+    pub fn of(requirements: &Requirements) -> Self {
+        Self { hosts: requirements.hosts.to_vec(), dirs: requirements.dirs.to_vec() }
     }
 
     /// Adds the agents that the tools name, and then whatever it takes to reach each copy.

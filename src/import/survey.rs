@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::history::Hunt;
 use super::tools::gh;
 use super::{Claims, Copy, Evidence, Match, Origin, Place, Tool, Wanted};
-use crate::manifest::{DEFAULT_SOURCE, Manifest};
 use crate::model::{Error, Location, Notice, Result, Selector, SkillName, Spec};
 use crate::project::Project;
+use crate::requirements::{DEFAULT_SOURCE, Requirements};
 use crate::skill::{Document, Files, MAX_BYTES, SKILL_FILE};
 use crate::source::{Query, Sources};
 use crate::sys::{fs, parallel};
@@ -45,7 +45,7 @@ impl Survey {
     /// `is_managed` tells the skills that skillpm has already.
     pub fn of(
         project: &Project,
-        manifest: &Manifest,
+        requirements: &Requirements,
         sources: &Sources,
         claims: &mut Claims,
         copies: Vec<Copy>,
@@ -85,7 +85,7 @@ impl Survey {
                     });
                 }
                 (Some(key), None) => {
-                    let origins = catalogs(manifest, claims, &copies);
+                    let origins = catalogs(requirements, claims, &copies);
                     leads.push(Lead { key, name, copies, origins, is_claimed: false });
                 }
             }
@@ -127,7 +127,11 @@ fn without_source(mut copies: Vec<Copy>, origin: &Origin, project: &Project) -> 
 }
 
 /// The sources that a folder which nobody claims may be from.
-fn catalogs(manifest: &Manifest, claims: &Claims, copies: &[Copy]) -> Vec<(Option<Tool>, Origin)> {
+fn catalogs(
+    requirements: &Requirements,
+    claims: &Claims,
+    copies: &[Copy],
+) -> Vec<(Option<Tool>, Origin)> {
     // A link leads to something that its owner keeps elsewhere.
     if copies.iter().all(|copy| copy.path.is_symlink()) {
         return Vec::new();
@@ -136,10 +140,10 @@ fn catalogs(manifest: &Manifest, claims: &Claims, copies: &[Copy]) -> Vec<(Optio
     let is_opensquads = copies.iter().any(|copy| copy.folder.name == "skills");
     let is_worth_asking = |name: &SkillName, spec: &Spec| {
         (is_opensquads || name.as_str() != DEFAULT_SOURCE)
-            && manifest.policy.admit(&spec.location).is_ok()
+            && requirements.policy.admit(&spec.location).is_ok()
     };
     let named =
-        manifest.sources.iter().filter(|(name, source)| is_worth_asking(name, &source.spec));
+        requirements.sources.iter().filter(|(name, source)| is_worth_asking(name, &source.spec));
     let named = named.map(|(_, source)| {
         let Spec { location, request, .. } = source.spec.clone();
         let wanted = match request.selector {

@@ -3,8 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{FORMAT, Lock, Package};
+use super::Lock;
+use super::row::{Package, Row};
 use crate::project::syntax::{inline, key};
+
+pub const FORMAT: u32 = 1;
 
 pub fn emit(lock: &Lock) -> String {
     let mut out = format!("# Written by skillpm. Commit this file.\nversion = {FORMAT}\n");
@@ -12,7 +15,7 @@ pub fn emit(lock: &Lock) -> String {
         table(&mut out, "source", source);
     }
     for skill in lock.skills.values() {
-        table(&mut out, "skill", skill);
+        table(&mut out, "skill", &Row::of(skill.clone()));
     }
     for (name, version) in &lock.packages {
         table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });

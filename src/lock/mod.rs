@@ -3,22 +3,25 @@
 //! Entries are sorted and self-contained, and no line is shared between them, so branches that
 //! move different pins merge. Nothing in it depends on the machine, the time or the hosts.
 
+mod describe;
 mod emit;
 mod entry;
+mod expansion;
+mod file;
 mod markers;
-mod record;
+mod row;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use entry::{Expansion, Locked};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use entry::Locked;
+pub use expansion::Expansion;
+pub use file::LockFile;
+#[cfg(test)]
+pub use row::RawLock;
 
 use crate::model::{Error, PackageRequest, Range, Result, SkillName};
-use crate::project::{LOCK, Project, syntax};
-use crate::sys::text::{self, Text};
-
-const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
@@ -29,106 +32,7 @@ pub struct Lock {
     pub packages: BTreeMap<PackageRequest, Option<Range>>,
 }
 
-/// Exactly which skills a project has. Written by skillpm.
-#[derive(Deserialize, JsonSchema)]
-#[schemars(title = "skills.lock")]
-pub struct RawLock {
-    /// The format's version.
-    version: u32,
-    #[serde(default)]
-    source: Vec<Expansion>,
-    #[serde(default)]
-    skill: Vec<Locked>,
-    #[serde(default)]
-    package: Vec<Package>,
-}
-
-/// A package that an `npx` or `uvx` server, or a script, runs.
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct Package {
-    /// What was asked for: `npm:NAME@RANGE` or `pypi:NAME>=1`.
-    name: PackageRequest,
-    /// Absent for a package of the project's own servers whose registry could not be asked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    version: Option<Range>,
-}
-
-/// The lock as it was found on disk.
-#[derive(Clone, Debug, Default)]
-pub struct LockFile {
-    /// Our side, if there are conflict markers. Empty, if there is no file.
-    pub lock: Lock,
-    /// The other side of a merge conflict.
-    pub theirs: Option<Lock>,
-    pub text: Option<Text>,
-}
-
-impl LockFile {
-    pub fn read(project: &Project) -> Result<Self> {
-        text::read(&project.destination(LOCK)?)?.map_or_else(|| Ok(Self::default()), Self::parse)
-    }
-
-    pub fn parse(text: Text) -> Result<Self> {
-        let (lock, theirs) = match markers::sides(&text.content)? {
-            Some((ours, theirs)) => (Lock::parse(&ours)?, Some(Lock::parse(&theirs)?)),
-            None => (Lock::parse(&text.content)?, None),
-        };
-        Ok(Self { lock, theirs, text: Some(text) })
-    }
-
-    /// Whether the file does not say what `lock` says. No file is as good as one that locks nothing.
-    pub fn is_behind(&self, lock: &Lock) -> bool {
-        self.theirs.is_some() || self.lock != *lock
-    }
-
-    /// The bytes to write for `lock`, unless the file says that already.
-    pub fn replacement(&self, lock: &Lock) -> Option<Vec<u8>> {
-        let end = self.text.as_ref().map_or("\n", |text| text::line_end(&text.content));
-        self.is_behind(lock).then(|| emit::emit(lock).replace('\n', end).into_bytes())
-    }
-}
-
 impl Lock {
-    fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
-        if syntax::is_skillcask_lock(text) {
-            return Err(syntax::belongs_to_skillcask(LOCK));
-        }
-        let parsed = syntax::parse::<RawLock>(LOCK, text);
-        let version = match &parsed {
-            Ok(raw) => Some(raw.version),
-            Err(_) => toml::from_str::<Header>(text).ok().map(|header| header.version),
-        };
-        if let Some(version) = version.filter(|version| *version > FORMAT) {
-            return Err(Error::new(format!(
-                "{LOCK} is in format {version}, newer than this skillpm"
-            ))
-            .hint("upgrade skillpm"));
-        }
-        parsed.and_then(Self::check).map_err(|error| {
-            error.hint("restore it from git, or delete it to lock every skill afresh")
-        })
-    }
-
-    fn check(raw: RawLock) -> Result<Self> {
-        let mut skills = BTreeMap::new();
-        for entry in raw.skill {
-            let at = format!("{LOCK}: in `{}`", entry.name);
-            entry.check().map_err(|error| error.context(&at))?;
-            if skills.insert(entry.name.clone(), entry).is_some() {
-                return Err(Error::new("the skill is there twice").context(at));
-            }
-        }
-        Ok(Self {
-            skills,
-            sources: raw.source.into_iter().map(|source| (source.name.clone(), source)).collect(),
-            packages: raw.package.into_iter().map(|pin| (pin.name, pin.version)).collect(),
-        })
-    }
-
     /// The exact version that a package is pinned at.
     pub fn version_of<'a>(&'a self, package: &PackageRequest) -> Option<&'a str> {
         self.packages.get(package)?.as_ref().map(Range::as_str)
@@ -151,7 +55,7 @@ impl Lock {
             let entry = self.skills.get(&name);
             if all.insert(name) {
                 let needed = entry.into_iter().flat_map(|entry| self.dependencies(entry));
-                pending.extend(needed.map(|entry| entry.name.clone()));
+                pending.extend(needed.map(|entry| entry.name().clone()));
             }
         }
         all

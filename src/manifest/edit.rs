@@ -3,8 +3,8 @@
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::Manifest;
-use crate::model::{EntryTable, Error, Range, Result, SkillName};
+use super::raw::RawManifest;
+use crate::model::{Entry, EntryTable, Error, Result, SkillName};
 use crate::project::syntax;
 use crate::sys::text::{self, Text};
 
@@ -22,14 +22,14 @@ fn to_value(value: &impl Serialize) -> Result<Value> {
 }
 
 impl Editor {
-    pub fn new(manifest: &Manifest) -> Result<Self> {
-        let document = text::with_lf(&manifest.text.content).parse().map_err(broken)?;
-        Ok(Self { original: manifest.text.clone(), document })
+    pub fn new(manifest: &Text) -> Result<Self> {
+        let document = text::with_lf(&manifest.content).parse().map_err(broken)?;
+        Ok(Self { original: manifest.clone(), document })
     }
 
-    /// The edited manifest, checked afresh.
-    pub fn finish(self) -> Result<Manifest> {
-        Manifest::parse(self.original.rewritten(&self.document.to_string()))
+    /// The edited manifest, which has yet to be checked.
+    pub fn finish(self) -> Text {
+        self.original.rewritten(&self.document.to_string())
     }
 
     /// Sets the value that `keys` lead to, making tables as needed. A comment beside it stays.
@@ -78,18 +78,14 @@ impl Editor {
         Ok(table)
     }
 
-    /// Declares a skill, as a bare range if that says it all.
-    pub fn set_skill(&mut self, name: &SkillName, entry: &EntryTable) -> Result<()> {
-        let keys = ["skills", name.as_str()];
-        if *entry == (EntryTable { version: entry.version.clone(), ..EntryTable::default() }) {
-            return self.set(&keys, &entry.version.as_ref().map_or("*", Range::as_str));
-        }
-        self.set(&keys, entry)
+    /// Declares a skill, in place of any entry of that name.
+    pub fn set_skill(&mut self, name: &SkillName, entry: &Entry) -> Result<()> {
+        self.set(&["skills", name.as_str()], entry)
     }
 
     /// The entry that declares a skill, as it is written.
     pub fn skill(&self, name: &SkillName) -> Option<EntryTable> {
-        let raw: super::RawManifest = toml::from_str(&self.document.to_string()).ok()?;
+        let raw: RawManifest = toml::from_str(&self.document.to_string()).ok()?;
         raw.skills.get(name).map(|entry| entry.to_table())
     }
 
@@ -158,15 +154,16 @@ mod tests {
     use super::*;
 
     fn edited(text: &str, edit: impl Fn(&mut Editor, &SkillName) -> Result<()>) -> String {
-        let manifest = Manifest::parse(Text::decode(text.as_bytes()).unwrap()).unwrap();
+        let manifest = Text::decode(text.as_bytes()).unwrap();
         let mut editor = Editor::new(&manifest).unwrap();
         edit(&mut editor, &"a".parse().unwrap()).unwrap();
-        String::from_utf8(editor.finish().unwrap().text.to_bytes()).unwrap()
+        String::from_utf8(editor.finish().to_bytes()).unwrap()
     }
 
     #[test]
     fn adding_keeps_comments_line_ends_and_the_bom() {
-        let add = |editor: &mut Editor, name: &_| editor.set_skill(name, &EntryTable::default());
+        let add =
+            |editor: &mut Editor, name: &_| editor.set_skill(name, &Entry::Range("*".parse()?));
         assert_eq!(
             edited("\u{feff}[skills] # all\r\nz  =  '^1' # z\r\n\r\n# end\r\n", add),
             "\u{feff}[skills] # all\r\nz  =  '^1' # z\r\na = \"*\"\r\n\r\n# end\r\n"

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, PackageRequest, RelPath, Server, ServerName, VarName};
 
-/// Kinds that this release does not know are ignored when read. A release that adds a kind must
+/// A kind that this release does not know is ignored when read. A release that adds a kind must
 /// likewise not hold its absence against an older lock.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -74,11 +74,39 @@ impl Difference {
     }
 }
 
+/// Declared in the order of their words, which is the order that reports list them in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub enum CapabilityKind {
+    AllowedTool,
+    Command,
+    Env,
+    Hook,
+    Mcp,
+    Package,
+    Run,
+    Script,
+    UsesMcp,
+}
+
+impl CapabilityKind {
+    /// Whether a host runs it as soon as the skill is loaded, with nobody asking for it.
+    pub fn runs_unasked(self) -> bool {
+        matches!(self, Self::Hook | Self::Command)
+    }
+}
+
+impl fmt::Display for CapabilityKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct CapabilityChange {
     pub change: Difference,
-    /// `mcp`, `uses-mcp`, `env`, `run`, `package`, `allowed-tool`, `hook`, `command` or `script`.
-    pub kind: &'static str,
+    pub kind: CapabilityKind,
     /// The thing itself; for a server, its whole command or URL.
     pub what: String,
 }
@@ -90,7 +118,7 @@ impl fmt::Display for CapabilityChange {
 }
 
 /// Each capability by kind and name, with how it is shown and what makes it the same.
-type Items = BTreeMap<(&'static str, String), (String, String)>;
+type Items = BTreeMap<(CapabilityKind, String), (String, String)>;
 
 impl Capabilities {
     pub fn is_empty(&self) -> bool {
@@ -98,25 +126,31 @@ impl Capabilities {
     }
 
     fn items(&self) -> Items {
-        fn plain(kind: &'static str, set: &BTreeSet<impl ToString>) -> Items {
+        fn plain(kind: CapabilityKind, set: &BTreeSet<impl ToString>) -> Items {
             let item = |text: String| ((kind, text.clone()), (text, String::new()));
             set.iter().map(ToString::to_string).map(item).collect()
         }
-        let mut items = plain("uses-mcp", &self.uses_mcp);
-        items.extend(plain("env", &self.env));
-        items.extend(plain("run", &self.run));
-        items.extend(plain("package", &self.packages));
-        items.extend(plain("allowed-tool", &self.allowed_tools));
-        items.extend(plain("command", &self.commands));
+        let mut items = plain(CapabilityKind::UsesMcp, &self.uses_mcp);
+        items.extend(plain(CapabilityKind::Env, &self.env));
+        items.extend(plain(CapabilityKind::Run, &self.run));
+        items.extend(plain(CapabilityKind::Package, &self.packages));
+        items.extend(plain(CapabilityKind::AllowedTool, &self.allowed_tools));
+        items.extend(plain(CapabilityKind::Command, &self.commands));
         for (name, server) in &self.mcp {
             let value = (format!("{name}: {server}"), format!("{server:?}"));
-            items.insert(("mcp", name.to_string()), value);
+            items.insert((CapabilityKind::Mcp, name.to_string()), value);
         }
         for (event, hook) in &self.hooks {
-            items.insert(("hook", event.clone()), (format!("{event}: {hook}"), String::new()));
+            items.insert(
+                (CapabilityKind::Hook, event.clone()),
+                (format!("{event}: {hook}"), String::new()),
+            );
         }
         for (path, digest) in &self.scripts {
-            items.insert(("script", path.to_string()), (path.to_string(), digest.hex()));
+            items.insert(
+                (CapabilityKind::Script, path.to_string()),
+                (path.to_string(), digest.hex()),
+            );
         }
         items
     }
@@ -127,7 +161,7 @@ impl Capabilities {
             return Vec::new();
         }
         let (old, new) = (self.items(), new.items());
-        let describe = |(key, change): (&(&'static str, String), Difference)| {
+        let describe = |(key, change): (&(CapabilityKind, String), Difference)| {
             let (what, _) = new.get(key).unwrap_or_else(|| &old[key]);
             CapabilityChange { change, kind: key.0, what: what.clone() }
         };

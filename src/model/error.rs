@@ -31,7 +31,7 @@ impl Notice {
     }
 }
 
-/// The kinds of error that some caller treats apart.
+/// How an error ends a command. `Missing` is also how a source says that it has no such thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The thing could not be done.
@@ -77,6 +77,12 @@ impl Error {
         Self::of(self.kind(), self.0.1.hint(hint))
     }
 
+    /// Adds a second thing to try after the hint.
+    pub(crate) fn also(mut self, more: &str) -> Self {
+        let hint = self.0.1.hint.take().unwrap_or_default();
+        self.hint(format!("{hint}{} {more}", if hint.ends_with('?') { "" } else { ";" }))
+    }
+
     /// Puts what was being done, or where, in front of the message.
     pub(crate) fn context(mut self, context: impl Display) -> Self {
         self.0.1.message = format!("{context}: {}", self.0.1.message);
@@ -89,6 +95,11 @@ impl Error {
 
     pub(crate) fn is_missing(&self) -> bool {
         self.kind() == ErrorKind::Missing
+    }
+
+    /// The notice, for an error that is only worth a warning or a line of a report.
+    pub(crate) fn into_notice(self) -> Notice {
+        self.0.1
     }
 
     pub(crate) fn notice(&self) -> &Notice {
@@ -113,7 +124,15 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// Turns "there is no such skill, ref or version" into `None`.
+/// Tells a source's answer, "there is no such skill, ref or version", from a failure to ask it.
+pub fn lookup<T>(result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(error) if !error.is_missing() => Err(error),
+        answer => Ok(answer),
+    }
+}
+
+/// [`lookup`], for a caller with no use for the source's words.
 pub fn present<T>(result: Result<T>) -> Result<Option<T>> {
-    result.map(Some).or_else(|error| if error.is_missing() { Ok(None) } else { Err(error) })
+    Ok(lookup(result)?.ok())
 }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, GitUrl, LocalPath, ObjectId, PackageName, Range, RefName, RelPath, Rev, Scheme, Subdir,
-    WebUrl,
+    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Range, RefName, RelPath, Rev, Scheme,
+    Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -135,6 +135,7 @@ impl Request {
 /// A checked entry of the manifest, with whatever it inherits from its named source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spec {
+    pub kind: Kind,
     pub location: Location,
     pub request: Request,
     pub patch: Option<RelPath>,
@@ -143,7 +144,7 @@ pub struct Spec {
 
 impl Spec {
     pub fn new(location: Location, request: Request) -> Self {
-        Self { location, request, patch: None, editable: false }
+        Self { kind: Kind::Skill, location, request, patch: None, editable: false }
     }
 }
 

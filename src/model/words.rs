@@ -32,3 +32,9 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 pub fn is_deceptive(c: char) -> bool {
     c.is_control() || matches!(u32::from(c), 0x202a..=0x202e | 0x2066..=0x2069 | 0xe0000..=0xe007f)
 }
+
+/// A path or a name as one word of a command that the user is to run.
+pub fn shell_word(word: impl Display) -> String {
+    let word = word.to_string();
+    shlex::try_quote(&word).map_or(word.clone(), Into::into)
+}

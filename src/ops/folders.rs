@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::install::init;
+use super::workspace::first_manifest;
 use super::{Context, Workspace};
 use crate::agent::{Registry, Roots};
 use crate::host::{Habits, Host, Layout};
 use crate::lock::LockFile;
-use crate::manifest::Manifest;
 use crate::model::{Error, Notice, Result};
 use crate::project::{Project, Scope};
+use crate::requirements::Requirements;
 use crate::sys::fs;
 
 /// Where a project with no manifest keeps its skills.
@@ -17,7 +17,7 @@ const USUAL: [&str; 3] = ["skills", ".agents/skills", ".claude/skills"];
 
 pub struct SkillFolders {
     pub context: Context,
-    pub manifest: Option<Manifest>,
+    pub requirements: Option<Requirements>,
     pub roots: Roots,
     /// The real paths of the folders that skillpm installs to. Any other root is read-only.
     pub writable: Vec<PathBuf>,
@@ -27,18 +27,18 @@ impl SkillFolders {
     /// With `host`, the roots are all that this host reads, in its order.
     pub fn open(mut context: Context, host: Option<&str>) -> Result<Self> {
         let host = host.map(Host::find).transpose()?;
-        let manifest = Manifest::read(&context.project)?;
-        if manifest.is_none() && context.project.scope == Scope::Project {
+        let requirements = Requirements::read(&context.project)?;
+        if requirements.is_none() && context.project.scope == Scope::Project {
             context.project = Project::at(loose_root(&context.project.root))?;
         }
         let project = &context.project;
-        let dirs = match (&manifest, host, project.scope) {
-            (Some(manifest), ..) => Layout::new(project, manifest)?.folder_paths(),
+        let dirs = match (&requirements, host, project.scope) {
+            (Some(requirements), ..) => Layout::new(project, requirements)?.folder_paths(),
             (None, Some(host), scope) => {
                 Vec::from_iter(host.folder(scope).map(|dir| project.root.join(dir)))
             }
             (None, None, Scope::User) => {
-                Layout::new(project, &init::manifest(project, &[])?)?.folder_paths()
+                Layout::new(project, &first_manifest(project, &[])?)?.folder_paths()
             }
             (None, None, Scope::Project) => {
                 let mut dirs = USUAL.map(|dir| project.root.join(dir));
@@ -48,14 +48,14 @@ impl SkillFolders {
             }
         };
         let destination = |dir: &PathBuf| {
-            if manifest.is_some() { Some(dir.clone()) } else { project.destination(dir).ok() }
+            if requirements.is_some() { Some(dir.clone()) } else { project.destination(dir).ok() }
         };
         let writable = dirs.iter().filter_map(destination).collect();
         let roots = match host {
             Some(host) => Roots { dirs: host.roots(project), habits: host.habits },
             None => Roots { dirs, habits: Habits::default() },
         };
-        Ok(Self { context, manifest, roots, writable })
+        Ok(Self { context, requirements, roots, writable })
     }
 
     pub fn project(&self) -> &Project {
@@ -94,15 +94,9 @@ impl SkillFolders {
 
     /// The project for reading. One with no manifest has the hosts that it shows signs of.
     pub fn workspace(&self) -> Result<Workspace> {
-        let manifest =
-            self.manifest.clone().map_or_else(|| init::manifest(self.project(), &[]), Ok)?;
-        Workspace::new(
-            &self.context,
-            Some(manifest.text.clone()),
-            manifest,
-            LockFile::read(self.project())?,
-            None,
-        )
+        let requirements =
+            self.requirements.clone().map_or_else(|| first_manifest(self.project(), &[]), Ok)?;
+        Workspace::new(&self.context, requirements, LockFile::read(self.project())?, None)
     }
 }
 

@@ -12,7 +12,7 @@ mod workspace;
 
 use std::sync::Arc;
 
-pub use change::{Change, Concerns, Question, SyncOptions};
+pub use change::{Change, ChangeOptions, Concerns, Extent, Question};
 pub use folders::SkillFolders;
 pub use status::{SkillState, Status};
 pub use workspace::Workspace;

@@ -7,13 +7,12 @@ use serde_json::{Map, Value};
 use super::change::report::ChangeReport;
 use super::change::warnings;
 use super::install::add::{AddOptions, Offer};
-use super::{Change, Context, SkillFolders, SyncOptions, Workspace};
+use super::{Change, ChangeOptions, Context, SkillFolders, Workspace};
 use crate::agent::{Registry, Skill, script};
 use crate::host::Config;
-use crate::manifest::DEFAULT_SOURCE;
 use crate::model::{Error, Notice, Result, ServerName, SkillName, list};
 use crate::project::Variables;
-use crate::resolve::Intent;
+use crate::requirements::DEFAULT_SOURCE;
 use crate::squad::{Squad, Squads};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -147,13 +146,13 @@ impl Judge {
         if self.configs.iter().flatten().any(|config| config.get(server.as_str()).is_some()) {
             return None;
         }
-        let (name, Workspace { manifest, lock, .. }) = (skill.name(), &self.workspace);
-        let is_known = manifest.servers.contains_key(server)
-            || lock.lock.skills.values().any(|entry| entry.capabilities.mcp.contains_key(server));
+        let (name, Workspace { requirements, lock, .. }) = (skill.name(), &self.workspace);
+        let is_known = requirements.servers.contains_key(server)
+            || lock.skills.values().any(|entry| entry.capabilities.mcp.contains_key(server));
         let is_own = skill.frontmatter().server.as_ref().is_some_and(|(own, _)| own == server);
         let hint = match (is_known, is_own) {
             (false, false) => format!("define it under `[mcp.{server}]` in skills.toml"),
-            (false, true) if !manifest.skills.contains_key(name) => {
+            (false, true) if !requirements.skills.contains_key(name) => {
                 format!("`skillpm sync` writes it once `{name}` is declared: run `skillpm import`")
             }
             _ => "run `skillpm sync`".to_owned(),
@@ -171,12 +170,11 @@ pub fn install(context: &Context, name: &str) -> Result<Change> {
     let name: SkillName =
         name.parse().map_err(|error: Error| Error::missing(&error.notice().message))?;
     let workspace = Workspace::edit_or_start(context)?;
-    if workspace.manifest.skills.contains_key(&name)
-        || workspace.lock.lock.skills.contains_key(&name)
+    if workspace.requirements.skills.contains_key(&name)
+        || workspace.lock.skills.contains_key(&name)
     {
-        let resolution = workspace.resolve(Intent::Complete)?;
-        return workspace
-            .plan(resolution, SyncOptions { only: Some([name].into()), ..SyncOptions::default() });
+        let only = vec![name.to_string()];
+        return Change::new(workspace, ChangeOptions { only, ..ChangeOptions::default() });
     }
     // Squads go by the folder, whatever the frontmatter calls the skill.
     let options = AddOptions {

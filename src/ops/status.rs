@@ -10,7 +10,9 @@ use super::Workspace;
 use crate::lock::Lock;
 use crate::model::{Notice, Result, SkillName};
 use crate::project::Variables;
-use crate::sync::{self, Action, InstalledCopy};
+use crate::sync::{
+    Action, Goal, InstalledCopy, Observer, Overwrite, Plan, Record, Selection, Servers,
+};
 
 /// Where a skill has several copies, the last of these that any is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -50,7 +52,7 @@ pub struct Status {
 impl Status {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let (lock, stale) = workspace.current();
-        let copies = sync::survey(&workspace.sync_inputs(&lock, &Variables::default()))?;
+        let copies = survey(workspace, &lock)?;
         let mut states = BTreeMap::new();
         for (site, action) in &copies {
             let is_patched = site.wanted.as_ref().is_some_and(|entry| entry.patch.is_some());
@@ -79,4 +81,17 @@ impl Status {
         };
         self.states.get(name).copied().unwrap_or(absent)
     }
+}
+
+/// What a sync would do with each copy. Servers are left out, so a broken config is no obstacle.
+fn survey(workspace: &Workspace, lock: &Lock) -> Result<Vec<(InstalledCopy, Action)>> {
+    let project = workspace.project();
+    let record = Record::read(project, &*workspace.context.progress)?;
+    let [goal, previous] = [lock, &workspace.lock]
+        .map(|lock| Goal::new(lock, Servers::default(), Selection::default(), &workspace.layout));
+    let disk = Observer { project, goal: &goal, previous: &previous, record: &record }.copies()?;
+    let plan =
+        Plan::new(goal, &previous, record, disk, &Variables::default(), &Overwrite::default());
+    plan.warnings.into_iter().for_each(|warning| workspace.warn(warning));
+    Ok(plan.copies)
 }

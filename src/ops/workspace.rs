@@ -1,57 +1,47 @@
-//! A project's manifest and lock as a command found them, with the edits it means to make.
+//! The loaded project: what it asks for, what it has locked, and where its skills come from and go.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use super::Context;
-use super::change::report::TrashRow;
-use super::install::init;
-use crate::host::Layout;
+use crate::host::{self, Host, Layout};
 use crate::lock::{Lock, LockFile, Locked};
-use crate::manifest::{Manifest, Patches};
-use crate::model::{Notice, Result, SkillName};
-use crate::project::{LOCK, MANIFEST, Project};
-use crate::resolve::{self, Intent, Resolution};
+use crate::manifest::Editor;
+use crate::model::{Error, Notice, Result, SkillName};
+use crate::project::{LOCK, MANIFEST, Patches, Project, Variables, syntax};
+use crate::requirements::Requirements;
+use crate::resolve::{self, Intent, Resolution, Unresolved};
 use crate::skill::Files;
 use crate::source::Sources;
-use crate::sync::{Guard, StateDir};
+use crate::sync::{Goal, Guard, Observer, Overwrite, Plan, Record, Selection, Servers};
 use crate::sys::fs;
 use crate::sys::text::{self, Text};
 
 pub struct Workspace {
     pub context: Context,
-    /// As it is to be. Change it with [`Workspace::set_manifest`].
-    pub manifest: Manifest,
+    /// As they are to be. Change them with [`Workspace::edit_manifest`].
+    pub requirements: Requirements,
     pub layout: Layout,
     pub patches: Patches,
     /// As it was found.
     pub lock: LockFile,
     pub sources: Sources,
-    /// Copies whose content the command has taken into the lock and the patches.
-    pub(super) replaceable: BTreeSet<PathBuf>,
-    manifest_on_disk: Option<Text>,
     /// The bytes of the manifest and the lock when the command began.
-    pub(super) as_found: Vec<(&'static str, Option<Vec<u8>>)>,
+    as_found: [(&'static str, Option<Vec<u8>>); 2],
     _guard: Option<Guard>,
 }
 
 impl Workspace {
     /// For a command that changes nothing.
     pub fn read(context: &Context) -> Result<Self> {
-        let manifest = Manifest::require(&context.project)?;
-        Self::new(
-            context,
-            Some(manifest.text.clone()),
-            manifest,
-            LockFile::read(&context.project)?,
-            None,
-        )
+        let project = &context.project;
+        let requirements = Requirements::read(project)?.ok_or_else(|| no_manifest(project))?;
+        Self::new(context, requirements, LockFile::read(project)?, None)
     }
 
     /// For a command that changes the project. It waits for any other that is doing so.
     pub fn edit(context: &Context) -> Result<Self> {
         if !context.project.has_manifest() {
-            Manifest::require(&context.project)?;
+            return Err(no_manifest(&context.project));
         }
         Self::edit_or_start(context)
     }
@@ -60,33 +50,26 @@ impl Workspace {
     pub fn edit_or_start(context: &Context) -> Result<Self> {
         let project = &context.project;
         let guard = Guard::acquire(project, &*context.progress)?;
-        let (lock, found) = rayon::join(|| LockFile::read(project), || Manifest::read(project));
-        let found = found?;
-        let on_disk =
-            found.as_ref().filter(|it| !it.is_merging).map(|manifest| manifest.text.clone());
-        let manifest = found.map_or_else(|| init::manifest(project, &[]), Ok)?;
-        Self::new(context, on_disk, manifest, lock?, Some(guard))
+        let (lock, found) = rayon::join(|| LockFile::read(project), || Requirements::read(project));
+        let requirements = found?.map_or_else(|| first_manifest(project, &[]), Ok)?;
+        Self::new(context, requirements, lock?, Some(guard))
     }
 
     pub(super) fn new(
         context: &Context,
-        manifest_on_disk: Option<Text>,
-        manifest: Manifest,
+        requirements: Requirements,
         lock: LockFile,
         guard: Option<Guard>,
     ) -> Result<Self> {
         let Context { project, network, progress } = context;
-        let found = |name| Ok((name, fs::read(&project.destination(name)?, text::LIMIT)?));
         Ok(Self {
-            as_found: [MANIFEST, LOCK].into_iter().map(found).collect::<Result<_>>()?,
-            layout: Layout::new(project, &manifest)?,
+            as_found: [(MANIFEST, bytes_of(project, MANIFEST)?), (LOCK, bytes_of(project, LOCK)?)],
+            layout: Layout::new(project, &requirements)?,
             patches: Patches::new(project),
-            sources: Sources::new(project, &manifest, *network, progress.clone())?,
+            sources: Sources::new(project, &requirements, *network, progress.clone())?,
             context: context.clone(),
-            manifest,
+            requirements,
             lock,
-            replaceable: BTreeSet::new(),
-            manifest_on_disk,
             _guard: guard,
         })
     }
@@ -99,22 +82,28 @@ impl Workspace {
         self.context.progress.warn(warning);
     }
 
-    pub fn set_manifest(&mut self, manifest: Manifest) -> Result<()> {
-        self.layout = Layout::new(self.project(), &manifest)?;
-        self.manifest = manifest;
+    pub fn variables(&self) -> Variables {
+        Variables::load(self.project(), &*self.context.progress)
+    }
+
+    pub fn editor(&self) -> Result<Editor> {
+        Editor::new(self.requirements.text())
+    }
+
+    /// Takes the edits in. They reach the disk with the change that they lead to.
+    pub fn edit_manifest(&mut self, editor: Editor) -> Result<()> {
+        self.requirements = Requirements::parse(editor.finish())?;
+        self.layout = Layout::new(self.project(), &self.requirements)?;
         Ok(())
     }
 
-    pub fn resolve(&self, intent: Intent) -> Result<Resolution> {
-        let Self { manifest, lock, patches, sources, .. } = self;
+    pub fn resolve(&self, intent: Intent) -> Result<Resolution, Unresolved> {
+        let Self { requirements, lock, patches, sources, .. } = self;
         let folders = &self.layout.folder_paths();
-        let named =
-            intent.targets().and_then(|targets| Some(&targets.names.clone()? - &targets.held));
-        let resolution = resolve::resolve(
-            resolve::Inputs { manifest, lock, patches, sources, folders },
-            intent,
-        )?;
-        for name in named.iter().flatten().filter(|name| !lock.lock.skills.contains_key(*name)) {
+        let named = intent.targets().and_then(|it| Some(it.names.as_ref()? - &it.held));
+        let inputs = resolve::Inputs { requirements, lock, patches, sources, folders };
+        let resolution = resolve::resolve(inputs, intent)?;
+        for name in named.iter().flatten().filter(|name| !lock.skills.contains_key(*name)) {
             resolution.lock.named(name.as_str())?;
         }
         Ok(resolution)
@@ -124,44 +113,92 @@ impl Workspace {
     pub fn current(&self) -> (Lock, Option<Notice>) {
         match self.resolve(Intent::Frozen) {
             Ok(resolution) => (resolution.live, None),
-            Err(why) => (self.lock.lock.clone(), Some(why.notice().clone())),
+            Err(why) => (Lock::clone(&self.lock), Some(Error::from(why).into_notice())),
         }
+    }
+
+    /// Looks at the disk, and plans to make it match `lock`. Nothing is fetched yet.
+    pub(super) fn plan(
+        &self,
+        lock: &Lock,
+        selection: Selection,
+        overwrite: &Overwrite,
+        variables: &Variables,
+    ) -> Result<Plan> {
+        let (project, layout) = (self.project(), &self.layout);
+        let record = Record::read(project, &*self.context.progress)?;
+        let goal = Goal::new(lock, Servers::wanted(&self.requirements, lock)?, selection, layout);
+        let old_servers = Servers::wanted(&self.requirements, &self.lock).unwrap_or_default();
+        let previous = Goal::new(&self.lock, old_servers, Selection::default(), layout);
+        let disk =
+            Observer { project, goal: &goal, previous: &previous, record: &record }.everything()?;
+        let plan = Plan::new(goal, &previous, record, disk, variables, overwrite);
+        plan.warnings.iter().for_each(|warning| self.warn(warning.clone()));
+        Ok(plan)
     }
 
     /// Checks the names that the user gave against the project's skills. None means all.
     pub fn named(&self, names: &[String]) -> Result<Option<BTreeSet<SkillName>>> {
-        let check = |name: &String| match self.manifest.skills.get_key_value(name.as_str()) {
-            Some((name, _)) => Ok(name.clone()),
-            None => self.lock.lock.named(name).map(|entry| entry.name.clone()).or_else(|error| {
-                // It may be upstream, and not locked yet.
-                let is_included =
-                    |name: &_| self.manifest.sources.values().any(|it| it.includes(name));
-                name.parse().ok().filter(is_included).ok_or(error)
-            }),
-        };
-        (!names.is_empty()).then(|| names.iter().map(check).collect()).transpose()
+        let Requirements { skills, sources, .. } = &self.requirements;
+        let mut checked = BTreeSet::new();
+        for name in names {
+            // A match of an `include` may be upstream, and not locked yet.
+            let is_asked_for = |name: &_| {
+                skills.contains_key(name) || sources.values().any(|it| it.includes(name))
+            };
+            checked.insert(match name.parse() {
+                Ok(name) if is_asked_for(&name) => name,
+                _ => self.lock.named(name)?.name().clone(),
+            });
+        }
+        Ok((!names.is_empty()).then_some(checked))
+    }
+
+    /// An entry's files as its source has them.
+    pub(super) fn source_of(&self, entry: &Locked) -> Result<Files> {
+        self.sources.restore(&entry.id, &entry.pin)
     }
 
     /// An entry's files as `sync` installs them.
     pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
-        entry.adapt_as_declared(&self.sources.restore(entry)?, &self.manifest, patches)
-    }
-
-    pub(super) fn move_to_trash(&self, path: &Path) -> Result<TrashRow> {
-        let (project, area) =
-            (self.project(), StateDir::near(self.project(), path.parent().unwrap_or(path))?);
-        area.prepare()?;
-        let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
-        fs::rename(path, &to)?;
-        Ok(TrashRow { path: project.show(path), to: project.show(&to) })
+        entry.adapt_as_declared(&self.source_of(entry)?, &self.requirements, patches)
     }
 
     /// Whether the project had no manifest before this command.
     pub fn is_new(&self) -> bool {
-        self.as_found.iter().any(|(name, bytes)| *name == MANIFEST && bytes.is_none())
+        self.as_found[0].1.is_none()
     }
 
     pub fn changes_manifest(&self) -> bool {
-        self.manifest_on_disk.as_ref() != Some(&self.manifest.text)
+        self.as_found[0].1 != Some(self.requirements.text().to_bytes())
     }
+
+    /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.
+    pub(super) fn check_untouched(&self) -> Result<()> {
+        for (name, found) in &self.as_found {
+            if bytes_of(self.project(), name)? != *found {
+                return Err(Error::new(format!("{name} changed while skillpm was working"))
+                    .hint("nothing was changed; run the command again"));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn bytes_of(project: &Project, file: &str) -> Result<Option<Vec<u8>>> {
+    Ok(fs::read(&project.destination(file)?, text::LIMIT)?)
+}
+
+fn no_manifest(project: &Project) -> Error {
+    Error::new(format!("there is no {MANIFEST} in or above `{}`", project.root.display()))
+        .hint("start one with `skillpm init` or `skillpm add SOURCE`")
+}
+
+/// A manifest with no skills, for `hosts`, or if none is given, for those the project shows signs of.
+pub(super) fn first_manifest(project: &Project, hosts: &[String]) -> Result<Requirements> {
+    let given =
+        hosts.iter().map(|id| Host::find(id).map(|host| host.id)).collect::<Result<Vec<_>>>()?;
+    let hosts = if given.is_empty() { host::detect(project) } else { given };
+    let content = format!("[project]\nhosts = {}\n\n[skills]\n", syntax::inline(&hosts.into()));
+    Requirements::parse(Text { content, ..Text::default() })
 }

@@ -5,12 +5,14 @@
 
 mod checkout;
 pub mod dotenv;
+mod patches;
 pub mod syntax;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use checkout::Checkout;
 pub use dotenv::Variables;
+pub use patches::Patches;
 
 use crate::model::{Error, Result, names_git};
 use crate::sys::env;
@@ -121,10 +123,5 @@ impl Project {
             Ok(home) if path.starts_with(&home) => format!("~/{}", fs::relative(path, &home)),
             _ => path.display().to_string(),
         }
-    }
-
-    /// How a hint spells a command for this project.
-    pub fn command(&self, words: &str) -> String {
-        format!("`skillpm {}{words}`", if self.scope == Scope::User { "-g " } else { "" })
     }
 }

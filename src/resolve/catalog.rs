@@ -6,16 +6,15 @@ use rayon::prelude::*;
 
 use super::pin::relabel;
 use super::solve::{Catalog, Choice};
-use super::{Finding, Intent, Resolver, Want, fit, stale};
+use super::unresolved::Result;
+use super::{Finding, Intent, Resolver, Unresolved, Want, fit};
 use crate::lock::Locked;
-use crate::model::{
-    Entry, Error, ErrorKind, Location, Release, Request, Result, Scheme, SkillName, Spec, present,
-};
+use crate::model::{Entry, Error, Location, Release, Request, Scheme, SkillName, Spec, present};
 use crate::source::Role;
 use crate::sys::{locked, parallel};
 
-/// What is to become of a skill's pin.
-enum Fate<'a> {
+/// What has to be done to get a skill its pin.
+enum Step<'a> {
     Keep(&'a Locked),
     /// The pin stays, but its entry must be made again.
     Rebuild(&'a Locked),
@@ -28,64 +27,70 @@ enum Fate<'a> {
 }
 
 impl Resolver<'_> {
-    fn fate(&self, want: &Want) -> Result<Fate<'_>> {
+    fn step(&self, want: &Want) -> Result<Step<'_>> {
         let old = self.old.skills.get(&want.name);
         Ok(match (old, fit::misfit(&want.spec, old)) {
-            _ if want.spec.location.is_path() => Fate::Read,
-            (Some(old), None) if self.may_move(&want.name) => Fate::Refresh(old),
-            (Some(old), None) if self.is_intact(want, old)? => Fate::Keep(old),
-            (Some(old), None) => Fate::Rebuild(old),
-            (_, why) => Fate::Pin(why.unwrap_or_default()),
+            _ if want.spec.location.is_path() => Step::Read,
+            (Some(old), None) if self.may_move(&want.name) => Step::Refresh(old),
+            (Some(old), None) if self.is_intact(want, old)? => Step::Keep(old),
+            (Some(old), None) => Step::Rebuild(old),
+            (_, why) => Step::Pin(why.unwrap_or_default()),
         })
     }
 
-    fn meet(&self, want: &Want, fate: &Fate) -> Result<Locked> {
-        self.may_fetch_for(want, fate)?;
-        let pinned = match fate {
-            Fate::Keep(old) => Ok(relabel(old, want)),
-            Fate::Rebuild(old) => return self.rebuild(want, old),
-            Fate::Refresh(old) => {
-                let kept = if self.is_intact(want, old)? {
-                    relabel(old, want)
-                } else {
-                    match self.rebuild(want, old) {
-                        // A URL has no history, so the locked files may be gone for good.
-                        Err(lost) if matches!(old.location, Location::Url(_)) => {
-                            let new = self.pin_newest(want)?;
-                            return if self.is_out_of_bounds(&new) { Err(lost) } else { Ok(new) };
-                        }
-                        rebuilt => rebuilt?,
-                    }
-                };
-                match self.pin_newest(want) {
-                    Ok(new) if self.is_out_of_bounds(&new) => Ok(kept),
-                    attempt => Ok(self.replace(want, kept, attempt)),
-                }
-            }
-            Fate::Pin(_) | Fate::Read => self.pin_newest(want),
+    fn meet(&self, want: &Want, step: &Step) -> Result<Locked> {
+        self.may_fetch_for(want, step)?;
+        match step {
+            Step::Keep(old) => Ok(relabel(old, want)),
+            Step::Rebuild(old) => self.rebuild(want, old),
+            Step::Refresh(old) => self.refresh(want, old),
+            Step::Pin(_) | Step::Read => self.pin_newest(want).map_err(|why| {
+                why.context(format!("could not lock `{}` from {}", want.name, want.spec.location))
+            }),
+        }
+    }
+
+    /// The newest pin that `want` admits, or if none can be had, `old`.
+    fn refresh(&self, want: &Want, old: &Locked) -> Result<Locked> {
+        let kept = if self.is_intact(want, old)? {
+            Ok(relabel(old, want))
+        } else {
+            self.rebuild(want, old)
         };
-        pinned.map_err(|error| {
-            error.context(format!("could not lock `{}` from {}", want.name, want.spec.location))
-        })
+        let kept = match kept {
+            // A URL has no history, so the locked files may be gone for good.
+            Err(lost) if matches!(want.spec.location, Location::Url(_)) => {
+                let new = self.pin_newest(want)?;
+                return if self.is_out_of_bounds(&new) { Err(lost) } else { Ok(new) };
+            }
+            kept => kept?,
+        };
+        match self.pin_newest(want) {
+            Ok(new) if self.is_out_of_bounds(&new) => Ok(kept),
+            attempt => Ok(self.replace(want, kept, attempt)),
+        }
     }
 
     /// Whether a new version requires a skill from a source that may not be fetched. That is noted,
     /// and is no reason for the other skills not to move.
     fn is_out_of_bounds(&self, new: &Locked) -> bool {
-        let mut undeclared =
-            new.needs().filter(|(name, ..)| !self.manifest.skills.contains_key(name));
-        let refusal = undeclared.find_map(|(name, reference, need)| {
-            let error = self.want_for(new, &name, reference, need).err()?;
-            Some(format!("it requires `{name}`, and {}", error.notice().message))
-        });
-        let finding = refusal.map(|why| Finding::OutOfReach { version: new.label(), why });
-        finding.map(|finding| locked(&self.findings).insert(new.name.clone(), finding)).is_some()
+        for (name, reference, need) in new.needs() {
+            if !self.requirements.skills.contains_key(&name)
+                && let Err(error) = self.want_for(new, &name, reference, need)
+            {
+                let why = format!("it requires `{name}`, and {}", error.notice().message);
+                let finding = Finding::OutOfReach { version: new.pin.label(), why };
+                locked(&self.findings).insert(new.name().clone(), finding);
+                return true;
+            }
+        }
+        false
     }
 
-    fn may_fetch_for(&self, want: &Want, fate: &Fate) -> Result<()> {
-        match fate {
-            Fate::Pin(why) => self.may_fetch(|| format!("`{}` {why}", want.name)),
-            Fate::Rebuild(_) => self
+    fn may_fetch_for(&self, want: &Want, step: &Step) -> Result<()> {
+        match step {
+            Step::Pin(why) => self.may_fetch(|| format!("`{}` {why}", want.name)),
+            Step::Rebuild(_) => self
                 .may_fetch(|| format!("`{}` has another patch than it is locked with", want.name)),
             _ => Ok(()),
         }
@@ -93,38 +98,42 @@ impl Resolver<'_> {
 
     /// The preferred pin of each declared skill. Every source is asked at once, for all its skills.
     pub(super) fn first_choices(&self, wants: &BTreeMap<SkillName, Want>) -> Result<Vec<Locked>> {
-        let fates =
-            wants.values().map(|want| Ok((want, self.fate(want)?))).collect::<Result<Vec<_>>>()?;
-        let refusals = fates.iter().filter_map(|(want, fate)| self.may_fetch_for(want, fate).err());
-        let reasons = Vec::from_iter(refusals.flat_map(|error| error.notice().details.clone()));
+        let steps =
+            wants.values().map(|want| Ok((want, self.step(want)?))).collect::<Result<Vec<_>>>()?;
+        let mut reasons = Vec::new();
+        for (want, step) in &steps {
+            if let Err(Unresolved::Stale(more)) = self.may_fetch_for(want, step) {
+                reasons.extend(more);
+            }
+        }
         if !reasons.is_empty() {
-            return Err(stale(reasons));
+            return Err(Unresolved::Stale(reasons));
         }
         let (local, remote): (Vec<_>, Vec<_>) =
-            fates.iter().partition(|(_, fate)| matches!(fate, Fate::Keep(_) | Fate::Read));
+            steps.iter().partition(|(_, step)| matches!(step, Step::Keep(_) | Step::Read));
         let mut groups = BTreeMap::<&Location, Vec<_>>::new();
         for item in remote {
             groups.entry(&item.0.spec.location).or_default().push(item);
         }
         let fetched = parallel::map(groups, |(location, group)| {
             self.prepare(location, &group);
-            Vec::from_iter(group.iter().map(|(want, fate)| self.meet(want, fate)))
+            Vec::from_iter(group.iter().map(|(want, step)| self.meet(want, step)))
         });
-        let local: Vec<_> = local.par_iter().map(|(want, fate)| self.meet(want, fate)).collect();
+        let local: Vec<_> = local.par_iter().map(|(want, step)| self.meet(want, step)).collect();
         local.into_iter().chain(fetched.into_iter().flatten()).collect()
     }
 
-    fn prepare(&self, location: &Location, group: &[&(&Want, Fate)]) {
+    fn prepare(&self, location: &Location, group: &[&(&Want, Step)]) {
         let Ok(source) = self.sources.get(location) else { return };
         let is_update = matches!(self.intent, Intent::Update(_));
-        let needs_old_files = group.iter().filter_map(|(_, fate)| match fate {
-            Fate::Refresh(old) if is_update => Some(*old),
-            Fate::Rebuild(old) => Some(*old),
+        let needs_old_files = group.iter().filter_map(|(_, step)| match step {
+            Step::Refresh(old) if is_update => Some(&old.pin),
+            Step::Rebuild(old) => Some(&old.pin),
             _ => None,
         });
         let lacking = needs_old_files.filter(|old| self.sources.at_hand(old).is_none());
         source.prepare_restore(&Vec::from_iter(lacking));
-        let moving = group.iter().filter(|(_, fate)| !matches!(fate, Fate::Rebuild(_)));
+        let moving = group.iter().filter(|(_, step)| !matches!(step, Step::Rebuild(_)));
         source.prepare(&Vec::from_iter(moving.map(|(want, _)| self.query(want))));
     }
 
@@ -135,12 +144,13 @@ impl Resolver<'_> {
         name: &SkillName,
         reference: &str,
         need: &Entry,
-    ) -> Result<Want> {
+    ) -> Result<Want, Error> {
         let table = need.to_table();
         let spec = if table.source.is_some() || table.location()?.is_some() {
-            let spec = self.manifest.spec_of(&table)?;
-            let is_named = self.manifest.names(&spec.location) || spec.location == parent.location;
-            if !is_named && !self.manifest.policy.lists(&spec.location) {
+            let spec = self.requirements.spec_of(&table)?;
+            let is_named =
+                self.requirements.names(&spec.location) || spec.location == parent.pin.location();
+            if !is_named && !self.requirements.policy.lists(&spec.location) {
                 return Err(Error::new(format!(
                     "it is in {}, which the project does not name",
                     spec.location
@@ -150,10 +160,15 @@ impl Resolver<'_> {
             spec
         } else {
             let location = parent.sibling_location(name);
-            let within = parent.request.within.clone().filter(|_| location == parent.location);
+            let within = if location == parent.pin.location() {
+                parent.request.within.clone()
+            } else {
+                None
+            };
             table.to_spec(&Spec::new(location, Request { within, ..Request::default() }))?
         };
-        let role = if spec.location == parent.location { Role::Named } else { Role::Addressed };
+        let role =
+            if spec.location == parent.pin.location() { Role::Named } else { Role::Addressed };
         // A skill has no say over the project's own files.
         let spec = Spec { patch: None, editable: false, ..spec };
         Ok(Want { reference: reference.to_owned(), role, ..Want::new(name, spec) })
@@ -161,62 +176,61 @@ impl Resolver<'_> {
 
     /// A sibling with no range: the locked one while `parent` stays put, else the one beside it.
     fn sibling(&self, parent: &Locked, want: &Want) -> Result<Choice> {
-        let was = self.old.skills.get(&parent.name);
-        let has_stayed = was.is_some_and(|was| {
-            let is_same = was.has_same_files(parent) && was.release.commit == parent.release.commit;
-            let is_unversioned =
-                matches!(parent.location, Location::Url(_)) && self.may_move(&parent.name);
-            is_same && was.release.version == parent.release.version && !is_unversioned
-        });
+        let (was, location) = (self.old.skills.get(parent.name()), &want.spec.location);
+        // A URL has no version by which to tell that the sibling has changed too.
+        let may_hide_a_move = matches!(location, Location::Url(_)) && self.may_move(parent.name());
+        let has_stayed = !may_hide_a_move
+            && was.is_some_and(|was| {
+                was.has_same_files(parent)
+                    && was.pin.commit() == parent.pin.commit()
+                    && was.pin.version() == parent.pin.version()
+            });
         let is_newcomer = was.is_none_or(|was| !was.requires.contains_key(&want.reference));
         let stays =
             has_stayed || self.is_held(&want.name) || is_newcomer && !self.may_move(&want.name);
-        let old = self
-            .old
-            .skills
-            .get(&want.name)
-            .filter(|old| old.location == want.spec.location && old.request.skill.is_none());
-        match old.filter(|_| stays) {
-            Some(old) if self.is_intact(want, old)? => return Ok(Choice::Any(relabel(old, want))),
-            Some(old) => {
-                self.may_fetch_for(want, &Fate::Rebuild(old))?;
-                return self.rebuild(want, old).map(Choice::Any);
-            }
-            None if has_stayed && parent.unmet.contains(&want.reference) => {
-                return Ok(Choice::None);
-            }
-            None => self.may_fetch_for(want, &Fate::Pin("is not locked".to_owned()))?,
+        let old = self.old.skills.get(&want.name);
+        let old = old.filter(|old| old.pin.location() == *location && old.request.skill.is_none());
+        if stays && let Some(old) = old {
+            let step =
+                if self.is_intact(want, old)? { Step::Keep(old) } else { Step::Rebuild(old) };
+            return self.meet(want, &step).map(Choice::Any);
         }
-        let mut release = parent.release.clone();
+        if has_stayed && parent.unmet.contains(&want.reference) {
+            return Ok(Choice::None);
+        }
+        self.may_fetch_for(want, &Step::Pin("is not locked".to_owned()))?;
+
+        let mut release = parent.pin.release();
         // The parent's own version says nothing of its sibling's.
-        if !parent.location.is_package() && release.versions != Some(Scheme::RepositoryTags) {
+        if !location.is_package() && release.versions != Some(Scheme::RepositoryTags) {
             release = Release { commit: release.commit, ..Default::default() };
         }
-        match (self.pin(want, release), old.filter(|_| self.may_move(&parent.name))) {
-            (Err(error), Some(old)) if error.is_missing() => {
-                Ok(Choice::Any(self.replace(want, relabel(old, want), Err(error))))
+        match (self.pin(want, release), old) {
+            (gone @ Err(Unresolved::Missing(_)), Some(old)) if self.may_move(parent.name()) => {
+                Ok(Choice::Any(self.replace(want, relabel(old, want), gone)))
             }
-            (Err(error), None) if error.is_missing() => Ok(Choice::None),
+            (Err(Unresolved::Missing(_)), _) => Ok(Choice::None),
             (pinned, _) => pinned.map(Choice::Only),
         }
     }
 
     fn choose(&self, parent: &Locked, want: &Want) -> Result<Choice> {
-        let is_bare = want.spec.location == parent.location && want.spec.request.selector.is_none();
-        if is_bare && !parent.location.is_path() {
+        let is_bare =
+            want.spec.location == parent.pin.location() && want.spec.request.selector.is_none();
+        if is_bare && !parent.pin.is_path() {
             return self.sibling(parent, want);
         }
         // The ranges on a dependency are in its dependents' entries, not in its own.
         let unranged = |entry: Locked| match entry.request.range() {
-            Some(_) if !entry.location.is_package() => {
+            Some(_) if !entry.pin.location().is_package() => {
                 Locked { request: Request { selector: None, ..entry.request }, ..entry }
             }
             _ => entry,
         };
         let is_optional = want.spec.location == parent.sibling_location(&want.name)
             || want.spec.request.range().is_some();
-        match self.meet(want, &self.fate(want)?) {
-            Err(error) if error.is_missing() && is_optional => Ok(Choice::None),
+        match self.meet(want, &self.step(want)?) {
+            Err(Unresolved::Missing(_)) if is_optional => Ok(Choice::None),
             pinned => pinned.map(unranged).map(Choice::Any),
         }
     }
@@ -234,19 +248,22 @@ impl Catalog for Resolver<'_> {
             let want = self.want_for(parent, name, reference, need)?;
             self.choose(parent, &want).map(|choice| (want, choice))
         };
-        choose().map_err(|error: Error| match error.kind() {
-            ErrorKind::No => error,
-            _ => error.context(format!("`{}` requires `{reference}`", parent.name)),
+        choose().map_err(|why| match why {
+            Unresolved::Refused(_) => why,
+            _ => why.context(format!("`{}` requires `{reference}`", parent.name())),
         })
     }
 
     fn every_choice(&self, want: &Want) -> Result<Vec<Locked>> {
         let query = self.query(want);
-        let old = query
-            .locked
-            .filter(|old| fit::selects(&want.spec.request, old) && !old.location.is_path());
-        let is_intact = old.map(|old| self.is_intact(want, old)).transpose()? == Some(true);
-        let mut choices = Vec::from_iter(old.filter(|_| is_intact).map(|old| relabel(old, want)));
+        let mut choices = Vec::new();
+        if let Some(old) = query.locked
+            && !old.pin.is_path()
+            && fit::selects(&want.spec.request, old)
+            && self.is_intact(want, old)?
+        {
+            choices.push(relabel(old, want));
+        }
         let is_git = matches!(want.spec.location, Location::Git(_));
         if !is_git || want.spec.request.names_a_ref() || self.is_held(&want.name) {
             return Ok(choices);
@@ -264,7 +281,7 @@ impl Catalog for Resolver<'_> {
             match self.pin(want, release) {
                 Ok(entry) => choices.push(entry),
                 // The skill is not in that version, or its patch conflicts there.
-                Err(error) if error.kind() != ErrorKind::Failed => {}
+                Err(Unresolved::Missing(_) | Unresolved::Refused(_)) => {}
                 Err(error) => {
                     return Err(
                         error.context(format!("could not read the versions of `{}`", want.name))
@@ -276,10 +293,9 @@ impl Catalog for Resolver<'_> {
     }
 
     fn is_kept(&self, entry: &Locked) -> bool {
-        let is_old = |old: &Locked| {
-            old.has_same_files(entry) && old.release.version == entry.release.version
-        };
-        !self.may_move(&entry.name) && self.old.skills.get(&entry.name).is_some_and(is_old)
+        let is_old =
+            |old: &Locked| old.has_same_files(entry) && old.pin.version() == entry.pin.version();
+        !self.may_move(entry.name()) && self.old.skills.get(entry.name()).is_some_and(is_old)
     }
 
     fn is_moving(&self, name: &SkillName) -> bool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use pubgrub::{DerivationTree, External, Ranges};
 
 use super::Want;
-use super::solve::{Package, Slot};
+use super::slot::{Package, Slot};
 use crate::lock::Locked;
 use crate::model::{Error, SkillName, list, parse_version};
 
@@ -108,8 +108,8 @@ fn need_of(entry: &Locked, needed: &SkillName, has_rivals: bool) -> String {
 }
 
 fn labels(mut entries: Vec<&Locked>) -> String {
-    entries.sort_by_key(|entry| entry.release.version.as_deref().and_then(parse_version));
-    let mut labels = Vec::from_iter(entries.iter().map(|entry| entry.label()));
+    entries.sort_by_key(|entry| entry.pin.version().and_then(parse_version));
+    let mut labels = Vec::from_iter(entries.iter().map(|entry| entry.pin.label()));
     labels.dedup();
     match &labels[..] {
         [first, _, _, _, .., last] => format!("{first} to {last}"),

@@ -1,27 +1,28 @@
 //! What is done to the solver's choices to make them a lock.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
+use super::unresolved::Result;
 use super::{Finding, Resolver, Want, fit};
 use crate::lock::{Lock, Locked};
-use crate::model::{Entry, Notice, Result, SkillName, list};
+use crate::model::{Notice, Pin, SkillName, list};
 use crate::project::Checkout;
 use crate::sys::locked;
 
 impl Resolver<'_> {
     /// Says why, for each skill that could not have its newest version.
     pub(super) fn note_passed_over(&self, newest: Vec<Locked>, lock: &Lock) {
-        for newest in newest.iter().filter(|it| !lock.skills[&it.name].has_same_files(it)) {
-            let version = newest.release.version.as_deref();
+        for newest in newest.iter().filter(|it| !lock.skills[it.name()].has_same_files(it)) {
+            let version = newest.pin.version();
             let objection = |parent: &Locked| {
-                let (.., need) = parent.needs().find(|(name, ..)| *name == newest.name)?;
+                let (.., need) = parent.needs().find(|(name, ..)| *name == *newest.name())?;
                 let range = need.range().filter(|range| !range.admits(version))?;
-                Some(format!("`{}` needs {range}", parent.name))
+                Some(format!("`{}` needs {range}", parent.name()))
             };
             let mut reasons = Vec::from_iter(lock.skills.values().filter_map(objection));
             reasons.extend(newest.needs().filter_map(|(name, _, need)| {
-                let has = lock.skills.get(&name)?.release.version.as_deref();
+                let has = lock.skills.get(&name)?.pin.version();
                 Some(format!("it needs `{name}` {}", need.range().filter(|it| !it.admits(has))?))
             }));
             let why = if reasons.is_empty() {
@@ -29,30 +30,52 @@ impl Resolver<'_> {
             } else {
                 list(reasons)
             };
-            let finding = Finding::OutOfReach { version: newest.label(), why };
-            locked(&self.findings).insert(newest.name.clone(), finding);
+            let finding = Finding::OutOfReach { version: newest.pin.label(), why };
+            locked(&self.findings).insert(newest.name().clone(), finding);
+        }
+    }
+
+    /// Passes on what was noticed while reading the files that are new to the lock.
+    pub(super) fn warn_about_new_files(&self, lock: &Lock) {
+        let checkout = LazyCell::new(|| Checkout::around(&self.sources.setting.root));
+        for (name, entry) in &lock.skills {
+            let hash = entry.pin.hash();
+            if self
+                .old
+                .skills
+                .get(name)
+                .is_some_and(|old| old.pin.hash() == hash || old.is_editable())
+            {
+                continue;
+            }
+            let mut warnings =
+                locked(&self.warnings).remove(&(name.clone(), hash)).unwrap_or_default();
+            if entry.pin.is_path()
+                && let Some(checkout) = &*checkout
+            {
+                warnings.extend(self.ignored_files(entry, checkout));
+            }
+            warnings.into_iter().for_each(|warning| self.warn(warning));
         }
     }
 
     /// A clone has none of the files that git ignores, so a lock that covers one cannot fit there.
-    pub(super) fn ignored_files(&self, entry: &Locked, checkout: &Checkout) -> Option<Notice> {
-        let (root, name) = (&self.sources.setting.root, &entry.name);
-        let is_editable = self.manifest.skills.get(name).is_some_and(|spec| spec.editable);
-        let folder = entry.local_folder(root).ok()?.filter(|it| it.is_dir() && !is_editable)?;
-        let files = self.sources.at_hand(entry)?;
-
-        let is_ignored = |path: &Path| checkout.ignores(path);
-        let ignored = Vec::from_iter(
-            files.iter().map(|it| &it.path).filter(|it| is_ignored(&it.under(&folder))),
-        );
-        let warning = Notice::new(format!(
-            "`{name}` is locked with files that git ignores: {}",
-            list(&ignored)
-        ));
-        let warning = warning
-            .details(self.manifest.vendor.then_some("their vendored copies may get committed"));
-        (!ignored.is_empty() && !is_ignored(&folder))
-            .then(|| warning.hint("remove them, or the lock will not fit in a clone"))
+    fn ignored_files(&self, entry: &Locked, checkout: &Checkout) -> Option<Notice> {
+        let folder = entry.pin.local_folder(&self.sources.setting.root).ok()??;
+        let is_editable = self.requirements.spec(entry.name()).is_some_and(|spec| spec.editable);
+        if is_editable || !folder.is_dir() || checkout.ignores(&folder) {
+            return None;
+        }
+        let files = self.sources.at_hand(&entry.pin)?;
+        let ignored =
+            list(files.iter().map(|it| &it.path).filter(|it| checkout.ignores(&it.under(&folder))));
+        let warning =
+            Notice::new(format!("`{}` is locked with files that git ignores: {ignored}", entry.id))
+                .details(
+                    self.requirements.vendor.then_some("their vendored copies may get committed"),
+                )
+                .hint("remove them, or the lock will not fit in a clone");
+        (!ignored.is_empty()).then_some(warning)
     }
 
     /// Gives a skill whose files have not changed its old pin back, if every range admits it.
@@ -61,39 +84,30 @@ impl Resolver<'_> {
         for (name, _, need) in lock.skills.values().flat_map(Locked::needs) {
             ranges.entry(name).or_default().extend(need.range().cloned());
         }
-        for (name, entry) in lock.skills.iter_mut().filter(|(_, entry)| !entry.location.is_path()) {
+        for (name, entry) in lock.skills.iter_mut().filter(|(_, entry)| !entry.pin.is_path()) {
             let Some(old) = self.old.skills.get(name).filter(|old| old.has_same_files(entry))
             else {
                 continue;
             };
-            let version = old.release.version.as_deref();
+            let version = old.pin.version();
             let request = wants.get(name).map_or(&entry.request, |want| &want.spec.request);
             if fit::selects(request, old)
                 && ranges.get(name).into_iter().flatten().all(|r| r.admits(version))
             {
-                (entry.release, entry.tree) = (old.release.clone(), old.tree);
+                entry.pin = old.pin.clone();
             }
         }
     }
 
+    /// Notes in each entry the skills that it requires and that were found nowhere.
     pub(super) fn mark_unmet(&self, wants: &BTreeMap<SkillName, Want>, lock: &mut Lock) {
-        let unmet_of = |entry: &Locked| {
-            let is_unmet = |name: &SkillName, need: &Entry| {
-                let is_elsewhere = need.to_table().source.is_some()
-                    || need.to_table().location().is_ok_and(|l| l.is_some());
-                let is_sibling = |found: &Locked| found.location == entry.sibling_location(name);
-                !wants.contains_key(name)
-                    && !lock.skills.get(name).is_some_and(|f| is_elsewhere || is_sibling(f))
-            };
-            let unmet = entry.needs().filter(|(name, _, need)| is_unmet(name, need));
-            BTreeSet::from_iter(unmet.map(|(_, reference, _)| reference.to_owned()))
-        };
-        let unmet = Vec::from_iter(lock.skills.values().map(unmet_of));
-        for (entry, unmet) in lock.skills.values_mut().zip(unmet) {
-            let known = self.old.skills.get(&entry.name).map(|old| &old.unmet);
-            for name in unmet.iter().filter(|name| known.is_none_or(|known| !known.contains(*name)))
+        let unmet =
+            Vec::from_iter(lock.skills.values().map(|entry| unmet_needs(entry, wants, lock)));
+        for ((name, entry), unmet) in lock.skills.iter_mut().zip(unmet) {
+            let known = self.old.skills.get(name).map(|old| &old.unmet);
+            for need in unmet.iter().filter(|need| known.is_none_or(|known| !known.contains(*need)))
             {
-                let message = format!("`{}` requires `{name}`, which its source lacks", entry.name);
+                let message = format!("`{name}` requires `{need}`, which its source lacks");
                 self.warn(
                     Notice::new(message).hint("add it from wherever it is, with `skillpm add`"),
                 );
@@ -108,14 +122,31 @@ impl Resolver<'_> {
         entry: &mut Locked,
         want: Option<&Want>,
     ) -> Result<()> {
+        let Some(folder) = entry.pin.local_folder(&self.sources.setting.root)? else {
+            return Ok(());
+        };
         entry.executables.clear();
-        let folder = entry.local_folder(&self.sources.setting.root)?;
-        let is_in_place =
-            self.folders.iter().any(|dir| folder == Some(dir.join(entry.name.as_str())));
-        if is_in_place || want.is_some_and(|want| want.spec.editable) {
-            (entry.hash, entry.installed_hash, entry.release.version) = (None, None, None);
+        let is_in_place = self.folders.iter().any(|dir| folder == dir.join(entry.name().as_str()));
+        if (is_in_place || want.is_some_and(|want| want.spec.editable))
+            && let Pin::Path { hash, version, .. } = &mut entry.pin
+        {
+            (*hash, *version, entry.installed_hash) = (None, None, None);
             entry.capabilities = Default::default();
         }
         Ok(())
     }
+}
+
+fn unmet_needs(entry: &Locked, wants: &BTreeMap<SkillName, Want>, lock: &Lock) -> BTreeSet<String> {
+    let mut unmet = BTreeSet::new();
+    for (name, reference, need) in entry.needs() {
+        let table = need.to_table();
+        let says_where = table.source.is_some() || matches!(table.location(), Ok(Some(_)));
+        let meets_it =
+            |found: &Locked| says_where || found.pin.location() == entry.sibling_location(&name);
+        if !wants.contains_key(&name) && !lock.skills.get(&name).is_some_and(meets_it) {
+            unmet.insert(reference.to_owned());
+        }
+    }
+    unmet
 }

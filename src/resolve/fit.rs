@@ -6,21 +6,22 @@ use crate::model::{Difference, Location, Request, Selector, Spec};
 /// Whether `entry` pins the skill that `spec` means, at whatever release.
 pub fn is_same_skill(spec: &Spec, entry: &Locked) -> bool {
     let (new, old) = (&spec.request, &entry.request);
-    let is_within = new.within.iter().all(|within| within.holds(&entry.subdir));
-    spec.location == entry.location
+    let is_within = new.within.iter().all(|within| within.holds(entry.pin.subdir()));
+    spec.location == entry.pin.location()
         && new.skill == old.skill
         && (new.within == old.within || is_within)
-        && (new.subdir == old.subdir || new.subdir.iter().all(|subdir| *subdir == entry.subdir))
+        && (new.subdir == old.subdir
+            || new.subdir.iter().all(|subdir| *subdir == *entry.pin.subdir()))
 }
 
 /// Whether `request` could have selected the release that `entry` pins.
 pub fn selects(request: &Request, entry: &Locked) -> bool {
-    let (old, release) = (&entry.request, &entry.release);
+    let (old, release) = (&entry.request, entry.pin.release());
     match &request.selector {
-        Some(Selector::Version(range)) if entry.location.is_package() => {
+        Some(Selector::Version(range)) if entry.pin.location().is_package() => {
             // Only these ranges mean to a registry what they mean to Cargo.
             let is_common = range.as_str().starts_with(['^', '>'])
-                && !matches!(entry.location, Location::Crate(_));
+                && !matches!(entry.pin.location(), Location::Crate(_));
             request.selector == old.selector
                 || is_common && range.admits(release.version.as_deref())
         }
@@ -41,12 +42,16 @@ pub fn misfit(spec: &Spec, entry: Option<&Locked>) -> Option<String> {
     let asked = |request: &Request| {
         request.selector.as_ref().map_or("its default".to_owned(), |s| format!("`{s}`"))
     };
-    if spec.location != entry.location {
-        Some(format!("is locked from {}, but declared from {}", entry.location, spec.location))
+    if spec.location != entry.pin.location() {
+        Some(format!(
+            "is locked from {}, but declared from {}",
+            entry.pin.location(),
+            spec.location
+        ))
     } else if !is_same_skill(spec, entry) {
         Some("is declared with another `subdir` or `skill` than it is locked with".to_owned())
     } else if !selects(&spec.request, entry) {
-        let (label, old, new) = (entry.label(), asked(&entry.request), asked(&spec.request));
+        let (label, old, new) = (entry.pin.label(), asked(&entry.request), asked(&spec.request));
         Some(format!("is locked at {label} for {old}, which does not answer {new}"))
     } else {
         None
@@ -62,7 +67,7 @@ pub fn differences(old: &Lock, new: &Lock) -> Vec<String> {
             Difference::Removed => "is locked, but nothing asks for it",
             Difference::Changed => match (&old.skills[name], &new.skills[name]) {
                 (old, new) if old.patch != new.patch => "has another patch than it is locked with",
-                (old, new) if old.hash != new.hash && old.request == new.request => {
+                (old, new) if old.pin.hash() != new.pin.hash() && old.request == new.request => {
                     "has changed since it was locked"
                 }
                 _ => "is declared otherwise than it is locked",

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Finding, Resolver, Want};
+use super::unresolved::Result;
+use super::{Finding, Resolver, Unresolved, Want};
 use crate::lock::{Expansion, Lock, Locked};
-use crate::manifest::NamedSource;
-use crate::model::{Error, Notice, Result, SkillName, Subdir};
+use crate::model::{Error, Notice, SkillName, Subdir};
+use crate::requirements::NamedSource;
 use crate::source::Role;
 use crate::sys::{locked, parallel};
 
@@ -15,17 +16,19 @@ impl Resolver<'_> {
     pub(super) fn declared(
         &self,
     ) -> Result<(BTreeMap<SkillName, Want>, BTreeMap<SkillName, Expansion>)> {
-        let explicit = self.manifest.skills.iter();
-        let mut wants =
-            BTreeMap::from_iter(explicit.map(|(n, spec)| (n.clone(), Want::new(n, spec.clone()))));
+        let explicit = self.requirements.skills.iter();
+        let mut wants = BTreeMap::from_iter(
+            explicit.map(|(n, spec)| (n.clone(), Want::new(n, spec.value.clone()))),
+        );
         let including =
-            Vec::from_iter(self.manifest.sources.iter().filter(|(_, s)| !s.include.is_empty()));
+            Vec::from_iter(self.requirements.sources.iter().filter(|(_, s)| !s.include.is_empty()));
         if !including.is_empty() && self.targets().is_some_and(|targets| targets.names.is_none()) {
             // Every repository is about to be asked, and none should wait for another's expansion.
-            let all = BTreeSet::from_iter(self.old.skills.values().map(|entry| &entry.location));
-            let named = all.into_iter().filter(|location| self.manifest.names(location));
+            let all =
+                BTreeSet::from_iter(self.old.skills.values().map(|entry| entry.pin.location()));
+            let named = all.into_iter().filter(|location| self.requirements.names(location));
             parallel::map(named, |location| {
-                drop(self.sources.get(location).map(|it| it.ref_names()))
+                drop(self.sources.get(&location).map(|it| it.ref_names()))
             });
         }
         let members = parallel::map(&including, |(name, source)| self.members(name, source));
@@ -37,7 +40,8 @@ impl Resolver<'_> {
                     ))
                     .hint(
                         "`exclude` it from one; to have both, add that one again with `--as NAME`",
-                    ));
+                    )
+                    .into());
                 }
                 let included_by = Some((*source_name).clone());
                 let want = Want {
@@ -60,14 +64,17 @@ impl Resolver<'_> {
             let mut included =
                 lock.skills.values().filter(|it| it.included_by.as_ref() == Some(name));
             let has_moved = included.any(|it| {
-                self.old.skills.get(&it.name).is_none_or(|old| old.release != it.release)
+                self.old
+                    .skills
+                    .get(it.name())
+                    .is_none_or(|old| old.pin.release() != it.pin.release())
             });
-            expansion.partial = match self.targets().filter(|_| has_moved) {
-                Some(targets) => {
+            expansion.partial = match self.targets() {
+                Some(targets) if has_moved => {
                     targets.names.is_some()
                         || targets.held.iter().any(|it| !self.old.skills.contains_key(it))
                 }
-                None => self.old.sources.get(name).is_some_and(|old| old.partial),
+                _ => self.old.sources.get(name).is_some_and(|old| old.partial),
             };
         }
     }
@@ -75,16 +82,18 @@ impl Resolver<'_> {
     /// The skills that a source includes. One that is gone upstream stays until it is excluded.
     fn members(&self, name: &SkillName, source: &NamedSource) -> Result<Members> {
         let location = &source.spec.location;
-        let matching = self.old.skills.values().filter(|entry| source.includes(&entry.name));
+        let matching = self.old.skills.values().filter(|entry| source.includes(entry.name()));
         let (pinned, others): (Vec<_>, Vec<_>) =
             matching.partition(|entry| entry.included_by.as_ref() == Some(name));
-        let pinned = Vec::from_iter(pinned.into_iter().filter(|entry| entry.location == *location));
-        let mut members = Members::from_iter(pinned.iter().map(|entry| (entry.name.clone(), None)));
+        let pinned =
+            Vec::from_iter(pinned.into_iter().filter(|entry| entry.pin.location() == *location));
+        let mut members =
+            Members::from_iter(pinned.iter().map(|entry| (entry.name().clone(), None)));
 
         // An entry of its own, now gone from the manifest, may have stood in front of a match.
         let is_uncovered = others.iter().any(|entry| {
-            let is_dependency = self.old.dependents(&entry.name).next().is_some();
-            !self.manifest.skills.contains_key(&entry.name)
+            let is_dependency = self.old.dependents(entry.name()).next().is_some();
+            !self.requirements.skills.contains_key(entry.name())
                 && entry.included_by.is_none()
                 && !is_dependency
         });
@@ -105,10 +114,10 @@ impl Resolver<'_> {
             return Ok(members);
         }
 
-        let found = || -> Result<_> {
+        let found = || -> Result<_, Error> {
             let opened = self.sources.get(location)?;
             let release = opened.browse(&source.spec.request)?;
-            let is_seen = |entry: &&Locked| entry.release.commit == release.commit;
+            let is_seen = |entry: &&Locked| entry.pin.commit() == release.commit;
             if is_complete
                 && release.commit.is_some()
                 && !pinned.is_empty()
@@ -122,8 +131,11 @@ impl Resolver<'_> {
         let (found, passed_over) = match found() {
             // Its skills each say that they could not be checked.
             Err(error) if is_current && !pinned.is_empty() && !location.is_path() => {
-                let finding = if error.is_missing() { Finding::Gone } else { Finding::Unreachable };
-                locked(&self.findings).insert(pinned[0].name.clone(), finding(error));
+                let finding = match Unresolved::from(error) {
+                    Unresolved::Missing(error) => Finding::Gone(error),
+                    other => Finding::Unreachable(other.into()),
+                };
+                locked(&self.findings).insert(pinned[0].name().clone(), finding);
                 return Ok(members);
             }
             found => found.map_err(|error| error.context(format!("could not list {location}")))?,

@@ -12,24 +12,27 @@ mod include;
 mod packages;
 mod pin;
 mod settle;
+mod slot;
 mod solve;
 #[cfg(test)]
 mod solve_tests;
+mod unresolved;
 mod want;
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 pub use finding::Finding;
 pub use pin::apply_without_base;
+pub use unresolved::Unresolved;
 pub use want::Want;
 
+use self::unresolved::Result;
 use crate::lock::{Lock, LockFile, Locked};
-use crate::manifest::{Manifest, Patches};
-use crate::model::{Digest, Error, Notice, PackageRequest, Result, SkillName};
-use crate::project::Checkout;
+use crate::model::{Digest, Error, Id, Notice, PackageRequest, Pin, SkillName};
+use crate::project::Patches;
+use crate::requirements::Requirements;
 use crate::source::Sources;
 use crate::sys::locked;
 
@@ -38,8 +41,8 @@ pub enum Intent {
     /// Lock what is not yet locked.
     #[default]
     Complete,
-    /// The same, with these pins in place of the lock's. Their entries are made afresh.
-    Adopt(Vec<Locked>),
+    /// The same, with declared skills at these pins. It fails if one of them has to move.
+    Adopt(BTreeMap<SkillName, Pin>),
     /// Fail, with the reasons, if the lock would have to change.
     Frozen,
     /// Move pins within their ranges.
@@ -82,10 +85,25 @@ pub struct Resolution {
     pub wants: BTreeMap<SkillName, Want>,
 }
 
+impl Resolution {
+    /// One source that cannot be asked stops a whole update: half an answer would pass for all of it.
+    pub fn require_reachable(&self) -> Result<(), Error> {
+        for (name, finding) in &self.findings {
+            if let Finding::Unreachable(error) = finding {
+                let location = self.lock.skills[name].pin.location();
+                return Err(error
+                    .clone()
+                    .context(format!("could not check `{name}` in {location}")));
+            }
+        }
+        Ok(())
+    }
+}
+
 /// What a resolution works from.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
-    pub manifest: &'a Manifest,
+    pub requirements: &'a Requirements,
     pub lock: &'a LockFile,
     pub patches: &'a Patches,
     pub sources: &'a Sources,
@@ -97,7 +115,7 @@ pub struct Inputs<'a> {
 type Warnings = BTreeMap<(SkillName, Option<Digest>), Vec<Notice>>;
 
 struct Resolver<'a> {
-    manifest: &'a Manifest,
+    requirements: &'a Requirements,
     sources: &'a Sources,
     folders: &'a [PathBuf],
     intent: Intent,
@@ -112,83 +130,92 @@ struct Resolver<'a> {
 }
 
 pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
-    let Inputs { manifest, sources, folders, .. } = inputs;
+    let Inputs { requirements, sources, folders, .. } = inputs;
     let mut resolver = Resolver {
-        manifest,
+        requirements,
         sources,
         folders,
         intent,
         patches: inputs.patches.clone(),
-        old: inputs.lock.lock.clone(),
+        old: Lock::clone(inputs.lock),
         suspect: BTreeSet::new(),
         findings: Mutex::default(),
         warnings: Mutex::default(),
         refreshed_patches: Mutex::default(),
     };
     let settled = resolver.settle(inputs.lock.theirs.as_ref())?;
-    if let Intent::Adopt(pins) = &resolver.intent {
-        resolver.suspect.extend(pins.iter().map(|pin| pin.name.clone()));
-        resolver.old.skills.extend(pins.iter().map(|pin| (pin.name.clone(), pin.clone())));
-    }
-    for (name, spec) in &manifest.skills {
+    resolver.adopt();
+    for (name, spec) in &requirements.skills {
         if let Some(digest) = resolver.old.skills.get(name).and_then(|entry| entry.patch) {
             resolver.patches.recover(spec, digest)?;
         }
     }
     resolver.unlock_siblings();
     let resolution = Resolution { settled, ..resolver.run()? };
-    if matches!(resolver.intent, Intent::Frozen) && resolution.lock != inputs.lock.lock {
-        return Err(stale(fit::differences(&inputs.lock.lock, &resolution.lock)));
-    }
+    resolver.check(inputs.lock, &resolution.lock)?;
     Ok(resolution)
 }
 
-fn stale(reasons: impl IntoIterator<Item = String>) -> Error {
-    Error::no("skills.lock does not fit skills.toml")
-        .details(reasons)
-        .hint("run `skillpm sync` or `skillpm lock`, and commit the lock")
-}
-
 impl Resolver<'_> {
+    /// Puts the pins that are to be adopted in place of the lock's, as if they had been asked for.
+    fn adopt(&mut self) {
+        let Intent::Adopt(pins) = &self.intent else { return };
+        for (name, pin) in pins.iter().filter(|(_, pin)| !pin.is_path()) {
+            let Some(spec) = self.requirements.spec(name) else { continue };
+            let id = Id { kind: spec.kind, name: name.clone() };
+            self.old.skills.insert(
+                name.clone(),
+                Locked { request: spec.request.clone(), ..Locked::new(id, pin.clone()) },
+            );
+            self.suspect.insert(name.clone());
+        }
+    }
+
+    /// Whether the new lock is one that the intent allows.
+    fn check(&self, old: &Lock, new: &Lock) -> Result<()> {
+        match &self.intent {
+            Intent::Frozen if new != old => {
+                return Err(Unresolved::Stale(fit::differences(old, new)));
+            }
+            Intent::Adopt(pins) => {
+                for (name, pin) in pins.iter().filter(|(_, pin)| !pin.is_path()) {
+                    if new.skills.get(name).is_none_or(|entry| entry.pin.hash() != pin.hash()) {
+                        let error = Error::new(format!("`{name}` cannot stay at {}", pin.label()));
+                        return Err(error.hint("its entry, or another skill's `requires`, asks for another version").into());
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn run(&self) -> Result<Resolution> {
         let (wants, expansions) = self.declared()?;
         let first = self.first_choices(&wants)?;
         let mut live = Lock { sources: expansions, ..Lock::default() };
-        let newest = Vec::from_iter(first.iter().filter(|it| self.may_move(&it.name)).cloned());
+        let newest = Vec::from_iter(first.iter().filter(|it| self.may_move(it.name())).cloned());
         live.skills = solve::solve(self, &wants, first)?;
         self.note_passed_over(newest, &live);
-        // A pin that fits needs no source, and an installed copy not even the cache.
+        // A pin that fits needs no source, so nothing else would ask the policy about it.
         for (name, entry) in &live.skills {
-            let admitted = self.manifest.policy.admit(&entry.location);
+            let admitted = self.requirements.policy.admit(&entry.pin.location());
             admitted.map_err(|error| error.context(format!("`{name}`")))?;
         }
         self.keep_unchanged(&wants, &mut live);
         self.mark_unmet(&wants, &mut live);
         self.mark_partial(&mut live);
+        self.warn_about_new_files(&live);
 
-        let mut patches = self.patches.clone();
-        let checkout = LazyCell::new(|| Checkout::around(&self.sources.setting.root));
-        for (name, entry) in &live.skills {
-            let warnings = locked(&self.warnings).remove(&(name.clone(), entry.hash));
-            if self
-                .old
-                .skills
-                .get(name)
-                .is_none_or(|old| old.hash != entry.hash && !old.is_editable())
+        let (mut lock, mut patches) = (live.clone(), self.patches.clone());
+        for (name, entry) in &mut lock.skills {
+            self.leave_out_local_state(entry, wants.get(name))?;
+            if let Some(path) = wants.get(name).and_then(|want| want.spec.patch.as_ref())
+                && let Some(bytes) =
+                    entry.patch.and_then(|id| locked(&self.refreshed_patches).get(&id).cloned())
             {
-                let ignored =
-                    entry.location.is_path().then(|| self.ignored_files(entry, checkout.as_ref()?));
-                let warnings = warnings.into_iter().flatten().chain(ignored.flatten());
-                warnings.for_each(|warning| self.warn(warning));
+                patches.unwritten.insert(path.clone(), bytes);
             }
-            let path = wants.get(name).and_then(|want| want.spec.patch.clone());
-            let bytes =
-                entry.patch.and_then(|id| locked(&self.refreshed_patches).get(&id).cloned());
-            patches.unwritten.extend(path.zip(bytes));
-        }
-        let mut lock = live.clone();
-        for entry in lock.skills.values_mut().filter(|entry| entry.location.is_path()) {
-            self.leave_out_local_state(entry, wants.get(&entry.name))?;
         }
         let unchecked = self.pin_packages(&live, &mut lock)?;
         live.packages.clone_from(&lock.packages);
@@ -212,7 +239,11 @@ impl Resolver<'_> {
 
     /// Called before asking any source, with the reason for doing so.
     fn may_fetch(&self, reason: impl FnOnce() -> String) -> Result<()> {
-        if matches!(self.intent, Intent::Frozen) { Err(stale([reason()])) } else { Ok(()) }
+        if matches!(self.intent, Intent::Frozen) {
+            Err(Unresolved::Stale(vec![reason()]))
+        } else {
+            Ok(())
+        }
     }
 
     fn warn(&self, warning: Notice) {
@@ -228,12 +259,12 @@ impl Resolver<'_> {
         let mut pending = Vec::from_iter(names.iter().cloned());
         while let Some(name) = pending.pop() {
             let is_included = self.old.skills.get(&name).is_some_and(|it| it.included_by.is_some());
-            if self.manifest.skills.contains_key(&name) || is_included {
+            if self.requirements.skills.contains_key(&name) || is_included {
                 continue;
             }
             let ties =
                 |parent: &&Locked| parent.needs().any(|(n, _, e)| n == name && e.range().is_none());
-            let parents = self.old.skills.values().filter(ties).map(|parent| parent.name.clone());
+            let parents = self.old.skills.values().filter(ties).map(|parent| parent.name().clone());
             pending.extend(parents.filter(|parent| names.insert(parent.clone())));
         }
     }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::unresolved::Result;
 use super::{Intent, Resolver};
 use crate::lock::Lock;
-use crate::model::{Error, Notice, PackageRequest, Result, Server};
+use crate::model::{Error, Notice, PackageRequest};
 use crate::sys::parallel;
 
 impl Resolver<'_> {
@@ -18,16 +19,16 @@ impl Resolver<'_> {
         lock: &mut Lock,
     ) -> Result<BTreeMap<PackageRequest, Error>> {
         let of = |lock: &Lock| {
-            BTreeSet::from_iter(lock.skills.values().flat_map(|it| it.packages(self.manifest)))
+            BTreeSet::from_iter(lock.skills.values().flat_map(|it| it.packages(self.requirements)))
         };
         let (asked_before, recorded) = (of(&self.old), of(lock));
         let mut needed = of(live);
-        needed.extend(self.manifest.servers.values().flat_map(Server::requests));
+        needed.extend(self.requirements.servers.values().flat_map(|server| server.requests()));
         let moving = match self.targets().filter(|targets| !targets.holds_packages) {
             Some(targets) if targets.names.is_none() => needed.clone(),
             Some(_) => {
-                let moving = live.skills.values().filter(|entry| self.may_move(&entry.name));
-                moving.flat_map(|entry| entry.packages(self.manifest)).collect()
+                let moving = live.skills.values().filter(|entry| self.may_move(entry.name()));
+                moving.flat_map(|entry| entry.packages(self.requirements)).collect()
             }
             None => BTreeSet::new(),
         };
@@ -35,7 +36,7 @@ impl Resolver<'_> {
         let mut to_ask = Vec::new();
         for package in needed {
             // Left unpinned, it would be fetched all the same: by the host that starts its server.
-            self.manifest.policy.admit(&package.location())?;
+            self.requirements.policy.admit(&package.location())?;
             let old = self.old.packages.get(&package);
             let exact = package.exact_version().and_then(|version| version.parse().ok());
             let is_new = old.is_none() && !asked_before.contains(&package);

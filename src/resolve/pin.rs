@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Intent, Resolver, Want};
+use super::unresolved::Result;
+use super::{Finding, Intent, Resolver, Unresolved, Want};
 use crate::lock::Locked;
-use crate::model::{Error, ErrorKind, Location, Notice, Release, Result};
-use crate::skill::{Document, Files, SKILL_FILE, patch};
+use crate::model::{Error, Notice, Pin, Release};
+use crate::skill::{Document, Files, patch};
 use crate::source::{Loaded, Query};
 use crate::sys::locked;
 
@@ -16,52 +17,55 @@ impl Resolver<'_> {
 
     /// Pins what `want` selects today.
     pub(super) fn pin_newest(&self, want: &Want) -> Result<Locked> {
-        let entry =
-            self.pin(want, self.sources.get(&want.spec.location)?.select(&self.query(want))?)?;
-        match want.spec.request.range().filter(|_| !entry.location.is_package()) {
-            Some(range) if !range.admits(entry.release.version.as_deref()) => {
-                let has = entry
-                    .release
-                    .version
-                    .map_or("no version".to_owned(), |v| format!("version {v}"));
-                Err(Error::missing(format!("no version matches `{range}`: it has {has}")))
-            }
-            _ => Ok(entry),
+        let location = &want.spec.location;
+        let entry = self.pin(want, self.sources.get(location)?.select(&self.query(want))?)?;
+        // A package's range is its registry's to read.
+        if !location.is_package()
+            && let Some(range) = want.spec.request.range()
+            && !range.admits(entry.pin.version())
+        {
+            let has =
+                entry.pin.version().map_or("no version".to_owned(), |v| format!("version {v}"));
+            return Err(
+                Error::missing(format!("no version matches `{range}`: it has {has}")).into()
+            );
         }
+        Ok(entry)
     }
 
-    pub(super) fn pin(&self, want: &Want, release: Release) -> Result<Locked> {
+    pub(super) fn pin(&self, want: &Want, mut release: Release) -> Result<Locked> {
         let query = self.query(want);
-        if let Some(old) = query.locked.filter(|old| !old.location.is_path())
-            && self.has_same_tree(old, &release, &query)?
+        if let Some(old) = query.locked
+            && !old.pin.is_path()
+            && self.has_same_tree(&old.pin, &release, &query)?
         {
             let is_surveyed =
                 matches!(self.intent, Intent::Survey(_)) && self.is_intact(want, old)?;
-            if is_surveyed && (release.version.is_some() || old.release.has_own_label()) {
-                let version = release.version.clone().or(old.release.version.clone());
-                return Ok(Locked {
-                    release: Release { version, ..release },
-                    ..relabel(old, want)
-                });
+            if is_surveyed && (release.version.is_some() || old.pin.release().has_own_label()) {
+                release.version = release.version.or(old.pin.release().version);
+                return Ok(Locked { pin: old.pin.at(release)?, ..relabel(old, want) });
             }
-            if let Some(files) = self.sources.at_hand(old) {
+            if let Some(files) = self.sources.at_hand(&old.pin) {
                 return self.finish(
                     want,
-                    Loaded { entry: Locked { release, ..old.pin() }, files, warnings: vec![] },
+                    Loaded { pin: old.pin.at(release)?, files, warnings: Vec::new() },
                 );
             }
         }
-        self.finish(want, self.sources.load(&want.name, &want.spec.location, release, &query)?)
+        self.finish(want, self.sources.load(&want.spec.location, release, &query)?)
     }
 
     /// Whether a release holds the very files that `old` pins, told without reading any.
-    fn has_same_tree(&self, old: &Locked, release: &Release, query: &Query) -> Result<bool> {
-        if release.commit.is_none() || release.commit == old.release.commit {
-            return Ok(release.commit.is_some()
-                || release.digest.is_some() && release.digest == old.release.digest);
-        }
-        let search = self.sources.get(&old.location)?.search(release, &query.within())?;
-        Ok(old.tree.is_some() && search.tree.folder_id(old.subdir.as_path())? == old.tree)
+    fn has_same_tree(&self, old: &Pin, release: &Release, query: &Query) -> Result<bool> {
+        Ok(match old {
+            Pin::Git { commit, .. } if release.commit == Some(*commit) => true,
+            Pin::Git { tree: Some(tree), subdir, .. } => {
+                let search = self.sources.get(&old.location())?.search(release, &query.within())?;
+                search.tree.folder_id(subdir.as_path())? == Some(*tree)
+            }
+            Pin::Package { digest: Some(digest), .. } => release.digest == Some(*digest),
+            _ => false,
+        })
     }
 
     /// Whether what `old` records about its files still holds.
@@ -72,50 +76,56 @@ impl Resolver<'_> {
 
     /// Keeps a pin, and records afresh what its files say.
     pub(super) fn rebuild(&self, want: &Want, old: &Locked) -> Result<Locked> {
-        let mut entry = old.pin();
-
-        entry
-            .release
-            .version
-            .take_if(|_| old.release.has_own_label() && !old.location.is_package());
-        self.finish(want, Loaded { files: self.sources.restore(old)?, entry, warnings: Vec::new() })
+        let mut release = old.pin.release();
+        if release.has_own_label() && !want.spec.location.is_package() {
+            release.version = None;
+        }
+        let files = self.sources.restore(&old.id, &old.pin)?;
+        self.finish(want, Loaded { pin: old.pin.at(release)?, files, warnings: Vec::new() })
     }
 
-    fn finish(&self, want: &Want, Loaded { entry, files, warnings }: Loaded) -> Result<Locked> {
-        let mut entry = relabel(&entry, want);
+    /// Makes the entry for files that have been read: patched, renamed, and with what they can do.
+    fn finish(&self, want: &Want, Loaded { pin, files, warnings }: Loaded) -> Result<Locked> {
         let original = files.document()?;
-        self.refuse_error_page(want, &entry, &original)?;
-        if entry.release.version.is_none() {
-            entry.release.version.clone_from(&original.frontmatter.version);
-        }
+        self.refuse_error_page(want, &pin, &original)?;
+        let mut release = pin.release();
+        release.version = release.version.or(original.frontmatter.version.clone());
+        let mut entry = relabel(&Locked::new(want.id(), pin.at(release)?), want);
+
         let patch = self.patches.read(&want.spec)?;
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
         entry.patch = patch.as_deref().map(patch::digest);
         let installed = entry.adapt(&files, patch.as_deref())?;
-        let is_adapted = patch.is_some() || entry.request.skill.is_some();
-        let document = if is_adapted { installed.document()? } else { original };
-        let name = document.frontmatter.name.as_ref().filter(|_| entry.request.skill.is_some());
-        let kept_name = name.filter(|name| *name != entry.name.as_str()).map(|name| {
-            format!("its `name:` could not be changed alone, so hosts will call it `{name}`")
-        });
+        let is_renamed = entry.request.skill.is_some();
+        let document = if patch.is_some() || is_renamed { installed.document()? } else { original };
         entry.describe(&installed, &document);
 
-        let oddities =
-            document.oddities().into_iter().map(|oddity| format!("its SKILL.md {oddity}"));
-        let warnings = oddities
-            .chain(kept_name)
-            .chain(warnings)
-            .map(|what| Notice::new(format!("`{}`: {what}", want.name)));
-        locked(&self.warnings).insert((want.name.clone(), entry.hash), warnings.collect());
+        let mut notes =
+            Vec::from_iter(document.oddities().iter().map(|it| format!("its SKILL.md {it}")));
+        if is_renamed
+            && let Some(name) = &document.frontmatter.name
+            && name != want.name.as_str()
+        {
+            notes.push(format!(
+                "its `name:` could not be changed alone, so hosts will call it `{name}`"
+            ));
+        }
+        notes.extend(warnings);
+        let warnings = notes.iter().map(|what| Notice::new(format!("`{}`: {what}", want.name)));
+        locked(&self.warnings).insert((want.name.clone(), entry.pin.hash()), warnings.collect());
         Ok(entry)
     }
 
     /// A server may send its error as plain text with status 200, in place of a locked skill.
-    fn refuse_error_page(&self, want: &Want, new: &Locked, document: &Document) -> Result<()> {
-        let is_suspect = matches!(new.location, Location::Url(_)) && !document.has_frontmatter;
-        let old = self.query(want).locked.filter(|old| is_suspect && old.hash != new.hash);
-        let Some(old) = old else { return Ok(()) };
-        let lacks = match self.sources.at_hand(old) {
+    fn refuse_error_page(&self, want: &Want, new: &Pin, document: &Document) -> Result<(), Error> {
+        let Some(old) = self.query(want).locked else { return Ok(()) };
+        if !matches!(new, Pin::Url { .. })
+            || document.has_frontmatter
+            || old.pin.hash() == new.hash()
+        {
+            return Ok(());
+        }
+        let lacks = match self.sources.at_hand(&old.pin) {
             Some(files) if !files.document()?.has_frontmatter => return Ok(()),
             Some(_) => "the frontmatter that the locked one has",
             // The lock does not say whether it had any, so Markdown gets the benefit of the doubt.
@@ -136,18 +146,22 @@ impl Resolver<'_> {
         new: &Locked,
         theirs: &Files,
     ) -> Result<Vec<u8>> {
-        let old =
-            self.query(want).locked.filter(|old| old.hash != new.hash && !old.location.is_path());
-        let Some(old) = old.filter(|_| !patch.is_empty()) else { return Ok(patch) };
+        let Some(old) = self.query(want).locked else { return Ok(patch) };
+        if patch.is_empty() || old.pin.is_path() || old.pin.hash() == new.pin.hash() {
+            return Ok(patch);
+        }
         // A patch that was written for the new version, or whose old one is gone, must fit as it is.
         let is_for_new =
             old.patch != Some(patch::digest(&patch)) && patch::apply(theirs, &patch).is_ok();
         if is_for_new {
             return Ok(patch);
         }
-        let base = match self.sources.restore(old) {
+        let base = match self.sources.restore(&old.id, &old.pin) {
             Ok(base) => base,
-            Err(lost) => return apply_without_base(want, theirs, &patch, &lost).map(|_| patch),
+            Err(lost) => {
+                apply_without_base(want, theirs, &patch, &lost)?;
+                return Ok(patch);
+            }
         };
         let merged = patch::merge(&base, &patch::apply(&base, &patch)?, theirs)?;
         if !merged.conflicts.is_empty() {
@@ -156,7 +170,7 @@ impl Resolver<'_> {
             let error = Error::no(finding.to_string())
                 .hint(format!("merge it with `skillpm patch {} --merge`", want.name));
             locked(&self.findings).insert(want.name.clone(), finding);
-            return Err(error);
+            return Err(Unresolved::Refused(error));
         }
         let refreshed = patch::with_notes_of(&patch, patch::create(theirs, &merged.files)?);
         if refreshed.is_empty() {
@@ -169,13 +183,13 @@ impl Resolver<'_> {
     /// The pin that `attempt` found in place of `old`. If it found none, notes why and keeps `old`.
     pub(super) fn replace(&self, want: &Want, old: Locked, attempt: Result<Locked>) -> Locked {
         let (finding, entry) = match attempt {
-            Ok(new) => (self.compare(&old, &new), new),
-            Err(error) if error.is_missing() => {
+            Ok(new) => (self.compare(&old.pin, &new.pin), new),
+            Err(Unresolved::Missing(error)) => {
                 (Some(self.successor(want, &old).unwrap_or(Finding::Gone(error))), old)
             }
-            // A conflict in its patch, which is noted already.
-            Err(error) if error.kind() == ErrorKind::No => (None, old),
-            Err(error) => (Some(Finding::Unreachable(error)), old),
+            // Whatever refused the new version has said why already.
+            Err(Unresolved::Refused(_)) => (None, old),
+            Err(other) => (Some(Finding::Unreachable(other.into())), old),
         };
         if let Some(finding) = finding {
             locked(&self.findings).entry(want.name.clone()).or_insert(finding);
@@ -183,54 +197,66 @@ impl Resolver<'_> {
         entry
     }
 
-    fn compare(&self, old: &Locked, new: &Locked) -> Option<Finding> {
-        let (from, to) = (&old.release, &new.release);
-        if old.subdir != new.subdir {
-            return Some(Finding::Moved { from: old.subdir.clone(), to: new.subdir.clone() });
+    /// What is unusual about a move from `old` to `new`.
+    fn compare(&self, old: &Pin, new: &Pin) -> Option<Finding> {
+        if old.subdir() != new.subdir() {
+            return Some(Finding::Moved { from: old.subdir().clone(), to: new.subdir().clone() });
         }
-        if from.tag.is_some() || to.tag.is_some() {
-            return to
-                .tag
-                .clone()
-                .filter(|_| from.tag == to.tag && from.commit != to.commit)
-                .map(Finding::TagMoved);
+        let (from, to) = (old.release(), new.release());
+        match (&from.tag, &to.tag) {
+            (Some(was), Some(tag)) if was == tag && from.commit != to.commit => {
+                Some(Finding::TagMoved(tag.clone()))
+            }
+            // Finding out costs a fetch of the history, which only a real update is worth.
+            (None, None)
+                if matches!(self.intent, Intent::Update(_)) && old.hash() != new.hash() =>
+            {
+                let follows = self.sources.get(&old.location()).ok()?.follows(&from, &to).ok()?;
+                (!follows).then_some(Finding::Rewritten)
+            }
+            _ => None,
         }
-        let is_worth_asking = matches!(self.intent, Intent::Update(_)) && old.hash != new.hash;
-        let follows = || self.sources.get(&old.location)?.follows(from, to);
-        (is_worth_asking && matches!(follows(), Ok(false))).then_some(Finding::Rewritten)
     }
 
     /// The skill that shares most of its text with one that is gone, if any shares over half.
     fn successor(&self, want: &Want, old: &Locked) -> Option<Finding> {
-        let source = self.sources.get(&old.location).ok()?;
-        let search = source
-            .search(&source.browse(&want.spec.request).ok()?, &self.query(want).within())
-            .ok()?;
-        search.skill_at(&old.subdir).ok()?.is_none().then_some(())?;
-        let old_text = self.sources.restore(old).ok()?.get(SKILL_FILE)?.content.read().ok()?;
-        let lines = |body: &str| {
-            HashSet::<String>::from_iter(body.lines().filter(|l| !l.is_empty()).map(Into::into))
-        };
-        let old_lines = lines(&Document::parse(&old_text).ok()?.body);
-        let scored = search.found().ok()?.iter().filter_map(|found| {
-            let new_lines = lines(&search.document(&found.subdir).ok()?.body);
+        let location = old.pin.location();
+        let source = self.sources.get(&location).ok()?;
+        let release = source.browse(&want.spec.request).ok()?;
+        let search = source.search(&release, &self.query(want).within()).ok()?;
+        if search.skill_at(old.pin.subdir()).ok()?.is_some() {
+            return None;
+        }
+        let old_lines = body_lines(&self.sources.restore(&old.id, &old.pin).ok()?.document().ok()?);
+        let mut kin = Vec::new();
+        for found in search.found().ok()? {
+            let is_its_pin =
+                |it: &Locked| *it.pin.subdir() == found.subdir && it.pin.location() == location;
+            let Ok(document) = search.document(&found.subdir) else { continue };
+            let new_lines = body_lines(&document);
             let shared = old_lines.intersection(&new_lines).count();
-            (2 * shared > old_lines.len().max(new_lines.len())).then_some((shared, found))
-        });
-        let is_other = |(_, found): &(usize, &crate::skill::Found)| {
-            !self
-                .old
-                .skills
-                .values()
-                .any(|it| it.location == old.location && it.subdir == found.subdir)
-        };
-        let (_, best) = scored.filter(is_other).max_by_key(|(shared, _)| *shared)?;
-        Some(Finding::Renamed { to: best.key.to_string() })
+            if 2 * shared > old_lines.len().max(new_lines.len())
+                && !self.old.skills.values().any(is_its_pin)
+            {
+                kin.push((shared, &found.key));
+            }
+        }
+        let (_, best) = kin.into_iter().max_by_key(|(shared, _)| *shared)?;
+        Some(Finding::Renamed { to: best.to_string() })
     }
 }
 
+fn body_lines(document: &Document) -> HashSet<String> {
+    document.body.lines().filter(|line| !line.is_empty()).map(Into::into).collect()
+}
+
 /// Patches a new version when the one that the patch was made for is `lost`, so nothing can merge.
-pub fn apply_without_base(want: &Want, new: &Files, patch: &[u8], lost: &Error) -> Result<Files> {
+pub fn apply_without_base(
+    want: &Want,
+    new: &Files,
+    patch: &[u8],
+    lost: &Error,
+) -> Result<Files, Error> {
     patch::apply(new, patch).map_err(|misfit| {
         let name = &want.name;
         Error::new(format!(

@@ -2,15 +2,16 @@
 
 use std::cmp::Ordering;
 
+use super::unresolved::Result;
 use super::{Resolver, fit};
 use crate::lock::{Expansion, Lock, Locked};
-use crate::model::{Difference, Notice, Range, Result, parse_version, present};
+use crate::model::{Difference, Notice, Range, parse_version, present};
 use crate::project::{LOCK, MANIFEST};
 
 impl Resolver<'_> {
     /// Says what was settled, in the lock or the manifest, if anything was.
     pub(super) fn settle(&mut self, theirs: Option<&Lock>) -> Result<Option<Notice>> {
-        let files = [self.manifest.is_merging.then_some(MANIFEST), theirs.map(|_| LOCK)];
+        let files = [self.requirements.is_merging().then_some(MANIFEST), theirs.map(|_| LOCK)];
         let files = Vec::from_iter(files.into_iter().flatten());
         let Some(last) = files.last() else { return Ok(None) };
         self.may_fetch(|| format!("{last} has conflict markers"))?;
@@ -40,7 +41,7 @@ impl Resolver<'_> {
         }
         for (name, expansion) in &theirs.sources {
             if self
-                .manifest
+                .requirements
                 .sources
                 .get(name)
                 .is_some_and(|s| expansion.covers(&Expansion::of(name, s)))
@@ -62,14 +63,14 @@ impl Resolver<'_> {
 
     /// The pin to keep, and the one to drop.
     fn better<'a>(&self, ours: &'a Locked, theirs: &'a Locked) -> Result<(&'a Locked, &'a Locked)> {
-        let spec = self.manifest.skills.get(&ours.name);
+        let spec = self.requirements.spec(ours.name());
         let fits = |entry| spec.is_none_or(|spec| fit::misfit(spec, Some(entry)).is_none());
-        let version = |entry: &Locked| entry.release.version.as_deref().and_then(parse_version);
+        let version = |entry: &Locked| entry.pin.version().and_then(parse_version);
         let by_version =
             version(ours).zip(version(theirs)).map_or(Ordering::Equal, |(a, b)| a.cmp(&b));
         let order = match fits(ours).cmp(&fits(theirs)).then(by_version) {
             Ordering::Equal => self.by_history(ours, theirs).map_err(|error| {
-                error.context(format!("could not tell which pin of `{}` is the newer", ours.name))
+                error.context(format!("could not tell which pin of `{}` is the newer", ours.name()))
             })?,
             order => order,
         };
@@ -78,13 +79,16 @@ impl Resolver<'_> {
 
     /// A commit that its repository no longer has is the older.
     fn by_history(&self, ours: &Locked, theirs: &Locked) -> Result<Ordering> {
-        if ours.location != theirs.location || ours.release.commit == theirs.release.commit {
+        if ours.pin.location() != theirs.pin.location() || ours.pin.commit() == theirs.pin.commit()
+        {
             return Ok(Ordering::Equal);
         }
-        let source = self.sources.get(&ours.location)?;
-        let date = |entry: &Locked| present(source.date(&entry.release)).map(Option::flatten);
+        let source = self.sources.get(&ours.pin.location())?;
+        let date = |entry: &Locked| present(source.date(&entry.pin.release())).map(Option::flatten);
         Ok(match (date(ours)?, date(theirs)?) {
-            (Some(a), Some(b)) if a == b && source.follows(&ours.release, &theirs.release)? => {
+            (Some(a), Some(b))
+                if a == b && source.follows(&ours.pin.release(), &theirs.pin.release())? =>
+            {
                 Ordering::Less
             }
             (a, b) => a.cmp(&b),

@@ -10,15 +10,16 @@
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use pubgrub::{
     Dependencies, DependencyProvider, PackageResolutionStatistics, PubGrubError, Ranges,
 };
 
-use super::{Want, explain, fit};
+use super::slot::{Package, Slot};
+use super::unresolved::Result;
+use super::{Unresolved, Want, explain, fit};
 use crate::lock::Locked;
-use crate::model::{Entry, Error, Result, SkillName, parse_version};
+use crate::model::{Entry, SkillName, parse_version};
 
 /// The preferred pin for a requirement.
 pub enum Choice {
@@ -49,29 +50,6 @@ pub trait Catalog {
     fn is_moving(&self, name: &SkillName) -> bool;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Package {
-    Project,
-    Skill(SkillName),
-}
-
-impl fmt::Display for Package {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Project => f.write_str("the project"),
-            Self::Skill(name) => write!(f, "`{name}`"),
-        }
-    }
-}
-
-#[derive(Default)]
-pub struct Slot {
-    pub candidates: Vec<Locked>,
-    /// The places to list its versions from, and how many of them have been listed.
-    pub places: Vec<Want>,
-    listed: usize,
-}
-
 struct Solver<'a> {
     catalog: &'a dyn Catalog,
     declared: &'a BTreeMap<SkillName, Want>,
@@ -89,11 +67,11 @@ pub fn solve(
     first: Vec<Locked>,
 ) -> Result<BTreeMap<SkillName, Locked>> {
     let roots =
-        first.iter().filter(|entry| !entry.requires.is_empty()).map(|entry| entry.name.clone());
+        first.iter().filter(|entry| !entry.requires.is_empty()).map(|entry| entry.name().clone());
     let roots = roots.collect();
     let slot = |entry: Locked| {
-        let places = Vec::from_iter(declared.get(&entry.name).cloned());
-        (entry.name.clone(), Slot { candidates: vec![entry], places, listed: 0 })
+        let places = Vec::from_iter(declared.get(entry.name()).cloned());
+        (entry.name().clone(), Slot { candidates: vec![entry], places, listed: 0 })
     };
     let slots = RefCell::new(first.into_iter().map(slot).collect());
     let solver = Solver { catalog, declared, roots, slots, has_grown: Cell::new(false) };
@@ -111,7 +89,7 @@ pub fn solve(
             Err(PubGrubError::NoSolution(_)) if solver.has_grown.get() => {}
             Err(PubGrubError::NoSolution(proof)) => {
                 if !solver.widen(proof.packages().into_iter().collect())? {
-                    return Err(explain::conflict(&proof, declared, &solver.slots.borrow()));
+                    return Err(explain::conflict(&proof, declared, &solver.slots.borrow()).into());
                 }
             }
             Err(
@@ -146,10 +124,10 @@ impl Solver<'_> {
     /// Adds a candidate, unless one just like it is there, and gives its index.
     fn offer(&self, entry: Locked) -> usize {
         let mut slots = self.slots.borrow_mut();
-        let candidates = &mut slots.entry(entry.name.clone()).or_default().candidates;
+        let candidates = &mut slots.entry(entry.name().clone()).or_default().candidates;
         let is_alike = |known: &Locked| {
             known.has_same_files(&entry)
-                && known.release.version == entry.release.version
+                && known.pin.version() == entry.pin.version()
                 && known.request == entry.request
         };
         candidates.iter().position(is_alike).unwrap_or_else(|| {
@@ -175,9 +153,7 @@ impl Solver<'_> {
         reference: &str,
         need: &Entry,
     ) -> Result<Option<Ranges<usize>>> {
-        let in_range = |entry: &Locked| {
-            need.range().is_none_or(|r| r.admits(entry.release.version.as_deref()))
-        };
+        let in_range = |entry: &Locked| need.range().is_none_or(|r| r.admits(entry.pin.version()));
         if self.declared.contains_key(name) {
             return Ok(Some(self.matching(name, in_range)));
         }
@@ -203,7 +179,7 @@ impl Solver<'_> {
         }
         Ok(Some(self.matching(name, |entry| {
             let is_selected = request.selector.is_none() || fit::selects(&request, entry);
-            entry.location == location && is_selected && entry.request.skill == request.skill
+            entry.pin.location() == location && is_selected && entry.request.skill == request.skill
         })))
     }
 }
@@ -213,7 +189,7 @@ impl DependencyProvider for Solver<'_> {
     type V = usize;
     type VS = Ranges<usize>;
     type M = String;
-    type Err = Error;
+    type Err = Unresolved;
     type Priority = (bool, bool, bool, Reverse<Package>);
 
     fn prioritize(
@@ -242,7 +218,7 @@ impl DependencyProvider for Solver<'_> {
         let candidates =
             slots.get(name).into_iter().flat_map(|slot| slot.candidates.iter().enumerate());
         let preference = |(index, entry): &(usize, &Locked)| {
-            let version = entry.release.version.as_deref().and_then(parse_version);
+            let version = entry.pin.version().and_then(parse_version);
             (
                 *index == 0 && self.declared.contains_key(name),
                 self.catalog.is_kept(entry),

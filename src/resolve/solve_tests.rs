@@ -7,11 +7,13 @@ use proptest::test_runner::RngSeed;
 
 use super::Want;
 use super::solve::{Catalog, Choice, solve};
+use super::unresolved::Result;
 use crate::lock::Locked;
 use crate::model::{
-    Digest, Entry, Location, Range, Release, Request, Result, Selector, SkillName, Spec,
+    Digest, Entry, Location, ObjectId, Pin, Range, Request, Selector, SkillName, Spec,
 };
 
+const CATALOG: &str = "https://host/catalog";
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 const VERSIONS: [&str; 4] = ["1.0.0", "1.1.0", "2.0.0", "3.0.0"];
 const RANGES: [&str; 8] = ["*", "^1", "~1.0", "^2", ">=1.1", "<3", ">=2", "=3.0.0"];
@@ -28,12 +30,12 @@ struct World {
 
 fn want(name: &SkillName, range: Option<&Range>) -> Want {
     let selector = range.filter(|range| !range.is_any()).cloned().map(Selector::Version);
-    let location = Location::Git("https://host/catalog".parse().unwrap());
+    let location = Location::Git(CATALOG.parse().unwrap());
     Want::new(name, Spec::new(location, Request { selector, ..Request::default() }))
 }
 
 fn admits(range: Option<&Range>, entry: &Locked) -> bool {
-    range.is_none_or(|range| range.admits(entry.release.version.as_deref()))
+    range.is_none_or(|range| range.admits(entry.pin.version()))
 }
 
 impl World {
@@ -62,8 +64,8 @@ impl World {
     fn has_solution(&self, chosen: &mut Solution, names: &[&str]) -> bool {
         let Some((name, rest)) = names.split_first() else { return self.is_valid(chosen) };
         self.has_solution(chosen, rest)
-            || self.releases.iter().filter(|entry| entry.name.as_str() == *name).any(|entry| {
-                chosen.insert(entry.name.clone(), entry.clone());
+            || self.releases.iter().filter(|entry| entry.name().as_str() == *name).any(|entry| {
+                chosen.insert(entry.name().clone(), entry.clone());
                 let found = self.has_solution(chosen, rest);
                 chosen.remove(*name);
                 found
@@ -88,13 +90,14 @@ impl Catalog for World {
     }
 
     fn every_choice(&self, want: &Want) -> Result<Vec<Locked>> {
-        let fits =
-            |entry: &&Locked| entry.name == want.name && admits(want.spec.request.range(), entry);
+        let fits = |entry: &&Locked| {
+            *entry.name() == want.name && admits(want.spec.request.range(), entry)
+        };
         Ok(self.releases.iter().filter(fits).cloned().collect())
     }
 
     fn is_kept(&self, entry: &Locked) -> bool {
-        self.lock.get(&entry.name) == Some(entry)
+        self.lock.get(entry.name()) == Some(entry)
     }
 
     fn is_moving(&self, _: &SkillName) -> bool {
@@ -113,14 +116,17 @@ fn worlds() -> impl Strategy<Value = World> {
         for (name, versions) in NAMES.iter().zip(skills) {
             let name: SkillName = name.parse().unwrap();
             for (version, (needs, is_locked)) in versions {
-                let release = Release { version: Some(version.to_owned()), ..Release::default() };
-                let mut entry = Locked::at(
-                    name.clone(),
-                    want(&name, None).spec.location,
-                    release,
-                    Default::default(),
-                );
-                entry.hash = Some(Digest::of(version));
+                let pin = Pin::Git {
+                    url: CATALOG.parse().unwrap(),
+                    subdir: Default::default(),
+                    version: Some(version.to_owned()),
+                    versions: None,
+                    tag: None,
+                    commit: ObjectId([0; 20]),
+                    tree: None,
+                    hash: Digest::of(version),
+                };
+                let mut entry = Locked::new(want(&name, None).id(), pin);
                 entry.requires = needs
                     .iter()
                     .map(|(n, r)| (n.to_string(), Entry::Range(r.parse().unwrap())))

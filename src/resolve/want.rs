@@ -1,7 +1,7 @@
 //! One skill that something asks for, and where to look for it.
 
 use crate::lock::Locked;
-use crate::model::{Location, SkillName, Spec, Subdir};
+use crate::model::{Id, Location, SkillName, Spec, Subdir};
 use crate::source::{Query, Role};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,10 +30,14 @@ impl Want {
         }
     }
 
+    pub fn id(&self) -> Id {
+        Id { kind: self.spec.kind, name: self.name.clone() }
+    }
+
     /// `old` counts only if it is a pin of this same skill.
     pub fn query<'a>(&'a self, old: Option<&'a Locked>) -> Query<'a> {
         let locked = old.filter(|old| super::fit::is_same_skill(&self.spec, old));
-        let near = self.found_in.as_ref().or(locked.map(|entry| &entry.subdir));
+        let near = self.found_in.as_ref().or(locked.map(|entry| entry.pin.subdir()));
         Query { role: self.role, near, locked, ..Query::new(&self.reference, &self.spec.request) }
     }
 }

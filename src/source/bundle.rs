@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::cache::{Cache, SKILLS};
-use crate::lock::Locked;
-use crate::model::{Digest, RelPath, Result};
+use crate::model::{Digest, Pin, RawPin, RelPath, Result};
 use crate::skill::{Content, File, Files, Outline, Tree};
 use crate::sys::fs;
 
@@ -17,16 +16,18 @@ use crate::sys::fs;
 type Index = Vec<(RelPath, u64, bool)>;
 
 /// `hash` does not cover modes, so what else pins the entry is part of its key.
-fn path_of(cache: &Cache, entry: &Locked, hash: Digest) -> PathBuf {
-    let id = entry.tree.or(entry.release.commit).map(|id| id.to_string());
-    let pin = id.or(entry.release.digest.map(|digest| digest.hex())).unwrap_or_default();
-    cache.bucket(SKILLS).join(Digest::of(format!("{hash} {pin}")).hex())
+fn path_of(cache: &Cache, pin: &RawPin, hash: Digest) -> PathBuf {
+    let id = pin.tree.or(pin.release.commit).map(|id| id.to_string());
+    let id = id.or(pin.release.digest.map(|digest| digest.hex())).unwrap_or_default();
+    cache.bucket(SKILLS).join(Digest::of(format!("{hash} {id}")).hex())
 }
 
 /// The files of a locked skill, if the cache has them whole.
-pub fn load(cache: &Cache, entry: &Locked) -> Option<Files> {
-    let hash = entry.hash?;
-    read(&path_of(cache, entry, hash).into()).ok().filter(|files| files.hash() == hash)
+pub fn load(cache: &Cache, pin: &Pin) -> Option<Files> {
+    let hash = pin.hash()?;
+    read(&path_of(cache, &pin.clone().into(), hash).into())
+        .ok()
+        .filter(|files| files.hash() == hash)
 }
 
 fn read(path: &Arc<Path>) -> Result<Files> {
@@ -49,7 +50,7 @@ fn read(path: &Arc<Path>) -> Result<Files> {
 }
 
 /// Reads a skill out of its source into the cache, under the hash that it turns out to have.
-pub fn store(cache: &Cache, entry: &Locked, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
+pub fn store(cache: &Cache, pin: &RawPin, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
     let mut bundle = io::BufWriter::new(cache.scratch_file()?);
     let (mut index, mut offset) = (Index::new(), 0);
     let unnamed: Arc<Path> = Path::new("").into();
@@ -64,7 +65,7 @@ pub fn store(cache: &Cache, entry: &Locked, tree: &dyn Tree, outline: &Outline) 
     bundle.write_all(&index)?;
     bundle.write_all(&(index.len() as u32).to_le_bytes())?;
 
-    let path: Arc<Path> = path_of(cache, entry, files.hash()).into();
+    let path: Arc<Path> = path_of(cache, pin, files.hash()).into();
     fs::create_dirs(&cache.bucket(SKILLS))?;
     fs::publish(bundle.into_inner().map_err(io::Error::from)?, &path)?;
     let named = files.iter().cloned().map(|mut named| {

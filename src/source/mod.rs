@@ -22,8 +22,7 @@ pub use sources::{Loaded, Sources};
 pub use url::http;
 
 use self::package::{PackageSource, RSource, Registry};
-use crate::lock::Locked;
-use crate::model::{Error, Location, Progress, Release, Request, Result, Selector, Subdir};
+use crate::model::{Error, Location, Pin, Progress, Release, Request, Result, Selector, Subdir};
 use crate::skill::{Search, Tree};
 use crate::sys::memo::Memo;
 
@@ -87,12 +86,12 @@ pub trait Source: Send + Sync {
     }
 
     /// Says that these are about to be restored.
-    fn prepare_restore(&self, _entries: &[&Locked]) {}
+    fn prepare_restore(&self, _pins: &[&Pin]) {}
 
     /// A tree that holds a locked skill, and its folder there. The caller checks the hash.
-    fn restore(&self, entry: &Locked) -> Result<(Arc<dyn Tree>, Subdir)> {
-        let search = self.search(&entry.release, &Subdir::default())?;
-        Ok((Arc::clone(&search.tree), entry.subdir.clone()))
+    fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
+        let search = self.search(&pin.release(), &Subdir::default())?;
+        Ok((Arc::clone(&search.tree), pin.subdir().clone()))
     }
 
     /// When a release was made, in Unix seconds, if that can be known.

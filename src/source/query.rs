@@ -1,7 +1,7 @@
 //! A request for one skill, and how its folder is found in a release.
 
 use crate::lock::Locked;
-use crate::model::{Error, Request, Result, SkillName, Subdir};
+use crate::model::{Error, Request, Result, SkillName, Subdir, lookup};
 use crate::skill::Search;
 
 /// How closely a source's skill must answer to the name it is asked for by.
@@ -52,7 +52,9 @@ impl<'a> Query<'a> {
             }
         }
         // A pinned skill is followed when its folder moves; an unpinned one must be where it is said to be.
-        if let Some(subdir) = self.request.subdir.as_ref().filter(|_| self.locked.is_none()) {
+        if self.locked.is_none()
+            && let Some(subdir) = &self.request.subdir
+        {
             let hint = match search.locate(subdir.name().unwrap_or(self.name)) {
                 Ok(found) => format!("did you mean `subdir = \"{found}\"`?"),
                 Err(_) => "a skill's `subdir` is the folder that holds its SKILL.md".to_owned(),
@@ -61,19 +63,21 @@ impl<'a> Query<'a> {
                 .details(search.near_misses())
                 .hint(hint));
         }
-        let missing = match search.locate(self.name) {
-            Err(error) if error.is_missing() => error,
-            found => return found,
+        let missing = match lookup(search.locate(self.name))? {
+            Ok(found) => return Ok(found),
+            Err(missing) => missing,
         };
-        let key = SkillName::for_reference(self.name).filter(|_| self.name.contains(['/', '#']));
+        let is_reference = self.name.contains(['/', '#']);
+        let key = if is_reference { SkillName::for_reference(self.name) } else { None };
         let last_seen = self.near.and_then(Subdir::name);
         for name in last_seen.into_iter().chain(key.as_ref().map(SkillName::as_str)) {
-            match search.locate(name) {
-                Err(error) if error.is_missing() => {}
-                found => return found,
+            if let Ok(found) = lookup(search.locate(name))? {
+                return Ok(found);
             }
         }
-        let is_addressed = self.role == Role::Addressed && self.request.skill.is_none();
-        search.skill_at(&Subdir::default())?.filter(|_| is_addressed).ok_or(missing)
+        if self.role == Role::Addressed && self.request.skill.is_none() {
+            return search.skill_at(&Subdir::default())?.ok_or(missing);
+        }
+        Err(missing)
     }
 }

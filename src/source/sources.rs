@@ -8,9 +8,12 @@ use rayon::prelude::*;
 
 use super::{Cache, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
-use crate::manifest::{Manifest, Policy};
-use crate::model::{Digest, Error, Location, Notice, Progress, Release, Result, SkillName, Subdir};
+use crate::model::{
+    Digest, Error, Id, Location, Notice, ObjectId, PackageRequest, Pin, Progress, RawPin, Release,
+    Result, Subdir,
+};
 use crate::project::Project;
+use crate::requirements::{Policy, Requirements};
 use crate::skill::{Files, Outline, Tree};
 use crate::sys::memo::Memo;
 use crate::sys::parallel;
@@ -22,13 +25,13 @@ pub struct Sources {
     spellings: Vec<Location>,
     opened: Memo<Location, Result<Arc<dyn Source>>>,
     /// Files that this command has read and hashed already.
-    seen: Memo<(Location, Subdir, Option<Digest>, Option<String>), Files>,
+    seen: Memo<FilesKey, Files>,
+    pub(super) package_versions: Memo<PackageRequest, Result<String>>,
 }
 
 /// A skill as its source has it.
 pub struct Loaded {
-    /// Says where the files are and what they hash to, and nothing more yet.
-    pub entry: Locked,
+    pub pin: Pin,
     pub files: Files,
     /// What could not be installed as the source meant it.
     pub warnings: Vec<String>,
@@ -37,21 +40,22 @@ pub struct Loaded {
 impl Sources {
     pub fn new(
         project: &Project,
-        manifest: &Manifest,
+        requirements: &Requirements,
         network: Network,
         progress: Arc<dyn Progress>,
     ) -> Result<Self> {
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let cutoff =
-            manifest.policy.min_age.map(|age| since_epoch.saturating_sub(age).as_secs() as i64);
+            requirements.policy.min_age.map(|age| since_epoch.saturating_sub(age).as_secs() as i64);
         let (root, cache) = (project.root.clone(), Cache::locate()?);
-        let spellings = manifest.locations().filter(|location| location.has_credentials());
+        let spellings = requirements.locations().filter(|location| location.has_credentials());
         Ok(Self {
             setting: Arc::new(Setting { root, cache, network, cutoff, progress }),
-            policy: manifest.policy.clone(),
+            policy: requirements.policy.clone(),
             spellings: spellings.cloned().collect(),
             opened: Memo::default(),
             seen: Memo::default(),
+            package_versions: Memo::default(),
         })
     }
 
@@ -73,6 +77,7 @@ impl Sources {
             spellings: self.spellings.clone(),
             opened: Memo::default(),
             seen: Memo::default(),
+            package_versions: Memo::default(),
         };
         Ok((sources, scratch))
     }
@@ -90,22 +95,18 @@ impl Sources {
     }
 
     /// Finds and reads the skill that `query` asks for in one release.
-    pub fn load(
-        &self,
-        name: &SkillName,
-        location: &Location,
-        release: Release,
-        query: &Query,
-    ) -> Result<Loaded> {
+    pub fn load(&self, location: &Location, release: Release, query: &Query) -> Result<Loaded> {
         let search = self.get(location)?.search(&release, &query.within())?;
         let subdir = query.locate(&search)?;
         let outline = Outline::of(&*search.tree, &subdir)?;
-        let mut entry = Locked::at(name.clone(), location.clone(), release, subdir);
-        entry.tree =
-            search.tree.folder_id(entry.subdir.as_path())?.filter(|_| !outline.reaches_out);
-        let files = self.read(&entry, &*search.tree, &outline)?;
-        entry.hash = Some(hash_of(location, &files));
-        self.seen.get(seen_key(&entry), || files.clone());
+        let tree =
+            if outline.reaches_out { None } else { search.tree.folder_id(subdir.as_path())? };
+        let place = RawPin { location: location.clone(), subdir, release, tree, hash: None };
+        let files = self.read(&place, &*search.tree, &outline)?;
+        // A path's files have passed through a checkout, which may have changed their line ends.
+        let hash = if location.is_path() { files.listing().hash() } else { files.hash() };
+        let pin = Pin::try_from(RawPin { hash: Some(hash), ..place })?;
+        self.seen.get(files_key(pin.clone().into()), || files.clone());
 
         let mut warnings =
             Vec::from_iter(outline.skipped.iter().map(|why| format!("{why}, so it was skipped")));
@@ -114,80 +115,94 @@ impl Sources {
                 warnings.push(format!("`{}` is a Git LFS pointer, not the file itself", file.path));
             }
         }
-        Ok(Loaded { entry, files, warnings })
+        Ok(Loaded { pin, files, warnings })
     }
 
     /// A local path stays out of the cache, and is read where it is.
-    fn read(&self, entry: &Locked, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
-        if !entry.location.is_path() {
-            return bundle::store(&self.setting.cache, entry, tree, outline);
+    fn read(&self, place: &RawPin, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
+        if !place.location.is_path() {
+            return bundle::store(&self.setting.cache, place, tree, outline);
         }
-        self.seen.peek(&seen_key(entry)).map_or_else(|| outline.read(tree, Ok), Ok)
+        self.seen.peek(&files_key(place.clone())).map_or_else(|| outline.read(tree, Ok), Ok)
     }
 
-    /// A locked skill's source files, if they can be had without asking any server.
-    pub fn at_hand(&self, entry: &Locked) -> Option<Files> {
-        self.policy.admit(&entry.location).ok()?;
-        if entry.location.is_path() {
-            return self.fetch(entry).ok();
+    /// A pin's files, if they can be had without asking any server.
+    pub fn at_hand(&self, pin: &Pin) -> Option<Files> {
+        self.policy.admit(&pin.location()).ok()?;
+        if pin.is_path() {
+            return self.fetch(pin).ok();
         }
-        self.seen.peek(&seen_key(entry)).or_else(|| bundle::load(&self.setting.cache, entry))
+        self.seen
+            .peek(&files_key(pin.clone().into()))
+            .or_else(|| bundle::load(&self.setting.cache, pin))
     }
 
     /// The source files of locked skills, verified. Each source is asked once, and all at once.
     /// A path gives whatever it holds now.
     pub fn restore_all(&self, entries: &[&Locked]) -> Vec<Result<Files>> {
-        let cached: Vec<_> = entries.par_iter().map(|entry| self.at_hand(entry)).collect();
-        let mut wanted = BTreeMap::<&Location, Vec<usize>>::new();
-        for (at, entry) in entries.iter().enumerate().filter(|(at, _)| cached[*at].is_none()) {
-            wanted.entry(&entry.location).or_default().push(at);
-        }
-        let fetched = parallel::map(wanted, |(location, group)| {
-            if let Ok(source) = self.get(location) {
-                source.prepare_restore(&Vec::from_iter(group.iter().map(|at| entries[*at])));
+        let cached: Vec<_> = entries.par_iter().map(|entry| self.at_hand(&entry.pin)).collect();
+        let (mut restored, mut lacking) =
+            (BTreeMap::new(), BTreeMap::<Location, Vec<usize>>::new());
+        for (at, files) in cached.into_iter().enumerate() {
+            match files {
+                Some(files) => drop(restored.insert(at, Ok(files))),
+                None => lacking.entry(entries[at].pin.location()).or_default().push(at),
             }
-            Vec::from_iter(group.into_iter().map(|at| (at, self.fetch(entries[at]))))
+        }
+        let fetched = parallel::map(lacking, |(location, group)| {
+            if let Ok(source) = self.get(&location) {
+                source.prepare_restore(&Vec::from_iter(group.iter().map(|at| &entries[*at].pin)));
+            }
+            Vec::from_iter(
+                group.into_iter().map(|at| (at, self.restore(&entries[at].id, &entries[at].pin))),
+            )
         });
-        let cached =
-            cached.into_iter().enumerate().filter_map(|(at, files)| Some((at, Ok(files?))));
-        BTreeMap::from_iter(cached.chain(fetched.into_iter().flatten())).into_values().collect()
+        restored.extend(fetched.into_iter().flatten());
+        restored.into_values().collect()
     }
 
-    pub fn restore(&self, entry: &Locked) -> Result<Files> {
-        self.at_hand(entry).map_or_else(|| self.fetch(entry), Ok)
-    }
-
-    fn fetch(&self, entry: &Locked) -> Result<Files> {
-        if let Some(files) = self.seen.peek(&seen_key(entry)) {
+    /// A pin's files, verified. `id` is for the errors.
+    pub fn restore(&self, id: &Id, pin: &Pin) -> Result<Files> {
+        if let Some(files) = self.at_hand(pin) {
             return Ok(files);
         }
-        let Locked { name, location, .. } = entry;
-        let read = || {
-            let (tree, subdir) = self.get(location)?.restore(entry)?;
-            self.read(entry, &*tree, &Outline::of(&*tree, &subdir)?)
-        };
-        let files =
-            read().map_err(|e| e.context(format!("could not get `{name}` from {location}")))?;
-        if let Some(locked) = entry.hash.filter(|hash| !location.is_path() && *hash != files.hash())
+        let location = pin.location();
+        let files = self
+            .fetch(pin)
+            .map_err(|e| e.context(format!("could not get `{id}` from {location}")))?;
+        if !pin.is_path()
+            && let Some(locked) = pin.hash()
+            && locked != files.hash()
         {
-            return Err(Error::new(format!("`{name}` from {location} does not match its hash"))
+            return Err(Error::new(format!("`{id}` from {location} does not match its hash"))
                 .details([format!("locked  {locked}"), format!("found   {}", files.hash())])
                 .hint(format!(
                     "either skills.lock was edited or the source changed; if you trust the source, \
-                     run `skillpm update {name}`"
+                     run `skillpm update {id}`"
                 )));
         }
-        Ok(self.seen.get(seen_key(entry), || files))
+        Ok(files)
+    }
+
+    /// What the source has at a pin. It is remembered only if it has the pin's hash.
+    fn fetch(&self, pin: &Pin) -> Result<Files> {
+        let place = RawPin::from(pin.clone());
+        if let Some(files) = self.seen.peek(&files_key(place.clone())) {
+            return Ok(files);
+        }
+        let (tree, subdir) = self.get(&place.location)?.restore(pin)?;
+        let files = self.read(&place, &*tree, &Outline::of(&*tree, &subdir)?)?;
+        if pin.is_path() || pin.hash() == Some(files.hash()) {
+            self.seen.get(files_key(place), || files.clone());
+        }
+        Ok(files)
     }
 }
 
-/// A path's files have passed through a checkout, which may have changed their line ends.
-fn hash_of(location: &Location, files: &Files) -> Digest {
-    if location.is_path() { files.listing().hash() } else { files.hash() }
-}
+/// What tells one set of files from another. A path has whatever it holds now, so no hash counts.
+type FilesKey = (Location, Subdir, Option<Digest>, Option<ObjectId>);
 
-fn seen_key(entry: &Locked) -> (Location, Subdir, Option<Digest>, Option<String>) {
-    let hash = entry.hash.filter(|_| !entry.location.is_path());
-    let id = entry.tree.or(entry.release.commit).map(|id| id.to_string());
-    (entry.location.clone(), entry.subdir.clone(), hash, id)
+fn files_key(RawPin { location, subdir, release, tree, hash }: RawPin) -> FilesKey {
+    let hash = if location.is_path() { None } else { hash };
+    (location, subdir, hash, tree.or(release.commit))
 }

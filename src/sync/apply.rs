@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::record::ConfigRecord;
-use super::state::StateDir;
-use super::swap::Swap;
+use super::state_dir::StateDir;
+use super::swap::{Swap, Trashed};
 use super::{
-    Action, ConfigPlan, Found, InstalledCopy, Old, Plan, Record, ServerAction, ServerStep, State,
+    Action, ConfigPlan, Found, InstalledCopy, Old, Plan, Record, RecordedCopy, ServerAction,
+    ServerStep,
 };
 use crate::host::{Config, Scaffold};
 use crate::model::{Error, Result};
@@ -21,15 +22,12 @@ use crate::project::Project;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
 
-/// What went to the trash, and where it is now.
-pub type Trashed = Vec<(String, PathBuf)>;
-
 /// A plan whose new copies are staged and recorded. Nothing that a user sees has changed yet.
 pub struct Staged<'a> {
     plan: &'a mut Plan,
     project: &'a Project,
     /// By skills folder.
-    areas: BTreeMap<PathBuf, StateDir>,
+    state_dirs: BTreeMap<PathBuf, StateDir>,
     /// The record that is on disk.
     written: Record,
 }
@@ -44,25 +42,25 @@ enum Phase {
 
 impl Plan {
     pub fn stage<'a>(&'a mut self, project: &'a Project) -> Result<Staged<'a>> {
-        let mut areas = BTreeMap::from([(project.root.clone(), StateDir::of(project)?)]);
-        for (site, action) in &self.copies {
-            let area = match areas.entry(site.folder.path.clone()) {
+        let mut state_dirs = BTreeMap::from([(project.root.clone(), StateDir::of(project)?)]);
+        for (copy, action) in &self.copies {
+            let state_dir = match state_dirs.entry(copy.folder.path.clone()) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(StateDir::near(project, &site.folder.path)?),
+                Entry::Vacant(new) => new.insert(StateDir::near(project, &copy.folder.path)?),
             };
-            if moves(action) {
-                area.prepare()?;
+            if action.moves() {
+                state_dir.prepare()?;
             }
         }
         let during = self.record_of(Phase::During)?;
         let mut staged =
-            Staged { written: std::mem::take(&mut self.record), plan: self, project, areas };
-        for area in staged.areas.values() {
-            area.clear_stage()?;
+            Staged { written: std::mem::take(&mut self.record), plan: self, project, state_dirs };
+        for state_dir in staged.state_dirs.values() {
+            state_dir.clear_stage()?;
         }
-        staged.plan.copies.par_iter().enumerate().try_for_each(|(index, (site, action))| {
+        staged.plan.copies.par_iter().enumerate().try_for_each(|(index, (copy, action))| {
             match action {
-                Action::Install | Action::Replace(_) => staged.stage_copy(index, site),
+                Action::Install | Action::Replace(_) => staged.stage_copy(index, copy),
                 _ => Ok(()),
             }
         })?;
@@ -71,69 +69,63 @@ impl Plan {
     }
 
     /// The state that a copy is to have.
-    fn new_state(&self, site: &InstalledCopy, action: &Action) -> Option<State> {
-        let wanted = site.wanted.as_ref()?;
-        let (files, adopted) = match (action, &site.found) {
-            (Action::Install | Action::Replace(_), _) => (site.wanted_listing.clone()?, false),
+    fn new_state(&self, copy: &InstalledCopy, action: &Action) -> Option<RecordedCopy> {
+        let wanted = copy.wanted.as_ref()?;
+        let (files, adopted) = match (action, &copy.found) {
+            (Action::Install | Action::Replace(_), _) => (copy.wanted_listing.clone()?, false),
             (Action::Keep | Action::MakeExecutable(_), Found::Folder(_, listing)) => {
-                (listing.clone(), site.recorded_state().is_none_or(|state| state.adopted))
+                (listing.clone(), copy.recorded_state().is_none_or(|state| state.adopted))
             }
             _ => return None,
         };
-        Some(State {
-            files,
-            executables: wanted.executables.clone(),
-            adopted,
-            from: Some(wanted.pin()),
-        })
+        Some(RecordedCopy { adopted, ..RecordedCopy::new(files, wanted) })
     }
 
-    fn states_after(&self, site: &InstalledCopy, action: &Action) -> Vec<State> {
-        match self.new_state(site, action) {
+    fn states_after(&self, copy: &InstalledCopy, action: &Action) -> Vec<RecordedCopy> {
+        match self.new_state(copy, action) {
             Some(state) => vec![state],
-            None if action.leaves_it_managed(site) => site.recorded.clone(),
+            None if action.leaves_it_managed(copy) => copy.recorded.clone(),
             None => Vec::new(),
         }
     }
 
-    fn states_during(&self, site: &InstalledCopy, action: &Action) -> Vec<State> {
+    fn states_during(&self, copy: &InstalledCopy, action: &Action) -> Vec<RecordedCopy> {
         // A copy known only by the old lock must stay known once the lock is replaced.
         let unrecorded = || {
-            let Found::Folder(_, listing) = &site.found else { return None };
+            let Found::Folder(_, listing) = &copy.found else { return None };
             let was_locked =
-                site.previous.as_ref().filter(|old| old.identity() == Some(listing.hash()))?;
-            Some(State {
-                files: listing.clone(),
+                copy.previous.as_ref().filter(|old| old.identity() == Some(listing.hash()))?;
+            Some(RecordedCopy {
                 executables: Default::default(),
                 adopted: true,
-                from: Some(was_locked.pin()),
+                ..RecordedCopy::new(listing.clone(), was_locked)
             })
         };
-        let old = site.recorded_state().cloned().or_else(unrecorded);
+        let old = copy.recorded_state().cloned().or_else(unrecorded);
         match action {
             Action::Install | Action::Replace(_) | Action::Remove(_) => {
-                old.into_iter().chain(self.new_state(site, action)).collect()
+                old.into_iter().chain(self.new_state(copy, action)).collect()
             }
             Action::Keep | Action::MakeExecutable(_) if old.is_some() => {
-                self.states_after(site, action)
+                self.states_after(copy, action)
             }
             // These hold only under the new lock. Edits that are being made a patch, say, must
             // still count as edits if that lock is never written.
-            Action::Keep | Action::MakeExecutable(_) | Action::Release => site.recorded.clone(),
-            _ => self.states_after(site, action),
+            Action::Keep | Action::MakeExecutable(_) | Action::Release => copy.recorded.clone(),
+            _ => self.states_after(copy, action),
         }
     }
 
     fn record_of(&self, phase: Phase) -> Result<Record> {
         let mut record = Record::default();
-        for (site, action) in &self.copies {
+        for (copy, action) in &self.copies {
             let states = match phase {
-                Phase::During => self.states_during(site, action),
-                Phase::After => self.states_after(site, action),
+                Phase::During => self.states_during(copy, action),
+                Phase::After => self.states_after(copy, action),
             };
             if !states.is_empty() {
-                let folder = record.folders.entry(site.folder.name.parse()?).or_default();
-                folder.insert(site.name.clone(), states);
+                let folder = record.folders.entry(copy.folder.name.parse()?).or_default();
+                folder.insert(copy.name.clone(), states);
             }
         }
         for plan in &self.configs {
@@ -154,15 +146,11 @@ impl Plan {
     /// Whether carrying it out changes no file but the record.
     fn is_idle(&self) -> bool {
         let changes =
-            |action: &Action| moves(action) || matches!(action, Action::MakeExecutable(_));
-        self.ignores.is_empty()
+            |action: &Action| action.moves() || matches!(action, Action::MakeExecutable(_));
+        self.ignore_edits().is_empty()
             && !self.copies.iter().any(|(_, action)| changes(action))
             && !self.configs.iter().flat_map(|plan| &plan.steps).any(ServerStep::writes)
     }
-}
-
-fn moves(action: &Action) -> bool {
-    matches!(action, Action::Install | Action::Replace(_) | Action::Remove(_))
 }
 
 /// Tries the new entries on a copy of the config, which also shows early that they can be written.
@@ -177,14 +165,14 @@ fn scaffold_to_come(plan: &ConfigPlan) -> Result<Scaffold> {
 }
 
 impl Staged<'_> {
-    fn swap<'a>(&'a self, index: usize, site: &'a InstalledCopy) -> Swap<'a> {
-        Swap::new(&self.areas[&site.folder.path], index, site)
+    fn swap<'a>(&'a self, index: usize, copy: &'a InstalledCopy) -> Swap<'a> {
+        Swap::new(&self.state_dirs[&copy.folder.path], index, copy)
     }
 
-    fn stage_copy(&self, index: usize, site: &InstalledCopy) -> Result<()> {
-        let unfetched = || Error::new(format!("`{}` was not fetched", site.name));
-        let files = self.plan.files.get(&site.name).ok_or_else(unfetched)?;
-        files.write_to(&self.swap(index, site).staged)
+    fn stage_copy(&self, index: usize, copy: &InstalledCopy) -> Result<()> {
+        let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
+        let files = self.plan.files.get(&copy.name).ok_or_else(unfetched)?;
+        files.write_to(&self.swap(index, copy).staged)
     }
 
     fn write_record(&mut self, record: Record) -> Result<()> {
@@ -204,35 +192,36 @@ impl Staged<'_> {
     /// Swaps the copies in, edits the configs, and last of all removes what is no longer wanted.
     pub fn finish(mut self) -> Result<Trashed> {
         let (project, mut trashed) = (self.project, Trashed::new());
-        for edit in &self.plan.ignores {
-            edit.bytes
-                .iter()
-                .try_for_each(|bytes| project.write(&edit.path, bytes, Mode::Plain))?;
+        let ignore_edits = self.plan.ignore_edits();
+        for edit in &ignore_edits {
+            if let Some(bytes) = &edit.bytes {
+                project.write(&edit.path, bytes, Mode::Plain)?;
+            }
         }
         let mut parked = Vec::new();
-        for (index, (site, action)) in self.plan.copies.iter().enumerate() {
-            let old = self.swap(index, site).bring_in(action, &mut trashed)?;
+        for (index, (copy, action)) in self.plan.copies.iter().enumerate() {
+            let old = self.swap(index, copy).bring_in(action, &mut trashed)?;
             parked.extend(old.map(|old| (index, old)));
         }
         for plan in
             self.plan.configs.iter_mut().filter(|plan| plan.steps.iter().any(ServerStep::writes))
         {
-            trashed.extend(edit_config(plan, project, &self.areas[&project.root])?);
+            trashed.extend(edit_config(plan, project, &self.state_dirs[&project.root])?);
         }
-        for (index, (site, action)) in self.plan.copies.iter().enumerate() {
+        for (index, (copy, action)) in self.plan.copies.iter().enumerate() {
             if let Action::Remove(old) = action {
-                parked.push((index, self.swap(index, site).take_out(*old)?));
+                parked.push((index, self.swap(index, copy).take_out(*old)?));
             }
         }
-        for edit in self.plan.ignores.iter().filter(|edit| edit.bytes.is_none()) {
+        for edit in ignore_edits.iter().filter(|edit| edit.bytes.is_none()) {
             fs::remove(&edit.path)?;
         }
-        for (site, action) in &self.plan.copies {
+        for (copy, action) in &self.plan.copies {
             let was_emptied = matches!(action, Action::Remove(_))
-                || *action == Action::Forget && !site.recorded.is_empty();
+                || *action == Action::Forget && !copy.recorded.is_empty();
             // A folder that a link leads to must stay, or the link would dangle.
-            if was_emptied && project.root.join(&site.folder.name) == site.folder.path {
-                fs::remove_empty(&site.folder.path, &project.root);
+            if was_emptied && project.root.join(&copy.folder.name) == copy.folder.path {
+                fs::remove_empty(&copy.folder.path, &project.root);
             }
         }
         // The project now matches the lock, so a failure here must not undo the command. The next
@@ -252,9 +241,9 @@ impl Staged<'_> {
 impl Drop for Staged<'_> {
     fn drop(&mut self) {
         // What cannot be cleared now is cleared by the next run.
-        for area in self.areas.values() {
-            drop(fs::remove(&area.stage()));
-            let parking = area.parking();
+        for state_dir in self.state_dirs.values() {
+            drop(fs::remove(&state_dir.stage()));
+            let parking = state_dir.parking();
             if let Some(parent) = parking.parent().filter(|_| parking.exists()) {
                 fs::remove_empty(&parking, parent);
             }
@@ -267,7 +256,7 @@ impl Drop for Staged<'_> {
 fn edit_config(
     plan: &mut ConfigPlan,
     project: &Project,
-    area: &StateDir,
+    state_dir: &StateDir,
 ) -> Result<Option<(String, PathBuf)>> {
     const ATTEMPTS: usize = 20;
     let ConfigPlan { file, config, steps } = plan;
@@ -290,7 +279,7 @@ fn edit_config(
         }
         let overrides = steps.iter().any(|step| step.action == ServerAction::Override);
         if before.is_some() && (overrides || config.comment_marks() < comments) {
-            trashed = Some((file.name.clone(), area.copy_to_trash(&file.path)?));
+            trashed = Some((file.name.clone(), state_dir.copy_to_trash(&file.path)?));
         }
         let draft = config.to_bytes().map(|bytes| project.draft(&file.path, &bytes, Mode::Plain));
         let draft = draft.transpose()?;

@@ -1,61 +1,69 @@
-//! The MCP servers that a project should have.
+//! Every folder and config entry that should exist. Nothing here touches a disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use crate::lock::Lock;
-use crate::manifest::Manifest;
-use crate::model::{Error, Result, Server, ServerName, SkillName};
+use super::wanted_servers::Servers;
+use crate::host::{ConfigFile, Folder, Launch, Layout};
+use crate::lock::{Lock, Locked};
+use crate::model::SkillName;
+use crate::project::Scope;
 
-#[derive(Clone, Debug)]
-pub struct WantedServer {
-    /// With its packages at their locked versions.
-    pub server: Server,
-    /// As its skill or the manifest spells it.
-    pub unpinned: Server,
-    /// The skills that define or name it.
-    pub skills: Vec<SkillName>,
+/// Which of the lock's entries a command is about.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Sync these and touch no other. `None` is all.
+    pub only: Option<BTreeSet<SkillName>>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Servers(pub BTreeMap<ServerName, WantedServer>);
+impl Selection {
+    pub fn includes(&self, name: &SkillName) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(name))
+    }
+}
 
-impl Servers {
-    /// Skills may share a server if they define it alike, or if `[mcp.NAME]` settles it.
-    pub fn wanted(manifest: &Manifest, lock: &Lock) -> Result<Self> {
-        let wanted = |server: &Server| WantedServer {
-            server: server.pinned(|package| lock.version_of(package)),
-            unpinned: server.clone(),
-            skills: Vec::new(),
-        };
-        let mut servers =
-            BTreeMap::from_iter(manifest.servers.iter().map(|(n, s)| (n.clone(), wanted(s))));
-        for entry in lock.skills.values() {
-            for (name, server) in &entry.capabilities.mcp {
-                let known = servers.entry(name.clone()).or_insert_with(|| wanted(server));
-                if known.unpinned != *server && !manifest.servers.contains_key(name) {
-                    let describe = |skill: &SkillName, server: &Server| {
-                        format!(
-                            "`{skill}`: {server} (variables: {})",
-                            crate::model::list(server.variables())
-                        )
-                    };
-                    return Err(Error::new(format!(
-                        "two skills define the server `{name}` differently"
-                    ))
-                    .details(known.skills.first().map(|first| describe(first, &known.unpinned)))
-                    .details([describe(&entry.name, server)])
-                    .hint(format!("say which to use under `[mcp.{name}]` in skills.toml")));
-                }
-                known.skills.push(entry.name.clone());
-            }
+pub type Copies = BTreeMap<SkillName, Arc<Locked>>;
+
+pub struct Goal {
+    pub skills: Copies,
+    /// What each skills folder should hold, by the name of each copy.
+    pub folders: Vec<(Folder, Copies)>,
+    /// Each of `configs` should have an entry for each of `servers`.
+    pub configs: Vec<ConfigFile>,
+    pub servers: Servers,
+    pub selection: Selection,
+    pub scope: Scope,
+    pub launch: Launch,
+    /// The copies are committed, so git is not told to ignore them.
+    pub is_vendored: bool,
+}
+
+impl Goal {
+    pub fn new(lock: &Lock, servers: Servers, selection: Selection, layout: &Layout) -> Self {
+        let skills = Copies::from_iter(
+            lock.skills.iter().map(|(name, it)| (name.clone(), Arc::new(it.clone()))),
+        );
+        Self {
+            folders: layout.folders.iter().map(|folder| (folder.clone(), skills.clone())).collect(),
+            skills,
+            configs: layout.configs.clone(),
+            servers,
+            selection,
+            scope: layout.scope,
+            launch: layout.launch,
+            is_vendored: layout.is_vendored,
         }
-        for entry in lock.skills.values() {
-            for name in &entry.capabilities.uses_mcp {
-                servers
-                    .entry(name.clone())
-                    .and_modify(|known| known.skills.push(entry.name.clone()));
-            }
-        }
-        Ok(Self(servers))
+    }
+
+    /// What a folder should hold. One that no host reads any more should hold nothing.
+    pub fn copies_in(&self, folder: &Folder) -> &Copies {
+        static NONE: Copies = Copies::new();
+        self.folders.iter().find(|(its, _)| its == folder).map_or(&NONE, |(_, copies)| copies)
+    }
+
+    /// The servers that a file should have entries for.
+    pub fn servers_in(&self, file: &ConfigFile) -> &Servers {
+        static NONE: Servers = Servers(BTreeMap::new());
+        if self.configs.contains(file) { &self.servers } else { &NONE }
     }
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Action, Inputs, InstalledCopy, Record, observe};
-use crate::model::Result;
-use crate::project::Scope;
+use super::copies::{Action, InstalledCopy};
+use super::observe::IgnoreFile;
 use crate::sys::text::{self, Text};
 
 const START: &str = "# Installed by skillpm. Set `vendor = true` in skills.toml to commit them.";
@@ -18,35 +17,18 @@ pub struct Edit {
     pub bytes: Option<Vec<u8>>,
 }
 
-pub fn plan(
-    inputs: &Inputs,
-    copies: &[(InstalledCopy, Action)],
-    record: &Record,
-) -> Result<Vec<Edit>> {
-    let mut edits = Vec::new();
-    if inputs.project.scope == Scope::User {
-        return Ok(edits);
-    }
-    for (folder, _) in observe::folders(inputs, record) {
-        let here = Vec::from_iter(copies.iter().filter(|(site, _)| site.folder == folder));
-        let managed = here.iter().filter(|(site, action)| action.leaves_it_managed(site));
-        let names = Vec::from_iter(
-            managed.filter(|_| !inputs.manifest.vendor).map(|(site, _)| site.name.as_str()),
-        );
-        let known = BTreeSet::from_iter(here.iter().map(|(site, _)| site.name.as_str()));
-        let name = format!("{}/.gitignore", folder.name);
-        let path = inputs.project.destination(&name)?;
-        let old = text::read(&path)?.unwrap_or_default();
-        let new = with_block(&old, &names, &known);
-        if new != old {
-            edits.push(Edit {
-                path,
-                name,
-                bytes: (!new.content.is_empty()).then(|| new.to_bytes()),
-            });
+/// The edit that makes a file list the managed copies in its folder, unless it does already.
+pub fn plan(file: &IgnoreFile, copies: &[(InstalledCopy, Action)]) -> Option<Edit> {
+    let (mut ignored, mut known) = (Vec::new(), BTreeSet::new());
+    for (copy, action) in copies.iter().filter(|(copy, _)| copy.folder == file.folder) {
+        known.insert(copy.name.as_str());
+        if action.leaves_it_managed(copy) && !copy.is_vendored {
+            ignored.push(copy.name.as_str());
         }
     }
-    Ok(edits)
+    let new = with_block(&file.text, &ignored, &known);
+    let bytes = (!new.content.is_empty()).then(|| new.to_bytes());
+    (new != file.text).then(|| Edit { path: file.path.clone(), name: file.name.clone(), bytes })
 }
 
 /// A file with lines of the user's is theirs to commit, so only one without them ignores itself.

@@ -1,19 +1,61 @@
-//! Looking at every place where a skill is, was, or should be.
+//! Looking at every place where a skill or a server is, was, or should be. Nothing is decided here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Inputs, InstalledCopy, Record, State};
-use crate::host::Folder;
+use super::goal::Goal;
+use super::record::Record;
+use crate::host::{Config, ConfigFile, Folder};
 use crate::lock::Locked;
-use crate::model::{Error, Notice, Result, SkillName};
+use crate::model::{Error, LocalPath, Notice, Result, SkillName, list};
+use crate::project::{Project, Scope};
 use crate::skill::{Content, File, Installed, Listing, is_in_packages};
 use crate::sys::fs;
+use crate::sys::text::{self, Text};
 
-#[derive(Clone, Debug)]
+#[derive(Default)]
+pub struct Disk {
+    pub folders: Vec<FolderOnDisk>,
+    pub configs: Vec<ConfigOnDisk>,
+    pub ignore_files: Vec<IgnoreFile>,
+    pub warnings: Vec<Notice>,
+}
+
+pub struct FolderOnDisk {
+    pub folder: Folder,
+    /// The record's names for it. Links can give one folder several.
+    pub recorded_as: Vec<LocalPath>,
+    pub copies: BTreeMap<SkillName, CopyOnDisk>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CopyOnDisk {
+    pub found: Found,
+    /// A `path` skill came from here. However like a copy it is, it is the user's.
+    pub was_source: bool,
+    /// The source ships scripts in a `node_modules` or `.venv`, and the copy does not have them.
+    pub lacks_packages: bool,
+}
+
+pub struct ConfigOnDisk {
+    pub file: ConfigFile,
+    pub recorded_as: Option<LocalPath>,
+    pub config: Config,
+}
+
+/// A skills folder's `.gitignore`. One that is absent has no text.
+pub struct IgnoreFile {
+    pub folder: Folder,
+    pub name: String,
+    pub path: PathBuf,
+    pub text: Text,
+}
+
+#[derive(Clone, Debug, Default)]
 pub enum Found {
+    #[default]
     Absent,
     /// A link or a file, where a folder should be.
     Other,
@@ -36,106 +78,157 @@ impl Found {
     }
 }
 
-/// The layout's folders, and those that only the record still names, each with what it records.
-pub fn folders(inputs: &Inputs, record: &Record) -> Vec<(Folder, BTreeMap<SkillName, Vec<State>>)> {
-    let mut folders =
-        Vec::from_iter(inputs.layout.folders.iter().map(|f| (f.clone(), BTreeMap::new())));
-    for (name, copies) in &record.folders {
-        match Folder::new(inputs.project, &name.under(&inputs.project.root)) {
-            Ok(folder) => match folders.iter_mut().find(|(known, _)| known.path == folder.path) {
-                Some((_, known)) => known.extend(copies.clone()),
-                None => folders.push((folder, copies.clone())),
-            },
-            Err(why) => inputs.sources.warn(Notice::new(format!(
-                "the record's skills were left alone, since {}",
-                why.notice().message
-            ))),
-        }
-    }
-    folders
+/// What says where to look.
+pub struct Observer<'a> {
+    pub project: &'a Project,
+    pub goal: &'a Goal,
+    /// The goal of the lock that the command started from.
+    pub previous: &'a Goal,
+    pub record: &'a Record,
 }
 
-pub fn sites(inputs: &Inputs, record: &Record) -> Result<Vec<InstalledCopy>> {
-    let sources = local_sources(inputs)?;
-    let former_sources = former_sources(inputs, record);
-    let mut sites = Vec::new();
-    for (folder, mut recorded) in folders(inputs, record) {
-        let is_wanted = inputs.layout.folders.contains(&folder);
-        let locked =
-            inputs.lock.skills.keys().chain(inputs.previous.skills.keys()).filter(|_| is_wanted);
-        for name in BTreeSet::from_iter(locked.chain(recorded.keys()).cloned()) {
-            let is_skipped = inputs.only.is_some_and(|only| !only.contains(&name));
-            // However like a copy it is, the folder that a skill came from is the user's.
-            let is_ours = at_or_below(&former_sources, &folder.path.join(name.as_str())).is_none();
-            let previous = inputs.previous.skills.get(&name).filter(|_| is_wanted && is_ours);
-            sites.push(InstalledCopy {
-                folder: folder.clone(),
-                found: Found::Absent,
-                is_skipped,
-                is_vendored: inputs.manifest.vendor,
-                recorded: recorded.remove(&name).filter(|_| is_ours).unwrap_or_default(),
-                previous: previous.cloned(),
-                wanted: inputs.lock.skills.get(&name).filter(|_| is_wanted).cloned(),
-                wanted_listing: None,
-                lacks_packages: false,
-                name,
-            });
+impl Observer<'_> {
+    pub fn everything(&self) -> Result<Disk> {
+        let mut disk = Disk { configs: self.configs()?, ..self.copies()? };
+        if self.project.scope == Scope::Project {
+            for FolderOnDisk { folder, .. } in &disk.folders {
+                let name = format!("{}/.gitignore", folder.name);
+                let path = self.project.destination(&name)?;
+                let text = text::read(&path)?.unwrap_or_default();
+                disk.ignore_files.push(IgnoreFile { folder: folder.clone(), name, path, text });
+            }
         }
+        Ok(disk)
     }
-    sites.par_iter_mut().filter(|site| !site.is_skipped).try_for_each(|site| {
-        let path = site.path();
-        site.found = match at_or_below(&sources, &path) {
-            None => Found::at(&path)?,
-            Some(_)
-                if site.wanted.is_none()
-                    || sources.get(&path).is_some_and(|n| n.contains(&site.name)) =>
+
+    /// The skills alone, for a command that a broken host config is no reason to fail.
+    pub fn copies(&self) -> Result<Disk> {
+        let mut disk = self.folders();
+        let (sources, former_sources) = (self.sources()?, self.former_sources());
+        for FolderOnDisk { folder, recorded_as, copies } in &mut disk.folders {
+            let wanted = self.goal.copies_in(folder);
+            let mut names =
+                BTreeSet::from_iter(wanted.keys().chain(self.previous.copies_in(folder).keys()));
+            names.extend(recorded_as.iter().flat_map(|name| self.record.folders[name].keys()));
+            let look = |name: &SkillName| {
+                let (path, wanted) = (folder.path.join(name.as_str()), wanted.get(name));
+                let mut copy = CopyOnDisk {
+                    was_source: at_or_below(&former_sources, &path).is_some(),
+                    ..CopyOnDisk::default()
+                };
+                if self.goal.selection.includes(name) {
+                    copy.found = find(folder, name, wanted.is_some(), &sources)?;
+                    copy.lacks_packages = wanted.is_some_and(|entry| lacks_packages(entry, &path));
+                }
+                Ok((name.clone(), copy))
+            };
+            *copies = names.into_par_iter().map(look).collect::<Result<_>>()?;
+        }
+        Ok(disk)
+    }
+
+    /// The goal's folders, and those that only the record still names, with nothing in them yet.
+    fn folders(&self) -> Disk {
+        let empty =
+            |folder| FolderOnDisk { folder, recorded_as: Vec::new(), copies: BTreeMap::new() };
+        let mut disk = Disk::default();
+        disk.folders.extend(self.goal.folders.iter().map(|(folder, _)| empty(folder.clone())));
+        for name in self.record.folders.keys() {
+            match Folder::new(self.project, &name.under(&self.project.root)) {
+                Ok(folder) => {
+                    match disk.folders.iter_mut().find(|it| it.folder.path == folder.path) {
+                        Some(known) => known.recorded_as.push(name.clone()),
+                        None => disk.folders.push(FolderOnDisk {
+                            recorded_as: vec![name.clone()],
+                            ..empty(folder)
+                        }),
+                    }
+                }
+                Err(why) => {
+                    let why = why.into_notice().message;
+                    disk.warnings.push(Notice::new(format!(
+                        "the record's skills were left alone, since {why}"
+                    )));
+                }
+            }
+        }
+        disk
+    }
+
+    fn configs(&self) -> Result<Vec<ConfigOnDisk>> {
+        let mut files = Vec::from_iter(self.goal.configs.iter().map(|file| (file.clone(), None)));
+        for (name, recorded) in &self.record.configs {
+            let path = name.under(&self.project.root);
+            // A path that may not be written is not skillpm's, whatever the record says.
+            let Ok(file) = ConfigFile::new(self.project, &path, recorded.dialect) else { continue };
+            match files.iter_mut().find(|(known, _)| known.path == file.path) {
+                Some((_, recorded_as)) => *recorded_as = Some(name),
+                None => files.push((file, Some(name))),
+            }
+        }
+        let mut configs = Vec::new();
+        for (file, recorded_as) in files {
+            let has_servers = |goal: &Goal| !goal.servers_in(&file).0.is_empty();
+            // A file that skillpm has no business with is not read, and so may be broken.
+            if recorded_as.is_some() || has_servers(self.goal) || has_servers(self.previous) {
+                let scaffold = recorded_as.map(|name| self.record.configs[name].scaffold.clone());
+                let config = Config::read(&file, scaffold.unwrap_or_default())?;
+                configs.push(ConfigOnDisk { file, recorded_as: recorded_as.cloned(), config });
+            }
+        }
+        Ok(configs)
+    }
+
+    /// The folders that `path` skills come from, with the skills that come from each.
+    fn sources(&self) -> Result<BTreeMap<PathBuf, Vec<SkillName>>> {
+        let mut sources = BTreeMap::<_, Vec<_>>::new();
+        for (name, entry) in &self.goal.skills {
+            let Some(source) = entry.pin.local_folder(&self.project.root)? else { continue };
+            if let Some((folder, _)) =
+                self.goal.folders.iter().find(|(it, _)| it.path.starts_with(&source))
             {
-                Found::Source
+                let message =
+                    format!("`{name}` would be installed inside itself, in `{}`", folder.name);
+                return Err(Error::new(message).hint("move the skill into a folder of its own"));
             }
-            Some(names) => {
-                let names = crate::model::list(names);
-                return Err(Error::new(format!(
-                    "`{}` would replace the source of {names}",
-                    site.shown()
-                ))
-                .hint("install one of them under another name, with `--as`"));
-            }
-        };
-        // The user's own link to the skill that they are writing is as good as a copy.
-        if matches!(site.found, Found::Other)
-            && sources.get(&fs::real_path(&path)?).is_some_and(|n| n.contains(&site.name))
-        {
-            site.found = Found::Source;
+            sources.entry(source).or_default().push(name.clone());
         }
-        site.lacks_packages =
-            site.wanted.as_ref().is_some_and(|entry| lacks_packages(entry, &path));
-        Ok(())
-    })?;
-    Ok(sites)
-}
-
-/// The folders that `path` skills come from, with the skills that come from each.
-fn local_sources(inputs: &Inputs) -> Result<BTreeMap<PathBuf, Vec<SkillName>>> {
-    let mut sources = BTreeMap::<_, Vec<_>>::new();
-    for entry in inputs.lock.skills.values() {
-        let Some(source) = entry.local_folder(&inputs.project.root)? else { continue };
-        if let Some(folder) =
-            inputs.layout.folders.iter().find(|folder| folder.path.starts_with(&source))
-        {
-            let message =
-                format!("`{}` would be installed inside itself, in `{}`", entry.name, folder.name);
-            return Err(Error::new(message).hint("move the skill into a folder of its own"));
-        }
-        sources.entry(source).or_default().push(entry.name.clone());
+        Ok(sources)
     }
-    Ok(sources)
+
+    /// The folders that `path` skills came from when they were last locked or installed.
+    fn former_sources(&self) -> BTreeMap<PathBuf, ()> {
+        let recorded = self.record.folders.values().flat_map(BTreeMap::values).flatten();
+        let recorded = recorded.filter_map(|copy| copy.pin());
+        let pins = self.previous.skills.values().map(|entry| &entry.pin).chain(recorded);
+        pins.filter_map(|pin| Some((pin.local_folder(&self.project.root).ok()??, ()))).collect()
+    }
 }
 
-/// The folders that `path` skills came from when they were last locked or installed.
-fn former_sources(inputs: &Inputs, record: &Record) -> BTreeMap<PathBuf, ()> {
-    let states = record.folders.values().flat_map(BTreeMap::values).flatten();
-    let pins = inputs.previous.skills.values().chain(states.flat_map(|state| &state.from));
-    pins.filter_map(|pin| Some((pin.local_folder(&inputs.project.root).ok()??, ()))).collect()
+/// What is in one copy's place, which may be the folder that a skill comes from.
+fn find(
+    folder: &Folder,
+    name: &SkillName,
+    is_wanted: bool,
+    sources: &BTreeMap<PathBuf, Vec<SkillName>>,
+) -> Result<Found> {
+    let path = folder.path.join(name.as_str());
+    let is_its_source = |path: &Path| sources.get(path).is_some_and(|names| names.contains(name));
+    if let Some(names) = at_or_below(sources, &path) {
+        if is_wanted && !is_its_source(&path) {
+            let message =
+                format!("`{}/{name}` would replace the source of {}", folder.name, list(names));
+            return Err(
+                Error::new(message).hint("install one of them under another name, with `--as`")
+            );
+        }
+        return Ok(Found::Source);
+    }
+    match Found::at(&path)? {
+        // The user's own link to the skill that they are writing is as good as a copy.
+        Found::Other if is_its_source(&fs::real_path(&path)?) => Ok(Found::Source),
+        found => Ok(found),
+    }
 }
 
 fn at_or_below<'a, T>(folders: &'a BTreeMap<PathBuf, T>, path: &Path) -> Option<&'a T> {

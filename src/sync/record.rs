@@ -9,28 +9,30 @@ use serde_json::Value;
 
 use crate::host::{Dialect, Scaffold};
 use crate::lock::Locked;
-use crate::model::{Error, LocalPath, Notice, Progress, RelPath, Result, SkillName};
+use crate::model::{Error, LocalPath, Notice, Pin, Progress, RelPath, Result, SkillName};
 use crate::project::Project;
 use crate::skill::Listing;
 use crate::sys::fs::{self, Mode};
 
 const FILE: &str = "record.json";
-const FORMAT: u32 = 1;
+
 /// Room for some two million installed files.
 const LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
+    #[serde(default)]
+    version: Format,
     /// A copy has one state, or while it is being swapped, the old one and the new.
     #[serde(default)]
-    pub folders: BTreeMap<LocalPath, BTreeMap<SkillName, Vec<State>>>,
+    pub folders: BTreeMap<LocalPath, BTreeMap<SkillName, Vec<RecordedCopy>>>,
     #[serde(default)]
     pub configs: BTreeMap<LocalPath, ConfigRecord>,
 }
 
 /// One installed copy of a skill.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct State {
+pub struct RecordedCopy {
     pub files: Listing,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub executables: BTreeSet<RelPath>,
@@ -39,7 +41,25 @@ pub struct State {
     pub adopted: bool,
     /// The pin that it came from, which local edits are measured against.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub from: Option<Locked>,
+    pub(super) from: Option<Pinned>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Pinned {
+    name: SkillName,
+    #[serde(flatten)]
+    pin: Pin,
+}
+
+impl RecordedCopy {
+    pub fn new(files: Listing, entry: &Locked) -> Self {
+        let from = Some(Pinned { name: entry.name().clone(), pin: entry.pin.clone() });
+        Self { files, executables: entry.executables.clone(), adopted: false, from }
+    }
+
+    pub fn pin(&self) -> Option<&Pin> {
+        self.from.as_ref().map(|from| &from.pin)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,16 +71,19 @@ pub struct ConfigRecord {
     pub scaffold: Scaffold,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Header {
-    version: u32,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Format(u32);
+
+impl Default for Format {
+    fn default() -> Self {
+        Self(1)
+    }
 }
 
-#[derive(Serialize)]
-struct Versioned<'a> {
-    version: u32,
-    #[serde(flatten)]
-    record: &'a Record,
+/// All that can be relied on in a record of a later format.
+#[derive(Default, Deserialize)]
+struct Header {
+    version: Format,
 }
 
 impl Record {
@@ -68,15 +91,16 @@ impl Record {
     pub fn read(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.state(FILE)?;
         let Some(bytes) = fs::read(&path, LIMIT)? else { return Ok(Self::default()) };
-        // A record that this release wrote starts so, and need not be parsed twice.
-        let is_current = bytes.starts_with(format!("{{\"version\":{FORMAT},").as_bytes());
-        if !is_current
-            && serde_json::from_slice::<Header>(&bytes).is_ok_and(|header| header.version > FORMAT)
-        {
+        let parsed = serde_json::from_slice::<Self>(&bytes);
+        let version = match &parsed {
+            Ok(record) => record.version.0,
+            Err(_) => serde_json::from_slice::<Header>(&bytes).unwrap_or_default().version.0,
+        };
+        if version > Format::default().0 {
             let message = format!("`{}` was written by a newer skillpm", project.show(&path));
             return Err(Error::new(message).hint("upgrade skillpm"));
         }
-        Ok(serde_json::from_slice(&bytes).unwrap_or_else(|why| {
+        Ok(parsed.unwrap_or_else(|why| {
             progress.warn(Notice::new(format!(
                 "`{}` is damaged, and was ignored: {why}",
                 project.show(&path)
@@ -85,12 +109,20 @@ impl Record {
         }))
     }
 
+    /// Gives a project that has nothing to record an empty record, so that its `.skillpm` folder
+    /// stays and the next run has none to make.
+    pub fn ensure(project: &Project) {
+        if !Self::exists(project) {
+            drop(Self::default().write(project));
+        }
+    }
+
     pub(super) fn exists(project: &Project) -> bool {
         project.state(FILE).is_ok_and(|path| path.exists())
     }
 
     pub(super) fn write(&self, project: &Project) -> Result<()> {
-        let bytes = serde_json::to_vec(&Versioned { version: FORMAT, record: self });
+        let bytes = serde_json::to_vec(self);
         project.write(&project.state(FILE)?, &bytes.map_err(std::io::Error::from)?, Mode::Plain)
     }
 }

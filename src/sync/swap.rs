@@ -5,23 +5,30 @@
 
 use std::path::{Path, PathBuf};
 
-use super::apply::Trashed;
-use super::state::StateDir;
+use super::state_dir::StateDir;
 use super::{Action, Found, InstalledCopy, Old};
 use crate::model::Result;
 use crate::sys::fs;
 
+/// What went to the trash, and where it is now.
+pub type Trashed = Vec<(String, PathBuf)>;
+
 pub struct Swap<'a> {
-    area: &'a StateDir,
-    site: &'a InstalledCopy,
+    state_dir: &'a StateDir,
+    copy: &'a InstalledCopy,
     /// Where the new copy is made.
     pub staged: PathBuf,
     parked: PathBuf,
 }
 
 impl<'a> Swap<'a> {
-    pub fn new(area: &'a StateDir, index: usize, site: &'a InstalledCopy) -> Self {
-        Self { area, site, staged: area.stage().join(index.to_string()), parked: area.parked(site) }
+    pub fn new(state_dir: &'a StateDir, index: usize, copy: &'a InstalledCopy) -> Self {
+        Self {
+            state_dir,
+            copy,
+            staged: state_dir.stage().join(index.to_string()),
+            parked: state_dir.parked(copy),
+        }
     }
 
     /// Does all of an action but a removal, after finishing what an earlier run left undone.
@@ -35,14 +42,14 @@ impl<'a> Swap<'a> {
             self.swap_in(&left)?;
         }
         if !matches!(left, Found::Absent) {
-            if action.leaves_it_managed(self.site) {
+            if action.leaves_it_managed(self.copy) {
                 self.hand_over(&left)?;
             }
             self.dispose(Old::Trash, trashed)?;
         }
         match action {
             Action::MakeExecutable(paths) => {
-                let dir = self.site.path();
+                let dir = self.copy.path();
                 paths.iter().try_for_each(|path| fs::make_executable(&path.under(&dir)))?;
                 Ok(None)
             }
@@ -61,28 +68,28 @@ impl<'a> Swap<'a> {
     fn replace(&self, old: Old) -> Result<Old> {
         let parked = self.park()?;
         // If it cannot go back either, the next run finds it parked.
-        self.swap_in(&parked).inspect_err(|_| drop(fs::rename(&self.parked, &self.site.path())))?;
+        self.swap_in(&parked).inspect_err(|_| drop(fs::rename(&self.parked, &self.copy.path())))?;
         let is_spare = self.hand_over(&parked)? && self.is_only_ours(&parked);
         Ok(if is_spare { old } else { Old::Trash })
     }
 
     /// Moves the copy to where nobody edits it, and says what it turns out to hold.
     fn park(&self) -> Result<Found> {
-        fs::create_dirs(&self.area.parking())?;
-        fs::optional(fs::rename(&self.site.path(), &self.parked))?;
+        fs::create_dirs(&self.state_dir.parking())?;
+        fs::optional(fs::rename(&self.copy.path(), &self.parked))?;
         Found::at(&self.parked)
     }
 
     fn swap_in(&self, old: &Found) -> Result<()> {
         // Some sources have a `.env` of their own, which the user's replaces.
         dotenvs(old).iter().try_for_each(|dotenv| fs::remove(&self.staged.join(dotenv)))?;
-        fs::create_dirs(&self.site.folder.path)?;
-        Ok(fs::rename(&self.staged, &self.site.path())?)
+        fs::create_dirs(&self.copy.folder.path)?;
+        Ok(fs::rename(&self.staged, &self.copy.path())?)
     }
 
     /// Moves each `.env` over as it is, link or file, and says whether there was a place for all.
     fn hand_over(&self, old: &Found) -> Result<bool> {
-        let (dir, mut has_all) = (self.site.path(), true);
+        let (dir, mut has_all) = (self.copy.path(), true);
         for dotenv in dotenvs(old) {
             let to = dir.join(dotenv);
             let is_folder_or_free =
@@ -101,7 +108,7 @@ impl<'a> Swap<'a> {
     /// A fetch or a question may have taken long enough for someone to edit the copy meanwhile, and
     /// there is no telling what is in a folder of packages.
     fn is_only_ours(&self, parked: &Found) -> bool {
-        match (&self.site.found, parked) {
+        match (&self.copy.found, parked) {
             (Found::Folder(was, before), Found::Folder(is, now)) => {
                 before == now && was.strays == is.strays && !is.has_packages
             }
@@ -114,18 +121,18 @@ impl<'a> Swap<'a> {
             return Ok(());
         }
         let to = match old {
-            Old::Trash => self.area.trash(self.site.name.as_str())?,
+            Old::Trash => self.state_dir.trash(self.copy.name.as_str())?,
             Old::Delete => {
-                fs::create_dirs(&self.area.stage())?;
+                fs::create_dirs(&self.state_dir.stage())?;
                 self.staged.with_extension("old")
             }
         };
         fs::rename(&self.parked, &to)?;
-        trashed.extend((old == Old::Trash).then(|| (self.site.shown(), to)));
+        trashed.extend((old == Old::Trash).then(|| (self.copy.shown(), to)));
         Ok(())
     }
 }
 
-fn dotenvs(copy: &Found) -> &[PathBuf] {
-    if let Found::Folder(copy, _) = copy { &copy.dotenvs } else { &[] }
+fn dotenvs(found: &Found) -> &[PathBuf] {
+    if let Found::Folder(on_disk, _) = found { &on_disk.dotenvs } else { &[] }
 }

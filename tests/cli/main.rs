@@ -4,6 +4,7 @@
 mod support;
 
 mod add;
+mod agreement;
 mod audit;
 mod authoring;
 mod bad_input;
@@ -16,6 +17,7 @@ mod hostile;
 mod hosts;
 mod import;
 mod interruptions;
+mod layers;
 mod listing;
 mod mcp;
 mod merge;

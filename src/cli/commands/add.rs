@@ -82,7 +82,9 @@ pub(super) fn install(
     let names = Vec::from_iter(keys.cloned());
     let mut change = offer.prepare(workspace, options)?;
     let concerns = changes::approve(&change, ui)?;
-    take_secrets(&mut change, ui)?;
+    if ui.asks() {
+        take_secrets(&mut change, ui)?;
+    }
     let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
     changes::introduce(&change, ui);
     if let Some(squad) = squad
@@ -109,9 +111,9 @@ fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
     Ok(())
 }
 
-/// On a terminal, offers to put each variable that the new skills lack into `.env`.
+/// Offers to put each variable that the new skills lack into `.env`.
 fn take_secrets(change: &mut Change, ui: &Ui) -> Result<()> {
-    for (name, skill) in change.unset_variables().into_iter().filter(|_| ui.asks()) {
+    for (name, skill) in change.unset_variables() {
         let question =
             format!("`{skill}` needs {name}. Paste it for `.env` (hidden), or press Enter to skip");
         match ui.secret(&question)?.map(|value| change.store_secret(&name, &value)) {

@@ -6,7 +6,7 @@ use crate::audit::Finding;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, sarif};
-use crate::model::{Notice, Result, count, list};
+use crate::model::{CapabilityKind, Notice, Result, count, list};
 use crate::ops::inspect::audit::{self, AuditReport, AuditRow, Depth};
 use crate::ops::{SkillState, Workspace};
 
@@ -71,12 +71,13 @@ fn skill(row: &AuditRow) -> Vec<Line> {
     };
     let head = if row.proven { head.dim(" (proven upstream)") } else { head };
     let (scripts, others): (Vec<_>, Vec<_>) =
-        row.capabilities.iter().partition(|it| it.kind == "script");
-    let scripts = (!scripts.is_empty()).then(|| ("scripts", list(scripts.iter().map(|s| &s.what))));
-    let facts = others.iter().map(|it| (it.kind, it.what.clone())).chain(scripts);
+        row.capabilities.iter().partition(|it| it.kind == CapabilityKind::Script);
+    let scripts = (!scripts.is_empty())
+        .then(|| ("scripts".to_owned(), list(scripts.iter().map(|s| &s.what))));
+    let facts = others.iter().map(|it| (it.kind.to_string(), it.what.clone())).chain(scripts);
     let facts = facts.map(|(kind, what)| {
         let text = Line::from(what);
-        vec![Line::from("  ").dim(kind), if kind == "scripts" { text } else { text.exact() }]
+        vec![Line::from("  ").dim(&kind), if kind == "scripts" { text } else { text.exact() }]
     });
     let findings = row.findings.iter().map(|it| finding(&row.path, it));
     [head].into_iter().chain(Line::table(facts.chain(findings).collect())).collect()

@@ -26,12 +26,12 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let probe = self.probe.then(|| Duration::from_secs(self.timeout.into()));
         let report = doctor::doctor(&Workspace::read(&global.context(ui)?)?, probe)?;
-        ui.report(&report, lines);
+        ui.report(&report, |report| lines(report, ui));
         Ok(Exit::no_if(report.checks.iter().any(|check| check.status == Health::Problem)))
     }
 }
 
-fn lines(report: &DoctorReport) -> Vec<Line> {
+fn lines(report: &DoctorReport, ui: &Ui) -> Vec<Line> {
     let mut rows = Vec::new();
     for check in &report.checks {
         let (word, style) = match check.status {
@@ -45,11 +45,9 @@ fn lines(report: &DoctorReport) -> Vec<Line> {
             Line::from(&check.notice.message),
         ]);
         let details = check.notice.details.iter().map(|detail| Line::from(format!("  {detail}")));
-        let fix = check
-            .notice
-            .hint
-            .iter()
-            .map(|hint| Line::from("  ").styled(Style::new().cyan(), "fix: ").plain(hint));
+        let fix = check.notice.hint.iter().map(|hint| {
+            Line::from("  ").styled(Style::new().cyan(), "fix: ").plain(ui.invocation().spell(hint))
+        });
         rows.extend(details.chain(fix).map(|line| vec![Line::new(), Line::new(), line]));
     }
     Line::table(rows)

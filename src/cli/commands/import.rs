@@ -104,8 +104,7 @@ fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
     let files =
         row.files.iter().map(|file| Line::from("     ").sign(file.change).plain(&file.path));
     let changed = report.change.skills.iter().filter(|it| it.name == row.name);
-    let unasked =
-        changed.flat_map(|it| &it.capabilities).filter(|it| matches!(it.kind, "hook" | "command"));
+    let unasked = changed.flat_map(|it| &it.capabilities).filter(|it| it.kind.runs_unasked());
     [head]
         .into_iter()
         .chain(files)

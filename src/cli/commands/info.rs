@@ -47,8 +47,10 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         ("requires", edges(&row.node.requires)),
         ("required by", edges(&row.node.required_by)),
     ];
-    let facts =
-        facts.into_iter().chain(row.capabilities.iter().map(|it| (it.kind, redact(&it.what))));
+    let facts = facts
+        .map(|(key, value)| (key.to_owned(), value))
+        .into_iter()
+        .chain(row.capabilities.iter().map(|it| (it.kind.to_string(), redact(&it.what))));
     let facts = facts
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| vec![Line::from("  ").dim(key), value.into()]);

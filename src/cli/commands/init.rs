@@ -35,10 +35,9 @@ impl Args {
             if ui.asks() && ui.confirm("There are skills here already. Import them?", true)? {
                 return super::import::run(&context, None, Access::Write, ui);
             }
-            let command = context.project.command("import");
-            ui.status(format!("There are skills here already; take them over with {command}"));
+            ui.status("There are skills here already; take them over with `skillpm import`");
         }
-        ui.status(format!("Add a skill with {}", context.project.command("add SOURCE")));
+        ui.status("Add a skill with `skillpm add SOURCE`");
         Ok(Exit::Done)
     }
 }

@@ -33,15 +33,22 @@ impl Args {
         let folders = self.roots.folders(global, ui)?;
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
         ui.report(&list::installed(&folders, shadows)?, |report| {
-            let mut lines = Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
-            if lines.is_empty() && folders.manifest.as_ref().is_some_and(|it| !it.skills.is_empty()) {
-                let sync = folders.project().command("sync");
-                lines.push(format!("Run {sync} to install the skills that skills.toml declares.").into());
+            let mut lines =
+                Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
+            if lines.is_empty()
+                && folders.requirements.as_ref().is_some_and(|it| !it.skills.is_empty())
+            {
+                let advice = "Run `skillpm sync` to install the skills that skills.toml declares.";
+                lines.push(ui.invocation().spell(advice).into());
             } else if lines.is_empty() {
-                let [search, add] = ["search WORDS", "add NAME"].map(|words| folders.project().command(words));
-                lines.push(format!("No skills are installed. Find one with {search}, and install it with {add}.").into());
+                let advice = "No skills are installed. Find one with `skillpm search WORDS`, \
+                              and install it with `skillpm add NAME`.";
+                lines.push(ui.invocation().spell(advice).into());
             }
-            let shadowed = report.shadowed.iter().map(|row| format!("`{}` is shadowed by `{}`", row.path, row.by));
+            let shadowed = report
+                .shadowed
+                .iter()
+                .map(|row| format!("`{}` is shadowed by `{}`", row.path, row.by));
             lines.extend(shadowed.map(|text| Line::new().dim(text)));
             lines
         });

@@ -3,7 +3,7 @@
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::Result;
-use crate::ops::Workspace;
+use crate::ops::{Change, ChangeOptions, Extent, Workspace};
 use crate::resolve::Intent;
 
 /// Bring the lock into line with the manifest, and install nothing
@@ -18,9 +18,9 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let open = if self.check { Workspace::read } else { Workspace::edit };
         let workspace = open(&global.context(ui)?)?;
-        let resolution =
-            workspace.resolve(if self.check { Intent::Frozen } else { Intent::Complete })?;
-        let mut change = workspace.lock_only(resolution)?;
+        let intent = if self.check { Intent::Frozen } else { Intent::Complete };
+        let options = ChangeOptions { intent, extent: Extent::Lock, ..ChangeOptions::default() };
+        let mut change = Change::new(workspace, options)?;
         let report = if self.check { change.preview() } else { change.apply()? };
         Ok(changes::conclude(&report, ui))
     }

@@ -35,18 +35,11 @@ impl Args {
         }
 
         let has = |status| report.rows().any(|row| row.status == status);
-        let command = |words| workspace.project().command(words);
+
         if has(Standing::Outdated) {
-            ui.status(format!(
-                "See the changes with {}, and take them with {}",
-                command("diff --upstream"),
-                command("update")
-            ));
+            ui.status("See the changes with `skillpm diff --upstream`, and take them with `skillpm update`");
         } else if has(Standing::Beyond) {
-            ui.status(format!(
-                "Widen the ranges with {}; a tag or rev moves only when you edit it",
-                command("update --latest")
-            ));
+            ui.status("Widen the ranges with `skillpm update --latest`; a tag or rev moves only when you edit it");
         } else if report.rows().all(|row| row.status == Standing::Current) {
             ui.status(format!("Checked {}: all up to date", count(report.skills.len(), "skill")));
         }

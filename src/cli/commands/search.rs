@@ -45,7 +45,7 @@ impl Args {
             });
             return Ok(Exit::Done);
         };
-        let add = folders.project().command(&format!("add {source} {}", best.summary.name));
+        let add = format!("`skillpm add {source} {}`", best.summary.name);
         if self.install {
             return Err(Error::new("`--install` needs a terminal to pick on")
                 .hint(format!("install one with {add}")));

@@ -2,10 +2,9 @@
 
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{Error, Result};
-use crate::ops::{SyncOptions, Workspace};
+use crate::model::Result;
+use crate::ops::{Change, ChangeOptions, Extent, Workspace};
 use crate::resolve::Intent;
-use crate::sync::Reach;
 
 /// Make the project match the lock, locking whatever is new
 #[derive(clap::Args)]
@@ -32,26 +31,13 @@ impl Args {
         let writes = !self.check && !self.dry_run;
         let open = if writes { Workspace::edit } else { Workspace::read };
         let workspace = open(&global.context(ui)?)?;
-        let resolution = workspace.resolve(if self.locked || self.check {
-            Intent::Frozen
-        } else {
-            Intent::Complete
-        })?;
-        let named = self
-            .skills
-            .iter()
-            .map(|name| resolution.lock.named(name).map(|entry| entry.name.clone()));
-        let add = || format!("to add a skill, use {}", workspace.project().command("add SOURCE"));
-        let hint = |error: Error| {
-            let known = error.notice().hint.clone().unwrap_or_default();
-            error.hint(format!("{known}{} {}", if known.ends_with('?') { "" } else { ";" }, add()))
+        let options = ChangeOptions {
+            intent: if self.locked || self.check { Intent::Frozen } else { Intent::Complete },
+            extent: if self.check { Extent::Offline } else { Extent::Everything },
+            only: self.skills,
+            ..ChangeOptions::forcing(changes::force(self.force))
         };
-        let options = SyncOptions {
-            only: (!self.skills.is_empty()).then(|| named.collect()).transpose().map_err(hint)?,
-            force: changes::force(self.force),
-            reach: if self.check { Reach::Local } else { Reach::Fetch },
-        };
-        let mut change = workspace.plan(resolution, options)?;
+        let mut change = Change::new(workspace, options)?;
         let report = if writes { changes::apply(&mut change, ui)? } else { change.preview() };
         let exit = changes::conclude(&report, ui);
         Ok(if self.check && report.changes_anything() { Exit::No } else { exit })

@@ -70,11 +70,10 @@ pub fn launcher(
 
 /// Installed skills are read too, since the lock says nothing of the user's own or editable ones.
 fn declared(workspace: &Workspace) -> Result<BTreeSet<VarName>> {
-    let mut names =
-        BTreeSet::from_iter(workspace.manifest.servers.values().flat_map(Server::variables));
-    names.extend(
-        workspace.lock.lock.skills.values().flat_map(|entry| entry.capabilities.env.clone()),
+    let mut names = BTreeSet::from_iter(
+        workspace.requirements.servers.values().flat_map(|server| server.variables()),
     );
+    names.extend(workspace.lock.skills.values().flat_map(|entry| entry.capabilities.env.clone()));
     for folder in &workspace.layout.folders {
         for entry in fs::entries(&folder.path)? {
             let bytes = fs::read(&entry.path().join(SKILL_FILE), MAX_BYTES).ok().flatten();
@@ -92,7 +91,7 @@ fn declared(workspace: &Workspace) -> Result<BTreeSet<VarName>> {
 /// An HTTP server's headers, with their secrets in them. One whose variable is unset is left out.
 pub fn headers(context: &Context, name: &ServerName) -> Result<BTreeMap<String, String>> {
     let workspace = Workspace::read(context)?;
-    let mut servers = Servers::wanted(&workspace.manifest, &workspace.current().0)?;
+    let mut servers = Servers::wanted(&workspace.requirements, &workspace.current().0)?;
     let Some(Server::Http { headers, .. }) = servers.0.remove(name).map(|wanted| wanted.server)
     else {
         return Err(Error::new(format!("the project has no HTTP server `{name}`"))

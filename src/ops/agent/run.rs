@@ -12,10 +12,10 @@ use crate::agent::Skill;
 use crate::agent::handlers::{Handlers, Session};
 use crate::agent::script::{self, Invocation};
 use crate::lock::LockFile;
-use crate::manifest::Manifest;
 use crate::model::{Error, Result, SkillName};
 use crate::ops::{Access, SkillFolders};
 use crate::project::{Project, Variables};
+use crate::requirements::Requirements;
 use crate::serve::Tools;
 use crate::serve::notebook::Notebook;
 use crate::skill::Runtime;
@@ -67,7 +67,7 @@ fn equipped(folders: &SkillFolders, skill: &Skill, program: &OsString) -> Result
     if !packages.is_empty() {
         let workspace = folders.workspace()?;
         if let Some(environment) =
-            Environment::of(project, &skill.key()?, packages, &workspace.lock.lock)?
+            Environment::of(project, &skill.key()?, packages, &workspace.lock)?
         {
             environment.install(&workspace.sources)?;
             command = environment.command(program)?;
@@ -99,19 +99,22 @@ pub fn tools(folders: &SkillFolders, access: Access, sessions: Vec<Session>) -> 
     let (project, roots) = (folders.project().clone(), folders.writable_roots());
     let notebook =
         Notebook { roots: roots.clone(), managed: Box::new(move || managed(&project, &roots)) };
-    Tools::new(folders.roots.clone(), Some(notebook).filter(|_| access == Access::Write), sessions)
+    Tools::new(folders.roots.clone(), (access == Access::Write).then_some(notebook), sessions)
 }
 
 /// Every skill that the project declares or locks, but for those being written in the first root.
 fn managed(project: &Project, roots: &[PathBuf]) -> Result<BTreeSet<SkillName>> {
-    let lock = LockFile::read(project)?.lock;
-    let mut names = BTreeSet::from_iter(Manifest::read_or_empty(project)?.skills.into_keys());
+    let lock = LockFile::read(project)?;
+    let declared = Requirements::read(project)?.map(|it| it.skills).unwrap_or_default();
+    let mut names = BTreeSet::from_iter(declared.into_keys());
     names.extend(lock.skills.keys().cloned());
     for entry in lock.skills.values().filter(|entry| entry.is_editable()) {
-        let place =
-            roots.first().map(|root| fs::real_path(&root.join(entry.name.as_str()))).transpose()?;
-        if entry.local_folder(&project.root)? == place {
-            names.remove(&entry.name);
+        let place = roots
+            .first()
+            .map(|root| fs::real_path(&root.join(entry.name().as_str())))
+            .transpose()?;
+        if entry.pin.local_folder(&project.root)? == place {
+            names.remove(entry.name());
         }
     }
     Ok(names)

@@ -24,7 +24,7 @@ pub struct NewReport {
 /// Puts a skill of the project's own in its first folder, and declares it if there is a manifest.
 pub fn create(folders: &SkillFolders, name: &SkillName, files: &Files) -> Result<NewReport> {
     let workspace =
-        folders.manifest.as_ref().map(|_| Workspace::edit(&folders.context)).transpose()?;
+        folders.requirements.as_ref().map(|_| Workspace::edit(&folders.context)).transpose()?;
     let dir = folders.first_folder()?.join(name.as_str());
     scaffold::create(files, &dir)?;
     let options = AddOptions {

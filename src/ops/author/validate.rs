@@ -60,8 +60,9 @@ pub fn validate(
     if files.is_empty() {
         files = skill_files(cwd)?;
     }
-    let hosts =
-        Vec::from_iter(folders.manifest.iter().flat_map(|it| &it.hosts).map(String::as_str));
+    let hosts = Vec::from_iter(
+        folders.requirements.iter().flat_map(|it| it.hosts.iter()).map(String::as_str),
+    );
     let judge = |file: &PathBuf| {
         let mut verdict = validate::validate(file, rules, &hosts);
         if tolerance == Tolerance::Nothing {

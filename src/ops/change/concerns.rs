@@ -17,15 +17,16 @@ impl Change {
     /// Reads the skills that this change brings in or moves, and no others.
     pub fn concerns(&self) -> Result<Concerns> {
         let Self { workspace, resolution, .. } = self;
-        let (old, new) = (&workspace.lock.lock.skills, &resolution.lock.skills);
-        let moves = |Locked { name, .. }: &&Locked| {
+        let (old, new) = (&workspace.lock.skills, &resolution.lock.skills);
+        let moves = |entry: &&Locked| {
+            let name = entry.name();
             SkillRow::between(name, old.get(name), new.get(name)).pin_changed
         };
         let read = |entry: &Locked| {
             let files = workspace.files_of(entry, &resolution.patches)?;
             let mut findings = audit::scan(&files, &entry.capabilities)?;
             findings.retain(Finding::is_serious);
-            Ok((entry.name.clone(), findings))
+            Ok((entry.name().clone(), findings))
         };
         let moved = Vec::from_iter(resolution.live.skills.values().filter(moves));
         let mut concerns: Concerns = moved.into_par_iter().map(read).collect::<Result<_>>()?;

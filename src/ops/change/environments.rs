@@ -16,7 +16,7 @@ impl Change {
         let entries = synced.into_iter().filter_map(|name| lock.skills.get(name));
         let environments = entries.filter_map(|entry| {
             let packages = &entry.capabilities.packages;
-            Environment::of(workspace.project(), &entry.name, packages, lock).transpose()
+            Environment::of(workspace.project(), entry.name(), packages, lock).transpose()
         });
         // An unpinned package's registry was out of reach, and only `update` asks it again.
         let is_due = |it: &Environment| it.is_pinned() && !it.is_current();

@@ -1,4 +1,7 @@
-//! A change to a project that is fetched, verified and planned, and waits only to be applied.
+//! The one way in which a command changes a project.
+//!
+//! A command edits the manifest in its [`Workspace`] and calls [`Change::new`], which resolves, plans
+//! and fetches. Only [`Change::apply`] writes, so that the user can be asked in between.
 
 mod concerns;
 mod environments;
@@ -7,7 +10,7 @@ mod save;
 pub(super) mod warnings;
 
 pub use concerns::Concerns;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -18,16 +21,37 @@ use crate::host;
 use crate::lock::Lock;
 use crate::model::{Result, Secret, SkillName, VarName};
 use crate::project::{Variables, dotenv};
-use crate::resolve::Resolution;
-use crate::sync::{self, Action, Force, Found, Old, Plan, Reach, ServerAction};
+use crate::resolve::{Finding, Intent, Resolution};
+use crate::source::Network;
+use crate::sync::{
+    Action, Fetcher, Force, Found, Old, Overwrite, Plan, Record, Selection, ServerAction, Servers,
+};
 use crate::sys::fs;
 
-#[derive(Clone, Debug, Default)]
-pub struct SyncOptions {
-    /// Sync these, with what they require, and touch no other. `None` is all.
-    pub only: Option<BTreeSet<SkillName>>,
-    pub force: Force,
-    pub reach: Reach,
+#[derive(Default)]
+pub struct ChangeOptions {
+    pub intent: Intent,
+    pub extent: Extent,
+    /// Sync these, with what they require, and touch no other. None means all.
+    pub only: Vec<String>,
+    pub overwrite: Overwrite,
+}
+
+impl ChangeOptions {
+    pub fn forcing(force: Force) -> Self {
+        Self { overwrite: Overwrite { force, ..Overwrite::default() }, ..Self::default() }
+    }
+}
+
+/// How much of the project a change is about.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Extent {
+    #[default]
+    Everything,
+    /// Everything, as far as can be told with no network. Such a change can only be previewed.
+    Offline,
+    /// The manifest and the lock, and nothing that is installed.
+    Lock,
 }
 
 pub struct Change {
@@ -46,46 +70,30 @@ pub enum Question {
     MoveSecrets { file: String, server: String, secrets: BTreeMap<VarName, Secret> },
 }
 
-impl Workspace {
-    pub fn sync_inputs<'a>(&'a self, lock: &'a Lock, variables: &'a Variables) -> sync::Inputs<'a> {
-        sync::Inputs {
-            project: self.project(),
-            manifest: &self.manifest,
-            layout: &self.layout,
-            lock,
-            previous: &self.lock.lock,
-            patches: &self.patches,
-            sources: &self.sources,
-            variables,
-            only: None,
-            force: Force::Leave,
-            replaceable: &self.replaceable,
-            reach: Reach::Local,
-        }
-    }
-
-    /// Plans to make the project match a resolution.
-    pub fn plan(self, resolution: Resolution, options: SyncOptions) -> Result<Change> {
-        let variables = Variables::load(self.project(), &*self.context.progress);
-        let only = options.only.map(|names| resolution.live.closure(names));
-        let plan = Plan::new(&sync::Inputs {
-            patches: &resolution.patches,
-            only: only.as_ref(),
-            force: options.force,
-            reach: options.reach,
-            ..self.sync_inputs(&resolution.live, &variables)
-        })?;
-        Ok(Change { workspace: self, resolution, plan: Some(plan), variables })
-    }
-
-    /// Plans to write a resolution's lock, and nothing else.
-    pub fn lock_only(self, resolution: Resolution) -> Result<Change> {
-        sync::Servers::wanted(&self.manifest, &resolution.live)?;
-        Ok(Change { workspace: self, resolution, plan: None, variables: Variables::default() })
-    }
-}
-
 impl Change {
+    pub fn new(mut workspace: Workspace, options: ChangeOptions) -> Result<Self> {
+        let mut resolution = workspace.resolve(options.intent)?;
+        resolution.require_reachable()?;
+        follow_moves(&mut workspace, &mut resolution)?;
+        if workspace.lock.is_behind(&resolution.lock) {
+            workspace.lock.check_rewritable()?;
+        }
+        if options.extent == Extent::Lock {
+            Servers::wanted(&workspace.requirements, &resolution.live)?;
+            return Ok(Self { workspace, resolution, plan: None, variables: Variables::default() });
+        }
+        let (selection, variables) =
+            (select(&resolution.live, &options.only)?, workspace.variables());
+        let mut plan =
+            workspace.plan(&resolution.live, selection, &options.overwrite, &variables)?;
+        let network =
+            if options.extent == Extent::Offline { Network::Offline } else { Network::Online };
+        let Workspace { sources, requirements, .. } = &workspace;
+        Fetcher { sources, requirements, patches: &resolution.patches, network }
+            .complete(&mut plan)?;
+        Ok(Self { workspace, resolution, plan: Some(plan), variables })
+    }
+
     pub fn questions(&self) -> Vec<Question> {
         let mut questions = Vec::new();
         for plan in self.plan.iter().flat_map(|plan| &plan.configs) {
@@ -133,23 +141,20 @@ impl Change {
                 (file, server, ServerAction::Replace)
             }
         };
-        let plans = self
-            .plan
-            .iter_mut()
-            .flat_map(|plan| &mut plan.configs)
-            .filter(|plan| plan.file.name == *file);
-        plans
-            .flat_map(|plan| &mut plan.steps)
-            .filter(|step| step.name == *server)
-            .for_each(|step| step.action = action.clone());
+        for config in self.plan.iter_mut().flat_map(|plan| &mut plan.configs) {
+            if config.file.name == *file
+                && let Some(step) = config.steps.iter_mut().find(|step| step.name == *server)
+            {
+                step.action = action.clone();
+            }
+        }
         Ok(())
     }
 
     pub fn store_secret(&mut self, name: &VarName, value: &Secret) -> Result<()> {
         if self.variables.in_file(name) != Some(value) {
             dotenv::store(self.workspace.project(), name, value)?;
-            self.variables =
-                Variables::load(self.workspace.project(), &*self.workspace.context.progress);
+            self.variables = self.workspace.variables();
         }
         Ok(())
     }
@@ -157,21 +162,18 @@ impl Change {
     /// The variables that newly locked skills need and that are not set, each with one such skill.
     pub fn unset_variables(&self) -> BTreeMap<VarName, SkillName> {
         let skills = self.resolution.live.skills.values();
-        let new = skills.filter(|entry| !self.workspace.lock.lock.skills.contains_key(&entry.name));
+        let new = skills.filter(|entry| !self.workspace.lock.skills.contains_key(entry.name()));
         let needs = new.flat_map(|entry| {
-            entry.capabilities.env.iter().map(|name| (name.clone(), entry.name.clone()))
+            entry.capabilities.env.iter().map(|name| (name.clone(), entry.name().clone()))
         });
         needs.filter(|(name, _)| !self.variables.is_set(name)).collect()
     }
 
     /// What applying it would do, with the warnings that it would give.
     pub fn preview(&self) -> ChangeReport {
-        self.resolution
-            .settled
-            .clone()
-            .into_iter()
-            .chain(warnings::all(self))
-            .for_each(|warning| self.workspace.warn(warning));
+        for warning in self.resolution.settled.clone().into_iter().chain(warnings::all(self)) {
+            self.workspace.warn(warning);
+        }
         ChangeReport::of(self)
     }
 
@@ -186,7 +188,9 @@ impl Change {
             staged.map_or(Ok(Vec::new()), |staged| staged.finish())
         };
         let trashed = carry_out().inspect_err(|_| undo.run())?;
-        plan.iter().for_each(|_| Plan::leave_record(project));
+        if plan.is_some() {
+            Record::ensure(project);
+        }
         // A patch that is left waiting is never taken up once it is in its place.
         drop(fs::remove(&project.state("patches")?));
 
@@ -196,4 +200,35 @@ impl Change {
         self.sync_environments();
         Ok(ChangeReport { applied: true, trashed, ..self.preview() })
     }
+}
+
+/// The skills that the user named, with all that they require.
+fn select(lock: &Lock, names: &[String]) -> Result<Selection> {
+    let mut named = Vec::new();
+    for name in names {
+        let entry = lock
+            .named(name)
+            .map_err(|error| error.also("to add a skill, use `skillpm add SOURCE`"))?;
+        named.push(entry.name().clone());
+    }
+    Ok(Selection { only: (!names.is_empty()).then(|| lock.closure(named)) })
+}
+
+/// Where the manifest names a folder that upstream has moved, names the new one.
+fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Result<()> {
+    for (name, finding) in &resolution.findings {
+        if let Finding::Moved { to, .. } = finding
+            && workspace.requirements.spec(name).is_some_and(|spec| spec.request.subdir.is_some())
+        {
+            let mut editor = workspace.editor()?;
+            editor.set_skill_key(name, "subdir", &to.to_string())?;
+            workspace.edit_manifest(editor)?;
+            for lock in [&mut resolution.lock, &mut resolution.live] {
+                lock.skills
+                    .entry(name.clone())
+                    .and_modify(|it| it.request.subdir = Some(to.clone()));
+            }
+        }
+    }
+    Ok(())
 }

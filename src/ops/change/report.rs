@@ -8,10 +8,12 @@ use serde::Serialize;
 use super::warnings;
 use crate::audit::Finding;
 use crate::lock::{Lock, Locked};
-use crate::model::{Capabilities, CapabilityChange, Difference, Notice, PackageRequest, SkillName};
+use crate::model::{
+    Capabilities, CapabilityChange, Difference, Notice, PackageRequest, Pin, SkillName,
+};
 use crate::ops::Change;
 use crate::skill::Files;
-use crate::sync::{Action, InstalledCopy, ServerAction, Servers};
+use crate::sync::{Action, InstalledCopy, RecordedCopy, ServerAction, Servers};
 
 /// The output of `add`, `remove`, `sync`, `lock` and `update`.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -105,7 +107,7 @@ impl SkillRow {
     pub fn between(name: &SkillName, old: Option<&Locked>, new: Option<&Locked>) -> Self {
         let shown = new.or(old);
         let is_same =
-            |old: &Locked, new: &Locked| old.pin() == new.pin() && old.identity() == new.identity();
+            |old: &Locked, new: &Locked| old.pin == new.pin && old.identity() == new.identity();
         let (change, labels) = match (old, new) {
             (None, _) => (Outcome::Added, None),
             (_, None) => (Outcome::Removed, None),
@@ -119,9 +121,9 @@ impl SkillRow {
             name: name.clone(),
             change,
             pin_changed: change != Outcome::Unchanged && shown.is_some(),
-            version: version.or(shown.map(Locked::label)).unwrap_or_default(),
+            version: version.or(shown.map(|entry| entry.pin.label())).unwrap_or_default(),
             from,
-            source: shown.map(|entry| entry.location.to_string()),
+            source: shown.map(|entry| entry.pin.location().to_string()),
             paths: Vec::new(),
             capabilities: new.map(|new| before.changes_to(&new.capabilities)).unwrap_or_default(),
             files: Vec::new(),
@@ -132,8 +134,7 @@ impl SkillRow {
 
     /// Adds what happens to one copy, which may be behind a lock that does not change.
     fn include(&mut self, site: &InstalledCopy, action: &Action) {
-        let was =
-            site.recorded_state().or(site.recorded.first()).and_then(|state| state.from.as_ref());
+        let was = site.recorded_state().or(site.recorded.first()).and_then(RecordedCopy::pin);
         let outcome = match action {
             Action::Install => Outcome::Added,
             Action::Replace(_) | Action::MakeExecutable(_) => Outcome::Updated,
@@ -145,17 +146,18 @@ impl SkillRow {
         };
         self.paths.push(site.shown());
         if self.version.is_empty() {
-            self.version = was.map(Locked::label).unwrap_or_default();
+            self.version = was.map(Pin::label).unwrap_or_default();
         }
         if self.change == Outcome::Unchanged
             || self.change == Outcome::Removed && site.wanted.is_some()
         {
             self.change = outcome;
-            let moved = was
-                .zip(site.wanted.as_ref())
-                .filter(|(was, new)| was.hash != new.hash && !was.location.is_path());
-            if let (Some((was, new)), Outcome::Updated) = (moved, outcome) {
-                let (from, version) = was.labels_with(new);
+            if outcome == Outcome::Updated
+                && let Some((was, new)) = was.zip(site.wanted.as_ref())
+                && was.hash() != new.pin.hash()
+                && !was.is_path()
+            {
+                let (from, version) = Locked::new(new.id.clone(), was.clone()).labels_with(new);
                 (self.from, self.version) = (Some(from), version);
             }
         }
@@ -192,7 +194,7 @@ impl PackageRow {
 impl ChangeReport {
     pub fn of(change: &Change) -> Self {
         let (workspace, resolution) = (&change.workspace, &change.resolution);
-        let (old, new) = (&workspace.lock.lock, &resolution.lock);
+        let (old, new) = (&*workspace.lock, &resolution.lock);
         let row =
             |name: &SkillName| SkillRow::between(name, old.skills.get(name), new.skills.get(name));
         let mut rows = BTreeMap::from_iter(
@@ -213,14 +215,14 @@ impl ChangeReport {
             }
             rows.entry(&site.name).and_modify(|row| row.include(site, action));
             if let Action::Blocked(obstacle) = action {
-                report.problems.push(warnings::blocked(site, obstacle, workspace.project()));
+                report.problems.push(warnings::blocked(site, obstacle));
             }
         }
         for (name, finding) in &resolution.findings {
             rows.entry(name).and_modify(|row| row.note = Some(finding.to_string()));
         }
         report.ignore_files =
-            change.plan.iter().flat_map(|plan| plan.ignore_files()).map(str::to_owned).collect();
+            change.plan.iter().flat_map(|plan| plan.ignore_edits()).map(|edit| edit.name).collect();
         report.skills = rows.into_values().collect();
         report
     }
@@ -241,9 +243,9 @@ impl ChangeReport {
 
 /// With a plan, the servers whose entries change. Without, those that the lock changes.
 fn server_rows(change: &Change) -> Vec<ServerRow> {
-    let manifest = &change.workspace.manifest;
+    let requirements = &change.workspace.requirements;
     let row = |name: &str, change, servers: &Servers| {
-        let wanted = name.parse().ok().and_then(|name| servers.0.get(&name));
+        let wanted = servers.get(name).map(|(_, wanted)| wanted);
         let (command, skills) = wanted.map(|it| (it.server.to_string(), it.skills.clone())).unzip();
         ServerRow {
             name: name.to_owned(),
@@ -254,8 +256,8 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
         }
     };
     let Some(plan) = &change.plan else {
-        let [old, new] = [&change.workspace.lock.lock, &change.resolution.lock]
-            .map(|lock| Servers::wanted(manifest, lock).unwrap_or_default());
+        let [old, new] = [&*change.workspace.lock, &change.resolution.lock]
+            .map(|lock| Servers::wanted(requirements, lock).unwrap_or_default());
         let [before, after] = [&old, &new].map(|servers| {
             BTreeMap::from_iter(servers.0.iter().map(|(name, it)| (name, &it.server)))
         });
@@ -274,7 +276,7 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
             };
             let known = rows
                 .entry(&step.name)
-                .or_insert_with(|| row(&step.name, difference, &plan.servers));
+                .or_insert_with(|| row(&step.name, difference, &plan.goal.servers));
             known.change =
                 if known.change == difference { difference } else { Difference::Changed };
             known.files.push(config.file.name.clone());

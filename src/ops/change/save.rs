@@ -1,15 +1,15 @@
 //! Writing the manifest, the lock and the patches, and putting them back after a failure.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::model::{Error, Notice, Result};
+use super::report::TrashRow;
+use crate::model::{Notice, Result};
 use crate::ops::Workspace;
 use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::Resolution;
 use crate::skill::{MAX_BYTES, patch};
 use crate::sync::StateDir;
 use crate::sys::fs::{self, Draft, Mode};
-use crate::sys::text;
 
 /// The files that a command replaced, so that a failure can put them back. What each held is
 /// drafted beforehand, since a disk that has filled up still allows a rename.
@@ -36,22 +36,20 @@ impl Undo {
 }
 
 impl Workspace {
-    /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.
-    fn check_untouched(&self) -> Result<()> {
-        for (name, found) in &self.as_found {
-            if fs::read(&self.project().destination(name)?, text::LIMIT)? != *found {
-                return Err(Error::new(format!("{name} changed while skillpm was working"))
-                    .hint("nothing was changed; run the command again"));
-            }
-        }
-        Ok(())
+    pub fn move_to_trash(&self, path: &Path) -> Result<TrashRow> {
+        let (project, area) =
+            (self.project(), StateDir::near(self.project(), path.parent().unwrap_or(path))?);
+        area.prepare()?;
+        let to = area.trash(&path.file_name().unwrap_or_default().to_string_lossy())?;
+        fs::rename(path, &to)?;
+        Ok(TrashRow { path: project.show(path), to: project.show(&to) })
     }
 
     /// Writes the manifest, the lock and the patches, in an order that `sync` can finish from.
     pub(super) fn save(&self, resolution: &Resolution, undo: &mut Undo) -> Result<()> {
         let (project, patches) = (self.project(), &resolution.patches);
-        let lock = self.lock.replacement(&resolution.lock);
-        if self.changes_manifest() || lock.is_some() {
+        let changes_lock = self.lock.is_behind(&resolution.lock);
+        if self.changes_manifest() || changes_lock {
             self.check_untouched()?;
         }
         let mut waiting = Vec::new();
@@ -77,10 +75,18 @@ impl Workspace {
             }
         }
         if self.changes_manifest() {
-            undo.write(project, project.destination(MANIFEST)?, &self.manifest.text.to_bytes())?;
+            undo.write(
+                project,
+                project.destination(MANIFEST)?,
+                &self.requirements.text().to_bytes(),
+            )?;
         }
-        if let Some(bytes) = lock {
-            undo.write(project, project.destination(LOCK)?, &bytes)?;
+        if changes_lock {
+            undo.write(
+                project,
+                project.destination(LOCK)?,
+                &self.lock.replacement(&resolution.lock),
+            )?;
         }
         waiting.into_iter().try_for_each(|(path, bytes)| undo.write(project, path, bytes))
     }

@@ -16,18 +16,22 @@ pub fn all(change: &Change) -> Vec<Notice> {
     let (project, layout) = (change.workspace.project(), &change.workspace.layout);
     let lock = &change.resolution.live;
     let mut warnings = released(plan);
-    warnings.extend(incomplete(plan, project));
-    warnings.extend(plan.configs.iter().flat_map(|config| about_config(config, project)));
-    warnings.extend(layout.without_folder(project.scope).filter(|_| !lock.skills.is_empty()));
-    warnings.extend(layout.without_servers(project.scope).filter(|_| !plan.servers.0.is_empty()));
-    warnings.extend(undefined_servers(lock, &plan.servers, layout));
-    warnings.extend(unset_variables(lock, &plan.servers, &change.variables, project));
+    warnings.extend(incomplete(plan));
+    warnings.extend(plan.configs.iter().flat_map(about_config));
+    if !lock.skills.is_empty() {
+        warnings.extend(layout.without_folder(project.scope));
+    }
+    if !plan.goal.servers.0.is_empty() {
+        warnings.extend(layout.without_servers(project.scope));
+    }
+    warnings.extend(undefined_servers(lock, &plan.goal.servers, layout));
+    warnings.extend(unset_variables(lock, &plan.goal.servers, &change.variables, project));
     warnings.extend(dotenv::exposure(project));
     warnings
 }
 
 /// What is in a `node_modules` or `.venv` is no edit, but the skill may not work without it.
-fn incomplete(plan: &Plan, project: &Project) -> Vec<Notice> {
+fn incomplete(plan: &Plan) -> Vec<Notice> {
     let kept =
         plan.copies.iter().filter(|(site, action)| site.lacks_packages && *action == Action::Keep);
     let warn = |site: &InstalledCopy| {
@@ -35,10 +39,7 @@ fn incomplete(plan: &Plan, project: &Project) -> Vec<Notice> {
             "`{}` does not have the packages that its source ships with it",
             site.shown()
         ))
-        .hint(format!(
-            "restore them with {}",
-            project.command(&format!("sync {} --force", site.name))
-        ))
+        .hint(format!("restore them with `skillpm sync {} --force`", site.name))
     };
     kept.map(|(site, _)| warn(site)).collect()
 }
@@ -60,8 +61,8 @@ fn released(plan: &Plan) -> Vec<Notice> {
     released.map(|(site, _)| warn(site)).collect()
 }
 
-pub fn about_config(plan: &ConfigPlan, project: &Project) -> Vec<Notice> {
-    let (file, force) = (&plan.file.name, project.command("sync --force"));
+pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
+    let file = &plan.file.name;
     let about_step = plan.steps.iter().filter_map(|step| {
         let name = &step.name;
         match &step.action {
@@ -70,7 +71,7 @@ pub fn about_config(plan: &ConfigPlan, project: &Project) -> Vec<Notice> {
                     "`{file}` has a server `{name}` of your own, so it was left as it is"
                 ))
                 .hint(format!(
-                    "have `[mcp.{name}]` in skills.toml say the same, or replace it with {force}"
+                    "have `[mcp.{name}]` in skills.toml say the same, or replace it with `skillpm sync --force`"
                 )),
             ),
             ServerAction::Pasted(secrets) => Some(
@@ -97,13 +98,16 @@ pub fn undefined_servers(lock: &Lock, servers: &Servers, layout: &Layout) -> Vec
     let named = lock.skills.values().flat_map(|entry| &entry.capabilities.uses_mcp);
     let undefined =
         BTreeSet::<&ServerName>::from_iter(named.filter(|name| !servers.0.contains_key(*name)));
+    if undefined.is_empty() {
+        return Vec::new();
+    }
     let warn = |name: &ServerName| {
         let users = lock.skills.values().filter(|entry| entry.capabilities.uses_mcp.contains(name));
-        let users = list(users.map(|entry| format!("`{}`", entry.name)));
+        let users = list(users.map(|entry| format!("`{}`", entry.name())));
         Notice::new(format!("nothing defines the MCP server `{name}`, which is needed by {users}"))
             .hint(format!("define it under `[mcp.{name}]` in skills.toml"))
     };
-    let files = layout.configs.iter().filter(|_| !undefined.is_empty());
+    let files = layout.configs.iter();
     let configs =
         Vec::from_iter(files.filter_map(|file| Config::read(file, Default::default()).ok()));
     let is_users_own =
@@ -120,7 +124,7 @@ pub fn unset_variables(
     let skills = lock
         .skills
         .values()
-        .map(|entry| (format!("`{}`", entry.name), entry.capabilities.env.clone()));
+        .map(|entry| (format!("`{}`", entry.name()), entry.capabilities.env.clone()));
     let declared =
         BTreeSet::from_iter(lock.skills.values().flat_map(|entry| &entry.capabilities.env));
     let servers = servers.0.iter().map(|(name, wanted)| {
@@ -155,42 +159,35 @@ pub fn unset(
 }
 
 /// Why a copy was left as it is, and the ways on.
-pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle, project: &Project) -> Notice {
-    let (place, name, force) = (site.shown(), &site.name, project.command("sync --force"));
-    let [diff, patch] =
-        ["diff", "patch"].map(|command| project.command(&format!("{command} {name}")));
-    match obstacle {
-        Obstacle::Edited(files) => {
-            let word = |difference| match difference {
-                Difference::Added => "added",
-                Difference::Changed => "modified",
-                Difference::Removed => "deleted",
-            };
-            Notice::new(format!("`{place}` has local edits, so it was left as it is"))
-                .details(
-                    files
-                        .iter()
-                        .take(20)
-                        .map(|(path, difference)| format!("{:<8}  {path}", word(*difference))),
-                )
-                .details(
-                    files
-                        .len()
-                        .checked_sub(20)
-                        .filter(|more| *more > 0)
-                        .map(|more| format!("and {more} more")),
-                )
-                .hint(format!(
-                    "see them with {diff}, keep them with {patch}, or drop them with {force}"
-                ))
-        }
-        Obstacle::NeverOurs => Notice::new(format!(
-            "`{place}` is a skill of your own, so it was left as it is"
-        ))
-        .hint("install under another name with `--as`, or move yours to the trash with `--force`"),
-        Obstacle::NotAFolder => {
-            Notice::new(format!("`{place}` is a link or a file, so it was left as it is"))
-                .hint("move it to the trash with `--force`")
-        }
+pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
+    const MOST_SHOWN: usize = 20;
+    let name = &site.name;
+    let left =
+        |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", site.shown()));
+    let files =
+        match obstacle {
+            Obstacle::Edited(files) => files,
+            Obstacle::NeverOurs => return left("is a skill of your own").hint(
+                "install under another name with `--as`, or move yours to the trash with `--force`",
+            ),
+            Obstacle::NotAFolder => {
+                return left("is a link or a file").hint("move it to the trash with `--force`");
+            }
+        };
+    let mut notice = left("has local edits");
+    for (path, difference) in files.iter().take(MOST_SHOWN) {
+        let word = match difference {
+            Difference::Added => "added",
+            Difference::Changed => "modified",
+            Difference::Removed => "deleted",
+        };
+        notice.details.push(format!("{word:<8}  {path}"));
     }
+    if files.len() > MOST_SHOWN {
+        notice.details.push(format!("and {} more", files.len() - MOST_SHOWN));
+    }
+    notice.hint(format!(
+        "see them with `skillpm diff {name}`, keep them with `skillpm patch {name}`, \
+             or drop them with `skillpm sync --force`"
+    ))
 }

@@ -9,7 +9,9 @@ use serde::Serialize;
 use crate::audit::upstream::{self, Verdict};
 use crate::audit::{self, Finding, Rule, Severity};
 use crate::lock::Locked;
-use crate::model::{Capabilities, Error, ErrorKind, Location, Notice, Result, SkillName};
+use crate::model::{
+    Capabilities, CapabilityKind, Error, ErrorKind, Location, Notice, Result, SkillName,
+};
 use crate::ops::{SkillState, Status, Workspace};
 use crate::project::LOCK;
 use crate::skill::{self, Files, Installed, SKILL_FILE};
@@ -51,8 +53,7 @@ pub struct AuditRow {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Capability {
-    /// `mcp`, `uses-mcp`, `env`, `run`, `package`, `allowed-tool`, `hook`, `command` or `script`.
-    pub kind: &'static str,
+    pub kind: CapabilityKind,
     /// The thing itself, with `***` for any secret in it.
     pub what: String,
 }
@@ -83,7 +84,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     }
     let is_asked = |name: &str| names.is_empty() || names.iter().any(|asked| asked == name);
     own.retain(|(name, ..)| is_asked(name));
-    let entries = Vec::from_iter(lock.skills.values().filter(|it| is_asked(it.name.as_str())));
+    let entries = Vec::from_iter(lock.skills.values().filter(|it| is_asked(it.name().as_str())));
 
     let proofs = match depth {
         Depth::Files => BTreeMap::new(),
@@ -94,27 +95,31 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     drop(workspace.sources.restore_all(&Vec::from_iter(lacking.copied())));
 
     let mut skills: Vec<_> =
-        entries.par_iter().flat_map_iter(|it| auditor.locked(it, proofs.get(&it.name))).collect();
+        entries.par_iter().flat_map_iter(|it| auditor.locked(it, proofs.get(it.name()))).collect();
     skills.par_extend(own.into_par_iter().map(|(name, shown, folder)| {
         let files = Installed::read(&folder).map(|copy| copy.files);
         auditor.row(&name, shown, SkillState::Unmanaged, files.as_ref(), None)
     }));
-    let mut findings = audit::of_manifest(&workspace.manifest, lock);
-    findings.retain(|_| names.is_empty());
+    let findings = if names.is_empty() {
+        audit::of_manifest(&workspace.requirements, lock)
+    } else {
+        Vec::new()
+    };
     Ok(AuditReport { skills, findings })
 }
 
 impl Auditor<'_> {
     fn sites<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a InstalledCopy> {
         let sites = self.status.copies.iter().map(|(site, _)| site);
-        sites.filter(|site| site.name == entry.name && site.wanted.is_some())
+        sites.filter(|site| site.name == *entry.name() && site.wanted.is_some())
     }
 
     /// An installed copy that is byte for byte the source, with no litter that it could leave out.
     fn whole_copy<'a>(&'a self, entry: &'a Locked) -> Option<&'a Files> {
-        self.sites(entry)
-            .find_map(InstalledCopy::current_files)
-            .filter(|_| entry.installed_hash.is_none())
+        if entry.installed_hash.is_some() {
+            return None;
+        }
+        self.sites(entry).find_map(InstalledCopy::current_files)
     }
 
     /// The skills in the hosts' folders that the lock does not name: an agent loads them as well.
@@ -135,9 +140,10 @@ impl Auditor<'_> {
 
     /// The row of a locked skill, and one for each copy of it that holds something else.
     fn locked(&self, entry: &Locked, proof: Option<&Result<Option<String>>>) -> Vec<AuditRow> {
-        let (name, project) = (entry.name.as_str(), self.workspace.project());
+        let (name, project) = (entry.name().as_str(), self.workspace.project());
         let files = self.files_of(entry);
-        let source = entry.local_folder(&project.root).ok().flatten().map(|it| project.show(&it));
+        let source =
+            entry.pin.local_folder(&project.root).ok().flatten().map(|it| project.show(&it));
         let path = self
             .sites(entry)
             .next()
@@ -180,7 +186,7 @@ impl Auditor<'_> {
             let copy = self.sites(entry).find_map(InstalledCopy::current_files).ok_or(error)?;
             self.workspace.warn(Notice::new(format!(
                 "the source of `{}` could not be had, so only its installed copy was read",
-                entry.name
+                entry.name()
             )));
             Ok(copy.clone())
         })
@@ -199,9 +205,9 @@ impl Auditor<'_> {
             let capabilities = skill::capabilities(files, &document.unwrap_or_default(), |file| {
                 entry.map_or(file.executable, |entry| entry.executables.contains(&file.path))
             });
-            let (manifest, lock) = (&self.workspace.manifest, &self.status.lock);
+            let (requirements, lock) = (&self.workspace.requirements, &self.status.lock);
             let mut findings = audit::scan(files, &capabilities)?;
-            findings.extend(audit::of_servers(files, &capabilities, manifest, lock)?);
+            findings.extend(audit::of_servers(files, &capabilities, requirements, lock)?);
             let all = Capabilities::default().changes_to(&capabilities).into_iter();
             let shown = all.map(|it| Capability { kind: it.kind, what: audit::redact(&it.what) });
             Ok((shown.collect(), findings))
@@ -209,46 +215,45 @@ impl Auditor<'_> {
         let examined = files.map_err(Error::clone).and_then(examine);
         let unchecked = examined.as_ref().err().map(|error| error.notice().clone());
         let (capabilities, findings) = examined.unwrap_or_default();
-        let (name, version) = (name.to_owned(), entry.map(Locked::label));
+        let (name, version) = (name.to_owned(), entry.map(|it| it.pin.label()));
         AuditRow { name, path, version, state, capabilities, findings, proven: false, unchecked }
     }
 
     /// For each entry that has an upstream, why it is false if it is.
     fn proofs(&self, entries: &[&Locked]) -> Result<BTreeMap<SkillName, Result<Option<String>>>> {
-        let Workspace { manifest, patches, .. } = self.workspace;
+        let Workspace { requirements, patches, .. } = self.workspace;
         let (sources, _cache) = self.workspace.sources.afresh()?;
-        let mut groups = BTreeMap::<&Location, Vec<&Locked>>::new();
-        for entry in entries.iter().filter(|entry| !entry.location.is_path()) {
-            groups.entry(&entry.location).or_default().push(entry);
+        let mut groups = BTreeMap::<Location, Vec<&Locked>>::new();
+        for entry in entries.iter().filter(|entry| !entry.pin.is_path()) {
+            groups.entry(entry.pin.location()).or_default().push(entry);
         }
         // `installed-hash` vouches for a vendored copy, so it too must follow from the source.
         let untruth = |entry: &Locked, verdict: Verdict| match verdict {
             Ok(source) => {
-                let files = entry.adapt_as_declared(&source, manifest, patches)?;
+                let files = entry.adapt_as_declared(&source, requirements, patches)?;
                 Ok(entry.verify(&files).err().map(|_| MISSTATED.to_owned()))
             }
             Err(why) => Ok(Some(why)),
         };
         let prove = |group: Vec<&Locked>| {
-            let verdicts = upstream::prove(&sources, manifest, &self.status.lock, &group);
+            let verdicts = upstream::prove(&sources, requirements, &self.status.lock, &group);
             Vec::from_iter(group.into_iter().zip(verdicts).map(|(entry, verdict)| {
-                let verdict = verdict.map_err(|error| error.context(&entry.location));
-                (entry.name.clone(), verdict.and_then(|verdict| untruth(entry, verdict)))
+                let verdict = verdict.map_err(|error| error.context(entry.pin.location()));
+                (entry.name().clone(), verdict.and_then(|verdict| untruth(entry, verdict)))
             }))
         };
         Ok(parallel::map(groups.into_values(), prove).into_iter().flatten().collect())
     }
 
     fn false_lock(&self, entry: &Locked, why: &str) -> Finding {
-        let text = self.workspace.lock.text.iter().flat_map(|text| text.content.lines());
-        let lines = Vec::from_iter(text);
-        let start = ["[[skill]]", &format!("name = \"{}\"", entry.name)];
+        let lines = Vec::from_iter(self.workspace.lock.text.content.lines());
+        let start = ["[[skill]]", &format!("name = \"{}\"", entry.name())];
         Finding {
             file: LOCK.to_owned(),
             line: lines.windows(2).position(|pair| pair == start).map_or(1, |at| at + 2),
             rule: Rule::FalseLock,
             severity: Severity::Serious,
-            message: format!("`{}`: {why}", entry.name),
+            message: format!("`{}`: {why}", entry.name()),
         }
     }
 }

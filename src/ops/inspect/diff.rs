@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::lock::Locked;
 use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
 use crate::ops::change::report::{FileRow, SkillRow};
-use crate::ops::install::update;
 use crate::ops::{Status, Workspace};
 use crate::resolve::{Finding, Intent, Targets};
 use crate::skill::{self, Files, patch};
@@ -35,18 +34,19 @@ impl Workspace {
     fn base_of(&self, site: &InstalledCopy, wanted: &Locked) -> Result<(String, Files)> {
         let is_behind =
             site.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
-        let earlier = site.recorded.first().and_then(|state| state.from.as_ref());
-        let Some(earlier) = earlier.filter(|earlier| {
-            is_behind && earlier.hash != wanted.hash && !earlier.location.is_path()
-        }) else {
-            return Ok((wanted.label(), self.files_of(wanted, &self.patches)?));
-        };
-        let earlier = Locked { request: wanted.request.clone(), ..earlier.clone() };
-        // The patch may have been refreshed since, and then shows as edits.
-        let files = self
-            .files_of(&earlier, &self.patches)
-            .or_else(|_| earlier.adapt(&self.sources.restore(&earlier)?, None));
-        Ok((earlier.label(), files?))
+        if is_behind
+            && let Some(pin) = site.recorded.first().and_then(|state| state.pin())
+            && !pin.is_path()
+            && pin.hash() != wanted.pin.hash()
+        {
+            let earlier = Locked { pin: pin.clone(), ..wanted.clone() };
+            // The patch may have been refreshed since, and then shows as edits.
+            let files = self
+                .files_of(&earlier, &self.patches)
+                .or_else(|_| earlier.adapt(&self.source_of(&earlier)?, None));
+            return Ok((pin.label(), files?));
+        }
+        Ok((wanted.pin.label(), self.files_of(wanted, &self.patches)?))
     }
 }
 
@@ -98,11 +98,11 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
     let targets =
         Targets { names: workspace.named(names)?, holds_packages: true, ..Targets::default() };
     let resolution = workspace.resolve(Intent::Survey(targets))?;
-    update::require_reachable(&resolution)?;
+    resolution.require_reachable()?;
     for (name, finding) in &resolution.findings {
         workspace.warn(Notice::new(format!("`{name}`: {finding}")));
     }
-    let (old, new) = (&workspace.lock.lock.skills, &resolution.lock.skills);
+    let (old, new) = (&workspace.lock.skills, &resolution.lock.skills);
     let changed = Difference::between(old, new);
     let entries = changed.iter().flat_map(|(name, _)| old.get(*name));
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
@@ -132,8 +132,7 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
         let (Finding::PatchConflict { with, .. }, Some(locked)) = (finding, old.get(name)) else {
             continue;
         };
-        let (before, after) =
-            (workspace.sources.restore(locked)?, workspace.sources.restore(with)?);
+        let (before, after) = (workspace.source_of(locked)?, workspace.source_of(with)?);
         let (from, to) = locked.labels_with(with);
         report.skills.push(DiffRow {
             name: name.clone(),

@@ -57,53 +57,53 @@ pub struct InfoRow {
 fn node(workspace: &Workspace, entry: &Locked) -> TreeRow {
     let requires = entry.needs().map(|(name, _, need)| Edge { name, range: need.range().cloned() });
     let edge = |parent: &Locked| {
-        let (.., need) = parent.needs().find(|(name, ..)| *name == entry.name)?;
-        Some(Edge { name: parent.name.clone(), range: need.range().cloned() })
+        let (.., need) = parent.needs().find(|(name, ..)| *name == *entry.name())?;
+        Some(Edge { name: parent.name().clone(), range: need.range().cloned() })
     };
     TreeRow {
-        name: entry.name.clone(),
-        version: entry.label(),
-        declared: workspace.manifest.skills.contains_key(&entry.name)
+        name: entry.name().clone(),
+        version: entry.pin.label(),
+        declared: workspace.requirements.skills.contains_key(entry.name())
             || entry.included_by.is_some(),
         requires: requires.collect(),
-        required_by: workspace.lock.lock.skills.values().filter_map(edge).collect(),
+        required_by: workspace.lock.skills.values().filter_map(edge).collect(),
     }
 }
 
 pub fn tree(workspace: &Workspace) -> TreeReport {
     workspace.current().1.into_iter().for_each(|stale| workspace.warn(stale));
     TreeReport {
-        skills: workspace.lock.lock.skills.values().map(|entry| node(workspace, entry)).collect(),
+        skills: workspace.lock.skills.values().map(|entry| node(workspace, entry)).collect(),
     }
 }
 
 pub fn info(workspace: &Workspace, name: &str) -> Result<InfoReport> {
     let status = Status::of(workspace)?;
     status.stale.iter().for_each(|stale| workspace.warn(stale.clone()));
-    let (entry, live) = (workspace.lock.lock.named(name)?, status.lock.named(name)?);
+    let (entry, live) = (workspace.lock.named(name)?, status.lock.named(name)?);
     let copies = status.copies.iter().map(|(site, _)| site);
     let copies = Vec::from_iter(
-        copies.filter(|site| site.name == entry.name && !matches!(site.found, Found::Absent)),
+        copies.filter(|site| site.name == *entry.name() && !matches!(site.found, Found::Absent)),
     );
     let installed = copies.iter().find_map(|site| match &site.found {
         Found::Folder(copy, _) => Some(copy.files.clone()),
         _ => None,
     });
     let document = installed
-        .or_else(|| workspace.sources.at_hand(entry))
+        .or_else(|| workspace.sources.at_hand(&entry.pin))
         .and_then(|files| files.document().ok());
     let row = InfoRow {
         node: node(workspace, entry),
         description: document.and_then(|document| document.frontmatter.description),
         state: status.state(name),
-        source: entry.location.to_string(),
-        subdir: entry.subdir.to_string(),
+        source: entry.pin.location().to_string(),
+        subdir: entry.pin.subdir().to_string(),
         requested: entry.request.selector.as_ref().map(ToString::to_string),
         included_by: entry.included_by.clone(),
-        commit: entry.release.commit,
-        hash: entry.hash,
+        commit: entry.pin.commit(),
+        hash: entry.pin.hash(),
         patch: workspace
-            .manifest
+            .requirements
             .skills
             .get(name)
             .and_then(|spec| Some(spec.patch.as_ref()?.to_string())),

@@ -84,7 +84,7 @@ pub enum Shadows {
 
 pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport> {
     let status =
-        || folders.manifest.as_ref().map(|_| Status::of(&folders.workspace()?)).transpose();
+        || folders.requirements.as_ref().map(|_| Status::of(&folders.workspace()?)).transpose();
     let (registry, status) = rayon::join(|| folders.survey(), status);
     let (status, project) = (status?, folders.project());
     let variables = Variables::load(project, &*folders.context.progress);
@@ -96,18 +96,18 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
     let row = |name: &str, skill: &Frontmatter, dir: Option<&Path>| {
         let dir = dir.unwrap_or(&project.root);
         let is_in_place = dir.parent().is_some_and(|root| writable.contains(&root));
-        let status = status.as_ref().filter(|_| is_in_place);
+        let status = if is_in_place { status.as_ref() } else { None };
         let entry = status.and_then(|status| status.lock.skills.get(name));
         let mut summary = Summary::of(name, skill);
         // A version from a tag or a package says more than none, and is the one that ranges mean.
-        summary.version = summary.version.or_else(|| entry?.release.version.clone());
+        summary.version = summary.version.or_else(|| entry?.pin.release().version.clone());
         let variable =
             |name: &VarName| VariableRow { name: name.clone(), configured: variables.is_set(name) };
         ListRow {
             summary,
             env: skill.env.iter().map(variable).collect(),
             state: status.map_or(SkillState::Unmanaged, |status| status.state(name)),
-            source: entry.map(|entry| entry.location.to_string()),
+            source: entry.map(|entry| entry.pin.location().to_string()),
             path: project.show(dir),
             read_only: !is_in_place && !writable.iter().any(|root| dir.starts_with(root)),
             error: None,
@@ -144,7 +144,7 @@ fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
     };
     let absent = list(status.lock.skills.keys().filter(is_absent));
     if !absent.is_empty() {
-        let hint = format!("run {}", folders.project().command("sync"));
+        let hint = "run `skillpm sync`";
         folders.warn(Notice::new(format!("locked, but not installed: {absent}")).hint(hint));
     }
 }

@@ -82,16 +82,16 @@ pub fn outdated(
     let names = workspace.named(names)?;
     let resolution = workspace
         .resolve(Intent::Survey(Targets { names: names.clone(), ..Targets::default() }))?;
-    let (old, new) = (&workspace.lock.lock, &resolution.lock);
+    let (old, new) = (&*workspace.lock, &resolution.lock);
     let all = BTreeSet::from_iter(old.skills.keys().chain(new.skills.keys()).cloned());
     let shown = names.map_or(all, |names| new.closure(names));
 
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
     for entry in shown.iter().filter_map(|name| new.skills.get(name)) {
-        by_source.entry(&entry.location).or_default().push(entry);
+        by_source.entry(entry.pin.location()).or_default().push(entry);
     }
     let look =
-        |entry: &Locked| (entry.name.clone(), beyond(workspace, &resolution, entry, fail_on));
+        |entry: &Locked| (entry.name().clone(), beyond(workspace, &resolution, entry, fail_on));
     let looked = parallel::map(by_source.into_values(), |entries| {
         Vec::from_iter(entries.into_iter().map(look))
     });
@@ -108,7 +108,7 @@ pub fn outdated(
             errors.insert(
                 error
                     .clone()
-                    .context(format!("could not check {}", entry.location))
+                    .context(format!("could not check {}", entry.pin.location()))
                     .notice()
                     .clone(),
             );
@@ -120,7 +120,7 @@ pub fn outdated(
         }
         skills.push(row(change, locked != moved, newest, finding));
     }
-    let packages = new.skills.values().flat_map(|entry| entry.packages(&workspace.manifest));
+    let packages = new.skills.values().flat_map(|entry| entry.packages(&workspace.requirements));
     for package in packages.filter(|package| new.version_of(package).is_none()) {
         let warning = Notice::new(format!("`{package}` is not pinned, so it was not checked"));
         workspace.warn(warning.hint("`skillpm update` tries to pin it"));
@@ -198,24 +198,27 @@ fn beyond(
     entry: &Locked,
     fail_on: FailOn,
 ) -> Result<Option<String>> {
-    let is_limited = entry.request.selector.is_some() || entry.release.versions.is_some();
+    let is_limited = entry.request.selector.is_some() || entry.pin.release().versions.is_some();
     let is_lost = matches!(
-        resolution.findings.get(&entry.name),
+        resolution.findings.get(entry.name()),
         Some(Finding::Unreachable(_) | Finding::Gone(_) | Finding::Renamed { .. })
     );
-    if !is_limited || is_lost || matches!(entry.location, Location::Path(_) | Location::Url(_)) {
+    if !is_limited
+        || is_lost
+        || matches!(entry.pin.location(), Location::Path(_) | Location::Url(_))
+    {
         return Ok(None);
     }
-    let want = Want::new(&entry.name, Spec::new(entry.location.clone(), entry.request.clone()));
-    let (source, query) = (workspace.sources.get(&entry.location)?, want.query(Some(entry)));
+    let want = Want::new(entry.name(), Spec::new(entry.pin.location(), entry.request.clone()));
+    let (source, query) = (workspace.sources.get(&entry.pin.location())?, want.query(Some(entry)));
     let look = || {
         let Some(newest) = source.newest(&query)? else { return Ok(None) };
-        if newest.commit.is_some() && newest.commit == entry.release.commit {
+        if newest.commit.is_some() && newest.commit == entry.pin.commit() {
             return Ok(None);
         }
         let pinned = match entry.request.selector.is_some() {
             true => source.select(&query)?,
-            false => entry.release.clone(),
+            false => entry.pin.release(),
         };
         let is_newer = match (&newest.version, &entry.request.selector) {
             (Some(_), Some(Selector::Tag(tag))) => newest.tag.as_ref() != Some(tag),
@@ -224,23 +227,23 @@ fn beyond(
         };
         // A version's name is reason enough to show it, but only other files are reason to fail.
         let must_differ = is_newer
-            && entry.tree.is_some()
+            && entry.pin.tree().is_some()
             && (newest.version.is_none() || fail_on == FailOn::Any);
         if must_differ {
             let search = source.search(&newest, &query.within())?;
-            if search.tree.folder_id(query.locate(&search)?.as_path())? == entry.tree {
+            if search.tree.folder_id(query.locate(&search)?.as_path())? == entry.pin.tree() {
                 return Ok(None);
             }
         }
-        Ok(newest.label().filter(|_| is_newer))
+        Ok(if is_newer { newest.label() } else { None })
     };
-    present(look()).map(Option::flatten)
+    Ok(present(look())?.flatten())
 }
 
 fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedRow> {
     let rows = resolution.lock.packages.keys().filter_map(|package| {
         let (locked, in_range) =
-            (workspace.lock.lock.version_of(package), resolution.lock.version_of(package)?);
+            (workspace.lock.version_of(package), resolution.lock.version_of(package)?);
         let (status, why) = match locked {
             _ if resolution.unchecked.contains_key(package) => {
                 (Standing::Unknown, Some("could not check"))
@@ -254,7 +257,7 @@ fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedR
             name: package.to_string(),
             status,
             locked: locked.map(str::to_owned),
-            newest: in_range.clone().filter(|_| package.range.is_none()),
+            newest: if package.range.is_none() { in_range.clone() } else { None },
             in_range,
             why: why.map(str::to_owned),
             capabilities: Vec::new(),

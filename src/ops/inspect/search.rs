@@ -39,15 +39,15 @@ struct Place {
 pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
     let (workspace, registry) = (folders.workspace()?, folders.registry());
     registry.errors().for_each(|error| folders.warn(error.notice().clone()));
-    let (places, lock) = (places(&workspace), &workspace.lock.lock);
+    let (places, lock) = (places(&workspace), &*workspace.lock);
     let offered = parallel::map(&places, |place| skills_of(&workspace, place));
 
     let mut ranked = Vec::new();
     for skill in &registry {
-        let location = lock.skills.get(skill.name()).map(|entry| &entry.location);
-        let place = places.iter().find(|place| Some(&place.location) == location);
+        let location = lock.skills.get(skill.name()).map(|entry| entry.pin.location());
+        let place = places.iter().find(|place| Some(&place.location) == location.as_ref());
         let source =
-            place.map(|place| place.spelling.clone()).or(location.map(Location::to_string));
+            place.map(|place| place.spelling.clone()).or(location.map(|it| it.to_string()));
         let row = SearchRow {
             summary: Summary::of(skill.name(), skill.frontmatter()),
             installed: true,
@@ -68,18 +68,15 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
             // With no lock to say where a copy came from, its description must.
             let is_installed = registry.installed_as(key.as_str()).is_some_and(|own| {
                 match lock.skills.get(&key) {
-                    Some(entry) => entry.location == place.location,
+                    Some(entry) => entry.pin.location() == place.location,
                     None => own.frontmatter().description == frontmatter.description,
                 }
             });
             let summary = Summary::of(key.as_str(), &frontmatter);
             let row = SearchRow { summary, installed: false, source: Some(place.spelling.clone()) };
-            ranked.extend(
-                query
-                    .rank(key.as_str(), &frontmatter)
-                    .filter(|_| !is_installed)
-                    .map(|rank| (rank, row)),
-            );
+            if !is_installed && let Some(rank) = query.rank(key.as_str(), &frontmatter) {
+                ranked.push((rank, row));
+            }
         }
     }
     ranked.sort_by_key(|(rank, _)| Reverse(*rank));
@@ -89,12 +86,12 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
 /// The named sources, and the repositories that single skills come from.
 fn places(workspace: &Workspace) -> Vec<Place> {
     let mut places =
-        Vec::from_iter(workspace.manifest.sources.iter().map(|(name, source)| Place {
+        Vec::from_iter(workspace.requirements.sources.iter().map(|(name, source)| Place {
             spelling: name.to_string(),
             location: source.spec.location.clone(),
             request: source.spec.request.clone(),
         }));
-    for location in workspace.manifest.skills.values().map(|spec| &spec.location) {
+    for location in workspace.requirements.skills.values().map(|spec| &spec.location) {
         if matches!(location, Location::Git(_))
             && !places.iter().any(|place| place.location == *location)
         {

@@ -4,14 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::author::builtin;
-use crate::host::{self, Host};
-use crate::manifest::Manifest;
 use crate::model::{Error, Result};
 use crate::ops::author::new;
+use crate::ops::workspace::first_manifest;
 use crate::ops::{Context, SkillFolders};
-use crate::project::{MANIFEST, Project, syntax};
+use crate::project::{MANIFEST, Project};
+use crate::requirements::Requirements;
 use crate::sys::fs::{self, Mode};
-use crate::sys::text::Text;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct InitReport {
@@ -21,28 +20,17 @@ pub struct InitReport {
     pub skill: Option<String>,
 }
 
-/// A manifest with no skills, for `hosts`, or if none is given, for those the project shows signs of.
-pub fn manifest(project: &Project, hosts: &[String]) -> Result<Manifest> {
-    let given =
-        hosts.iter().map(|id| Host::find(id).map(|host| host.id)).collect::<Result<Vec<_>>>()?;
-    let hosts = if given.is_empty() { host::detect(project) } else { given };
-    let content = format!("[project]\nhosts = {}\n\n[skills]\n", syntax::inline(&hosts.into()));
-    Manifest::parse(Text { content, ..Text::default() })
-}
-
 pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
-    if Manifest::read(project)?.is_some() {
+    if Requirements::read(project)?.is_some() {
         let hint = match hosts {
-            [] => format!("add skills to it with {}", project.command("add SOURCE")),
-            _ => {
-                format!("change `hosts` under its `[project]`, and run {}", project.command("sync"))
-            }
+            [] => "add skills to it with `skillpm add SOURCE`",
+            _ => "change `hosts` under its `[project]`, and run `skillpm sync`",
         };
         return Err(Error::new(format!("there is a {MANIFEST} here already")).hint(hint));
     }
-    let (manifest, path) = (manifest(project, hosts)?, project.destination(MANIFEST)?);
-    project.write(&path, &manifest.text.to_bytes(), Mode::Plain)?;
-    Ok(InitReport { manifest: project.show(&path), hosts: manifest.hosts, skill: None })
+    let (requirements, path) = (first_manifest(project, hosts)?, project.destination(MANIFEST)?);
+    project.write(&path, &requirements.text().to_bytes(), Mode::Plain)?;
+    Ok(InitReport { manifest: project.show(&path), hosts: requirements.hosts.value, skill: None })
 }
 
 /// Installs skillpm's own skill, after [`init`] if the project has no manifest yet.
@@ -55,7 +43,8 @@ pub fn with_skill(context: &Context, hosts: &[String]) -> Result<InitReport> {
     let install = || {
         let folders = SkillFolders::open(context.clone(), None)?;
         let skill = new::create(&folders, &builtin::NAME.parse()?, &builtin::files()?)?.path;
-        let hosts = folders.manifest.map(|manifest| manifest.hosts).unwrap_or_default();
+        let hosts =
+            folders.requirements.map(|requirements| requirements.hosts.value).unwrap_or_default();
         Ok(InitReport { manifest: project.show(&path), hosts, skill: Some(skill) })
     };
     install().inspect_err(|_| drop(is_new.then(|| fs::remove(&path))))

@@ -1,6 +1,7 @@
 //! The commands that change which skills a project has.
 
 pub mod add;
+mod declare;
 pub mod import;
 pub mod init;
 pub mod patch;

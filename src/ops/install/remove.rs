@@ -1,30 +1,31 @@
 //! `remove`: takes skills out of the manifest, and syncs.
 
-use crate::manifest::Editor;
+use crate::lock::Locked;
 use crate::model::{Error, Location, Notice, Result, SkillName, list};
-use crate::ops::{Change, SyncOptions, Workspace};
-use crate::resolve::Intent;
+use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::squad::Squads;
 
 pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let names = workspace.named(names)?.unwrap_or_default();
-    let (manifest, lock) = (&workspace.manifest, &workspace.lock.lock);
-    let mut editor = Editor::new(manifest)?;
+    let (requirements, lock) = (&workspace.requirements, &*workspace.lock);
+    let mut editor = workspace.editor()?;
     for name in &names {
-        if !manifest.skills.contains_key(name) {
+        if !requirements.skills.contains_key(name) {
             lock.named(name.as_str())?;
         }
         editor.remove_skill(name)?;
         let entry = lock.skills.get(name);
-        for (source, _) in manifest.sources.iter().filter(|(_, source)| source.includes(name)) {
-            if entry.is_none_or(|entry| entry.location == manifest.sources[source].spec.location) {
-                editor.exclude(source, name)?;
+        for (source_name, source) in &requirements.sources {
+            if source.includes(name)
+                && entry.is_none_or(|it| it.pin.location() == source.spec.location)
+            {
+                editor.exclude(source_name, name)?;
             }
         }
-        let is_declared =
-            manifest.skills.contains_key(name) || entry.is_some_and(|it| it.included_by.is_some());
+        let is_declared = requirements.skills.contains_key(name)
+            || entry.is_some_and(|it| it.included_by.is_some());
         let users = Vec::from_iter(
-            lock.dependents(name).map(|it| &it.name).filter(|user| !names.contains(*user)),
+            lock.dependents(name).map(|it| it.name()).filter(|user| !names.contains(*user)),
         );
         if !is_declared && !users.is_empty() {
             return Err(Error::new(format!(
@@ -34,15 +35,16 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
             .hint("it goes with the last skill that requires it"));
         }
     }
-    workspace.set_manifest(editor.finish()?)?;
-    let resolution = workspace.resolve(Intent::Complete)?;
-    for name in names.iter().filter(|name| resolution.lock.skills.contains_key(*name)) {
-        let users = quoted(resolution.lock.dependents(name).map(|entry| &entry.name));
-        workspace.warn(Notice::new(format!(
+    workspace.edit_manifest(editor)?;
+    let change = Change::new(workspace, ChangeOptions::default())?;
+    let lock = &change.resolution.lock;
+    for name in names.iter().filter(|name| lock.skills.contains_key(*name)) {
+        let users = quoted(lock.dependents(name).map(Locked::name));
+        change.workspace.warn(Notice::new(format!(
             "`{name}` stays installed, since it is required by {users}"
         )));
     }
-    workspace.plan(resolution, SyncOptions::default())
+    Ok(change)
 }
 
 fn quoted<'a>(names: impl IntoIterator<Item = &'a SkillName>) -> String {
@@ -57,7 +59,7 @@ pub fn squads_that_use(change: &Change) -> Result<Vec<String>> {
             .workspace
             .warn(error.clone().context("a squad could not be checked").notice().clone());
     }
-    let before = change.workspace.lock.lock.skills.keys();
+    let before = change.workspace.lock.skills.keys();
     let gone = before.filter(|name| !change.resolution.lock.skills.contains_key(*name));
     let users = |name: &SkillName| {
         let needs =
@@ -74,7 +76,7 @@ pub fn squads_that_use(change: &Change) -> Result<Vec<String>> {
 
 /// The patches and the editable folders of these skills, which removing them leaves in place.
 pub fn own_files(workspace: &Workspace, names: &[String]) -> Vec<String> {
-    let specs = names.iter().filter_map(|name| workspace.manifest.skills.get(name.as_str()));
+    let specs = names.iter().filter_map(|name| workspace.requirements.skills.get(name.as_str()));
     let own = specs.filter_map(|spec| match &spec.location {
         Location::Path(path) if spec.editable => Some(path.to_string()),
         _ => spec.patch.as_ref().map(ToString::to_string),

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lock::{Lock, Locked};
-use crate::manifest::{Editor, Manifest};
-use crate::model::{
-    Difference, Entry, ErrorKind, Location, Notice, Range, Result, SkillName, list,
-};
+use crate::manifest::Editor;
+use crate::model::{Difference, Entry, Location, Notice, Range, Result, SkillName, list, present};
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
-use crate::ops::{Change, SyncOptions, Workspace};
-use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
+use crate::ops::{Change, ChangeOptions, Workspace};
+use crate::resolve::{Finding, Intent, Resolution, Targets, Unresolved, Want};
 use crate::sync::Force;
 use crate::sys::parallel;
+use crate::sys::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ranges {
@@ -44,7 +43,7 @@ pub struct Update {
 
 pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Update> {
     let mut targets = Targets { names: workspace.named(&options.names)?, ..Targets::default() };
-    let original = workspace.manifest.clone();
+    let original = workspace.requirements.text().clone();
     let mut wider = if options.ranges == Ranges::Widen {
         wider_ranges(&workspace, &targets)?
     } else {
@@ -52,48 +51,42 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     };
     let conflicts = drop_conflicting(&mut workspace, &original, &mut wider)?;
     let (mut held, mut held_packages) = (BTreeMap::new(), Vec::new());
-    let mut resolution = loop {
-        workspace.set_manifest(widen(&original, &wider, &targets.held)?)?;
-        let resolution = match workspace.resolve(Intent::Update(targets.clone())) {
+    // Each trial may rule out some ranges or hold back some skills, until nothing more has to give.
+    loop {
+        workspace.edit_manifest(widen(&original, &wider, &targets.held)?)?;
+        if wider.is_empty() && options.caution == Caution::None {
+            break;
+        }
+        let trial = match workspace.resolve(Intent::Update(targets.clone())) {
             Err(_) if drop_contested(&workspace, &mut wider) => continue,
-            resolution => resolution?,
+            trial => trial?,
         };
-        require_reachable(&resolution)?;
-        if options.caution == Caution::None {
-            break resolution;
+        trial.require_reachable()?;
+        let risky = risky(&workspace, &trial);
+        let is_all_held =
+            targets.holds_packages && risky.keys().all(|name| targets.held.contains(name));
+        if options.caution == Caution::None || is_all_held {
+            break;
         }
-        let risky = risky(&workspace, &resolution);
-        let mut packages = PackageRow::between(&workspace.lock.lock, &resolution.lock);
-        packages
-            .retain(|row| row.from.is_some() && row.version.is_some() && !targets.holds_packages);
-        if targets.holds_packages && risky.iter().all(|(name, _)| targets.held.contains(name)) {
-            break resolution;
+        if !targets.holds_packages {
+            held_packages = PackageRow::between(&workspace.lock, &trial.lock);
+            held_packages.retain(|row| row.from.is_some() && row.version.is_some());
+            targets.holds_packages = true;
         }
-        held_packages.extend(packages);
-        targets.holds_packages = true;
         for (name, note) in risky {
-            let row = || SkillRow { note, ..detailed_row(&workspace, &resolution.lock, &name) };
+            let row = || SkillRow { note, ..detailed_row(&workspace, &trial.lock, &name) };
             held.entry(name.clone()).or_insert_with(row);
             targets.held.insert(name);
         }
-    };
-    // A skill that the user has only just declared, or a local one, cannot be held.
-    held.retain(|name, _| resolution.lock.skills.get(name) == workspace.lock.lock.skills.get(name));
-    follow_moves(&mut workspace, &mut resolution)?;
-    let change = workspace
-        .plan(resolution, SyncOptions { force: options.force, ..SyncOptions::default() })?;
-    Ok(Update { change, held: held.into_values().collect(), held_packages, conflicts })
-}
-
-/// One source that cannot be asked stops the whole update: half an answer would pass for all of it.
-pub fn require_reachable(resolution: &Resolution) -> Result<()> {
-    for (name, finding) in &resolution.findings {
-        if let Finding::Unreachable(error) = finding {
-            let location = &resolution.lock.skills[name].location;
-            return Err(error.clone().context(format!("could not check `{name}` in {location}")));
-        }
     }
-    Ok(())
+    let options =
+        ChangeOptions { intent: Intent::Update(targets), ..ChangeOptions::forcing(options.force) };
+    let change = Change::new(workspace, options)?;
+    // A skill that the user has only just declared, or a local one, cannot be held.
+    held.retain(|name, _| {
+        change.resolution.lock.skills.get(name) == change.workspace.lock.skills.get(name)
+    });
+    Ok(Update { change, held: held.into_values().collect(), held_packages, conflicts })
 }
 
 /// The skills whose newest version lies beyond their range, each with a range that admits it.
@@ -105,13 +98,10 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
         let Some(range) = want.spec.request.range() else { return Ok(None) };
         let (source, query) = (
             workspace.sources.get(&want.spec.location)?,
-            want.query(workspace.lock.lock.skills.get(&want.name)),
+            want.query(workspace.lock.skills.get(&want.name)),
         );
-        let (newest, in_range) =
-            match source.newest(&query).and_then(|newest| Ok((newest, source.select(&query)?))) {
-                Err(error) if error.is_missing() => return Ok(None),
-                found => found?,
-            };
+        let found = source.newest(&query).and_then(|newest| Ok((newest, source.select(&query)?)));
+        let Some((newest, in_range)) = present(found)? else { return Ok(None) };
         let newest = newest.and_then(|release| release.version);
         let newest = newest.filter(|newest| {
             crate::ops::inspect::outdated::is_beyond(newest, in_range.version.as_deref())
@@ -132,22 +122,23 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
 /// Takes out each range that its skill's patch would not survive, so that the others can go ahead.
 fn drop_conflicting(
     workspace: &mut Workspace,
-    manifest: &Manifest,
+    original: &Text,
     wider: &mut Vec<(Want, Range)>,
 ) -> Result<Vec<Notice>> {
     let mut conflicts = Vec::new();
     for (want, range) in Vec::from_iter(wider.extract_if(.., |(want, _)| want.spec.patch.is_some()))
     {
         let trial = [(want.clone(), range.clone())];
-        workspace.set_manifest(widen(manifest, &trial, &BTreeSet::new())?)?;
+        workspace.edit_manifest(widen(original, &trial, &BTreeSet::new())?)?;
         let name = want.name;
-        if workspace.resolve(Intent::Complete).is_err_and(|error| error.kind() == ErrorKind::No) {
-            let merge = workspace.project().command(&format!("patch {name} --merge"));
+        if matches!(workspace.resolve(Intent::Complete), Err(Unresolved::Refused(_))) {
             conflicts.push(
                 Notice::new(format!(
                     "`{name}` keeps its range: its patch conflicts with `{range}`"
                 ))
-                .hint(format!("give it `version = \"{range}\"`, and run {merge}")),
+                .hint(format!(
+                    "give it `version = \"{range}\"`, and run `skillpm patch {name} --merge`"
+                )),
             );
         } else {
             wider.extend(trial);
@@ -164,12 +155,12 @@ fn drop_contested(workspace: &Workspace, wider: &mut Vec<(Want, Range)>) -> bool
         let objects = |(name, _, need): (SkillName, &str, &Entry)| {
             name == want.name && need.range().is_some_and(|it| !it.admits(newest))
         };
-        let objector =
-            workspace.lock.lock.skills.values().find(|parent| parent.needs().any(objects));
+        let objector = workspace.lock.skills.values().find(|parent| parent.needs().any(objects));
         let warn = |parent: &Locked| {
             Notice::new(format!(
                 "`{}` keeps its range, since `{}` cannot use {range}",
-                want.name, parent.name
+                want.name,
+                parent.name()
             ))
         };
         objector.map(|parent| workspace.warn(warn(parent))).is_none()
@@ -177,12 +168,8 @@ fn drop_contested(workspace: &Workspace, wider: &mut Vec<(Want, Range)>) -> bool
     wider.len() < count
 }
 
-fn widen(
-    manifest: &Manifest,
-    wider: &[(Want, Range)],
-    held: &BTreeSet<SkillName>,
-) -> Result<Manifest> {
-    let mut editor = None;
+fn widen(original: &Text, wider: &[(Want, Range)], held: &BTreeSet<SkillName>) -> Result<Editor> {
+    let mut editor = Editor::new(original)?;
     for (want, range) in wider {
         let shares_range = |other: &Want| {
             other.name == want.name
@@ -191,10 +178,7 @@ fn widen(
         if wider.iter().any(|(other, _)| shares_range(other) && held.contains(&other.name)) {
             continue;
         }
-        let editor = match &mut editor {
-            Some(editor) => editor,
-            None => editor.insert(Editor::new(manifest)?),
-        };
+
         let is_shared = wider.iter().all(|(other, its)| !shares_range(other) || its == range);
         match &want.included_by {
             Some(source) if is_shared => {
@@ -204,12 +188,12 @@ fn widen(
             None => editor.set_skill_key(&want.name, "version", range.as_str())?,
         }
     }
-    editor.map_or_else(|| Ok(manifest.clone()), Editor::finish)
+    Ok(editor)
 }
 
 /// The skills that gain or change a capability, and those that would bring one of them in.
 fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, Option<String>> {
-    let (old, new) = (&workspace.lock.lock, &resolution.lock);
+    let (old, new) = (&*workspace.lock, &resolution.lock);
     let (mut pending, mut risky) = (Vec::new(), BTreeMap::new());
     for (name, entry) in &new.skills {
         let was = old.skills.get(name);
@@ -228,46 +212,32 @@ fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, 
         }
     }
     while let Some(name) = pending.pop() {
-        for parent in new.dependents(name).filter(|_| !resolution.wants.contains_key(name)) {
-            if !risky.contains_key(&parent.name) {
+        // A declared skill stays when it is held, so those that require it can still move.
+        if resolution.wants.contains_key(name) {
+            continue;
+        }
+        for parent in new.dependents(name) {
+            if !risky.contains_key(parent.name()) {
                 risky.insert(
-                    parent.name.clone(),
+                    parent.name().clone(),
                     Some(format!("it requires `{name}`, which is held")),
                 );
-                pending.push(&parent.name);
+                pending.push(parent.name());
             }
         }
     }
     risky
 }
 
-/// Where the manifest names a folder that upstream has moved, names the new one.
-fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Result<()> {
-    for (name, finding) in &resolution.findings {
-        let Finding::Moved { to, .. } = finding else { continue };
-        if workspace.manifest.skills.get(name).is_some_and(|spec| spec.request.subdir.is_some()) {
-            let mut editor = Editor::new(&workspace.manifest)?;
-            editor.set_skill_key(name, "subdir", &to.to_string())?;
-            workspace.set_manifest(editor.finish()?)?;
-            for lock in [&mut resolution.lock, &mut resolution.live] {
-                lock.skills
-                    .entry(name.clone())
-                    .and_modify(|entry| entry.request.subdir = Some(to.clone()));
-            }
-        }
-    }
-    Ok(())
-}
-
 fn detailed_row(workspace: &Workspace, new: &Lock, name: &SkillName) -> SkillRow {
-    let row = SkillRow::between(name, workspace.lock.lock.skills.get(name), new.skills.get(name));
+    let row = SkillRow::between(name, workspace.lock.skills.get(name), new.skills.get(name));
     SkillRow { files: changed_files(workspace, new, name), ..row }
 }
 
 /// Empty if the old files can no longer be had.
 fn changed_files(workspace: &Workspace, new: &Lock, name: &SkillName) -> Vec<FileRow> {
-    let files = |lock: &Lock| workspace.sources.restore(lock.skills.get(name)?).ok();
-    files(&workspace.lock.lock)
+    let files = |lock: &Lock| workspace.source_of(lock.skills.get(name)?).ok();
+    files(&workspace.lock)
         .zip(files(new))
         .map_or(Vec::new(), |(old, new)| FileRow::between(&old, &new))
 }
@@ -279,24 +249,23 @@ impl Update {
         for row in report.skills.iter_mut().filter(|row| row.change == Outcome::Updated) {
             row.files = changed_files(workspace, &resolution.lock, &row.name);
         }
-        let command = |words: String| workspace.project().command(&words);
+
         for (name, finding) in &resolution.findings {
             let kept = Notice::new(format!("`{name}` keeps its pin: {finding}"));
             match finding {
-                Finding::Gone(_) => workspace
-                    .warn(kept.hint(format!("drop it with {}", command(format!("remove {name}"))))),
+                Finding::Gone(_) => {
+                    workspace.warn(kept.hint(format!("drop it with `skillpm remove {name}`")))
+                }
                 Finding::Renamed { to } => {
-                    let add =
-                        command(format!("add {} {to}", resolution.lock.skills[name].location));
-                    workspace.warn(kept.hint(format!(
-                        "switch with {} and {add}",
-                        command(format!("remove {name}"))
-                    )));
+                    let source = resolution.lock.skills[name].pin.location();
+                    let hint = format!(
+                        "switch with `skillpm remove {name}` and `skillpm add {source} {to}`"
+                    );
+                    workspace.warn(kept.hint(hint));
                 }
-                Finding::PatchConflict { .. } => {
-                    let merge = command(format!("patch {name} --merge"));
-                    report.problems.push(kept.hint(format!("merge it with {merge}")));
-                }
+                Finding::PatchConflict { .. } => report
+                    .problems
+                    .push(kept.hint(format!("merge it with `skillpm patch {name} --merge`"))),
                 Finding::OutOfReach { .. } => {
                     workspace.warn(Notice::new(format!("`{name}` {finding}")))
                 }

@@ -17,7 +17,9 @@ use tree::GitTree;
 
 use super::{Query, Searches, Setting, Source};
 use crate::lock::Locked;
-use crate::model::{Error, GitUrl, Location, ObjectId, Release, Request, Result, Selector, Subdir};
+use crate::model::{
+    Error, GitUrl, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
+};
 use crate::skill::{SKILL_FILE, Search, Tree};
 use crate::sys::memo::Memo;
 
@@ -55,7 +57,7 @@ impl GitSource {
                 return Ok(Release { tag: Some(tag.clone()), ..at_commit(commit) });
             }
             Some(Selector::Rev(rev)) => {
-                let pinned = locked.and_then(|entry| entry.release.commit);
+                let pinned = locked.and_then(|entry| entry.pin.commit());
                 let pinned = pinned.filter(|commit| commit.to_string().starts_with(rev.as_str()));
                 return pinned.map_or_else(|| self.objects.complete(rev), Ok).map(at_commit);
             }
@@ -102,7 +104,8 @@ impl GitSource {
             let folders = query.guess(&search)?;
             for folder in &folders {
                 let id = search.tree.folder_id(folder.as_path())?;
-                match id.filter(|id| query.locked.is_none_or(|entry| entry.tree != Some(*id))) {
+                match id.filter(|id| query.locked.is_none_or(|entry| entry.pin.tree() != Some(*id)))
+                {
                     Some(id) => blobs.extend(self.objects.store.contents(id).0),
                     None if query.request.range().is_none() => {}
                     None => blobs.extend(self.objects.store.find(root, &folder.join(SKILL_FILE))),
@@ -115,7 +118,7 @@ impl GitSource {
 }
 
 fn is_pinned_at(locked: Option<&Locked>, commit: ObjectId) -> bool {
-    locked.is_some_and(|entry| entry.release.commit == Some(commit))
+    locked.is_some_and(|entry| entry.pin.commit() == Some(commit))
 }
 
 impl Source for GitSource {
@@ -168,16 +171,16 @@ impl Source for GitSource {
         Ok(versions)
     }
 
-    fn prepare_restore(&self, entries: &[&Locked]) {
-        let pins = entries.iter().filter_map(|entry| Some((entry.tree?, entry.release.commit?)));
+    fn prepare_restore(&self, pins: &[&Pin]) {
+        let pins = pins.iter().filter_map(|pin| pin.tree().zip(pin.commit()));
         // A failure is remembered, and reported for each skill that it leaves incomplete.
         drop(self.objects.fetch_trees(&Vec::from_iter(pins)));
     }
 
-    fn restore(&self, entry: &Locked) -> Result<(Arc<dyn Tree>, Subdir)> {
-        let commit = commit_of(&entry.release)?;
-        let Some(tree) = entry.tree else {
-            return Ok((self.tree_at(commit)?, entry.subdir.clone()));
+    fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
+        let commit = commit_of(&pin.release())?;
+        let Some(tree) = pin.tree() else {
+            return Ok((self.tree_at(commit)?, pin.subdir().clone()));
         };
         self.objects.fetch_trees(&[(tree, commit)])?;
         Ok((Arc::new(GitTree::new(&self.objects, tree, commit)), Subdir::default()))

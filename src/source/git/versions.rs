@@ -28,7 +28,8 @@ impl GitSource {
     /// The kind of version that is settled without reading the skill.
     fn evident_scheme(&self, query: &Query) -> Result<Option<Scheme>> {
         let locked = query.locked.filter(|entry| entry.request.versions == query.request.versions);
-        let chosen = locked.and_then(|entry| entry.release.versions).or(query.request.versions);
+        let chosen =
+            locked.and_then(|entry| entry.pin.release().versions).or(query.request.versions);
         Ok(match chosen {
             Some(Scheme::Tags) | None if !self.own_tags(query)?.is_empty() => {
                 Some(Scheme::SkillTags)
@@ -67,8 +68,10 @@ impl GitSource {
     fn at_tip(&self, query: &Query) -> Result<Option<Release>> {
         let tip = self.named(None, query.locked)?;
         let commit = commit_of(&tip)?;
-        let version = match query.locked.filter(|entry| entry.release.tag.is_none()) {
-            Some(entry) if is_pinned_at(query.locked, commit) => entry.release.version.clone(),
+        let version = match query.locked.filter(|entry| entry.pin.release().tag.is_none()) {
+            Some(entry) if is_pinned_at(query.locked, commit) => {
+                entry.pin.release().version.clone()
+            }
             _ => {
                 let search = self.search(&tip, &query.within())?;
                 search.describe(&query.locate(&search)?)?.frontmatter.version
@@ -151,7 +154,8 @@ impl GitSource {
                 Ok(_) => return Ok(release.clone()),
                 // A pinned skill that newer tags lack is gone, not up to date.
                 Err(error)
-                    if error.is_missing() && !query.locked.is_some_and(|it| fits(&it.release)) =>
+                    if error.is_missing()
+                        && !query.locked.is_some_and(|it| fits(&it.pin.release())) =>
                 {
                     absent = absent.or(Some(error))
                 }

@@ -20,7 +20,6 @@ pub use r::RSource;
 use super::archive::{Archive, Format, Root};
 use super::download::{self, Download};
 use super::{Query, Searches, Setting, Source};
-use crate::lock::Locked;
 use crate::model::{
     Ecosystem, Error, Location, PackageName, PackageRequest, Range, Release, Request, Result,
     Subdir, list, parse_version,
@@ -123,18 +122,20 @@ impl Source for PackageSource {
     }
 
     fn select(&self, query: &Query) -> Result<Release> {
-        let known = query.locked.map(|entry| &entry.release);
-        let picked = self.resolve(query.request.range(), known);
+        let known = query.locked.map(|entry| entry.pin.release());
+        let picked = self.resolve(query.request.range(), known.as_ref());
         let version = picked.as_ref().map(|it| it.version.as_deref().unwrap_or_default());
-        let stays = |entry: &&Locked| {
-            entry.request.selector == query.request.selector
-                && outranks(&self.setting, &entry.label(), version)
-        };
-        query.locked.filter(stays).map(|entry| entry.release.clone()).map_or(picked, Ok)
+        if let Some(entry) = query.locked
+            && entry.request.selector == query.request.selector
+            && outranks(&self.setting, &entry.pin.label(), version)
+        {
+            return Ok(entry.pin.release());
+        }
+        picked
     }
 
     fn newest(&self, query: &Query) -> Result<Option<Release>> {
-        newest_allowed(self.resolve(None, query.locked.map(|entry| &entry.release)))
+        newest_allowed(self.resolve(None, query.locked.map(|entry| entry.pin.release()).as_ref()))
     }
 
     fn search(&self, release: &Release, within: &Subdir) -> Result<Arc<Search>> {

@@ -18,10 +18,10 @@ impl Sources {
         if let Some(version) = package.exact_version() {
             return Ok(version.to_owned());
         }
-        let version = match package.ecosystem {
+        let version = self.package_versions.get(package.clone(), || match package.ecosystem {
             Ecosystem::Npm => npm::pick(&self.setting, package, Patience::Brief),
             Ecosystem::Pypi => pip::pick(&self.setting, package),
-        };
+        });
         let version = match pinned {
             Some(pinned) if super::outranks(&self.setting, pinned, version.as_deref()) => {
                 pinned.to_owned()

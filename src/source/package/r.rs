@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::client::{Client, Program};
 use crate::lock::Locked;
-use crate::model::{Error, Location, PackageName, Range, Release, Request, Result, Subdir};
+use crate::model::{Error, Location, PackageName, Pin, Range, Release, Request, Result, Subdir};
 use crate::skill::{Content, DirTree, Node, Search, Tree, hash_of};
+
 use crate::source::{Query, Searches, Setting, Source};
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -117,7 +118,7 @@ impl Source for RSource {
         let installed = &self.installed()?.release;
         // What is locked is old enough.
         let fits = |entry: &Locked| entry.request.selector == query.request.selector;
-        match query.locked.is_some_and(|entry| fits(entry) && entry.release == *installed) {
+        match query.locked.is_some_and(|entry| fits(entry) && entry.pin.release() == *installed) {
             true => Ok(installed.clone()),
             false => self.browse(query.request),
         }
@@ -136,12 +137,12 @@ impl Source for RSource {
     }
 
     /// Any installed version will do in which this one skill is the same.
-    fn restore(&self, entry: &Locked) -> Result<(Arc<dyn Tree>, Subdir)> {
+    fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
         let tree = &self.installed()?.tree;
-        if Some(hash_of(&**tree, &entry.subdir)?) != entry.hash {
-            return Err(self.other_version(&entry.release)?);
+        if Some(hash_of(&**tree, pin.subdir())?) != pin.hash() {
+            return Err(self.other_version(&pin.release())?);
         }
-        Ok((Arc::clone(tree), entry.subdir.clone()))
+        Ok((Arc::clone(tree), pin.subdir().clone()))
     }
 }
 

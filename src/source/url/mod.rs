@@ -111,7 +111,7 @@ impl UrlSource {
         };
         let hash = hash_of(&*search.tree, &subdir)?;
         match modified {
-            _ if query.locked.is_some_and(|entry| entry.hash == Some(hash)) => Ok(()),
+            _ if query.locked.is_some_and(|entry| entry.pin.hash() == Some(hash)) => Ok(()),
             Some(modified) if modified <= cutoff => Ok(()),
             Some(_) => {
                 let message =

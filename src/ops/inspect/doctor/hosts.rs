@@ -37,12 +37,11 @@ impl Patient<'_> {
                 .lock
                 .skills
                 .get(skill.name())
-                .filter(|entry| !entry.location.is_path())
+                .filter(|entry| !entry.pin.is_path())
             {
-                Some(entry) => format!(
-                    "mend it, and keep the edit with {}",
-                    self.workspace.project().command(&format!("patch {}", entry.name))
-                ),
+                Some(entry) => {
+                    format!("mend it, and keep the edit with `skillpm patch {}`", entry.id)
+                }
                 None => "mend its SKILL.md".to_owned(),
             };
             let reasons =

@@ -16,8 +16,8 @@ use crate::ops::agent::run;
 use crate::ops::change::warnings;
 use crate::ops::{SkillState, Status, Workspace};
 use crate::project::{Variables, dotenv};
-use crate::source::Environment;
-use crate::sync::{Action, Plan, Servers};
+use crate::source::{Environment, Network};
+use crate::sync::{Action, Fetcher, Overwrite, Plan, Selection, Servers};
 use crate::sys::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -62,7 +62,8 @@ impl DoctorReport {
         warnings: Vec<Notice>,
         fine: Option<String>,
     ) {
-        let fine = fine.filter(|_| problems.is_empty() && warnings.is_empty()).map(Notice::new);
+        let fine =
+            if problems.is_empty() && warnings.is_empty() { fine.map(Notice::new) } else { None };
         let graded = [
             (Health::Problem, problems),
             (Health::Warning, warnings),
@@ -87,9 +88,9 @@ struct Patient<'a> {
 /// With `probe`, each server is also started or called, and given that long to answer.
 pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorReport> {
     let (project, status) = (workspace.project(), Status::of(workspace)?);
-    let variables = Variables::load(project, &*workspace.context.progress);
-    let plan = Plan::new(&workspace.sync_inputs(&status.lock, &variables));
-    let servers = Servers::wanted(&workspace.manifest, &status.lock).unwrap_or_default();
+    let variables = workspace.variables();
+    let plan = offline_plan(workspace, &status, &variables);
+    let servers = Servers::wanted(&workspace.requirements, &status.lock).unwrap_or_default();
     let registry =
         Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
     let patient = Patient { workspace, status, variables, servers, registry };
@@ -126,10 +127,21 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         report.add("handlers", Vec::new(), Vec::new(), Some(line));
     }
     // A lock that its files do not bear out may name any command.
-    if let Some(limit) = probe.filter(|_| plan.is_ok()) {
+    if plan.is_ok()
+        && let Some(limit) = probe
+    {
         patient.probe(limit, &mut report);
     }
     Ok(report)
+}
+
+/// What `sync` would do, with the lock checked against all the files that are on this machine.
+fn offline_plan(workspace: &Workspace, status: &Status, variables: &Variables) -> Result<Plan> {
+    let mut plan =
+        workspace.plan(&status.lock, Selection::default(), &Overwrite::default(), variables)?;
+    let Workspace { sources, requirements, patches, .. } = workspace;
+    Fetcher { sources, requirements, patches, network: Network::Offline }.complete(&mut plan)?;
+    Ok(plan)
 }
 
 impl Patient<'_> {
@@ -152,9 +164,7 @@ impl Patient<'_> {
         let (mut behind, mut notices) = (BTreeSet::new(), Vec::new());
         for (site, action) in plan.map_or(&self.status.copies, |plan| &plan.copies) {
             match action {
-                Action::Blocked(obstacle) => {
-                    notices.push(warnings::blocked(site, obstacle, project))
-                }
+                Action::Blocked(obstacle) => notices.push(warnings::blocked(site, obstacle)),
                 Action::Install
                 | Action::Replace(_)
                 | Action::Remove(_)
@@ -162,19 +172,19 @@ impl Patient<'_> {
                 _ => {}
             }
         }
-        let sync = format!("run {}", project.command("sync"));
+        let sync = "run `skillpm sync`";
         notices.extend(
             (!behind.is_empty()).then(|| {
-                Notice::new(format!("not as the lock says: {}", list(&behind))).hint(&sync)
+                Notice::new(format!("not as the lock says: {}", list(&behind))).hint(sync)
             }),
         );
-        for entry in lock.skills.values().filter(|entry| !behind.contains(&entry.name)) {
-            if Environment::of(project, &entry.name, &entry.capabilities.packages, lock)?
+        for entry in lock.skills.values().filter(|entry| !behind.contains(entry.name())) {
+            if Environment::of(project, entry.name(), &entry.capabilities.packages, lock)?
                 .is_some_and(|it| !it.is_current())
             {
                 notices.push(
-                    Notice::new(format!("the packages of `{}` are not installed", entry.name))
-                        .hint(&sync),
+                    Notice::new(format!("the packages of `{}` are not installed", entry.name()))
+                        .hint(sync),
                 );
             }
         }

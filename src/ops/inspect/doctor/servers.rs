@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::{DoctorReport, Patient};
 use crate::agent::probe;
-use crate::host::Launch;
 use crate::model::{Error, Notice, Result, Server, ServerName, Template, count, list};
 use crate::ops::agent::exec;
 use crate::ops::change::warnings;
@@ -14,10 +13,6 @@ use crate::sync::Plan;
 use crate::sys::{env, parallel};
 
 impl Patient<'_> {
-    fn launch(&self) -> Launch {
-        Launch::of(&self.workspace.manifest, self.workspace.project())
-    }
-
     pub(super) fn check_servers(&self, plan: &Plan, report: &mut DoctorReport) {
         let (project, layout) = (self.workspace.project(), &self.workspace.layout);
         let behind =
@@ -25,14 +20,14 @@ impl Patient<'_> {
         let behind = Vec::from_iter(behind.map(|config| format!("`{}`", config.file.name)));
         let stale = (!behind.is_empty()).then(|| {
             Notice::new(format!("not as the lock says: {}", list(&behind)))
-                .hint(format!("run {}", project.command("sync")))
+                .hint("run `skillpm sync`")
         });
         let undefined = warnings::undefined_servers(&self.status.lock, &self.servers, layout);
-        let mut doubts = Vec::from_iter(
-            plan.configs.iter().flat_map(|config| warnings::about_config(config, project)),
-        );
+        let mut doubts = Vec::from_iter(plan.configs.iter().flat_map(warnings::about_config));
         let any = self.servers.0.len();
-        doubts.extend(layout.without_servers(project.scope).filter(|_| any > 0));
+        if any > 0 {
+            doubts.extend(layout.without_servers(project.scope));
+        }
         let fine = (any > 0).then(|| {
             format!(
                 "{} in {}",
@@ -46,12 +41,9 @@ impl Patient<'_> {
     /// A server whose entry runs skillpm, in some host's file.
     pub(super) fn launched_server(&self) -> Option<&ServerName> {
         let runs_skillpm = |name: &ServerName, server: &Server| {
-            let entries = self
-                .workspace
-                .layout
-                .configs
-                .iter()
-                .filter_map(|file| file.dialect.entry(name, server, self.launch()).ok());
+            let entries = self.workspace.layout.configs.iter().filter_map(|file| {
+                file.dialect.entry(name, server, self.workspace.layout.launch).ok()
+            });
             entries.into_iter().any(|it| {
                 it["command"] == "skillpm"
                     || it["command"][0] == "skillpm"
@@ -70,12 +62,12 @@ impl Patient<'_> {
         let project = self.workspace.project();
         let stranded = |host: &&crate::host::Host| {
             let names = self.servers.0.values().flat_map(|wanted| {
-                host.needs_exported(&wanted.server, project.scope, self.launch())
+                host.needs_exported(&wanted.server, project.scope, self.workspace.layout.launch)
             });
             let names = BTreeSet::from_iter(names.filter(|name| {
                 self.variables.in_file(name).is_some() && env::var(name.as_str()).is_none()
             }));
-            let start = project.command(&format!("exec -- {}", host.program));
+            let start = format!("`skillpm exec -- {}`", host.program);
             let notice =
                 Notice::new(format!("{} cannot read {} from `.env`", host.name, list(&names)));
             (!names.is_empty()).then(|| notice.hint(format!("start it with {start}")))

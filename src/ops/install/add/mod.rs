@@ -9,14 +9,13 @@ use std::sync::Arc;
 use place::Place;
 
 use crate::import::{Plugins, plugin_variables};
-use crate::manifest::{DEFAULT_SOURCE, Editor};
 use crate::model::{
     EntryTable, Error, ErrorKind, Location, Notice, Range, Request, Result, Scheme, Selector,
-    SkillName, Spec, list,
+    SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
-use crate::ops::{Change, SyncOptions, Workspace};
-use crate::resolve::Intent;
+use crate::ops::{Change, ChangeOptions, Workspace};
+use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::{self, Found, Search};
 use crate::source::Query;
 use crate::sync::{Action, Force};
@@ -62,7 +61,7 @@ impl Offer {
                 name.rsplit_once('@').map_or((&**name, None), |(name, range)| (name, Some(range)));
             skills.push((name.to_owned(), range.map(str::parse).transpose()?));
         }
-        let spec = workspace.manifest.spec_of(&table)?;
+        let spec = workspace.requirements.spec_of(&table)?;
         let location = spec.location.clone();
         let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
         let look = || {
@@ -152,23 +151,20 @@ impl Offer {
                 self.picks.len()
             )));
         }
-        let mut entries = self
+        let entries = self
             .picks
             .iter()
             .map(|pick| self.entry(&workspace, pick, options))
             .collect::<Result<Vec<_>>>()?;
-        let mut editor = Editor::new(&workspace.manifest)?;
+        let mut editor = workspace.editor()?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
         let mut fresh = Vec::new();
-        for ((name, table), (found, _)) in entries.drain(..).zip(&self.picks) {
+        for ((name, table), (found, _)) in entries.into_iter().zip(&self.picks) {
             if !self.is_declared(&workspace, &name, &table, found)? {
                 fresh.push((name, table));
-            } else if let Some(selector) = table.selector()? {
-                let old = editor.skill(&name).unwrap_or(table);
-                let mut new =
-                    EntryTable { version: None, tag: None, branch: None, rev: None, ..old };
-                new.select(selector);
-                editor.set_skill(&name, &new)?;
+            } else if table.selector()?.is_some() || options.editable {
+                let entry = amended(editor.skill(&name), table)?;
+                editor.set_skill(&name, &workspace.requirements.shortest(entry)?)?;
             }
         }
         self.give_ranges(&workspace, &mut fresh)?;
@@ -177,7 +173,7 @@ impl Offer {
                 return Err(Error::new(format!("two of these skills are called `{name}`"))
                     .hint("add one of them with `--as NAME`"));
             }
-            editor.set_skill(name, table)?;
+            editor.set_skill(name, &workspace.requirements.shortest(table.clone())?)?;
         }
         if self.spec.location.has_credentials() && self.table.source.is_none() {
             workspace.warn(
@@ -185,10 +181,8 @@ impl Offer {
                     .hint("let a git credential helper keep it"),
             );
         }
-        workspace.set_manifest(editor.finish()?)?;
-        let resolution = workspace.resolve(Intent::Complete)?;
-        let change = workspace
-            .plan(resolution, SyncOptions { force: options.force, ..SyncOptions::default() })?;
+        workspace.edit_manifest(editor)?;
+        let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
         check_added(&change, &names)?;
         Ok(change)
     }
@@ -242,22 +236,18 @@ impl Offer {
         table: &EntryTable,
         found: &Found,
     ) -> Result<bool> {
-        let locked = workspace.lock.lock.skills.get(name);
-        let included =
-            locked.filter(|entry| entry.included_by.is_some()).map(|entry| &entry.location);
-        let Some(location) =
-            workspace.manifest.skills.get(name).map(|spec| &spec.location).or(included)
-        else {
-            return Ok(false);
-        };
-        let new = workspace.manifest.spec_of(table)?;
+        let locked = workspace.lock.skills.get(name);
+        let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
+        let included = locked.filter(|it| it.included_by.is_some()).map(|it| it.pin.location());
+        let Some(location) = declared.or(included) else { return Ok(false) };
+        let new = workspace.requirements.spec_of(table)?;
         let is_same_folder = |entry: &crate::lock::Locked| {
             location.is_path()
-                || entry.subdir == found.subdir
+                || *entry.pin.subdir() == found.subdir
                 || entry.request.skill == new.request.skill
                     && entry.request.subdir == new.request.subdir
         };
-        if *location == new.location && locked.is_none_or(is_same_folder) {
+        if location == new.location && locked.is_none_or(is_same_folder) {
             return Ok(true);
         }
         Err(Error::new(format!("the project has a skill `{name}` already"))
@@ -279,7 +269,7 @@ impl Offer {
         }
         let source = workspace.sources.get(&self.spec.location)?;
         let request =
-            |table: &EntryTable| workspace.manifest.spec_of(table).map(|spec| spec.request);
+            |table: &EntryTable| workspace.requirements.spec_of(table).map(|spec| spec.request);
         let requests =
             entries.iter().map(|(_, table)| request(table)).collect::<Result<Vec<Request>>>()?;
         for ((name, table), request) in
@@ -294,17 +284,23 @@ impl Offer {
     }
 }
 
+/// A declared skill's entry, with what the flags that made `new` ask for.
+fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryTable> {
+    let Some(mut entry) = old else { return Ok(new) };
+    if let Some(selector) = new.selector()? {
+        entry = EntryTable { version: None, tag: None, branch: None, rev: None, ..entry };
+        entry.select(selector);
+    }
+    Ok(EntryTable { editable: new.editable.or(entry.editable), ..entry })
+}
+
 /// Finds a skill by its name, or failing that by the key that `add` would give it.
-fn locate(search: &Search, name: &str) -> Result<crate::model::Subdir> {
-    search.locate(name).or_else(|error| {
-        let by_key =
-            search.found()?.iter().find(|found| found.key.as_str() == name && error.is_missing());
-        let error = if error.is_missing() {
-            error
-        } else {
-            error.hint("name its folder in place of its name")
-        };
-        by_key.map(|found| found.subdir.clone()).ok_or(error)
+fn locate(search: &Search, name: &str) -> Result<Subdir> {
+    let found = lookup(search.locate(name))
+        .map_err(|why| why.hint("name its folder in place of its name"))?;
+    found.or_else(|missing| {
+        let by_key = search.found()?.iter().find(|found| found.key.as_str() == name);
+        by_key.map(|found| found.subdir.clone()).ok_or(missing)
     })
 }
 
@@ -314,10 +310,7 @@ fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
     let workspace = &change.workspace;
     for (site, action) in plan.copies.iter().filter(|(site, _)| site.previous.is_none()) {
         if let Action::Blocked(obstacle) = action {
-            return Err(Error::of(
-                ErrorKind::No,
-                warnings::blocked(site, obstacle, workspace.project()),
-            ));
+            return Err(Error::of(ErrorKind::No, warnings::blocked(site, obstacle)));
         }
     }
     let is_installed = |name: &SkillName| {
@@ -333,17 +326,17 @@ fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
         );
         if let (false, Some(entry)) = (absent.is_empty(), change.resolution.lock.skills.get(name)) {
             let links = list(absent.iter().map(|name| format!("`../{name}/`")));
-            let add = match entry.location.is_path() {
+            let add = match entry.pin.is_path() {
                 true => format!("add {}", entry.sibling_location(&absent[0])),
                 false => format!(
                     "add {} {}",
-                    entry.location,
+                    entry.pin.location(),
                     Vec::from_iter(absent.iter().map(SkillName::as_str)).join(" ")
                 ),
             };
             workspace.warn(
                 Notice::new(format!("`{name}` links to {links}, which is not installed"))
-                    .hint(format!("if it needs that, try {}", workspace.project().command(&add))),
+                    .hint(format!("if it needs that, try `skillpm {add}`")),
             );
         }
     }

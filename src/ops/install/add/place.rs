@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::spelling::{self, Origin, Spelling};
-use crate::manifest::DEFAULT_SOURCE;
 use crate::model::{
-    EntryTable, Error, LocalPath, Location, Range, Request, Result, Selector, Subdir,
+    EntryTable, Error, LocalPath, Location, Range, Request, Result, Selector, Subdir, present,
 };
 use crate::ops::Workspace;
 use crate::project::Scope;
+use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::SKILL_FILE;
 use crate::sys::fs;
 
@@ -40,7 +40,7 @@ impl Place {
         place.skills.extend(spelling.skill.clone().map(|name| (name, None)));
         let mut selectors = Vec::from_iter(selector);
         let location = match &spelling.origin {
-            Origin::Name(name) if !workspace.manifest.sources.contains_key(name) => {
+            Origin::Name(name) if !workspace.requirements.sources.contains_key(name) => {
                 place.skills.push((name.to_string(), spelling.range.clone()));
                 return place.selecting(selectors);
             }
@@ -74,7 +74,9 @@ impl Place {
         if let Some(tail) = &spelling.ref_and_path {
             let (selector, subdir) = remote.split(tail)?;
             // A flag outranks whichever branch the browser happened to show.
-            selectors.extend(selector.filter(|_| selectors.is_empty()));
+            if selectors.is_empty() {
+                selectors.extend(selector);
+            }
             place.subdir = Some(subdir).filter(|subdir| !subdir.is_root());
         }
         if let Some(suffix) = &spelling.suffix {
@@ -181,9 +183,9 @@ impl Remote<'_> {
 
     fn has_skill(&self, name: &str) -> Result<bool> {
         let source = self.workspace.sources.get(self.location)?;
-        let found =
-            source.search(&source.browse(&Request::default())?, &Subdir::default())?.locate(name);
-        Ok(found.as_ref().err().is_none_or(|error| !error.is_missing()))
+        let search = source.search(&source.browse(&Request::default())?, &Subdir::default())?;
+        // A name that several skills have is still a skill's.
+        Ok(!matches!(present(search.locate(name)), Ok(None)))
     }
 
     /// Splits a browser's `REF/PATH` at the longest ref that the remote has.

@@ -3,27 +3,30 @@
 mod report;
 mod scope;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use report::{ImportReport, ImportRow, KeptRow};
 
 use self::scope::{Finds, Focus};
-use super::init;
-use super::patch::{entry_for, free_path, from_installed, patch_between};
+use super::declare::{entry_for, free_path, from_installed, patch_between};
 use crate::import::{
     Audience, Claims, Copy, Evidence, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
 };
 use crate::lock::{LockFile, Locked};
-use crate::manifest::{DEFAULT_HOST, Editor, Manifest};
-use crate::model::{EntryTable, Error, ErrorKind, Location, Notice, Request, Result};
+use crate::manifest::{DEFAULT_HOST, Editor};
+use crate::model::{
+    EntryTable, Error, ErrorKind, Id, Kind, Location, Notice, Pin, Request, Result,
+};
 use crate::ops::change::report::{ChangeReport, FileRow};
-use crate::ops::{Access, Change, Context, SyncOptions, Workspace};
+use crate::ops::workspace::{bytes_of, first_manifest};
+use crate::ops::{Access, Change, ChangeOptions, Context, Workspace};
 use crate::project::{Checkout, LOCK, MANIFEST, Project};
+use crate::requirements::Requirements;
+use crate::resolve::Intent;
 use crate::source::Query;
-use crate::sync::Guard;
-use crate::sys::fs::{self, Mode};
-use crate::sys::text::LIMIT;
+use crate::sync::{Guard, Overwrite};
+use crate::sys::fs::Mode;
 
 pub struct Import {
     /// `None` if there is nothing to take over.
@@ -48,20 +51,19 @@ fn open(context: &Context, access: Access) -> Result<(Workspace, Audience)> {
     let guard = (access == Access::Write)
         .then(|| Guard::acquire(project, &*context.progress))
         .transpose()?;
-    let found = if is_skillcasks(project, MANIFEST) { None } else { Manifest::read(project)? };
+    let found = if is_skillcasks(project, MANIFEST) { None } else { Requirements::read(project)? };
     let lock =
         if is_skillcasks(project, LOCK) { LockFile::default() } else { LockFile::read(project)? };
-    let (on_disk, fresh) =
-        (found.as_ref().map(|it| it.text.clone()), init::manifest(project, &[])?);
+    let fresh = first_manifest(project, &[])?;
     // Where `init` finds no host it writes the default one, which is no wish for copies there.
-    let is_placeholder = |it: &&Manifest| {
-        it.text == fresh.text
-            && it.hosts == [DEFAULT_HOST]
+    let is_placeholder = |it: &&Requirements| {
+        it.text() == fresh.text()
+            && *it.hosts == [DEFAULT_HOST]
             && !project.root.join("_opensquad").exists()
     };
     let audience = found.as_ref().filter(|it| !is_placeholder(it)).map(Audience::of);
-    let manifest = found.unwrap_or(fresh);
-    Ok((Workspace::new(context, on_disk, manifest, lock, guard)?, audience.unwrap_or_default()))
+    let requirements = found.unwrap_or(fresh);
+    Ok((Workspace::new(context, requirements, lock, guard)?, audience.unwrap_or_default()))
 }
 
 pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result<Import> {
@@ -74,20 +76,20 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
     let mut report = ImportReport::reading(&finds.files, project);
     let (mut claims, mut survey) = survey(&workspace, finds)?;
 
-    let mut editor = Editor::new(&workspace.manifest)?;
-    let (mut pins, mut taken) = (Vec::new(), Vec::new());
+    let mut editor = workspace.editor()?;
+    let (mut pins, mut taken) = (BTreeMap::new(), Vec::new());
     for skill in std::mem::take(&mut survey.recognised) {
         match declare(&mut workspace, &skill) {
             Ok((pin, table, row)) => {
-                editor.set_skill(&skill.name, &table)?;
+                editor.set_skill(&skill.name, &workspace.requirements.shortest(table)?)?;
                 report.skills.push(row);
-                pins.push(pin);
+                pins.insert(skill.name.clone(), pin);
                 taken.push(skill);
             }
             Err(why) => survey.fail(skill.name.as_str(), why),
         }
     }
-    claims.servers.retain(|name, _| !workspace.manifest.servers.contains_key(name));
+    claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
     let is_empty = taken.is_empty() && claims.servers.is_empty();
     if is_empty && let [first, rest @ ..] = &survey.problems[..] {
         let error = Error::of(ErrorKind::Failed, first.clone());
@@ -110,30 +112,31 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
         }
     }
     set_project(&mut editor, &workspace, audience, &taken)?;
-    workspace.set_manifest(editor.finish()?)?;
-    (report.hosts, report.vendor) = (workspace.manifest.hosts.clone(), workspace.manifest.vendor);
-    report.dirs.clone_from(&workspace.manifest.dirs);
+    workspace.edit_manifest(editor)?;
+    (report.hosts, report.vendor) =
+        (workspace.requirements.hosts.to_vec(), workspace.requirements.vendor);
+    report.dirs.clone_from(&workspace.requirements.dirs);
 
-    let mut misplaced = BTreeSet::new();
+    let (mut overwrite, mut misplaced) = (Overwrite::default(), BTreeSet::new());
     for (skill, copy) in
         taken.iter().flat_map(|skill| skill.copies.iter().map(move |it| (skill, it)))
     {
         match copy.path == copy.folder.path.join(skill.name.as_str()) {
-            true => workspace.replaceable.insert(copy.path.clone()),
+            true => overwrite.copies.insert(copy.path.clone()),
             false => misplaced.insert(copy.path.clone()),
         };
     }
-    let resolution = workspace.resolve_at(pins)?;
+    let options = ChangeOptions { intent: Intent::Adopt(pins), overwrite, ..Default::default() };
+    let change = Change::new(workspace, options)?;
     for row in &mut report.skills {
-        row.version = resolution.lock.named(row.name.as_str())?.label();
+        row.version = change.resolution.lock.named(row.name.as_str())?.pin.label();
     }
-    let change = workspace.plan(resolution, SyncOptions::default())?;
     report.foresee(&change, &misplaced);
     Ok(Import { change: Some(change), report, misplaced: misplaced.into_iter().collect() })
 }
 
 fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
-    let Workspace { manifest, sources, lock, .. } = workspace;
+    let Workspace { requirements, sources, lock, .. } = workspace;
     let mut claims = Claims::default();
     finds.files.iter().try_for_each(|file| file.read(workspace.project(), &mut claims))?;
     if finds.focus == Focus::Files && claims.catalogs.is_empty() {
@@ -142,38 +145,44 @@ fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
         claims.skills.retain(|name, _| finds.copies.iter().any(|copy| copy.name == *name));
     }
     let is_managed =
-        |name: &_| manifest.skills.contains_key(name) || lock.lock.skills.contains_key(name);
-    let survey =
-        Survey::of(workspace.project(), manifest, sources, &mut claims, finds.copies, is_managed);
+        |name: &_| requirements.skills.contains_key(name) || lock.skills.contains_key(name);
+    let survey = Survey::of(
+        workspace.project(),
+        requirements,
+        sources,
+        &mut claims,
+        finds.copies,
+        is_managed,
+    );
     let gave_some = |location: &Location| {
-        survey.recognised.iter().any(|it| it.location == *location) || manifest.names(location)
+        survey.recognised.iter().any(|it| it.location == *location) || requirements.names(location)
     };
     for (tool, origin) in claims.catalogs.iter().filter(|(_, origin)| !gave_some(&origin.location))
     {
-        let add = workspace.project().command(&format!("add {}", origin.location));
         let what = format!("{tool} names {}, but none of its skills is installed", origin.location);
-        claims.left.push(Notice::new(what).hint(format!("pick some with {add}")));
+        claims.left.push(
+            Notice::new(what).hint(format!("pick some with `skillpm add {}`", origin.location)),
+        );
     }
     Ok((claims, survey))
 }
 
 /// A skill's pin and entry. Whatever its copies have beyond the pin becomes its patch.
-fn declare(
-    workspace: &mut Workspace,
-    skill: &Recognised,
-) -> Result<(Locked, EntryTable, ImportRow)> {
+fn declare(workspace: &mut Workspace, skill: &Recognised) -> Result<(Pin, EntryTable, ImportRow)> {
     let Recognised { name, found, location, .. } = skill;
     let request = Request { subdir: Some(found.subdir.clone()), ..found.request.clone() };
     let loaded = workspace.sources.load(
-        name,
         location,
         found.release.clone(),
         &Query::new(name.as_str(), &request),
     )?;
-    let pin = Locked { request, ..loaded.entry };
-    let (mut table, mut files) = (entry_for(workspace, &pin)?, Vec::new());
-    if let Some(copy) = found.copy.as_ref().filter(|_| found.evidence != Evidence::Files) {
-        let edited = from_installed(copy, &loaded.files, &pin)?;
+    let entry =
+        Locked { request, ..Locked::new(Id { kind: Kind::Skill, name: name.clone() }, loaded.pin) };
+    let (mut table, mut files) = (entry_for(workspace, &entry)?, Vec::new());
+    if found.evidence != Evidence::Files
+        && let Some(copy) = &found.copy
+    {
+        let edited = from_installed(copy, &loaded.files, &entry)?;
         let bytes = patch_between(&loaded.files, &edited)?;
         if !bytes.is_empty() {
             let path = free_path(workspace, name, &bytes)?;
@@ -185,12 +194,12 @@ fn declare(
         name: name.clone(),
         tool: skill.tool,
         source: location.to_string(),
-        version: pin.label(),
+        version: entry.pin.label(),
         evidence: found.evidence,
         patch: table.patch.clone(),
         files,
     };
-    Ok((pin, table, row))
+    Ok((entry.pin, table, row))
 }
 
 fn set_project(
@@ -199,18 +208,20 @@ fn set_project(
     audience: Audience,
     skills: &[Recognised],
 ) -> Result<()> {
-    let manifest = &workspace.manifest;
-    if audience.hosts != manifest.hosts && !(audience.hosts.is_empty() && audience.dirs.is_empty())
+    let requirements = &workspace.requirements;
+    if audience.hosts != *requirements.hosts
+        && !(audience.hosts.is_empty() && audience.dirs.is_empty())
     {
         editor.set(&["project", "hosts"], &audience.hosts)?;
     }
-    if audience.dirs != manifest.dirs {
+    if audience.dirs != *requirements.dirs {
         editor.set(&["project", "dirs"], &audience.dirs)?;
     }
     let fetched = skills.iter().filter(|skill| !skill.location.is_path());
     let mut copies = fetched.flat_map(|skill| &skill.copies).filter(|copy| !copy.path.is_symlink());
     let checkout = Checkout::around(&workspace.project().root);
-    if !manifest.vendor && checkout.is_some_and(|git| copies.any(|copy| git.tracks(&copy.path))) {
+    if !requirements.vendor && checkout.is_some_and(|git| copies.any(|copy| git.tracks(&copy.path)))
+    {
         editor.set(&["project", "vendor"], &true)?;
     }
     Ok(())
@@ -220,7 +231,7 @@ fn set_project(
 fn kept_files(project: &Project) -> Result<Vec<KeptRow>> {
     let mut kept = Vec::new();
     for (path, to) in SKILLCASK_NAMES.into_iter().filter(|(own, _)| is_skillcasks(project, own)) {
-        let read = |file| Ok::<_, Error>(fs::read(&project.destination(file)?, LIMIT)?);
+        let read = |file| bytes_of(project, file);
         if read(to)?.is_some() && read(to)? != read(path)? {
             return Err(Error::new(format!(
                 "skillcask's {path} is to be kept as {to}, but that name is taken"
@@ -241,13 +252,15 @@ impl Import {
         let Some(change) = &mut self.change else { return Ok(()) };
         let project = change.workspace.project().clone();
         for KeptRow { path, to } in &self.report.kept {
-            let bytes = fs::read(&project.destination(path)?, LIMIT)?.unwrap_or_default();
+            let bytes = bytes_of(&project, path)?.unwrap_or_default();
             project.write(&project.destination(to)?, &bytes, Mode::Plain)?;
         }
         self.report.change = apply(change)?;
         // Only now is the same skill in its place, and with both an agent would load it twice.
-        for path in self.misplaced.iter().filter(|_| self.report.change.problems.is_empty()) {
-            self.report.change.trashed.push(change.workspace.move_to_trash(path)?);
+        if self.report.change.problems.is_empty() {
+            for path in &self.misplaced {
+                self.report.change.trashed.push(change.workspace.move_to_trash(path)?);
+            }
         }
         Ok(())
     }

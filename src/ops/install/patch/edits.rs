@@ -1,12 +1,12 @@
 //! What the user changed in a skill's copies, as opposed to what has changed in the lock since.
 
-use super::from_installed;
 use crate::lock::Locked;
 use crate::model::{Digest, Error, Result};
 use crate::ops::Workspace;
+use crate::ops::install::declare::from_installed;
 use crate::skill::patch::{self, Merged};
 use crate::skill::{File, Files};
-use crate::sync::{Found, Record, State};
+use crate::sync::{Found, Record, RecordedCopy};
 
 pub struct Edits {
     /// The edited files, before any merge.
@@ -24,8 +24,8 @@ impl Edits {
         let wanted = workspace.files_of(&unrenamed, &workspace.patches)?;
         let (mut edited, mut is_installed) = (Vec::new(), false);
         for folder in &workspace.layout.folders {
-            let place = format!("{}/{}", folder.name, entry.name);
-            let Found::Folder(copy, listing) = Found::at(&folder.path.join(entry.name.as_str()))?
+            let place = format!("{}/{}", folder.name, entry.name());
+            let Found::Folder(copy, listing) = Found::at(&folder.path.join(entry.name().as_str()))?
             else {
                 continue;
             };
@@ -38,10 +38,10 @@ impl Edits {
                     ));
             }
             let states =
-                record.folders.get(&folder.name.parse()?).and_then(|it| it.get(&entry.name));
+                record.folders.get(&folder.name.parse()?).and_then(|it| it.get(entry.name()));
             let states = states.map_or(&[][..], Vec::as_slice);
-            let is_current = |state: &&State| Some(state.files.hash()) == entry.identity();
-            let behind = states.first().filter(|_| !states.iter().any(|state| is_current(&state)));
+            let is_current = |state: &RecordedCopy| Some(state.files.hash()) == entry.identity();
+            let behind = if states.iter().any(is_current) { None } else { states.first() };
             let files = from_installed(&copy.files, &wanted, entry)?;
             let is_untouched = match behind {
                 Some(_) => {
@@ -60,20 +60,20 @@ impl Edits {
         if !is_installed {
             return Err(Error::new(format!(
                 "`{}` is not installed, so it has no edits",
-                entry.name
+                entry.name()
             ))
-            .hint(format!("run {} first", workspace.project().command("sync"))));
+            .hint("run `skillpm sync` first"));
         }
         let Some((_, copy, files, behind)) = edited.first() else { return Ok(None) };
         if edited.iter().any(|(_, other, ..)| other.listing() != copy.listing()) {
             return Err(Error::new(format!(
                 "the copies of `{}` were edited differently",
-                entry.name
+                entry.name()
             ))
             .details(edited.iter().map(|(place, ..)| place))
             .hint(format!(
-                "compare them with {}; then make them alike, or delete all but one",
-                workspace.project().command(&format!("diff {}", entry.name))
+                "compare them with `skillpm diff {}`; then make them alike, or delete all but one",
+                entry.id
             )));
         }
         let merged = match behind {
@@ -94,15 +94,14 @@ impl Edits {
 fn as_installed(
     workspace: &Workspace,
     entry: &Locked,
-    state: &State,
+    state: &RecordedCopy,
     copy: &Files,
 ) -> Result<Files> {
-    let earlier =
-        state.from.iter().map(|pin| Locked { request: entry.request.clone(), ..pin.clone() });
+    let earlier = state.pin().map(|pin| Locked { pin: pin.clone(), ..entry.clone() });
     let mut known = vec![copy.clone()];
-    for pin in earlier.chain([entry.clone()]) {
+    for pin in earlier.into_iter().chain([entry.clone()]) {
         known.extend(workspace.files_of(&pin, &workspace.patches));
-        known.extend(workspace.sources.restore(&pin).and_then(|files| pin.adapt(&files, None)));
+        known.extend(workspace.source_of(&pin).and_then(|files| pin.adapt(&files, None)));
     }
     let files = state.files.0.iter().map(|(path, digest)| {
         let found = known

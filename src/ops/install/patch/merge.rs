@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::lock::Locked;
-use crate::model::{Digest, Error, Result, SkillName};
+use crate::model::{Digest, Error, Id, Kind, Pin, Request, Result, SkillName};
 use crate::ops::Workspace;
 use crate::ops::change::report::TrashRow;
 use crate::skill::patch::Merged;
@@ -28,16 +28,25 @@ pub struct Merge {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct State {
+struct State {
     /// The release that is being merged onto.
-    pub pin: Locked,
+    pin: Target,
     /// The hash of the edited copies that are part of the merge.
-    pub edited: Option<Digest>,
+    edited: Option<Digest>,
     /// The locked files and patch at the start, which the merge is no good without.
     started_from: (Option<Digest>, Option<Digest>),
     /// How many lines like each marker a file has of its own, as a quote or a heading's underline.
     #[serde(default)]
     quoted: BTreeMap<String, [usize; 4]>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Target {
+    name: SkillName,
+    #[serde(flatten)]
+    pin: Pin,
+    #[serde(default)]
+    request: Request,
 }
 
 /// The numbers of the lines that are each of the conflict markers.
@@ -71,15 +80,14 @@ impl Merge {
     }
 
     fn locked(&self, workspace: &Workspace) -> (Option<Digest>, Option<Digest>) {
-        workspace.lock.lock.skills.get(&self.name).map_or((None, None), |it| (it.hash, it.patch))
+        workspace.lock.skills.get(&self.name).map_or((None, None), |it| (it.pin.hash(), it.patch))
     }
 
     fn ways_on(&self, workspace: &Workspace) -> String {
-        let [finish, abort] = ["continue", "abort"]
-            .map(|flag| workspace.project().command(&format!("patch {} --{flag}", self.name)));
+        let (name, dir) = (&self.name, workspace.project().show(&self.dir));
         format!(
-            "settle the conflicts in `{}` and run {finish}, or give up with {abort}",
-            workspace.project().show(&self.dir)
+            "settle the conflicts in `{dir}` and run `skillpm patch {name} --continue`, \
+             or give up with `skillpm patch {name} --abort`"
         )
     }
 
@@ -100,11 +108,12 @@ impl Merge {
         StateDir::near(project, &project.root)?.prepare()?;
         self.remove()?;
         merged.files.write_to(&self.dir)?;
-        let theirs = workspace.sources.restore(pin)?;
+        let theirs = workspace.source_of(pin)?;
         theirs.write_to(&self.upstream)?;
         let quoted = quoted(ours, &theirs, merged)?;
-        let state =
-            State { pin: pin.clone(), edited, started_from: self.locked(workspace), quoted };
+        let target =
+            Target { name: name.clone(), pin: pin.pin.clone(), request: pin.request.clone() };
+        let state = State { pin: target, edited, started_from: self.locked(workspace), quoted };
         fs::write_atomic(
             &self.state,
             &serde_json::to_vec(&state).map_err(std::io::Error::from)?,
@@ -125,36 +134,31 @@ impl Merge {
         }
         let message = format!(
             "your changes to `{name}` conflict with {}, so the skill was left as it is",
-            pin.label()
+            pin.pin.label()
         );
         Ok(Error::no(message).details(details).hint(self.ways_on(workspace)))
     }
 
-    fn none_under_way(&self, workspace: &Workspace) -> Error {
-        let start = workspace.project().command(&format!("patch {} --merge", self.name));
+    fn none_under_way(&self) -> Error {
         Error::new(format!("no merge of `{}` is under way", self.name))
-            .hint(format!("start one with {start}"))
+            .hint(format!("start one with `skillpm patch {} --merge`", self.name))
     }
 
-    /// The files as the user has left them, if no conflict remains.
-    pub fn result(&self, workspace: &Workspace) -> Result<(State, Files)> {
+    /// What is being merged onto, the hash of the edited copies, and the files as the user has left them.
+    pub fn result(&self, workspace: &Workspace) -> Result<(Locked, Option<Digest>, Files)> {
         let (project, name) = (workspace.project(), &self.name);
-        let bytes = fs::read(&self.state, LIMIT)?.ok_or_else(|| self.none_under_way(workspace))?;
-        let location = workspace.manifest.skills.get(name).map(|spec| &spec.location);
+        let bytes = fs::read(&self.state, LIMIT)?.ok_or_else(|| self.none_under_way())?;
+        let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
         let location =
-            location.or(workspace.lock.lock.skills.get(name).map(|entry| &entry.location));
+            declared.or(workspace.lock.skills.get(name).map(|entry| entry.pin.location()));
         let state = serde_json::from_slice::<State>(&bytes).ok().filter(|state| {
             state.started_from == self.locked(workspace)
                 && state.pin.name == *name
-                && Some(&state.pin.location) == location
+                && Some(state.pin.pin.location()) == location
         });
         let state = state.ok_or_else(|| {
-            Error::new(format!("`{name}` or its patch has changed since the merge began")).hint(
-                format!(
-                    "give it up with {}, and start again",
-                    project.command(&format!("patch {name} --abort"))
-                ),
-            )
+            Error::new(format!("`{name}` or its patch has changed since the merge began"))
+                .hint(format!("give it up with `skillpm patch {name} --abort`, and start again"))
         })?;
         let Installed { files, strays, .. } = Installed::read(&self.dir)?;
         let mut unsettled = Vec::from_iter(
@@ -173,12 +177,17 @@ impl Merge {
                 .details(unsettled)
                 .hint(self.ways_on(workspace)));
         }
-        Ok((state, files))
+        let Target { name, pin, request } = state.pin;
+        Ok((
+            Locked { request, ..Locked::new(Id { kind: Kind::Skill, name }, pin) },
+            state.edited,
+            files,
+        ))
     }
 
     pub fn discard(&self, workspace: &Workspace) -> Result<TrashRow> {
         if !self.state.exists() {
-            return Err(self.none_under_way(workspace));
+            return Err(self.none_under_way());
         }
         fs::create_dirs(&self.dir)?;
         let row = workspace.move_to_trash(&self.dir)?;

@@ -2,23 +2,21 @@
 
 mod edits;
 mod merge;
-mod record;
 
-pub(super) use record::{entry_for, free_path, from_installed, patch_between};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::edits::Edits;
 use self::merge::Merge;
+use super::declare::{entry_for, free_path, patch_between};
 use crate::lock::Locked;
-use crate::manifest::Editor;
 use crate::model::{Digest, Error, RelPath, Result, SkillName};
 use crate::ops::change::report::{ChangeReport, FileRow};
-use crate::ops::{Change, SyncOptions, Workspace};
+use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::resolve::{Intent, Want, apply_without_base};
 use crate::skill::Files;
 use crate::skill::patch::{self, Merged};
-use crate::sync::Found;
+use crate::sync::{Found, Overwrite};
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -67,8 +65,13 @@ pub fn from_edits(workspace: Workspace, name: &str) -> Result<Outcome> {
 
 /// Merges a skill's patch onto the release that its entry selects today.
 pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
-    let old = workspace.lock.lock.named(name)?;
-    let spec = workspace.manifest.skills.get(name).filter(|spec| spec.patch.is_some());
+    let old = workspace.lock.named(name)?;
+    let spec = workspace
+        .requirements
+        .skills
+        .get(name)
+        .map(|it| &it.value)
+        .filter(|spec| spec.patch.is_some());
     let spec = spec.ok_or_else(|| Error::new(format!("`{name}` has no patch to merge")))?;
     if spec.location.is_path() {
         return Err(Error::new(format!(
@@ -76,32 +79,29 @@ pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
         ))
         .hint("edit the patch, or take `patch` out of its entry"));
     }
-    let (sources, want) = (&workspace.sources, Want::new(&old.name, spec.clone()));
+    let (sources, want) = (&workspace.sources, Want::new(old.name(), spec.clone()));
     let query = want.query(Some(old));
-    let new = sources.load(
-        &old.name,
-        &spec.location,
-        sources.get(&spec.location)?.select(&query)?,
-        &query,
-    )?;
+    let release = sources.get(&spec.location)?.select(&query)?;
+    let new = sources.load(&spec.location, release, &query)?;
+    let target = Locked::new(old.id.clone(), new.pin);
     let bytes = workspace.patches.read(spec)?.unwrap_or_default();
-    let base = match sources.restore(old) {
+    let base = match workspace.source_of(old) {
         Ok(base) => base,
         Err(lost) => {
             let files = apply_without_base(&want, &new.files, &bytes, &lost)?;
-            return prepare(workspace, &new.entry, &files, None);
+            return prepare(workspace, &target, &files, None);
         }
     };
     let ours = patch::apply(&base, &bytes)?;
     let merged = patch::merge(&base, &ours, &new.files)?;
-    settle(workspace, &new.entry, &ours, merged, None)
+    settle(workspace, &target, &ours, merged, None)
 }
 
 /// Takes up a merge whose conflicts the user has settled.
 pub fn continue_merge(workspace: Workspace, name: &str) -> Result<Patching> {
     let merge = Merge::of(&workspace, name)?;
-    let (state, files) = merge.result(&workspace)?;
-    Ok(Patching { merge: Some(merge), ..prepare(workspace, &state.pin, &files, state.edited)? })
+    let (target, edited, files) = merge.result(&workspace)?;
+    Ok(Patching { merge: Some(merge), ..prepare(workspace, &target, &files, edited)? })
 }
 
 /// Gives a merge up, and says where in the trash its files are.
@@ -117,7 +117,7 @@ pub fn abort_merge(workspace: &Workspace, name: &str) -> Result<PatchReport> {
 
 /// The report of a command that left a skill's patch alone.
 fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
-    let patch = workspace.manifest.skills.get(name).and_then(|spec| spec.patch.clone());
+    let patch = workspace.requirements.skills.get(name).and_then(|spec| spec.patch.clone());
     Ok(PatchReport {
         name: name.parse()?,
         patch,
@@ -128,41 +128,48 @@ fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
 
 fn settle(
     workspace: Workspace,
-    pin: &Locked,
+    target: &Locked,
     ours: &Files,
     merged: Merged,
     edited: Option<Digest>,
 ) -> Result<Patching> {
     if merged.conflicts.is_empty() {
-        return prepare(workspace, pin, &merged.files, edited);
+        return prepare(workspace, target, &merged.files, edited);
     }
-    Err(Merge::of(&workspace, pin.name.as_str())?.start(&workspace, pin, ours, &merged, edited)?)
+    Err(Merge::of(&workspace, target.name().as_str())?
+        .start(&workspace, target, ours, &merged, edited)?)
 }
 
-/// Plans to have the skill at `pin`, patched to `files`. Copies whose hash is `edited` are in `files`.
+/// Plans to have the skill at `target`, patched to `files`. Copies whose hash is `edited` are in `files`.
 fn prepare(
     mut workspace: Workspace,
-    pin: &Locked,
+    target: &Locked,
     files: &Files,
     edited: Option<Digest>,
 ) -> Result<Patching> {
-    let name = pin.name.clone();
+    let name = target.name().clone();
     files.document().map_err(|why| why.context(format!("could not patch `{name}`")))?;
-    let source = workspace.sources.restore(pin)?;
+    let source = workspace.source_of(target)?;
     let bytes = patch_between(&source, files)
         .map_err(|why| why.context(format!("could not patch `{name}`")))?;
 
-    let declared = workspace.manifest.skills.get(&name);
+    let declared = workspace.requirements.skills.get(&name);
     let is_shared = |path: &RelPath| {
-        workspace.manifest.skills.values().filter(|spec| spec.patch.as_ref() == Some(path)).count()
+        workspace
+            .requirements
+            .skills
+            .values()
+            .filter(|spec| spec.patch.as_ref() == Some(path))
+            .count()
             > 1
     };
     let own = declared.and_then(|spec| spec.patch.clone()).filter(|path| !is_shared(path));
-    let mut editor = Editor::new(&workspace.manifest)?;
+    let mut editor = workspace.editor()?;
     match declared.map(|spec| &spec.request.subdir) {
-        None => editor.set_skill(&name, &entry_for(&workspace, pin)?)?,
-        Some(Some(subdir)) if *subdir != pin.subdir => {
-            editor.set_skill_key(&name, "subdir", &pin.subdir.to_string())?
+        None => editor
+            .set_skill(&name, &workspace.requirements.shortest(entry_for(&workspace, target)?)?)?,
+        Some(Some(subdir)) if *subdir != *target.pin.subdir() => {
+            editor.set_skill_key(&name, "subdir", &target.pin.subdir().to_string())?
         }
         Some(_) => {}
     }
@@ -176,19 +183,20 @@ fn prepare(
         workspace.patches.unwritten.insert(path.clone(), patch::with_notes_of(&old, bytes));
         (Some(path), None)
     };
-    workspace.set_manifest(editor.finish()?)?;
+    workspace.edit_manifest(editor)?;
 
-    for copy in
-        Vec::from_iter(workspace.layout.folders.iter().map(|it| it.path.join(name.as_str())))
-    {
+    let mut overwrite = Overwrite::default();
+    for folder in &workspace.layout.folders {
+        let copy = folder.path.join(name.as_str());
         if matches!(Found::at(&copy)?, Found::Folder(_, listing) if Some(listing.hash()) == edited)
         {
-            workspace.replaceable.insert(copy);
+            overwrite.copies.insert(copy);
         }
     }
-    let resolution = workspace.resolve_at(vec![pin.clone()])?;
-    let only = Some([name.clone()].into());
-    let change = workspace.plan(resolution, SyncOptions { only, ..SyncOptions::default() })?;
+    let intent = Intent::Adopt([(name.clone(), target.pin.clone())].into());
+    let options =
+        ChangeOptions { intent, only: vec![name.to_string()], overwrite, ..Default::default() };
+    let change = Change::new(workspace, options)?;
     let files = FileRow::between(&source, files);
     Ok(Patching { change, name, patch: path, files, obsolete, merge: None })
 }

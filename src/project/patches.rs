@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::Project;
 use crate::model::{Digest, Error, RelPath, Result, Spec};
-use crate::project::Project;
 use crate::skill::{MAX_BYTES, patch};
 use crate::sys::fs;
 
@@ -22,16 +22,14 @@ impl Patches {
 
     pub fn read(&self, spec: &Spec) -> Result<Option<Vec<u8>>> {
         let Some(path) = &spec.patch else { return Ok(None) };
-        let bytes = self
-            .unwritten
-            .get(path)
-            .cloned()
-            .map_or_else(|| self.on_disk(path), |b| Ok(Some(b)))?;
-        let missing = || {
-            Error::new(format!("the patch `{path}` does not exist"))
-                .hint("restore it, or take `patch` out of the skill's entry")
-        };
-        bytes.ok_or_else(missing).map(Some)
+        if let Some(bytes) = self.unwritten.get(path) {
+            return Ok(Some(bytes.clone()));
+        }
+        match self.on_disk(path)? {
+            Some(bytes) => Ok(Some(bytes)),
+            None => Err(Error::new(format!("the patch `{path}` does not exist"))
+                .hint("restore it, or take `patch` out of the skill's entry")),
+        }
     }
 
     pub fn on_disk(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
@@ -46,15 +44,14 @@ impl Patches {
 
     /// Takes up a patch that was left waiting by a run that died after writing the lock.
     pub fn recover(&mut self, spec: &Spec, locked: Digest) -> Result<()> {
-        let Some(path) = spec.patch.as_ref().filter(|path| !self.unwritten.contains_key(*path))
-        else {
-            return Ok(());
-        };
-        let Some(old) = self.on_disk(path)? else { return Ok(()) };
-        let waiting = fs::read(&self.waiting_place(&old, locked)?, 2 * MAX_BYTES)?;
-        self.unwritten.extend(
-            waiting.filter(|new| patch::digest(new) == locked).map(|new| (path.clone(), new)),
-        );
+        if let Some(path) = &spec.patch
+            && !self.unwritten.contains_key(path)
+            && let Some(old) = self.on_disk(path)?
+            && let Some(new) = fs::read(&self.waiting_place(&old, locked)?, 2 * MAX_BYTES)?
+            && patch::digest(&new) == locked
+        {
+            self.unwritten.insert(path.clone(), new);
+        }
         Ok(())
     }
 }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use globset::GlobMatcher;
+use globset::{Glob, GlobMatcher};
 
-use super::glob;
-use super::raw::RawPolicy;
+use crate::manifest::RawPolicy;
 use crate::model::{Error, Location, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -92,22 +91,25 @@ fn policy_name(location: &Location) -> String {
     name.to_lowercase()
 }
 
+/// Reads `12h` or `3d`. Months and years have no fixed length, and a unit is one letter.
 fn parse_age(text: &str) -> Result<Duration> {
-    let (number, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let seconds = match unit.trim() {
-        "s" => Some(1),
-        "m" => Some(60),
-        "h" => Some(3600),
-        "d" => Some(86_400),
-        "w" => Some(604_800),
-        _ => (text == "0").then_some(0),
-    };
-    let age = number.parse::<u32>().ok().zip(seconds).map(|(n, unit)| u64::from(n) * unit);
-    age.map(Duration::from_secs).ok_or_else(|| {
-        Error::new(format!("`min-age = \"{text}\"` is not an age"))
-            .hint("write a number and one of s, m, h, d or w, like \"3d\"")
-    })
+    let span = if text == "0" { "0s" } else { text };
+    if span.matches(char::is_alphabetic).count() == 1
+        && let Ok(span) = span.parse::<jiff::Span>()
+        && let Ok(age) = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+        && let Ok(age) = age.try_into()
+    {
+        return Ok(age);
+    }
+    Err(Error::new(format!("`min-age = \"{text}\"` is not an age"))
+        .hint("write a number and one of s, m, h, d or w, like \"3d\""))
+}
+
+pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
+    let glob = Glob::new(pattern).map_err(|why| Error::new(why.to_string()))?;
+    // Unlike `compile_matcher`, a set reports a pattern that is too large instead of panicking.
+    globset::GlobSet::new([&glob]).map_err(|why| Error::new(why.kind().to_string()))?;
+    Ok(glob.compile_matcher())
 }
 
 #[cfg(test)]

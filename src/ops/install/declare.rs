@@ -1,11 +1,10 @@
 //! What `patch` and `import` both need to write a skill and its patch down.
 
-use crate::lock::{Lock, Locked};
-use crate::manifest::DEFAULT_SOURCE;
-use crate::model::{EntryTable, Error, Location, RelPath, Request, Result, SkillName, list};
+use crate::lock::Locked;
+use crate::model::{EntryTable, Error, Pin, RelPath, Request, Result, SkillName, list};
 use crate::ops::Workspace;
 use crate::ops::change::report::FileRow;
-use crate::resolve::{Intent, Resolution};
+use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::{self, File, Files, SKILL_FILE, patch};
 use crate::source::Query;
 use crate::sys::text::{Text, with_lf};
@@ -21,11 +20,11 @@ pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<
         let executable =
             is_executable(expected, file.path.as_str()) || has_modes && file.executable;
         let is_renamed = file.path.as_str() == SKILL_FILE && entry.request.skill.is_some();
-        let Some(original) = expected.get(SKILL_FILE).filter(|_| is_renamed) else {
+        let (true, Some(original)) = (is_renamed, expected.get(SKILL_FILE)) else {
             return Ok(File { executable, ..file.clone() });
         };
         let bytes = file.content.read()?;
-        let restored = with_name_of(&original.content.read()?, &bytes, entry.name.as_str());
+        let restored = with_name_of(&original.content.read()?, &bytes, entry.name().as_str());
         File::new(file.path.clone(), executable, restored.unwrap_or(bytes).into())
     };
     Files::new(copy.iter().map(restore).collect::<Result<_>>()?)
@@ -65,7 +64,7 @@ pub fn free_path(workspace: &Workspace, name: &SkillName, bytes: &[u8]) -> Resul
         let suffix = if number == 1 { String::new() } else { format!(".{number}") };
         let path: RelPath = format!("patches/{name}{suffix}.patch").parse()?;
         let is_declared =
-            workspace.manifest.skills.values().any(|spec| spec.patch.as_ref() == Some(&path));
+            workspace.requirements.skills.values().any(|spec| spec.patch.as_ref() == Some(&path));
         let is_spare = |old: Vec<u8>| old.is_empty() || patch::digest(&old) == patch::digest(bytes);
         if !is_declared && workspace.patches.on_disk(&path)?.is_none_or(is_spare) {
             return Ok(path);
@@ -74,60 +73,42 @@ pub fn free_path(workspace: &Workspace, name: &SkillName, bytes: &[u8]) -> Resul
     Err(Error::new("`patches` has no free name"))
 }
 
-/// The shortest entry that asks for what `pin` was asked for by.
-pub fn entry_for(workspace: &Workspace, pin: &Locked) -> Result<EntryTable> {
-    let Request { selector, versions, skill, .. } = pin.request.clone();
-    if let Location::Path(path) = &pin.location {
-        let path = Some(format!("{path}/{}", pin.subdir).parse()?);
+/// The shortest entry that asks for what `entry` was asked for by.
+pub fn entry_for(workspace: &Workspace, entry: &Locked) -> Result<EntryTable> {
+    let Request { selector, versions, skill, .. } = entry.request.clone();
+    let (location, subdir) = (entry.pin.location(), entry.pin.subdir());
+    if let Pin::Path { path, .. } = &entry.pin {
+        let path = Some(format!("{path}/{subdir}").parse()?);
         return Ok(EntryTable { path, skill, ..EntryTable::default() });
     }
-    let named = workspace.manifest.sources.iter().find(|(_, source)| {
+    let named = workspace.requirements.sources.iter().find(|(_, source)| {
         let its = &source.spec.request;
-        let is_within = its.within.iter().all(|within| within.holds(&pin.subdir));
-        source.spec.location == pin.location
+        let is_within = its.within.iter().all(|within| within.holds(subdir));
+        source.spec.location == location
             && is_within
             && (its.selector.is_none() || selector.is_some())
     });
     let mut table = match named {
         Some((name, _)) if name.as_str() == DEFAULT_SOURCE => EntryTable::default(),
         Some((name, _)) => EntryTable { source: Some(name.clone()), ..EntryTable::default() },
-        None => EntryTable::at(&pin.location),
+        None => EntryTable::at(&location),
     };
     let inherited = named.map(|(_, source)| source.spec.request.clone()).unwrap_or_default();
-    selector
-        .filter(|it| inherited.selector.as_ref() != Some(it))
-        .into_iter()
-        .for_each(|it| table.select(it));
-    (table.versions, table.skill) = (versions.filter(|_| versions != inherited.versions), skill);
-
-    let request = workspace.manifest.spec_of(&table)?.request;
-    let query = Query::new(pin.name.as_str(), &request);
-    let search = workspace.sources.get(&pin.location)?.search(&pin.release, &query.within())?;
-    table.subdir = Some(pin.subdir.clone())
-        .filter(|subdir| query.locate(&search).ok().as_ref() != Some(subdir));
-    Ok(table)
-}
-
-impl Workspace {
-    /// Resolves with these skills at these pins, or fails: any other would be other files.
-    pub(in crate::ops) fn resolve_at(&self, mut pins: Vec<Locked>) -> Result<Resolution> {
-        pins.retain(|pin| !pin.location.is_path());
-        for pin in &mut pins {
-            pin.request = self
-                .manifest
-                .skills
-                .get(&pin.name)
-                .map(|spec| spec.request.clone())
-                .unwrap_or_default();
-        }
-        let resolution = self.resolve(Intent::Adopt(pins.clone()))?;
-        let has = |lock: &Lock, pin: &Locked| {
-            lock.skills.get(&pin.name).is_some_and(|it| it.hash == pin.hash)
-        };
-        match pins.iter().find(|pin| !has(&resolution.lock, pin)) {
-            Some(pin) => Err(Error::new(format!("`{}` cannot stay at {}", pin.name, pin.label()))
-                .hint("its entry, or another skill's `requires`, asks for another version")),
-            None => Ok(resolution),
-        }
+    if selector != inherited.selector
+        && let Some(selector) = selector
+    {
+        table.select(selector);
     }
+    if versions != inherited.versions {
+        table.versions = versions;
+    }
+    table.skill = skill;
+
+    let request = workspace.requirements.spec_of(&table)?.request;
+    let query = Query::new(entry.name().as_str(), &request);
+    let search = workspace.sources.get(&location)?.search(&entry.pin.release(), &query.within())?;
+    if query.locate(&search).ok().as_ref() != Some(subdir) {
+        table.subdir = Some(subdir.clone());
+    }
+    Ok(table)
 }

@@ -3,17 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::Locked;
-use crate::manifest::{Manifest, Patches};
 use crate::model::{Error, Result};
+use crate::project::Patches;
+use crate::requirements::Requirements;
 use crate::skill::{self, Document, File, Files, is_litter, patch};
 
 impl Locked {
     /// The source's files as they are to be installed: patched, and under the entry's name.
     pub fn adapt(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
-        let patched = patch.map_or_else(|| Ok(source.clone()), |patch| patch::apply(source, patch));
-        let patched = patched.map_err(|e| e.context(format!("could not patch `{}`", self.name)))?;
+        let patched = match patch {
+            Some(patch) => patch::apply(source, patch)
+                .map_err(|error| error.context(format!("could not patch `{}`", self.id)))?,
+            None => source.clone(),
+        };
         match self.request.skill {
-            Some(_) => patched.renamed(self.name.as_str()),
+            Some(_) => patched.renamed(self.name().as_str()),
             None => Ok(patched),
         }
     }
@@ -22,19 +26,20 @@ impl Locked {
     pub fn adapt_as_declared(
         &self,
         source: &Files,
-        manifest: &Manifest,
+        requirements: &Requirements,
         patches: &Patches,
     ) -> Result<Files> {
-        let patch = manifest.skills.get(&self.name).map(|spec| patches.read(spec)).transpose()?;
+        let patch = requirements.spec(self.name()).map(|spec| patches.read(spec)).transpose()?;
         self.adapt(source, patch.flatten().as_deref())
     }
 
     /// Fills in what follows from the files that are to be installed.
     pub fn describe(&mut self, files: &Files, document: &Document) {
-        self.installed_hash = Some(files.listing().hash()).filter(|hash| Some(*hash) != self.hash);
+        self.installed_hash =
+            Some(files.listing().hash()).filter(|hash| Some(*hash) != self.pin.hash());
         self.executables = files.executables();
         self.requires = document.frontmatter.requires.clone();
-        let trusts_modes = !self.location.is_path();
+        let trusts_modes = !self.pin.is_path();
         self.capabilities =
             skill::capabilities(files, document, |file| trusts_modes && file.executable);
     }
@@ -51,7 +56,7 @@ impl Locked {
     pub fn verify_copy(&self, files: &Files) -> Result<()> {
         let document = files.document()?;
         let is_executable =
-            |file: &File| !self.location.is_path() && self.executables.contains(&file.path);
+            |file: &File| !self.pin.is_path() && self.executables.contains(&file.path);
         let mut capabilities = skill::capabilities(files, &document, is_executable);
         let litter = self.capabilities.scripts.iter().filter(|(path, _)| is_litter(path.as_str()));
         capabilities.scripts.extend(litter.map(|(path, digest)| (path.clone(), *digest)));
@@ -74,7 +79,7 @@ impl Locked {
             ("executables", self.executables != actual.executables),
             ("requires", self.requires != actual.requires),
         ];
-        let name = &self.name;
+        let name = self.name();
         Err(Error::new(format!("skills.lock does not say what the files of `{name}` say"))
             .details(changes.iter().map(ToString::to_string))
             .details(others.iter().filter(|other| other.1).map(|(key, _)| format!("~ `{key}`")))

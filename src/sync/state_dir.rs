@@ -24,20 +24,20 @@ pub struct Guard {
 
 impl Guard {
     pub fn acquire(project: &Project, progress: &dyn Progress) -> Result<Self> {
-        let (area, path) = (StateDir::of(project)?, project.state(LOCK)?);
-        for entry in fs::entries(&area.dir)? {
+        let (state_dir, path) = (StateDir::of(project)?, project.state(LOCK)?);
+        for entry in fs::entries(&state_dir.dir)? {
             project.state(entry.file_name())?;
         }
         let waiting = || progress.status("Waiting for another skillpm to finish with this project");
         // Git must never see the lock. A failure comes up again below, where no other run races.
-        drop(area.prepare());
+        drop(state_dir.prepare());
         let lock = match FileLock::acquire(&path, &waiting) {
             Err(error) if fs::is_read_only(&error) && !path.exists() => None,
             lock => Some(lock?),
         };
-        let guard = Self { dir: area.dir.clone(), lock };
+        let guard = Self { dir: state_dir.dir.clone(), lock };
         if guard.lock.is_some() {
-            area.prepare()?;
+            state_dir.prepare()?;
         }
         Ok(guard)
     }
@@ -119,8 +119,8 @@ impl StateDir {
         self.dir.join(PARKED)
     }
 
-    pub fn parked(&self, site: &InstalledCopy) -> PathBuf {
-        self.parking().join(format!("{}-{}", site.name, Digest::of(&site.folder.name).short()))
+    pub fn parked(&self, copy: &InstalledCopy) -> PathBuf {
+        self.parking().join(format!("{}-{}", copy.name, Digest::of(&copy.folder.name).short()))
     }
 
     /// Copies a file that is about to change into the trash, and says where.

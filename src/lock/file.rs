@@ -1,0 +1,138 @@
+//! Reading the lock from its file, which a merge may have left with two sides.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use serde::Deserialize;
+use toml::Value;
+
+use super::emit::{FORMAT, emit};
+use super::row::RawLock;
+use super::{Lock, markers};
+use crate::model::{Error, Kind, Result, list};
+use crate::project::{LOCK, Project, syntax};
+use crate::sys::text::{self, Text};
+
+/// The lock as it was found on disk. It reads as our side, or as empty if there is no file.
+#[derive(Clone, Debug, Default)]
+pub struct LockFile {
+    ours: Lock,
+    /// The other side of a merge conflict.
+    pub theirs: Option<Lock>,
+    pub text: Text,
+}
+
+impl Deref for LockFile {
+    type Target = Lock;
+
+    fn deref(&self) -> &Lock {
+        &self.ours
+    }
+}
+
+impl LockFile {
+    pub fn read(project: &Project) -> Result<Self> {
+        text::read(&project.destination(LOCK)?)?.map_or_else(|| Ok(Self::default()), Self::parse)
+    }
+
+    pub fn parse(text: Text) -> Result<Self> {
+        let (ours, theirs) = match markers::sides(&text.content)? {
+            Some((ours, theirs)) => (parse(&ours)?, Some(parse(&theirs)?)),
+            None => (parse(&text.content)?, None),
+        };
+        Ok(Self { ours, theirs, text })
+    }
+
+    /// Whether the file does not say what `lock` says. No file is as good as one that locks nothing.
+    pub fn is_behind(&self, lock: &Lock) -> bool {
+        self.theirs.is_some() || self.ours != *lock
+    }
+
+    /// The bytes to write for `lock`, with the line ends that the file has.
+    pub fn replacement(&self, lock: &Lock) -> Vec<u8> {
+        emit(lock).replace('\n', text::line_end(&self.text.content)).into_bytes()
+    }
+
+    /// Refuses to have the file rewritten if it says something that this release would leave out.
+    pub fn check_rewritable(&self) -> Result<()> {
+        let text = &self.text.content;
+        let (ours, theirs) = markers::sides(text)?.unwrap_or((text.clone(), String::new()));
+        let mut unknown = Vec::new();
+        for (text, lock) in [(ours, Some(&self.ours)), (theirs, self.theirs.as_ref())] {
+            let Some(lock) = lock else { continue };
+            let (found, kept) = (syntax::parse(LOCK, &text)?, syntax::parse(LOCK, &emit(lock))?);
+            lost_keys("", &found, &kept, &mut unknown);
+        }
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        unknown.sort();
+        unknown.dedup();
+        Err(Error::new(format!("{LOCK} has {}, which this skillpm does not know", list(unknown)))
+            .hint("upgrade skillpm, or take that out of the lock"))
+    }
+}
+
+/// Notes each key that has a value in `found` and is not in `kept`. Rows are paired by name.
+fn lost_keys(path: &str, found: &Value, kept: &Value, lost: &mut Vec<String>) {
+    match (found, kept) {
+        (Value::Table(found), Value::Table(kept)) => {
+            for (key, value) in found {
+                match kept.get(key) {
+                    Some(kept) => lost_keys(&format!("{path}{key}."), value, kept, lost),
+                    None if ["[]", "{}", "false", "\".\""].contains(&&*value.to_string()) => {}
+                    None => lost.push(format!("`{path}{key}`")),
+                }
+            }
+        }
+        (Value::Array(found), Value::Array(kept)) => {
+            let kept = BTreeMap::from_iter(
+                kept.iter().filter_map(|row| Some((row.get("name")?.as_str(), row))),
+            );
+            for row in found {
+                if let Some(kept) = row.get("name").and_then(|name| kept.get(&name.as_str())) {
+                    lost_keys(path, row, kept, lost);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn parse(text: &str) -> Result<Lock> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    if syntax::is_skillcask_lock(text) {
+        return Err(syntax::belongs_to_skillcask(LOCK));
+    }
+    let parsed = syntax::parse::<RawLock>(LOCK, text);
+    let version = match &parsed {
+        Ok(raw) => Some(raw.version),
+        Err(_) => toml::from_str::<Header>(text).ok().map(|header| header.version),
+    };
+    if let Some(version) = version.filter(|version| *version > FORMAT) {
+        return Err(Error::new(format!("{LOCK} is in format {version}, newer than this skillpm"))
+            .hint("upgrade skillpm"));
+    }
+    parsed
+        .and_then(check)
+        .map_err(|error| error.hint("restore it from git, or delete it to lock every skill afresh"))
+}
+
+fn check(raw: RawLock) -> Result<Lock> {
+    let mut skills = BTreeMap::new();
+    for row in raw.skill {
+        let name = row.name.clone();
+        let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
+        if skills.insert(name.clone(), row.check(Kind::Skill).map_err(at)?).is_some() {
+            return Err(at(Error::new("the skill is there twice")));
+        }
+    }
+    Ok(Lock {
+        skills,
+        sources: raw.source.into_iter().map(|source| (source.name.clone(), source)).collect(),
+        packages: raw.package.into_iter().map(|pin| (pin.name, pin.version)).collect(),
+    })
+}

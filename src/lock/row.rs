@@ -1,0 +1,104 @@
+//! The lock's rows as they are written. Fields are written in the order they are declared, and
+//! their doc comments are the descriptions in the JSON Schema.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Expansion, Locked};
+use crate::model::{
+    Capabilities, Digest, Entry, Id, Kind, PackageRequest, Range, RawPin, RelPath, Request, Result,
+    SkillName,
+};
+
+/// Exactly which skills a project has. Written by skillpm.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(title = "skills.lock")]
+pub struct RawLock {
+    /// The format's version.
+    pub version: u32,
+    #[serde(default)]
+    pub source: Vec<Expansion>,
+    #[serde(default)]
+    pub skill: Vec<Row>,
+    #[serde(default)]
+    pub package: Vec<Package>,
+}
+
+/// One pinned skill.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Skill")]
+pub struct Row {
+    pub name: SkillName,
+    #[serde(flatten)]
+    pin: RawPin,
+    /// What an installed copy is compared with, where that differs from `hash`: after the patch
+    /// and the rename, with CRLF read as LF, and without litter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    installed_hash: Option<Digest>,
+    /// The digest of the patch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<Digest>,
+    /// What the manifest asked for.
+    #[serde(default, skip_serializing_if = "Request::is_empty")]
+    request: Request,
+    /// The source whose `include` declares it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    included_by: Option<SkillName>,
+    /// The skills that it needs, by the names it calls them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    requires: BTreeMap<String, Entry>,
+    /// Those of `requires` that were found nowhere.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    unmet: BTreeSet<String>,
+    /// The files that the source marks executable.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    executables: BTreeSet<RelPath>,
+    #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
+    capabilities: Capabilities,
+}
+
+/// A package that an `npx` or `uvx` server, or a script, runs.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Package {
+    /// What was asked for: `npm:NAME@RANGE` or `pypi:NAME>=1`.
+    pub name: PackageRequest,
+    /// Absent for a package of the project's own servers whose registry could not be asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Range>,
+}
+
+impl Row {
+    pub fn of(entry: Locked) -> Self {
+        Self {
+            name: entry.id.name,
+            pin: entry.pin.into(),
+            installed_hash: entry.installed_hash,
+            patch: entry.patch,
+            request: entry.request,
+            included_by: entry.included_by,
+            requires: entry.requires,
+            unmet: entry.unmet,
+            executables: entry.executables,
+            capabilities: entry.capabilities,
+        }
+    }
+
+    /// `kind` is that of the table which the row is in.
+    pub fn check(self, kind: Kind) -> Result<Locked> {
+        Ok(Locked {
+            id: Id { kind, name: self.name },
+            pin: self.pin.try_into()?,
+            installed_hash: self.installed_hash,
+            patch: self.patch,
+            request: self.request,
+            included_by: self.included_by,
+            requires: self.requires,
+            unmet: self.unmet,
+            executables: self.executables,
+            capabilities: self.capabilities,
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! What a project asks for: its manifest flattened, with inheritance applied.
+//!
+//! `pdf = { source = "team" }` means nothing until `[sources]` is read too. That is worked out here,
+//! once, and nothing past this step sees a manifest.
+
+mod declared;
+mod named_source;
+mod policy;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use declared::{Declared, Origin};
+pub use named_source::NamedSource;
+pub use policy::Policy;
+
+use crate::manifest::Manifest;
+use crate::model::{
+    Entry, EntryTable, Error, LocalPath, Location, Result, Server, ServerName, SkillName, Spec,
+    nearest,
+};
+use crate::project::{MANIFEST, Project, syntax};
+use crate::sys::text::Text;
+
+pub const DEFAULT_SOURCE: &str = "default";
+
+#[derive(Clone)]
+pub struct Requirements {
+    pub hosts: Declared<Vec<String>>,
+    pub dirs: Declared<Vec<LocalPath>>,
+    pub vendor: bool,
+    pub dotenv: bool,
+    /// Always holds `default`.
+    pub sources: BTreeMap<SkillName, NamedSource>,
+    pub skills: BTreeMap<SkillName, Declared<Spec>>,
+    pub servers: BTreeMap<ServerName, Declared<Server>>,
+    pub policy: Policy,
+    manifest: Arc<Manifest>,
+}
+
+impl Requirements {
+    /// What the project asks for, if it has a manifest.
+    pub fn read(project: &Project) -> Result<Option<Self>> {
+        Manifest::read(project)?.map(Self::flatten).transpose()
+    }
+
+    /// What a manifest with this text asks for.
+    pub fn parse(text: Text) -> Result<Self> {
+        Self::flatten(Manifest::parse(text)?)
+    }
+
+    fn flatten(manifest: Manifest) -> Result<Self> {
+        let manifest = Arc::new(manifest);
+        let (keys, at) = (&manifest.keys, |table, key: &str| Origin::new(&manifest, table, key));
+        let mut sources = BTreeMap::from([(DEFAULT_SOURCE.parse()?, NamedSource::catalog()?)]);
+        for (name, table) in &keys.sources {
+            let source =
+                NamedSource::check(table).map_err(|e| at("sources", name.as_str()).blame(e));
+            sources.insert(name.clone(), source?);
+        }
+        let policy = Policy::check(&keys.policy).map_err(|error| {
+            syntax::at_key(MANIFEST, &manifest.text.content, &["policy"], error)
+        })?;
+        let mut flat = Self {
+            hosts: Declared { value: keys.project.hosts.clone(), origin: at("project", "hosts") },
+            dirs: Declared { value: keys.project.dirs.clone(), origin: at("project", "dirs") },
+            vendor: keys.project.vendor,
+            dotenv: keys.project.dotenv,
+            sources,
+            skills: BTreeMap::new(),
+            servers: BTreeMap::new(),
+            policy,
+            manifest: Arc::clone(&manifest),
+        };
+        for (name, entry) in &keys.skills {
+            let origin = at("skills", name.as_str());
+            let value = flat.spec_of(&entry.to_table()).map_err(|error| origin.blame(error))?;
+            flat.skills.insert(name.clone(), Declared { value, origin });
+        }
+        for (name, server) in &keys.mcp {
+            let origin = at("mcp", name.as_str());
+            flat.servers.insert(name.clone(), Declared { value: server.clone(), origin });
+        }
+        Ok(flat)
+    }
+
+    /// The text of the project's own manifest, for the commands that edit it.
+    pub fn text(&self) -> &Text {
+        &self.manifest.text
+    }
+
+    /// Whether the file on disk has conflict markers, which [`Self::text`] settles.
+    pub fn is_merging(&self) -> bool {
+        self.manifest.is_merging
+    }
+
+    /// How the skill `name` is declared, if it has an entry of its own.
+    pub fn spec(&self, name: &SkillName) -> Option<&Spec> {
+        self.skills.get(name).map(|declared| &declared.value)
+    }
+
+    /// What an entry under `[skills]` means in this project.
+    pub fn spec_of(&self, table: &EntryTable) -> Result<Spec> {
+        if table.include.is_some() || table.exclude.is_some() {
+            return Err(Error::new("`include` and `exclude` are keys of a source, not a skill")
+                .hint("move the entry under `[sources]`"));
+        }
+        let name = table.source.as_ref().map_or(DEFAULT_SOURCE, SkillName::as_str);
+        let source = self.sources.get(name).ok_or_else(|| {
+            let hint = match nearest(name, self.sources.keys().map(SkillName::as_str)) {
+                Some(known) => format!("did you mean `{known}`?"),
+                None => "name it under `[sources]`".to_owned(),
+            };
+            Error::new(format!("there is no source `{name}`")).hint(hint)
+        })?;
+        table.to_spec(&source.spec)
+    }
+
+    /// The shortest way to write `table`. A bare `"*"` would override a source's `tag`, so an entry
+    /// that inherits one stays a table.
+    pub fn shortest(&self, table: EntryTable) -> Result<Entry> {
+        let range = Entry::Range(table.version.clone().map_or_else(|| "*".parse(), Ok)?);
+        let is_bare =
+            table == EntryTable { version: table.version.clone(), ..EntryTable::default() };
+        if is_bare && self.spec_of(&range.to_table())? == self.spec_of(&table)? {
+            return Ok(range);
+        }
+        Ok(Entry::Table(table.into()))
+    }
+
+    /// Every location that it names.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        let sources = self.sources.values().map(|source| &source.spec.location);
+        self.skills.values().map(|spec| &spec.location).chain(sources)
+    }
+
+    pub fn names(&self, location: &Location) -> bool {
+        self.locations().any(|named| named == location)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Requirements> {
+        Requirements::parse(Text::decode(text.as_bytes())?)
+    }
+
+    #[test]
+    fn the_example_manifest_parses() {
+        let manifest = parse(include_str!("../../skills.toml.example")).unwrap();
+        assert!(manifest.skills.len() > 8 && manifest.servers.len() == 2);
+    }
+
+    #[test]
+    fn a_skill_inherits_from_its_source_and_may_override_it() {
+        let manifest = parse(
+            "[sources]\nteam = { git = 'https://h/r', branch = 'dev', subdir = 'all' }\n\
+             [skills]\na = { source = 'team' }\nb = { source = 'team', tag = 'v1' }\n\
+             c = { source = 'team', version = '*' }",
+        )
+        .unwrap();
+        let selector =
+            |name: &str| manifest.skills[name].request.selector.as_ref().map(|s| s.to_string());
+        assert_eq!(selector("a").unwrap(), "branch dev");
+        assert_eq!(selector("b").unwrap(), "tag v1");
+        assert_eq!(selector("c"), None);
+        assert_eq!(manifest.skills["b"].request.within.as_ref().unwrap().as_path(), "all");
+    }
+}

@@ -1,0 +1,116 @@
+//! What to do about each copy and each entry. Nothing here touches a disk, so a dry run, a check
+//! and the real thing cannot disagree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::copies::{self, Action, Force, InstalledCopy};
+use super::goal::Goal;
+use super::ignore;
+use super::observe::{Disk, FolderOnDisk, IgnoreFile};
+use super::record::Record;
+use super::servers::{ConfigPlan, Planner};
+use crate::model::{Notice, SkillName};
+use crate::project::Variables;
+use crate::skill::Files;
+
+/// What of the user's may go to the trash to make room.
+#[derive(Clone, Debug, Default)]
+pub struct Overwrite {
+    pub force: Force,
+    /// Copies whose content the command has taken into the lock and the patches.
+    pub copies: BTreeSet<PathBuf>,
+}
+
+pub struct Plan {
+    pub goal: Goal,
+    pub copies: Vec<(InstalledCopy, Action)>,
+    pub configs: Vec<ConfigPlan>,
+    /// The files of the skills that are to be written or that differ on disk, once they are fetched.
+    pub files: BTreeMap<SkillName, Files>,
+    pub warnings: Vec<Notice>,
+    ignore_files: Vec<IgnoreFile>,
+    /// The record as it was found.
+    pub(super) record: Record,
+}
+
+impl Plan {
+    /// `previous` is the goal of the lock that the command started from. A fresh clone has no record,
+    /// and only that shows which of its committed copies and entries are skillpm's.
+    pub fn new(
+        goal: Goal,
+        previous: &Goal,
+        record: Record,
+        disk: Disk,
+        variables: &Variables,
+        overwrite: &Overwrite,
+    ) -> Self {
+        let Disk { folders, configs, ignore_files, mut warnings } = disk;
+        let planner =
+            Planner { goal: &goal, previous, record: &record, variables, force: overwrite.force };
+        let configs = configs.into_iter().map(|it| planner.plan(it, &mut warnings)).collect();
+
+        let mut copies = Vec::new();
+        for FolderOnDisk { folder, recorded_as, copies: on_disk } in folders {
+            let (wanted, previous) = (goal.copies_in(&folder), previous.copies_in(&folder));
+            for (name, on_disk) in on_disk {
+                let is_taken_in = overwrite.copies.contains(&folder.path.join(name.as_str()));
+                let mut copy = InstalledCopy {
+                    folder: folder.clone(),
+                    found: on_disk.found,
+                    is_skipped: !goal.selection.includes(&name),
+                    is_vendored: goal.is_vendored,
+                    recorded: Vec::new(),
+                    previous: None,
+                    wanted: wanted.get(&name).cloned(),
+                    wanted_listing: None,
+                    lacks_packages: on_disk.lacks_packages,
+                    force: if is_taken_in { Force::Trash } else { overwrite.force },
+                    name,
+                };
+                if !on_disk.was_source {
+                    let recorded =
+                        recorded_as.iter().rev().find_map(|it| record.folders[it].get(&copy.name));
+                    copy.recorded = recorded.cloned().unwrap_or_default();
+                    copy.previous = previous.get(&copy.name).cloned();
+                }
+                let action = copies::decide(&copy);
+                copies.push((copy, action));
+            }
+        }
+        Self { goal, copies, configs, files: BTreeMap::new(), warnings, ignore_files, record }
+    }
+
+    /// The skills whose files it takes to carry the plan out, or to say what is in its way.
+    pub fn needs_files(&self) -> BTreeSet<&SkillName> {
+        // With nowhere to install, a sync still proves that the lock can be restored.
+        if self.goal.folders.is_empty() {
+            return self
+                .goal
+                .skills
+                .keys()
+                .filter(|name| self.goal.selection.includes(name))
+                .collect();
+        }
+        let needy = self.copies.iter().filter(|(_, action)| {
+            matches!(action, Action::Install | Action::Replace(_) | Action::Blocked(_))
+        });
+        needy.map(|(copy, _)| &copy.name).collect()
+    }
+
+    /// Takes in the fetched files. A copy that only lacks some of them turns out to be no edit.
+    pub fn add_files(&mut self, files: BTreeMap<SkillName, Files>) {
+        for (copy, action) in &mut self.copies {
+            if let Some(files) = files.get(&copy.name) {
+                copy.wanted_listing = Some(files.listing());
+                *action = copies::decide(copy);
+            }
+        }
+        self.files = files;
+    }
+
+    /// The `.gitignore` files that have to change.
+    pub fn ignore_edits(&self) -> Vec<ignore::Edit> {
+        self.ignore_files.iter().filter_map(|file| ignore::plan(file, &self.copies)).collect()
+    }
+}
