@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::model::{Error, Notice, Result, ServerName, SkillName, VarName};
 use crate::skill::{Document, Frontmatter, MAX_BYTES, SKILL_FILE, SkillType};
 use crate::sys::fs;
@@ -192,4 +195,27 @@ fn usable(bytes: &[u8]) -> Result<Document> {
     }
     document.check_closed()?;
     Ok(document)
+}
+
+/// What a skill says of itself.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Summary {
+    pub name: String,
+    pub version: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: SkillType,
+    pub description: Option<String>,
+    pub categories: Vec<String>,
+}
+
+impl Summary {
+    pub fn of(name: &str, skill: &Frontmatter) -> Self {
+        Self {
+            name: name.to_owned(),
+            version: skill.version.clone(),
+            kind: skill.kind,
+            description: skill.description.clone(),
+            categories: skill.categories.clone(),
+        }
+    }
 }

@@ -13,6 +13,6 @@ mod roots;
 pub mod script;
 
 pub use confidence::Confidence;
-pub use loaded::Skill;
+pub use loaded::{Skill, Summary};
 pub use registry::{Registry, Shadowed};
 pub use roots::Roots;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 
-use super::{help, ui};
+use super::commands::help;
+use super::ui;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{env, text};
 use crate::{lock, manifest, ops};

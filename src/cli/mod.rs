@@ -6,7 +6,7 @@ mod changes;
 mod commands;
 #[cfg(test)]
 mod generated;
-mod help;
+
 mod invocation;
 mod line;
 mod markdown;
@@ -43,7 +43,7 @@ impl Exit {
 pub fn run() -> ExitCode {
     parallel::join_pool();
     // The help text is put together only when the arguments call for it.
-    let cli = Cli::try_parse().unwrap_or_else(|_| help::explain());
+    let cli = Cli::try_parse().unwrap_or_else(|_| commands::help::explain());
     let ui = cli.global.ui();
     let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error));
     ExitCode::from(ui.finish(exit) as u8)

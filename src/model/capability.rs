@@ -74,7 +74,7 @@ impl Difference {
     }
 }
 
-/// Declared in the order of their words, which is the order that reports list them in.
+// These are in the order of their words, which is the order that reports list them in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]

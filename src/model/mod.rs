@@ -77,5 +77,5 @@ pub use progress::{Progress, Task};
 pub use secret::Secret;
 pub use server::{Server, ServerTable, Template};
 pub use spec::{ARCHIVE_ENDINGS, Location, Release, Request, Selector, Spec};
-pub use version::{Range, Scheme, parse_version};
+pub use version::{Range, Scheme, is_beyond, parse_version};
 pub use words::{count, is_deceptive, list, nearest, shell_word};

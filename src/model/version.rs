@@ -18,6 +18,14 @@ pub fn parse_version(label: &str) -> Option<Version> {
     format!("{core}{padding}{rest}").parse().ok()
 }
 
+/// Whether `newest` is a later version than `pinned`. Labels that are no versions can only differ.
+pub fn is_beyond(newest: &str, pinned: Option<&str>) -> bool {
+    match parse_version(newest).zip(pinned.and_then(parse_version)) {
+        Some((newest, pinned)) => newest > pinned,
+        None => Some(newest) != pinned,
+    }
+}
+
 /// A range of versions, in Cargo's syntax or a package registry's own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Range(String);

@@ -24,8 +24,16 @@ use serde_json::json;
 use crate::support::pages::{ROOT, Step, fits, follow, steps};
 use crate::support::{Dir, Project, Repo, World};
 
-const REFERENCE: [&str; 6] =
-    ["architecture", "commands", "lock", "manifest", "performance", "sources"];
+const REFERENCE: [&str; 8] = [
+    "architecture",
+    "commands",
+    "extending",
+    "glossary",
+    "lock",
+    "manifest",
+    "performance",
+    "sources",
+];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
 const GUIDES: [&str; 9] = [
     "agents",

@@ -3,7 +3,8 @@
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 
-use crate::cli::{Exit, Ui, help};
+use super::help;
+use crate::cli::{Exit, Ui};
 use crate::host::HOSTS;
 use crate::model::Result;
 

@@ -5,6 +5,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
 use crate::ops::Access;
+use crate::ops::author::new;
 use crate::ops::install::{import, init};
 
 /// Write a manifest, for the hosts found in the project
@@ -23,7 +24,7 @@ impl Args {
         let context = global.context_here(ui)?;
         let has_skills = !context.project.has_manifest() && import::is_on_offer(&context.project);
         let report = match self.with_skill {
-            true => init::with_skill(&context, &self.hosts)?,
+            true => new::init_with_skill(&context, &self.hosts)?,
             false => init::init(&context.project, &self.hosts)?,
         };
         ui.report(&report, |it| {

@@ -1,11 +1,12 @@
 //! `skillpm list`.
 
+use crate::agent::Summary;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, list};
 use crate::ops::SkillFolders;
-use crate::ops::inspect::list::{self, ListRow, Shadows, Summary};
+use crate::ops::inspect::list::{self, ListRow, Shadows};
 use crate::skill::SkillType;
 
 /// Show the installed skills, their state and the variables they need

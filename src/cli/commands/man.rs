@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::help;
+use crate::cli::Exit;
 use crate::cli::args::Global;
-use crate::cli::{Exit, help};
 use crate::model::Result;
 use crate::sys::fs;
 

@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod exec;
 mod headers;
+pub mod help;
 mod import;
 mod info;
 mod init;

@@ -5,10 +5,9 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::agent::{Registry, Skill, prompt};
+use crate::agent::{Registry, Skill, Summary, prompt};
 use crate::model::Result;
 use crate::ops::SkillFolders;
-use crate::ops::inspect::list::Summary;
 use crate::squad::{Agent, is_native};
 
 #[derive(Debug, Serialize, JsonSchema)]

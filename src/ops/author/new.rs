@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::author::scaffold;
+use crate::author::{builtin, scaffold};
 use crate::model::{RelPath, Result, SkillName};
 use crate::ops::change::report::ChangeReport;
 use crate::ops::install::add::{AddOptions, Offer};
-use crate::ops::{SkillFolders, Workspace};
+use crate::ops::install::init::{InitReport, init};
+use crate::ops::{Context, SkillFolders, Workspace};
+use crate::project::MANIFEST;
 use crate::skill::Files;
 use crate::sys::fs;
 
@@ -38,4 +40,21 @@ pub fn create(folders: &SkillFolders, name: &SkillName, files: &Files) -> Result
     let change = workspace.map(declare).transpose().inspect_err(|_| drop(fs::remove(&dir)))?;
     let files = files.iter().map(|file| file.path.clone()).collect();
     Ok(NewReport { name: name.clone(), path: folders.project().show(&dir), files, change })
+}
+
+/// Installs skillpm's own skill, after `init` if the project has no manifest yet.
+pub fn init_with_skill(context: &Context, hosts: &[String]) -> Result<InitReport> {
+    let (project, path) = (&context.project, context.project.destination(MANIFEST)?);
+    let is_new = !project.has_manifest() || !hosts.is_empty();
+    if is_new {
+        init(project, hosts)?;
+    }
+    let install = || {
+        let folders = SkillFolders::open(context.clone(), None)?;
+        let skill = create(&folders, &builtin::NAME.parse()?, &builtin::files()?)?.path;
+        let hosts =
+            folders.requirements.map(|requirements| requirements.hosts.value).unwrap_or_default();
+        Ok(InitReport { manifest: project.show(&path), hosts, skill: Some(skill) })
+    };
+    install().inspect_err(|_| drop(is_new.then(|| fs::remove(&path))))
 }

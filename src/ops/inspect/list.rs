@@ -6,11 +6,11 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::agent::Skill;
+use crate::agent::{Skill, Summary};
 use crate::model::{Notice, Result, SkillName, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
 use crate::project::Variables;
-use crate::skill::{Frontmatter, SkillType};
+use crate::skill::Frontmatter;
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -18,29 +18,6 @@ pub struct ListReport {
     pub skills: Vec<ListRow>,
     /// The skills that lose their name to another.
     pub shadowed: Vec<ShadowedRow>,
-}
-
-/// What a skill says of itself.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Summary {
-    pub name: String,
-    pub version: Option<String>,
-    #[serde(rename = "type")]
-    pub kind: SkillType,
-    pub description: Option<String>,
-    pub categories: Vec<String>,
-}
-
-impl Summary {
-    pub fn of(name: &str, skill: &Frontmatter) -> Self {
-        Self {
-            name: name.to_owned(),
-            version: skill.version.clone(),
-            kind: skill.kind,
-            description: skill.description.clone(),
-            categories: skill.categories.clone(),
-        }
-    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::lock::Locked;
 use crate::model::{
-    CapabilityChange, Location, Notice, Result, Selector, Spec, list, parse_version, present,
+    CapabilityChange, Location, Notice, Result, Selector, Spec, is_beyond, list, present,
 };
 use crate::ops::Workspace;
 use crate::ops::change::report::{Outcome, SkillRow};
@@ -181,13 +181,6 @@ fn row(
         in_range,
         why,
         capabilities: change.capabilities,
-    }
-}
-
-pub fn is_beyond(newest: &str, pinned: Option<&str>) -> bool {
-    match parse_version(newest).zip(pinned.and_then(parse_version)) {
-        Some((newest, pinned)) => newest > pinned,
-        None => Some(newest) != pinned,
     }
 }
 

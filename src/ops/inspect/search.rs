@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::list::Summary;
+use crate::agent::Summary;
 use crate::agent::ranking::Query;
 use crate::model::{Location, Request, Result};
 use crate::ops::{SkillFolders, Workspace};

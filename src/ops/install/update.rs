@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lock::{Lock, Locked};
 use crate::manifest::Editor;
-use crate::model::{Difference, Entry, Location, Notice, Range, Result, SkillName, list, present};
+use crate::model::{
+    Difference, Entry, Location, Notice, Range, Result, SkillName, is_beyond, list, present,
+};
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Unresolved, Want};
@@ -103,9 +105,7 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
         let found = source.newest(&query).and_then(|newest| Ok((newest, source.select(&query)?)));
         let Some((newest, in_range)) = present(found)? else { return Ok(None) };
         let newest = newest.and_then(|release| release.version);
-        let newest = newest.filter(|newest| {
-            crate::ops::inspect::outdated::is_beyond(newest, in_range.version.as_deref())
-        });
+        let newest = newest.filter(|newest| is_beyond(newest, in_range.version.as_deref()));
         let wider = newest.and_then(|newest| match want.spec.location {
             Location::Pypi(_) => format!(">={newest}").parse().ok(),
             Location::Crate(_) | Location::R(_) => newest.parse().ok(),

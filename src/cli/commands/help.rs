@@ -7,9 +7,9 @@ use clap::{ColorChoice, Command, CommandFactory, FromArgMatches};
 use console::Term;
 use itertools::Itertools;
 
-use super::commands::Cli;
-use super::line::Line;
-use super::ui::{self, Failure};
+use super::Cli;
+use crate::cli::line::Line;
+use crate::cli::ui::{self, Failure};
 use crate::model::Notice;
 
 /// Each group's heading, and its commands' examples. An example starts with its command's name.
