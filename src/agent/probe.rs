@@ -1,40 +1,61 @@
-//! Starting or calling an MCP server just long enough to see it complete a handshake.
+//! Starting or calling an MCP server just long enough to see it complete a handshake, with the
+//! MCP SDK's own client.
 
-use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::collections::{BTreeMap, HashMap};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures::StreamExt;
+use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::redirect::{Attempt, Policy};
+use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::ClientInitializeError;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::time::timeout;
+use url::Url;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Transport};
 use crate::source::http;
 
 /// The most of a server's output that is read while looking for its answer.
 const MOST_OUTPUT: u64 = 4 << 20;
+/// How long a server gets to take its leave.
+const FAREWELL: Duration = Duration::from_secs(1);
 
-fn initialize() -> Value {
-    let client = json!({ "name": "skillpm", "version": env!("CARGO_PKG_VERSION") });
-    let params =
-        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
-    json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params })
+type HttpError = StreamableHttpError<reqwest::Error>;
+
+pub enum Answer {
+    /// With what the server calls itself.
+    Handshake(String),
+    /// The server is there, and wants the user to sign in through the host.
+    SignIn,
 }
 
-fn initialized() -> Value {
-    json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })
+fn greeting() -> ClientConfig {
+    let client = Implementation::new("skillpm", env!("CARGO_PKG_VERSION"));
+    ClientConfig::new(Default::default(), client)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
-/// What the server calls itself, if `message` is its answer.
-fn answer(message: &str) -> Option<Result<String>> {
-    let message = serde_json::from_str::<Value>(message).ok().filter(|it| it["id"] == 1)?;
-    if let Some(why) = message["error"]["message"].as_str() {
-        return Some(Err(Error::new(format!("it refused the handshake: {why}"))));
-    }
-    message["result"].get("protocolVersion")?;
-    let about = ["name", "version"].map(|key| message["result"]["serverInfo"][key].as_str());
-    Some(Ok(Vec::from_iter(about.into_iter().flatten()).join(" ")))
+async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+) -> Result<Answer, Box<ClientInitializeError>> {
+    let mut client = greeting().serve(transport).await?;
+    let server = client.peer_info().and_then(|info| info.server_info.clone());
+    drop(client.close_with_timeout(FAREWELL).await);
+    Ok(Answer::Handshake(
+        server.map(|it| format!("{} {}", it.name, it.version)).unwrap_or_default(),
+    ))
+}
+
+fn block_on(work: impl Future<Output = Result<Answer>>) -> Result<Answer> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 fn too_slow(limit: Duration) -> Error {
@@ -42,85 +63,183 @@ fn too_slow(limit: Duration) -> Error {
         .hint("a first start may have to download it; allow longer with `--timeout`")
 }
 
-/// The error's details are the server's own last words, which may hold its secrets.
-pub fn stdio(mut command: Command, limit: Duration) -> Result<String> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut server =
-        command.spawn().map_err(|why| Error::new(format!("it did not start: {why}")))?;
-    let (Some(mut stdin), Some(stdout), Some(stderr)) =
-        (server.stdin.take(), server.stdout.take(), server.stderr.take())
-    else {
-        return Err(Error::new("it has no pipes"));
-    };
-    let (answered, answers) = mpsc::channel();
-    let (said, sayings) = mpsc::channel();
-    let lines = |from: Box<dyn Read + Send>| {
-        BufReader::new(from.take(MOST_OUTPUT)).lines().map_while(Result::ok)
-    };
-    thread::spawn(move || answered.send(lines(Box::new(stdout)).find_map(|line| answer(&line))));
-    thread::spawn(move || lines(Box::new(stderr)).try_for_each(|line| said.send(line)));
-
-    // A server that has gone already shows that by not answering.
-    drop(writeln!(stdin, "{}", initialize()));
-    let outcome = match answers.recv_timeout(limit) {
-        Ok(Some(answer)) => answer.inspect(|_| drop(writeln!(stdin, "{}", initialized()))),
-        Ok(None) => Err(Error::new("it ended without answering")),
-        Err(_) => Err(too_slow(limit)),
-    };
-    // The end of its input asks it to stop, which reaches a server that `npx` started too.
-    drop(stdin);
-    let deadline = Instant::now() + Duration::from_secs(1);
-    let last_words = Vec::from_iter(std::iter::from_fn(|| {
-        sayings.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
-    }));
-    drop(server.kill());
-    server.wait()?;
-    outcome.map_err(|error| error.details(&last_words[last_words.len().saturating_sub(3)..]))
+fn no_handshake() -> Error {
+    Error::new("its answer is not an MCP handshake")
 }
 
-/// `None` is a server that is there, and wants the user to sign in through the host.
-pub fn streamable_http(
+fn refused(why: &str) -> Error {
+    Error::new(format!("it refused the handshake: {why}"))
+}
+
+/// The error's details are the server's own last words, which may hold its secrets.
+pub fn stdio(command: Command, limit: Duration) -> Result<Answer> {
+    let mut command = tokio::process::Command::from(command);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    block_on(async {
+        let mut server =
+            command.spawn().map_err(|why| Error::new(format!("it did not start: {why}")))?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (server.stdin.take(), server.stdout.take(), server.stderr.take())
+        else {
+            return Err(Error::new("it has no pipes"));
+        };
+        let (mut stderr, mut said) = (stderr.take(MOST_OUTPUT), Vec::new());
+        let listen = async {
+            drop(stderr.read_to_end(&mut said).await);
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = timeout(limit, handshake((stdout.take(MOST_OUTPUT), stdin))) => outcome,
+            never = listen => never,
+        };
+        // Its input has ended, which asks it to stop and reaches a server that `npx` started too.
+        drop(timeout(FAREWELL, stderr.read_to_end(&mut said)).await);
+        drop(server.kill().await);
+        let error = match outcome {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(why)) => match *why {
+                ClientInitializeError::JsonRpcError(error) => refused(&error.message),
+                ClientInitializeError::ConnectionClosed(_)
+                | ClientInitializeError::TransportError { .. } => {
+                    Error::new("it ended without answering")
+                }
+                _ => no_handshake(),
+            },
+            Err(_) => too_slow(limit),
+        };
+        let said = String::from_utf8_lossy(&said);
+        let lines = Vec::from_iter(said.lines());
+        Err(error.details(lines[lines.len().saturating_sub(3)..].iter().copied()))
+    })
+}
+
+pub fn http(
     url: &str,
     headers: &BTreeMap<String, String>,
+    transport: Transport,
     limit: Duration,
-) -> Result<Option<String>> {
-    let client = http::client()?;
-    let post = |message: Value, session: Option<&str>| {
-        let request = client.post(url).timeout(limit).body(message.to_string());
-        let request = request
-            .header("content-type", "application/json")
-            .header("accept", "application/json, text/event-stream");
-        let own = headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let request = own
-            .chain(session.map(|id| ("mcp-session-id", id)))
-            .fold(request, |it, (name, value)| it.header(name, value));
-        request.send().map_err(|why| match why.is_timeout() {
-            true => too_slow(limit),
-            false => Error::new(format!("it could not be reached: {}", http::cause(why))),
-        })
-    };
-    let response = post(initialize(), None)?;
-    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-    match response.status().as_u16() {
-        401 if headers.is_empty() && header("www-authenticate").is_some() => return Ok(None),
-        code @ (401 | 403) => {
-            return Err(Error::new(format!("it answered {code}")).hint("check its token in `.env`"));
-        }
-        code @ 300.. => return Err(Error::new(format!("it answered {code}"))),
-        _ => {}
+) -> Result<Answer> {
+    let mut own = HeaderMap::new();
+    for (name, value) in headers {
+        let (Ok(key), Ok(value)) = (name.parse::<HeaderName>(), value.parse()) else {
+            return Err(Error::new(format!("its header `{name}` cannot be sent over HTTP")));
+        };
+        own.insert(key, value);
     }
-    let (session, is_stream) = (
-        header("mcp-session-id"),
-        header("content-type").is_some_and(|it| it.contains("event-stream")),
-    );
-    let deadline = Instant::now() + limit;
-    let lines = BufReader::new(response.take(MOST_OUTPUT)).lines().map_while(Result::ok);
-    let mut lines = lines.take_while(|_| Instant::now() < deadline);
-    let found = match is_stream {
-        true => lines.find_map(|line| answer(line.strip_prefix("data:")?)),
-        false => answer(&String::from_iter(lines)),
+    let client = http::async_client(own, Policy::custom(within_origin))?;
+    let server = Remote { client, url, has_headers: !headers.is_empty() };
+    let work = async {
+        if transport == Transport::Sse {
+            return server.sse().await;
+        }
+        let outcome = server.streamable().await;
+        if outcome.is_err()
+            && let Ok(Ok(Answer::Handshake(_))) = timeout(limit / 2, server.sse()).await
+        {
+            return Err(Error::new("it speaks only the older SSE transport")
+                .hint("add `transport = \"sse\"` to its table under `[mcp]`"));
+        }
+        outcome
     };
-    let about = found.ok_or_else(|| Error::new("its answer is not an MCP handshake"))??;
-    post(initialized(), session.as_deref())?;
-    Ok(Some(about))
+    block_on(async { timeout(limit, work).await.map_err(|_| too_slow(limit))? })
+}
+
+/// The headers may hold secrets, so they follow no redirect to another server.
+fn within_origin(attempt: Attempt) -> reqwest::redirect::Action {
+    match attempt.previous() {
+        earlier @ [first, ..] if earlier.len() < 10 && first.origin() == attempt.url().origin() => {
+            attempt.follow()
+        }
+        _ => attempt.stop(),
+    }
+}
+
+struct Remote<'a> {
+    client: reqwest::Client,
+    url: &'a str,
+    has_headers: bool,
+}
+
+impl Remote<'_> {
+    async fn streamable(&self) -> Result<Answer> {
+        let config = StreamableHttpClientTransportConfig::with_uri(self.url);
+        let transport = StreamableHttpClientTransport::with_client(self.client.clone(), config);
+        match handshake(transport).await.map_err(|why| *why) {
+            Ok(answer) => Ok(answer),
+            Err(ClientInitializeError::JsonRpcError(error)) => Err(refused(&error.message)),
+            Err(ClientInitializeError::TransportError { error, .. }) => {
+                self.judge(*error.error.downcast().map_err(|_| no_handshake())?)
+            }
+            Err(_) => Err(no_handshake()),
+        }
+    }
+
+    /// The SDK has no client for this transport any more, but has its two requests: one opens a
+    /// stream that first says where to post, and the answer to a post comes down that stream.
+    async fn sse(&self) -> Result<Answer> {
+        let (client, none) = (&self.client, HashMap::new);
+        let mut events = match client.get_stream(self.url.into(), None, None, None, none()).await {
+            Ok(events) => events,
+            Err(error) => return self.judge(error),
+        };
+        while let Some(Ok(event)) = events.next().await {
+            let data = event.data.unwrap_or_default();
+            if event.event.as_deref() == Some("endpoint") {
+                let hello = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting() });
+                let post = client.post(self.endpoint(&data)?).json(&hello).send().await;
+                if let Err(why) = post.and_then(reqwest::Response::error_for_status) {
+                    return self.judge(HttpError::Client(why));
+                }
+            }
+            let message: Value = serde_json::from_str(&data).unwrap_or_default();
+            if let Some(why) = message["error"]["message"].as_str() {
+                return Err(refused(why));
+            } else if message["result"]["protocolVersion"].is_string() {
+                let about =
+                    ["name", "version"].map(|key| message["result"]["serverInfo"][key].as_str());
+                return Ok(Answer::Handshake(about.map(Option::unwrap_or_default).join(" ")));
+            }
+        }
+        Err(no_handshake())
+    }
+
+    fn endpoint(&self, named: &str) -> Result<Url> {
+        let own = Url::parse(self.url).map_err(|_| no_handshake())?;
+        match own.join(named) {
+            Ok(endpoint) if endpoint.origin() == own.origin() => Ok(endpoint),
+            _ => Err(Error::new("it asks for its messages to go to another server")),
+        }
+    }
+
+    /// No error quotes the server's address or its answer, either of which may hold a secret.
+    fn judge(&self, error: HttpError) -> Result<Answer> {
+        let status = match error {
+            HttpError::AuthRequired(_) if !self.has_headers => return Ok(Answer::SignIn),
+            HttpError::AuthRequired(_) => 401,
+            HttpError::InsufficientScope(_) => 403,
+            HttpError::ServerDoesNotSupportSse => 405,
+            HttpError::HttpStatus(error) => error.status,
+            HttpError::Client(error) => match error.status() {
+                Some(status) => status.as_u16(),
+                None => {
+                    return Err(Error::new(format!(
+                        "it could not be reached: {}",
+                        http::cause(error)
+                    )));
+                }
+            },
+            // The SDK gives other statuses only as text, such as `HTTP 403 Forbidden: …`.
+            HttpError::UnexpectedServerResponse(text) => {
+                let code = text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok());
+                code.ok_or_else(no_handshake)?
+            }
+            _ => return Err(no_handshake()),
+        };
+        let error = Error::new(format!("it answered {status}"));
+        Err(match status {
+            401 | 403 => error.hint("check its token in `.env`"),
+            300..=399 => error.hint("it points to another server; give that address as its `url`"),
+            _ => error,
+        })
+    }
 }

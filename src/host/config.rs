@@ -1,9 +1,11 @@
 //! A host's MCP file, edited in place: only the entries named change, and every other byte stays.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::dialect::Syntax;
-use super::json::{Json, Member, Scaffold};
+use super::json::{Edits, Json, Scaffold, Shape};
 use super::{ConfigFile, Dialect};
 use crate::model::{Error, Result};
 use crate::sys::text::{self, Text};
@@ -60,9 +62,13 @@ impl Config {
     /// Whether the host will ignore the file for what skillpm forgave in it.
     pub fn is_too_loose(&self) -> bool {
         let content = &self.text.content;
-        self.dialect.syntax == Syntax::StrictJson
-            && !content.trim().is_empty()
-            && serde_json::from_str::<serde::de::IgnoredAny>(content).is_err()
+        match self.dialect.syntax {
+            Syntax::StrictJson if !content.trim().is_empty() => {
+                serde_json::from_str::<serde::de::IgnoredAny>(content).is_err()
+            }
+            Syntax::CommentedJson => super::json::has_trailing_comma(content),
+            _ => false,
+        }
     }
 
     /// How many of the characters that start a comment stand outside its keys and values.
@@ -73,13 +79,24 @@ impl Config {
         self.text.content.matches(mark).count().saturating_sub(in_values)
     }
 
-    /// Sets an entry, or with `None` removes it.
-    pub fn set(&mut self, name: &str, entry: Option<&Value>) -> Result<()> {
-        let (home, mut edited) = (self.home_of(name), self.clone());
+    /// Sets entries, or with `None` removes them.
+    pub fn set(&mut self, edits: &Edits) -> Result<()> {
+        let mut by_home = BTreeMap::<_, Edits>::new();
+        for (name, entry) in edits {
+            by_home.entry(self.home_of(name)).or_default().insert(name, *entry);
+        }
+        for (home, edits) in by_home {
+            self.set_in(&home, &edits)?;
+        }
+        Ok(())
+    }
+
+    fn set_in(&mut self, home: &[&str], edits: &Edits) -> Result<()> {
+        let mut edited = self.clone();
         if self.dialect.syntax == Syntax::Toml {
-            super::toml::set(&mut edited.text.content, self.dialect.key, name, entry)?;
+            super::toml::set(&mut edited.text.content, self.dialect.key, edits)?;
         } else {
-            edited.json().set(&home, Member::Key(name), entry)?;
+            edited.json().set(home, Shape::Object, edits)?;
         }
         edited.reread()?;
         if let Some(after_edit) = self.dialect.after_edit {
@@ -87,7 +104,10 @@ impl Config {
             edited.reread()?;
         }
         // An edit is kept only if it did what it was meant to, and nothing else.
-        if edited.get(name) != entry || edited.others(&home, name) != self.others(&home, name) {
+        let harms_others = edited.others(home, edits) != self.others(home, edits);
+        if let Some((name, _)) =
+            edits.iter().find(|(name, it)| harms_others || edited.get(name) != **it)
+        {
             return Err(Error::new(format!("`{name}` cannot be edited in place"))
                 .hint("edit that entry by hand"));
         }
@@ -106,11 +126,11 @@ impl Config {
         Ok(())
     }
 
-    /// Everything in the file that an edit of `name` must leave alone.
-    fn others(&self, home: &[&str], name: &str) -> Map<String, Value> {
+    /// Everything in the file that `edits` must leave alone.
+    fn others(&self, home: &[&str], edits: &Edits) -> Map<String, Value> {
         let mut value = self.value.clone();
         if let Some(Value::Object(servers)) = value.pointer_mut(&format!("/{}", home.join("/"))) {
-            servers.remove(name);
+            servers.retain(|name, _| !edits.contains_key(name.as_str()));
         }
         let mut fields = value.as_object().cloned().unwrap_or_default();
         fields.retain(|key, value| key != "inputs" && *value != json!({}));

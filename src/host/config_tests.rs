@@ -84,7 +84,9 @@ fn files() -> impl Strategy<Value = (Dialect, Text)> {
 
 fn entry(dialect: Dialect, definition: Value) -> Value {
     let server: Server = serde_json::from_value(definition).unwrap();
-    dialect.entry(&"s".parse().unwrap(), &server, Launch::Dotenv(Scope::Project)).unwrap()
+    dialect
+        .entry(&"s".parse().unwrap(), &server, Launch::Dotenv(Scope::Project), Scope::Project)
+        .unwrap()
 }
 
 proptest! {
@@ -101,12 +103,22 @@ proptest! {
         let http = entry(dialect, json!({ "url": "https://h/", "headers": { "X-Key": "KEY" } }));
         let mut config = Config::parse(dialect, Some(text.clone()), Scaffold::default()).unwrap();
         for (name, entry) in [("a", &http), ("b", &http), ("a", &stdio)] {
-            config.set(name, Some(entry)).unwrap();
+            config.set(&[(name, Some(entry))].into()).unwrap();
         }
         prop_assert_eq!((config.get("a"), config.get("b")), (Some(&stdio), Some(&http)));
+        let one_by_one = config.value.clone();
         for name in order {
-            config.set(name, None).unwrap();
+            config.set(&[(name, None)].into()).unwrap();
         }
+        prop_assert_eq!(&config.text, &text);
+
+        // Edits made together do what edits made one by one do, and are undone as exactly.
+        let [first, second] = order;
+        config.set(&[("a", Some(&http)), ("b", Some(&http)), ("c", Some(&stdio))].into()).unwrap();
+        config.set(&[("a", Some(&stdio)), ("c", None)].into()).unwrap();
+        prop_assert_eq!(&config.value, &one_by_one);
+        config.set(&[(first, None), ("d", Some(&http))].into()).unwrap();
+        config.set(&[(second, None), ("d", None)].into()).unwrap();
         prop_assert_eq!(&config.text, &text);
     }
 }
@@ -115,14 +127,10 @@ proptest! {
 fn a_file_made_for_entries_goes_with_the_last_of_them() {
     for dialect in dialects() {
         let mut config = Config::parse(dialect, None, Scaffold::default()).unwrap();
-        config
-            .set(
-                "a",
-                Some(&entry(dialect, json!({ "url": "https://h/", "headers": { "k": "K" } }))),
-            )
-            .unwrap();
+        let new = entry(dialect, json!({ "url": "https://h/", "headers": { "k": "K" } }));
+        config.set(&[("a", Some(&new))].into()).unwrap();
         assert!(!config.is_too_loose() && config.to_bytes().unwrap().ends_with(b"\n"));
-        config.set("a", None).unwrap();
+        config.set(&[("a", None)].into()).unwrap();
         assert_eq!(config.to_bytes(), None, "{dialect:?}");
     }
 }
@@ -143,9 +151,9 @@ fn entries_in_other_shapes_are_replaced_where_they_are() {
             Config::parse(dialect, Text::decode(text.as_bytes()).ok(), Scaffold::default())
                 .unwrap();
         let new = entry(dialect, json!({ "command": "new" }));
-        config.set("a", Some(&new)).unwrap();
+        config.set(&[("a", Some(&new))].into()).unwrap();
         assert_eq!(config.get("a"), Some(&new));
-        config.set("a", None).unwrap();
+        config.set(&[("a", None)].into()).unwrap();
         assert!(!config.text.content.contains("new"), "{text}");
     }
 }

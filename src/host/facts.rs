@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::dialect::{Dialect, Launch, Launcher};
 use super::places::expand;
-use crate::model::{Notice, Server, VarName};
+use crate::model::{Notice, Secret, Server, VarName};
 use crate::project::{Project, Scope};
 use crate::skill::MAX_DEPTH;
 
@@ -33,9 +33,15 @@ pub struct Host {
     pub(super) trusts: fn(&Path) -> bool,
     /// Keeps those of a trusted project's servers that the user has yet to approve one by one.
     pub(super) keep_unapproved: fn(&Path, &mut Vec<&str>),
+    /// Why a value in a project's `.env`, which it reads itself, will not reach a server whole,
+    /// and what to do about that.
+    pub loses: fn(&Path, &VarName, &Secret) -> Option<Loss>,
     /// Something in a project that it will make nothing of, for `doctor` to point out.
     pub pitfall: fn(&Path) -> Option<Notice>,
 }
+
+/// A cause and its fix.
+pub type Loss = (&'static str, &'static str);
 
 /// An MCP file. Where there are several names for it, the first that exists is used.
 pub type McpFile = (Dialect, &'static [&'static str]);
@@ -118,6 +124,7 @@ impl Host {
             http_secrets: HttpSecrets::Environment,
             trusts: |_| true,
             keep_unapproved: |_, servers| servers.clear(),
+            loses: |_, _, _| None,
             pitfall: |_| None,
         }
     }

@@ -59,13 +59,21 @@ pub fn parse(text: &str) -> Result<Value, (usize, String)> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum Member<'a> {
-    /// Of an object, by its key.
-    Key(&'a str),
-    /// Of an array, by its `id`.
-    Id(&'a str),
+pub fn has_trailing_comma(text: &str) -> bool {
+    let options = ParseOptions { allow_trailing_commas: false, ..options() };
+    parse_to_ast(text, &CollectOptions::default(), &options).is_err()
 }
+
+/// What a container is: an object, whose members go by their keys, or an array, whose members go
+/// by their `id`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Object,
+    Array,
+}
+
+/// The members to set, or with `None` to remove.
+pub type Edits<'a> = BTreeMap<&'a str, Option<&'a Value>>;
 
 /// Where the parts of one object or array are.
 struct Container {
@@ -88,26 +96,44 @@ pub struct Json<'a> {
 }
 
 impl Json<'_> {
-    /// Sets or removes a member of the container that `path` leads to.
-    pub fn set(&mut self, path: &[&str], member: Member, value: Option<&Value>) -> Result<()> {
-        let (Member::Key(name) | Member::Id(name)) = member;
+    /// Edits the container that `path` leads to. However many edits there are, the text is parsed
+    /// only a few times.
+    pub fn set(&mut self, path: &[&str], shape: Shape, edits: &Edits) -> Result<()> {
         let Some(container) = self.container(path)? else {
-            let Some(value) = value else { return Ok(()) };
-            self.make(path, member)?;
-            return self.set(path, member, Some(value));
-        };
-        let found = container.members.iter().rposition(|place| place.name.as_deref() == Some(name));
-        match (found, value) {
-            (Some(index), Some(value)) => {
-                let place = &container.members[index];
-                let rendered = self.render(value, self.indent_at(place.whole.start));
-                self.text.replace_range(place.value.clone(), &rendered);
+            if edits.values().all(Option::is_none) {
+                return Ok(());
             }
-            (None, Some(value)) => self.append(path, &container, member, value),
-            (Some(index), None) => self.remove(path, &container, index)?,
-            (None, None) => {}
+            self.make(path, shape)?;
+            return self.set(path, shape, edits);
+        };
+        let present =
+            BTreeSet::from_iter(container.members.iter().flat_map(|it| it.name.as_deref()));
+        let absent = edits.iter().filter(|(name, _)| !present.contains(*name));
+        let new = Vec::from_iter(absent.filter_map(|(name, value)| Some((*name, (*value)?))));
+        let (old, mut pending) = (container.members.len(), edits.clone());
+        if !new.is_empty() {
+            self.append(path, &container, shape, &new);
         }
-        Ok(())
+        let mut members = self.container(path)?.map(|it| it.members).unwrap_or_default();
+        let mut left = members.len();
+        // Going backwards, no edit moves a member that is still to be edited.
+        for index in (0..old).rev() {
+            let (earlier, [place, ..]) = members.split_at_mut(index) else { continue };
+            match place.name.as_deref().and_then(|name| pending.remove(name)) {
+                None => {}
+                Some(Some(value)) => {
+                    let rendered = self.render(value, self.indent_at(place.whole.start));
+                    self.text.replace_range(place.value.clone(), &rendered);
+                }
+                Some(None) => {
+                    left -= 1;
+                    let closing =
+                        if left == 0 { self.scaffold.breaks.remove(&path.join(".")) } else { None };
+                    self.remove(place, earlier.last_mut(), &closing.unwrap_or_default());
+                }
+            }
+        }
+        if left == 0 && old > 0 { self.take_down(path) } else { Ok(()) }
     }
 
     fn container(&self, path: &[&str]) -> Result<Option<Container>> {
@@ -150,7 +176,7 @@ impl Json<'_> {
     }
 
     /// Adds the empty container that `path` leads to.
-    fn make(&mut self, path: &[&str], member: Member) -> Result<()> {
+    fn make(&mut self, path: &[&str], shape: Shape) -> Result<()> {
         let end = line_end(self.text);
         let Some((key, parent)) = path.split_last() else {
             let is_open = !self.text.is_empty() && !self.text.ends_with('\n');
@@ -160,20 +186,29 @@ impl Json<'_> {
             return Ok(());
         };
         self.scaffold.keys.insert(path.join("."));
-        let empty = if matches!(member, Member::Key(_)) { json!({}) } else { json!([]) };
-        self.set(parent, Member::Key(key), Some(&empty))
+        let empty = if shape == Shape::Object { json!({}) } else { json!([]) };
+        self.set(parent, Shape::Object, &[(*key, Some(&empty))].into())
     }
 
-    fn append(&mut self, path: &[&str], container: &Container, member: Member, value: &Value) {
+    fn append(
+        &mut self,
+        path: &[&str],
+        container: &Container,
+        shape: Shape,
+        new: &[(&str, &Value)],
+    ) {
         let (end, outer) = (line_end(self.text), self.indent_at(container.whole.start));
         let last = container.members.last();
         let indent = match last.map(|last| last.whole.start) {
             Some(at) if self.text[container.whole.start..at].contains('\n') => self.indent_at(at),
             _ => &format!("{outer}{}", self.unit()),
         };
-        let key =
-            if let Member::Key(key) = member { format!("{}: ", json!(key)) } else { String::new() };
-        let mut addition = format!("{end}{indent}{key}{}", self.render(value, indent));
+        let member = |(name, value): &(&str, &Value)| {
+            let key =
+                if shape == Shape::Object { format!("{}: ", json!(name)) } else { String::new() };
+            format!("{end}{indent}{key}{}", self.render(value, indent))
+        };
+        let mut addition = Vec::from_iter(new.iter().map(member)).join(",");
         if last.is_some_and(|last| last.comma.is_some()) {
             addition.push(',');
         }
@@ -188,9 +223,8 @@ impl Json<'_> {
         }
     }
 
-    fn remove(&mut self, path: &[&str], container: &Container, index: usize) -> Result<()> {
-        let (place, key) = (&container.members[index], path.join("."));
-        let is_last_one = container.members.len() == 1;
+    /// `closing` is a line break that skillpm put after the member, and that goes with it.
+    fn remove(&mut self, place: &Place, previous: Option<&mut Place>, closing: &str) {
         if let Some(comma) = place.comma {
             self.text.remove(comma);
         }
@@ -200,21 +234,13 @@ impl Json<'_> {
         let ends_line = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
         let above = without_break(before);
         let start = if !ends_line && Self::ends_in_comment(above) { before } else { above }.len();
-        let closing = match self.scaffold.breaks.get(&key) {
-            Some(closing) if is_last_one && after.starts_with(closing) => closing.len(),
-            _ => 0,
-        };
-        self.text.replace_range(start..place.whole.end + closing, "");
-        if let (None, [.., previous]) = (place.comma, &container.members[..index])
-            && let Some(comma) = previous.comma
+        let end = place.whole.end + if after.starts_with(closing) { closing.len() } else { 0 };
+        self.text.replace_range(start..end, "");
+        if place.comma.is_none()
+            && let Some(comma) = previous.and_then(|it| it.comma.take())
         {
             self.text.remove(comma);
         }
-        if is_last_one {
-            self.scaffold.breaks.remove(&key);
-            self.take_down(path)?;
-        }
-        Ok(())
     }
 
     fn ends_in_comment(text: &str) -> bool {
@@ -230,7 +256,7 @@ impl Json<'_> {
             self.container(path)?.is_some_and(|left| left.content_end == left.whole.start + 1);
         match path.split_last() {
             Some((key, parent)) if self.scaffold.keys.remove(&path.join(".")) && is_bare => {
-                self.set(parent, Member::Key(key), None)?;
+                self.set(parent, Shape::Object, &[(*key, None)].into())?;
             }
             Some(_) => {}
             None => {

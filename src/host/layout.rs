@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::{Dialect, Host, Launch, expand};
-use crate::model::{Error, Notice, Result};
+use crate::model::{Error, Notice, Result, Server, ServerName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 
@@ -36,12 +38,36 @@ pub struct ConfigFile {
     /// How the record and messages spell it.
     pub name: String,
     pub dialect: Dialect,
+    scope: Scope,
+    /// The ids of the project's hosts that read it.
+    readers: Vec<&'static str>,
 }
 
 impl ConfigFile {
     pub fn new(project: &Project, path: &Path, dialect: Dialect) -> Result<Self> {
         let name = project.show(&project.root.join(path));
-        Ok(Self { path: project.destination(path)?, name, dialect })
+        Ok(Self {
+            path: project.destination(path)?,
+            name,
+            dialect,
+            scope: project.scope,
+            readers: Vec::new(),
+        })
+    }
+
+    /// The entry for a server, with the options of this file's hosts, or why it cannot have one.
+    pub fn entry(
+        &self,
+        name: &ServerName,
+        server: &Server,
+        launch: Launch,
+    ) -> Result<Value, &'static str> {
+        let mut entry = self.dialect.entry(name, server, launch, self.scope)?;
+        for (key, value) in self.readers.iter().filter_map(|id| server.options().get(*id)).flatten()
+        {
+            entry[key] = value.clone();
+        }
+        Ok(entry)
     }
 }
 
@@ -78,21 +104,34 @@ impl Layout {
                 Folder::new(project, &dir.under(&project.root)).and_then(|f| layout.add_folder(f));
             added.map_err(|error| requirements.dirs.origin.blame(error))?;
         }
-        // A file that some host must have settles which name another's goes by.
-        let mut files =
-            Vec::from_iter(layout.hosts.iter().flat_map(|host| host.mcp_files(project.scope)));
-        files.sort_by_key(|(_, names)| names.len());
-        for (dialect, names) in files {
-            let named = |name: &&str| Some(ConfigFile::new(project, &expand(name)?, dialect));
-            let mut options = names.iter().filter_map(named).collect::<Result<Vec<_>>>()?;
-            let is_listed =
-                |file: &ConfigFile| layout.configs.iter().any(|it| it.path == file.path);
-            if !options.is_empty() && !options.iter().any(is_listed) {
-                let existing = options.iter().position(|file| file.path.exists());
-                layout.configs.push(options.swap_remove(existing.unwrap_or(0)));
+        for server in requirements.servers.values() {
+            for id in server.options().keys() {
+                Host::find(id).map_err(|error| server.origin.blame(error))?;
             }
         }
+        let mut files = Vec::new();
+        for host in &layout.hosts {
+            files.extend(host.mcp_files(project.scope).iter().map(|file| (host.id, file)));
+        }
+        // A file that some host must have settles which name another's goes by.
+        files.sort_by_key(|(_, (_, names))| names.len());
+        for (host, (dialect, names)) in files {
+            let paths = names.iter().filter_map(|name| expand(name));
+            let choices = paths.map(|path| ConfigFile::new(project, &path, dialect));
+            layout.add_config(host, choices.collect::<Result<_>>()?);
+        }
         Ok(layout)
+    }
+
+    /// Of the names that a host's file may have, takes one that is listed already, or else one that
+    /// exists, or else the first.
+    fn add_config(&mut self, host: &'static str, choices: Vec<ConfigFile>) {
+        let is_choice = |file: &&mut ConfigFile| choices.iter().any(|it| it.path == file.path);
+        if let Some(listed) = self.configs.iter_mut().find(is_choice) {
+            listed.readers.push(host);
+        } else if let Some(file) = choices.iter().find(|it| it.path.exists()).or(choices.first()) {
+            self.configs.push(ConfigFile { readers: vec![host], ..file.clone() });
+        }
     }
 
     fn add_folder(&mut self, new: Folder) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod config;
 mod dialect;
+mod entry;
 mod facts;
 mod foreign;
 mod hosts;
@@ -13,7 +14,7 @@ mod toml;
 pub use config::Config;
 pub use dialect::{Dialect, Launch};
 pub use facts::{Clash, Flaw, Habits, Host};
-pub use foreign::{masked, pasted_secrets};
+pub use foreign::{masked, meaning, pasted_secrets};
 pub use hosts::HOSTS;
 pub use json::Scaffold;
 pub use layout::{ConfigFile, Folder, Layout};

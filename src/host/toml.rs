@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, DocumentMut, Item, Table};
 
+use super::json::Edits;
 use crate::model::{Error, Result};
 use crate::project::syntax::{inline, key};
 use crate::sys::text::{Text, line_at, line_end, without_break};
@@ -20,39 +21,51 @@ fn broken(why: toml_edit::TomlError) -> Error {
     Error::new(why.message())
 }
 
-/// Sets or removes the table `[section.name]`.
-pub fn set(text: &mut String, section: &str, name: &str, entry: Option<&Value>) -> Result<()> {
+/// Sets or removes the tables `[section.NAME]`.
+pub fn set(text: &mut String, section: &str, edits: &Edits) -> Result<()> {
     let document = Document::parse(text.as_str()).map_err(broken)?;
     let servers = document.get(section);
     if servers.is_some_and(Item::is_value) {
-        return set_inline(text, section, name, entry);
+        return set_inline(text, section, edits);
     }
-    let found = servers.and_then(|servers| servers.get(name));
-    let has_header = found.and_then(Item::as_table).is_some_and(has_own_header);
-    let mut spans = Vec::new();
-    if let Some(item) = found {
-        lines_of(item, text, &mut spans);
-    }
-    spans.sort_by_key(|span| span.start);
-
     let end = line_end(text);
-    let table = entry.and_then(Value::as_object).map(|fields| {
-        let lines =
-            fields.iter().map(|(name, value)| format!("{end}{} = {}", key(name), inline(value)));
-        format!("[{section}.{}]{}", key(name), String::from_iter(lines))
-    });
-    if let (Some(table), [only], true) = (&table, &spans[..], has_header) {
-        text.replace_range(only.clone(), table);
-        return Ok(());
+    // Runs of lines, each with the table that takes its place, and the tables that go at the end.
+    let (mut splices, mut appended) = (Vec::new(), Vec::new());
+    for (name, entry) in edits {
+        let found = servers.and_then(|servers| servers.get(name));
+        let mut spans = Vec::new();
+        if let Some(item) = found {
+            lines_of(item, text, &mut spans);
+        }
+        let table = entry.and_then(Value::as_object).map(|fields| {
+            let lines = fields
+                .iter()
+                .map(|(name, value)| format!("{end}{} = {}", key(name), inline(value)));
+            format!("[{section}.{}]{}", key(name), String::from_iter(lines))
+        });
+        if let [only] = &spans[..]
+            && found.and_then(Item::as_table).is_some_and(has_own_header)
+        {
+            splices.push((only.clone(), table));
+        } else {
+            splices.extend(spans.into_iter().map(|span| (span, None)));
+            appended.extend(table);
+        }
     }
-    for span in spans.into_iter().rev() {
-        remove(text, span);
+    // Going backwards, no edit moves lines that are still to be edited.
+    splices.sort_by_key(|(span, _)| span.start);
+    for (span, table) in splices.into_iter().rev() {
+        match table {
+            Some(table) => text.replace_range(span, &table),
+            None => remove(text, span),
+        }
     }
-    if let Some(table) = table {
-        let at = without_break(text).len();
-        let gap = if text.is_empty() { String::new() } else { end.repeat(2) };
-        let tail = if text.is_empty() { end } else { "" };
-        text.insert_str(at, &format!("{gap}{table}{tail}"));
+    for table in appended {
+        if text.is_empty() {
+            *text = table + end;
+        } else {
+            text.insert_str(without_break(text).len(), &format!("{end}{end}{table}"));
+        }
     }
     Ok(())
 }
@@ -90,13 +103,15 @@ fn remove(text: &mut String, span: Range<usize>) {
 }
 
 /// No `[table]` can extend `section = { … }`, so the entry goes inside the braces.
-fn set_inline(text: &mut String, section: &str, name: &str, entry: Option<&Value>) -> Result<()> {
+fn set_inline(text: &mut String, section: &str, edits: &Edits) -> Result<()> {
     let mut document: DocumentMut = text.parse().map_err(broken)?;
     if let Some(servers) = document.get_mut(section).and_then(Item::as_inline_table_mut) {
-        match entry {
-            Some(entry) => servers.insert(name, inline(entry).parse().map_err(broken)?),
-            None => servers.remove(name),
-        };
+        for (name, entry) in edits {
+            match entry {
+                Some(entry) => servers.insert(*name, inline(entry).parse().map_err(broken)?),
+                None => servers.remove(name),
+            };
+        }
     }
     let mut edited = document.to_string();
     edited.truncate(if text.ends_with('\n') { edited.len() } else { without_break(&edited).len() });

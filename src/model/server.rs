@@ -6,95 +6,69 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Ecosystem, Error, PackageRequest, Result, VarName};
+use super::{
+    Ecosystem, Error, Options, PackageRequest, Result, ServerTable, Template, Timeout, Transport,
+    VarName,
+};
 
-/// Text in which `${NAME}` stands for a variable.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-#[schemars(inline)]
-pub struct Template(pub String);
-
-impl Template {
-    /// The text with each reference replaced by whatever `spell` makes of its variable.
-    pub fn render(&self, mut spell: impl FnMut(&VarName) -> String) -> String {
-        let (mut out, mut rest) = (String::new(), self.0.as_str());
-        while let Some((before, after)) = rest.split_once("${") {
-            out += before;
-            let name =
-                after.split_once('}').and_then(|(name, end)| Some((name.parse().ok()?, end)));
-            let (text, end) = name.map_or(("${".to_owned(), after), |(n, end)| (spell(&n), end));
-            out += &text;
-            rest = end;
-        }
-        out + rest
-    }
-
-    pub fn variables(&self) -> Vec<VarName> {
-        let mut found = Vec::new();
-        self.render(|name| {
-            found.push(name.clone());
-            String::new()
-        });
-        found
-    }
-
-    /// Its variable, if it is exactly `prefix` and one reference.
-    pub fn variable_after(&self, prefix: &str) -> Option<VarName> {
-        self.0.strip_prefix(prefix)?.strip_prefix("${")?.strip_suffix('}')?.parse().ok()
-    }
-}
-
-/// The keys of `[mcp.NAME]`: `command`, `args` and `env`, or `url` and `headers`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ServerTable {
-    /// The program to start.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub args: Vec<Template>,
-    /// The names of the variables that the program needs.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub env: BTreeSet<VarName>,
-    /// The address of an HTTP server.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<Template>,
-    /// A value that is a variable's name, or holds `${NAME}`, is a reference.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub headers: BTreeMap<String, Template>,
-}
+/// In what starts a program, `${PROJECT_DIR}` is the manifest's folder, unless `env` names it.
+pub const PROJECT_DIR: &str = "PROJECT_DIR";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "ServerTable", into = "ServerTable")]
 pub enum Server {
-    Stdio { command: String, args: Vec<Template>, env: BTreeSet<VarName> },
-    Http { url: Template, headers: BTreeMap<String, Template> },
+    Stdio {
+        command: String,
+        args: Vec<Template>,
+        /// Every variable that it needs, those in `args` and `set_env` too.
+        env: BTreeSet<VarName>,
+        set_env: BTreeMap<VarName, Template>,
+        /// It is there whenever `${PROJECT_DIR}` is used.
+        cwd: Option<String>,
+        timeout: Option<Timeout>,
+        options: Options,
+    },
+    Http {
+        url: Template,
+        headers: BTreeMap<String, Template>,
+        transport: Transport,
+        timeout: Option<Timeout>,
+        options: Options,
+    },
+}
+
+/// The Python that a package's version is chosen for.
+#[derive(Clone, Copy, Debug)]
+pub enum Python<'a> {
+    /// This machine's, which is the one that runs a skill's script.
+    Local,
+    /// `uvx` fetches a Python that suits the package, so this machine's has no say.
+    Any,
+    /// The one that `uvx --python` names, such as `3.11`.
+    Version(&'a str),
 }
 
 impl TryFrom<ServerTable> for Server {
     type Error = Error;
 
     fn try_from(table: ServerTable) -> Result<Self> {
-        let ServerTable { command, args, mut env, url, mut headers } = table;
-        match (command.filter(|command| !command.trim().is_empty()), url) {
-            (Some(command), None) if headers.is_empty() => {
-                env.extend(args.iter().flat_map(Template::variables));
-                Ok(Self::Stdio { command, args, env })
+        table.check_values()?;
+        let has_program_keys =
+            !table.args.is_empty() || !table.set_env.is_empty() || table.cwd.is_some();
+        let has_url_keys = !table.headers.is_empty() || table.transport.is_some();
+        match (table.command.clone(), table.url.clone()) {
+            (Some(command), None) if !has_url_keys && !command.trim().is_empty() => {
+                Self::stdio(command, table)
             }
-            (None, Some(url)) if args.is_empty() => {
-                if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
-                    return Err(Error::new(
-                        "a server's `url` must start with `https://` or `http://`",
-                    ));
-                }
-                for value in headers.values_mut() {
-                    let is_upper = !value.0.contains(|c: char| c.is_ascii_lowercase());
-                    if value.0.parse().is_ok_and(|name| is_upper || env.contains::<VarName>(&name))
-                    {
-                        value.0 = format!("${{{}}}", value.0);
-                    }
-                }
-                Ok(Self::Http { url, headers })
+            (command, Some(url))
+                if !has_program_keys && command.as_deref().unwrap_or("").trim().is_empty() =>
+            {
+                Self::http(url, table)
+            }
+            _ if !table.set_env.is_empty() || table.cwd.is_some() || table.transport.is_some() => {
+                Err(Error::new(
+                    "`set-env` and `cwd` go with `command` alone, and `transport` with `url` alone",
+                ))
             }
             _ => {
                 Err(Error::new("a server needs `command` (with `args`) or `url` (with `headers`)"))
@@ -106,19 +80,76 @@ impl TryFrom<ServerTable> for Server {
 impl From<Server> for ServerTable {
     fn from(server: Server) -> Self {
         match server {
-            Server::Stdio { command, args, env } => {
-                Self { command: Some(command), args, env, ..Self::default() }
+            Server::Stdio { command, args, mut env, set_env, cwd, timeout, options } => {
+                env.retain(|name| !set_env.contains_key(name));
+                let command = Some(command);
+                Self { command, args, env, set_env, cwd, timeout, options, ..Self::default() }
             }
-            Server::Http { url, headers } => Self { url: Some(url), headers, ..Self::default() },
+            Server::Http { url, headers, transport, timeout, options } => {
+                let transport = (transport == Transport::Sse).then_some(transport);
+                Self { url: Some(url), headers, transport, timeout, options, ..Self::default() }
+            }
         }
     }
 }
 
+/// `./tools` and `${PROJECT_DIR}/tools` are both `tools`.
+fn from_project(folder: &str) -> Result<String> {
+    let folder = folder.replacen("${PROJECT_DIR}", ".", 1);
+    if folder.is_empty() || folder.contains("${") {
+        return Err(Error::new("`cwd` must be a folder, with no variable but `${PROJECT_DIR}`"));
+    }
+    let plain = folder.trim_start_matches("./");
+    Ok(if plain.is_empty() { "." } else { plain }.to_owned())
+}
+
 impl Server {
+    fn stdio(command: String, table: ServerTable) -> Result<Self> {
+        let ServerTable { args, mut env, set_env, cwd, timeout, options, .. } = table;
+        let mut cwd = cwd.as_deref().map(from_project).transpose()?;
+        let mut uses_project = command.contains("${PROJECT_DIR}");
+        for name in args.iter().chain(set_env.values()).flat_map(Template::variables) {
+            if name.as_str() == PROJECT_DIR {
+                uses_project = true;
+            } else {
+                env.insert(name);
+            }
+        }
+        if uses_project && !env.iter().any(|name| name.as_str() == PROJECT_DIR) {
+            cwd.get_or_insert_with(|| ".".to_owned());
+        }
+        Ok(Self::Stdio { command, args, env, set_env, cwd, timeout, options })
+    }
+
+    fn http(url: Template, table: ServerTable) -> Result<Self> {
+        let ServerTable { env, mut headers, transport, timeout, options, .. } = table;
+        if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
+            return Err(Error::new("a server's `url` must start with `https://` or `http://`"));
+        }
+        for value in headers.values_mut() {
+            let is_upper = !value.0.contains(|c: char| c.is_ascii_lowercase());
+            if value.0.parse().is_ok_and(|name| is_upper || env.contains::<VarName>(&name)) {
+                value.0 = format!("${{{}}}", value.0);
+            }
+        }
+        let transport = transport.unwrap_or(Transport::Http);
+        Ok(Self::Http { url, headers, transport, timeout, options })
+    }
+
+    pub fn timeout(&self) -> Option<Timeout> {
+        let (Self::Stdio { timeout, .. } | Self::Http { timeout, .. }) = self;
+        *timeout
+    }
+
+    pub fn options(&self) -> &Options {
+        let (Self::Stdio { options, .. } | Self::Http { options, .. }) = self;
+        options
+    }
+
     pub fn variables(&self) -> BTreeSet<VarName> {
         match self {
             Self::Stdio { env, .. } => env.clone(),
-            Self::Http { url, headers } => {
+            Self::Http { url, headers, .. } => {
                 headers.values().chain([url]).flat_map(Template::variables).collect()
             }
         }
@@ -156,6 +187,20 @@ impl Server {
         found.into_iter().filter_map(|(at, lead, text)| Some((at, lead, parse(text)?))).collect()
     }
 
+    /// The Python that its packages from PyPI will run under.
+    pub fn python(&self) -> Python<'_> {
+        self.named_python().map_or(Python::Any, Python::Version)
+    }
+
+    fn named_python(&self) -> Option<&str> {
+        let Self::Stdio { args, .. } = self else { return None };
+        let mut args = args.iter().map(|arg| arg.0.as_str());
+        let option = args.find(|arg| arg.split('=').next() == Some("--python"))?;
+        let version = option.strip_prefix("--python=").or_else(|| args.next())?;
+        let is_number = version.split('.').all(|part| part.parse::<u8>().is_ok());
+        (is_number && version.contains('.')).then_some(version)
+    }
+
     pub fn requests(&self) -> Vec<PackageRequest> {
         self.packages().into_iter().map(|(.., package)| package).collect()
     }
@@ -181,15 +226,30 @@ impl fmt::Display for Server {
             false => word.to_owned(),
         };
         match self {
-            Self::Stdio { command, args, .. } => {
+            Self::Stdio { command, args, set_env, cwd, .. } => {
+                for (name, value) in set_env {
+                    write!(f, "{name}={} ", quoted(&value.0))?;
+                }
                 f.write_str(&quoted(command))?;
-                args.iter().try_for_each(|arg| write!(f, " {}", quoted(&arg.0)))
+                args.iter().try_for_each(|arg| write!(f, " {}", quoted(&arg.0)))?;
+                if let Some(folder) = cwd
+                    && folder != "."
+                {
+                    write!(f, " (in {})", quoted(folder))?;
+                }
             }
-            Self::Http { url, headers } => {
+            Self::Http { url, headers, transport, .. } => {
                 f.write_str(&url.0)?;
-                headers.iter().try_for_each(|(name, value)| write!(f, " [{name}: {}]", value.0))
+                headers.iter().try_for_each(|(name, value)| write!(f, " [{name}: {}]", value.0))?;
+                if *transport == Transport::Sse {
+                    f.write_str(" (sse)")?;
+                }
             }
         }
+        for (host, options) in self.options() {
+            write!(f, " ({host}: {})", serde_json::json!(options))?;
+        }
+        Ok(())
     }
 }
 
@@ -200,7 +260,8 @@ mod tests {
     fn pinned(line: &str) -> String {
         let mut words = line.split(' ').map(str::to_owned);
         let command = words.next().unwrap();
-        let server = Server::Stdio { command, args: words.map(Template).collect(), env: [].into() };
+        let table = ServerTable { args: words.map(Template).collect(), ..ServerTable::default() };
+        let server = Server::stdio(command, table).unwrap();
         server.pinned(|_| Some("1.2.3")).to_string()
     }
 
@@ -215,11 +276,5 @@ mod tests {
         {
             assert_eq!(pinned(untouched), untouched);
         }
-    }
-
-    #[test]
-    fn only_whole_references_are_replaced() {
-        let template = Template("${A}/${ not }/${B_1}${".to_owned());
-        assert_eq!(template.render(|name| format!("<{name}>")), "<A>/${ not }/<B_1>${");
     }
 }

@@ -36,7 +36,8 @@ impl Variables {
 
     pub fn get(&self, name: &VarName) -> Option<Secret> {
         // A host that cannot expand a reference passes its text on as the value.
-        let exported = env::var(name.as_str()).filter(|value| *value != format!("${{{name}}}"));
+        let references = [format!("${{{name}}}"), format!("${{env:{name}}}")];
+        let exported = env::var(name.as_str()).filter(|value| !references.contains(value));
         exported.map(Secret::new).or_else(|| self.in_file(name).cloned())
     }
 

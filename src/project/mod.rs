@@ -23,6 +23,8 @@ pub const LOCK: &str = "skills.lock";
 pub const STATE: &str = ".skillpm";
 /// The folder in [`STATE`] for files that are about to replace others.
 pub const DRAFTS: &str = "drafts";
+/// The folder in [`STATE`] for the user's files that skillpm has replaced.
+pub const TRASH: &str = "trash";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -103,8 +105,11 @@ impl Project {
     /// New bytes for the file at `path`, kept where a crash leaves nothing to commit or load.
     /// The caller holds the project's guard.
     pub fn draft(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
-        let draft = Draft::new(&self.state(DRAFTS)?, path, bytes, mode);
-        draft.map_err(|why| {
+        let (draft, trash) = (
+            Draft::new(&self.state(DRAFTS)?, path, bytes, mode),
+            self.root.join(STATE).join(TRASH),
+        );
+        draft.map(|draft| draft.with_trash(trash)).map_err(|why| {
             Error::from(why).context(format!("could not write `{}`", self.show(path)))
         })
     }

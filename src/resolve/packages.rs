@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::unresolved::Result;
 use super::{Intent, Resolver};
 use crate::lock::Lock;
-use crate::model::{Error, Notice, PackageRequest};
+use crate::model::{Error, Notice, PackageRequest, Python};
 use crate::sys::parallel;
 
 impl Resolver<'_> {
@@ -52,8 +52,15 @@ impl Resolver<'_> {
             }
         }
         let mut unchecked = BTreeMap::new();
+        let of_skills = live.skills.values().flat_map(|entry| entry.capabilities.mcp.values());
+        let mut pythons = BTreeMap::new();
+        for server in of_skills.chain(self.requirements.servers.values().map(|it| &it.value)) {
+            pythons.extend(server.requests().into_iter().map(|package| (package, server.python())));
+        }
         let ask = |package: PackageRequest| {
-            let version = self.sources.package_version(&package, self.old.version_of(&package));
+            let python = pythons.get(&package).copied().unwrap_or(Python::Local);
+            let version =
+                self.sources.package_version(&package, self.old.version_of(&package), python);
             (version.and_then(|version| version.parse()), package)
         };
         for (answer, package) in parallel::map(to_ask, ask) {

@@ -146,7 +146,7 @@ impl Frontmatter {
             Value::String(text) => Ok(Template(text.clone())),
             other => text(other).map(Template).ok_or_else(|| Error::new("a value is not text")),
         };
-        let args = match &block["args"] {
+        let args: Vec<_> = match &block["args"] {
             Value::Array(args) => args.iter().map(template).collect::<Result<_>>()?,
             Value::Null => Vec::new(),
             _ => return Err(Error::new("`args` is not a list")),
@@ -154,10 +154,12 @@ impl Frontmatter {
         let headers = block["headers"].as_object().into_iter().flatten();
         let table = ServerTable {
             command: text(&block["command"]),
+            // In a skill, `${PROJECT_DIR}` is a variable like any other.
+            env: args.iter().flat_map(Template::variables).chain(self.env.clone()).collect(),
             args,
-            env: self.env.clone(),
             url: text(&block["url"]).map(Template),
             headers: headers.map(|(k, v)| Ok((k.clone(), template(v)?))).collect::<Result<_>>()?,
+            ..ServerTable::default()
         };
         let server = Server::try_from(table)?;
         self.env.extend(server.variables());

@@ -155,13 +155,11 @@ impl Plan {
 
 /// Tries the new entries on a copy of the config, which also shows early that they can be written.
 fn scaffold_to_come(plan: &ConfigPlan) -> Result<Scaffold> {
-    let mut config = None;
-    for step in plan.steps.iter().filter(|step| step.writes() && step.wanted.is_some()) {
-        let set =
-            config.get_or_insert_with(|| plan.config.clone()).set(&step.name, step.wanted.as_ref());
-        set.map_err(|error| error.context(&plan.file.name))?;
-    }
-    Ok(config.as_ref().unwrap_or(&plan.config).scaffold.clone())
+    let new = plan.steps.iter().filter(|step| step.writes() && step.wanted.is_some());
+    let edits = new.map(|step| (step.name.as_str(), step.wanted.as_ref())).collect();
+    let mut config = plan.config.clone();
+    config.set(&edits).map_err(|error| error.context(&plan.file.name))?;
+    Ok(config.scaffold)
 }
 
 impl Staged<'_> {
@@ -266,17 +264,17 @@ fn edit_config(
         let before = fs::read(&file.path, text::LIMIT)?;
         *config = Config::read(file, scaffold.clone())?;
         let comments = config.comment_marks();
+        let mut edits = BTreeMap::new();
         for step in steps.iter_mut().filter(|step| step.writes()) {
             match config.get(&step.name) {
                 now if now == step.wanted.as_ref() => {}
                 now if now.is_some() && now != step.found.as_ref() => {
                     step.action = ServerAction::Theirs;
                 }
-                _ => config
-                    .set(&step.name, step.wanted.as_ref())
-                    .map_err(|e| e.context(&file.name))?,
+                _ => drop(edits.insert(step.name.as_str(), step.wanted.as_ref())),
             }
         }
+        config.set(&edits).map_err(|error| error.context(&file.name))?;
         let overrides = steps.iter().any(|step| step.action == ServerAction::Override);
         if before.is_some() && (overrides || config.comment_marks() < comments) {
             trashed = Some((file.name.clone(), state_dir.copy_to_trash(&file.path)?));

@@ -77,8 +77,10 @@ impl ServerStep {
     }
 
     fn is_found_ours(&self) -> bool {
-        self.found == self.wanted
-            || self.found.as_ref().is_some_and(|found| self.recorded.contains(found))
+        let Some(found) = &self.found else { return self.wanted.is_none() };
+        // A host that rewrites its file may spell an entry in another way.
+        let ours = || self.wanted.iter().chain(&self.recorded);
+        ours().any(|it| it == found) || ours().any(|it| host::meaning(it) == host::meaning(found))
     }
 }
 
@@ -111,8 +113,16 @@ impl Planner<'_> {
             };
             let server = servers.get(name);
             if let Some((name, server)) = server {
-                match file.dialect.entry(name, &server.server, self.goal.launch) {
-                    Ok(entry) => step.wanted = Some(entry),
+                match file.entry(name, &server.server, self.goal.launch) {
+                    Ok(entry) => {
+                        step.wanted = Some(entry);
+                        for key in file.dialect.lacks(&server.server, self.goal.launch) {
+                            warnings.push(Notice::new(format!(
+                                "the server `{name}` goes in `{}` without its `{key}`: the host has no such setting",
+                                file.name
+                            )));
+                        }
+                    }
                     Err(why) => warnings.push(Notice::new(format!(
                         "the server `{name}` cannot go in `{}`: {why}",
                         file.name
@@ -125,7 +135,7 @@ impl Planner<'_> {
                 // whatever `dotenv` used to be.
                 if let Some((name, old)) = previous.get(name) {
                     for launch in [Launch::Plain, Launch::Dotenv(self.goal.scope)] {
-                        step.recorded.extend(file.dialect.entry(name, &old.server, launch));
+                        step.recorded.extend(file.entry(name, &old.server, launch));
                     }
                 }
                 let Some(action) = self.decide(&step, server) else { continue };
@@ -150,10 +160,10 @@ impl Planner<'_> {
             (Some(_), None) => step.is_found_ours().then_some(ServerAction::Remove)?,
             (Some(found), Some((wanted, _))) if found == wanted => ServerAction::Keep,
             (Some(_), Some(_)) if step.is_found_ours() => ServerAction::Replace,
-            (Some(found), Some((_, server))) => {
+            (Some(found), Some((wanted, server))) => {
                 let pasted = [&server.server, &server.unpinned]
                     .into_iter()
-                    .find_map(|it| host::pasted_secrets(it, found));
+                    .find_map(|it| host::pasted_secrets(it, wanted, found));
                 let unsaved = pasted.map(|mut secrets| {
                     secrets.retain(|name, value| self.variables.in_file(name) != Some(value));
                     secrets

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::InstalledCopy;
 use crate::model::{Digest, Progress, Result};
-use crate::project::{DRAFTS, Project, STATE};
+use crate::project::{DRAFTS, Project, STATE, TRASH};
 use crate::sys::flock::FileLock;
 use crate::sys::fs::{self, Mode};
 
@@ -13,7 +13,6 @@ const LOCK: &str = "lock";
 const IGNORE: &str = ".gitignore";
 const STAGE: &str = "stage";
 const PARKED: &str = "parked";
-const TRASH: &str = "trash";
 
 /// The right to change a project. Another run waits until this is dropped.
 pub struct Guard {

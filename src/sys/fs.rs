@@ -102,6 +102,7 @@ pub fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
 pub struct Draft {
     file: NamedTempFile,
     path: PathBuf,
+    trash: Option<PathBuf>,
 }
 
 impl Draft {
@@ -120,7 +121,13 @@ impl Draft {
             file.as_file().sync_data()
         };
         fill().map_err(|error| describe(error, "write", path))?;
-        Ok(Self { file, path: path.to_owned() })
+        Ok(Self { file, path: path.to_owned(), trash: None })
+    }
+
+    /// Lets the draft replace a file that is a mount of its own, as a container is often given one.
+    /// Nothing can be renamed over that, so it is copied to `trash` and then written in place.
+    pub fn with_trash(self, trash: PathBuf) -> Self {
+        Self { trash: Some(trash), ..self }
     }
 
     pub fn publish(self) -> io::Result<()> {
@@ -135,10 +142,28 @@ impl Draft {
                 copy(&temp, near.path())?;
                 publish(near, path)?;
             }
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => {
+                overwrite(path, &temp, &self.trash.ok_or(error)?)?;
+            }
             Err(error) => return Err(error),
         }
         Ok(())
     }
+}
+
+fn overwrite(path: &Path, new: &Path, trash: &Path) -> io::Result<()> {
+    // A link there could lead the copy anywhere.
+    if real_path(trash)? != trash {
+        return Err(describe(io::Error::other("it is or lies behind a link"), "write in", trash));
+    }
+    let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%f");
+    let kept = trash.join(format!("{stamp}-{}", path.file_name().unwrap_or_default().display()));
+    copy(path, &kept)?;
+    fs_err::File::open(&kept)?.sync_all()?;
+    fault::point(path, Needs::Room)?;
+    let mut file = fs_err::File::create(path)?;
+    io::copy(&mut fs_err::File::open(new)?, &mut file)?;
+    file.sync_all()
 }
 
 /// Replaces a file so that a reader, or a crash, finds the old bytes or the new ones.
@@ -149,15 +174,21 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fault::point(to, Needs::NoRoom)?;
-    // On Windows a virus scanner holds a new file for a moment.
-    let patience = if cfg!(windows) { 8 } else { 0 };
-    retry_while_busy(patience, || fs_err::rename(from, to))
+    retry_while_busy(RETRIES, || fs_err::rename(from, to))
 }
 
+/// On Windows a virus scanner or a watcher holds a file for a moment, and meanwhile neither it nor
+/// its folder can be renamed or deleted.
+const RETRIES: u32 = if cfg!(windows) { 8 } else { 0 };
+
 fn retry_while_busy(retries: u32, mut action: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    use ErrorKind::{AlreadyExists, CrossesDevices, NotADirectory, NotFound, StorageFull};
+    // Rust has no kind for a sharing violation, so it is the lasting errors that are listed.
+    const LASTING: [ErrorKind; 5] =
+        [AlreadyExists, CrossesDevices, NotADirectory, NotFound, StorageFull];
     for attempt in 0..retries {
         match action() {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            Err(error) if !LASTING.contains(&error.kind()) => {
                 std::thread::sleep(Duration::from_millis(10 << attempt));
             }
             result => return result,
@@ -178,7 +209,8 @@ pub fn remove(path: &Path) -> io::Result<()> {
     let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
     fault::point(path, Needs::NoRoom)?;
     let is_folder = metadata.is_dir() || (cfg!(windows) && path.is_dir());
-    optional(if is_folder { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;
+    let remove = if is_folder { fs_err::remove_dir_all } else { fs_err::remove_file };
+    optional(retry_while_busy(RETRIES, || remove(path)))?;
     Ok(())
 }
 
@@ -301,6 +333,18 @@ mod tests {
         };
         assert!(busy_for(2).is_ok());
         assert!(busy_for(3).is_err());
+    }
+
+    #[test]
+    fn an_error_of_no_known_kind_is_retried_and_a_missing_file_is_not() {
+        for (kind, expected) in [(ErrorKind::Other, 2), (ErrorKind::NotFound, 1)] {
+            let mut calls = 0;
+            let outcome = retry_while_busy(1, || {
+                calls += 1;
+                Err(kind.into())
+            });
+            assert_eq!((outcome.is_err(), calls), (true, expected));
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
+mod sse;
 #[path = "../cli/support/mod.rs"]
 mod support;
 
@@ -23,6 +24,10 @@ struct Agent {
     starts: &'static str,
     /// Whether it gets an HTTP header only under `skillpm exec`.
     needs_exec: bool,
+    /// Whether it speaks the older HTTP transport.
+    has_sse: bool,
+    /// Keys of its own that switch a server off.
+    switch_off: Option<&'static str>,
     /// Does what a user does on first starting it in the project.
     trust: fn(&World, &str),
 }
@@ -53,6 +58,28 @@ fn run(project: &Project, line: &str) -> String {
         String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr)
     )
+}
+
+/// Servers with the keys that only a manifest has.
+fn own_servers(agent: &Agent, url: &str) -> String {
+    let mut servers = format!(
+        "[mcp.Own]
+        command = 'node'
+        args = ['server.mjs', '${{PROJECT_DIR}}/../own']
+        set-env = {{ PROBE_LEVEL = 'debug', PROBE_RENAMED = 'is ${{PROBE_API_TOKEN}}' }}
+        cwd = 'tools'
+        timeout = '80s'
+        [mcp.older]
+        url = '{url}'
+        transport = 'sse'
+        timeout = '9s'
+        "
+    );
+    if let Some(keys) = agent.switch_off {
+        servers += "[mcp.off]\ncommand = 'node'\nargs = ['tools/server.mjs', 'off']\n";
+        servers += &format!("options.{} = {{ {keys} }}\n", agent.host);
+    }
+    servers
 }
 
 fn loads_everything(agent: &Agent) {
@@ -92,6 +119,9 @@ fn loads_everything(agent: &Agent) {
         .write(".gitignore", ".env\n")
         .write(".env", format!("PROBE_API_TOKEN={TOKEN}\n"))
         .commit();
+    project.write("tools/server.mjs", include_str!("server.mjs"));
+    let (older_url, older) = sse::Sse::start(answer_mcp);
+    project.append("skills.toml", &own_servers(agent, &older_url));
     project.settles("add o/r --all");
 
     // `doctor` must agree with the program about approval, and about `exec`.
@@ -107,6 +137,10 @@ fn loads_everything(agent: &Agent) {
     assert!(listing.contains("synced-local") && listing.contains("synced-web"), "{listing}");
     let said = run(&project, agent.starts);
     assert_eq!(std::fs::read_to_string(&seen).ok().as_deref(), Some(TOKEN), "{said}");
+    let more = format!("{}|debug|is {TOKEN}", project.join("tools").display());
+    assert_eq!(std::fs::read_to_string(world.root.join("own.more")).ok(), Some(more), "{said}");
+    assert!(!project.has("off"), "{said}");
+    assert_eq!(older.saw_a_handshake(), agent.has_sse, "{said}");
     let got_headers = || {
         let has = |request: &Request, name: &str, value: &str| {
             request.headers.get(name).is_some_and(|it| it == value)
@@ -128,13 +162,15 @@ fn loads_everything(agent: &Agent) {
 fn claude_code() {
     loads_everything(&Agent {
         host: "claude-code",
+        has_sse: true,
+        switch_off: None,
         lists: "claude -p hi --output-format stream-json --verbose",
         starts: "claude mcp list",
         needs_exec: false,
         trust: |world, root| {
             let state = json!({ "projects": { root: { "hasTrustDialogAccepted": true } } });
             world.home.write(".claude.json", state.to_string());
-            let approval = json!({ "enabledMcpjsonServers": ["local", "web"] });
+            let approval = json!({ "enabledMcpjsonServers": ["local", "web", "Own", "older"] });
             world.root.write("project/.claude/settings.local.json", approval.to_string());
         },
     });
@@ -144,6 +180,8 @@ fn claude_code() {
 fn codex() {
     loads_everything(&Agent {
         host: "codex",
+        has_sse: false,
+        switch_off: Some("enabled = false"),
         lists: "codex debug prompt-input hi",
         starts: "codex debug prompt-input hi",
         needs_exec: true,
@@ -160,6 +198,8 @@ fn codex() {
 fn gemini_cli() {
     loads_everything(&Agent {
         host: "gemini-cli",
+        has_sse: true,
+        switch_off: None,
         lists: "gemini skills list",
         starts: "gemini mcp list",
         needs_exec: false,
@@ -175,6 +215,8 @@ fn gemini_cli() {
 fn opencode() {
     loads_everything(&Agent {
         host: "opencode",
+        has_sse: true,
+        switch_off: Some("enabled = false"),
         lists: "opencode debug skill",
         starts: "opencode mcp list",
         needs_exec: true,
@@ -186,6 +228,8 @@ fn opencode() {
 fn copilot_cli() {
     loads_everything(&Agent {
         host: "github-copilot",
+        has_sse: true,
+        switch_off: None,
         lists: "copilot skill list",
         starts: "copilot -p hi",
         needs_exec: true,

@@ -1,8 +1,10 @@
-// An MCP server on stdio that writes down the token it was given.
+// An MCP server on stdio that writes down what it was given.
 import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
-writeFileSync(process.argv[2], process.env.PROBE_API_TOKEN ?? "unset");
+const { PROBE_API_TOKEN, PROBE_LEVEL, PROBE_RENAMED } = process.env;
+writeFileSync(process.argv[2], PROBE_API_TOKEN ?? "unset");
+writeFileSync(`${process.argv[2]}.more`, [process.cwd(), PROBE_LEVEL, PROBE_RENAMED].join("|"));
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined) continue;

@@ -57,15 +57,17 @@ fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
 fn a_probe_completes_a_handshake_over_stdio_and_http() {
     let world = World::new();
     let web = Server::new(|request| {
-        let result = json!({ "protocolVersion": "2025-06-18", "serverInfo": { "name": "web", "version": "1" } });
-        let answer = json!({ "jsonrpc": "2.0", "id": 1, "result": result });
+        let result = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": { "name": "web", "version": "1" } });
+        let asked: serde_json::Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        let answer = json!({ "jsonrpc": "2.0", "id": asked["id"], "result": result });
         match (&*request.target, request.headers.get("k").map(String::as_str)) {
             ("/oauth", _) => Response::new(401, "").header("WWW-Authenticate", "Bearer"),
+            _ if asked["id"].is_null() => Response::new(202, ""),
             ("/stream", _) => Response::new(200, format!("event: message\ndata: {answer}\n\n"))
                 .header("Content-Type", "text/event-stream"),
-            (_, Some("right")) => {
-                Response::new(200, format!("{answer:#}")).header("Mcp-Session-Id", "7")
-            }
+            (_, Some("right")) => Response::new(200, format!("{answer:#}"))
+                .header("Mcp-Session-Id", "7")
+                .header("Content-Type", "application/json"),
             _ => Response::new(403, ""),
         }
     });

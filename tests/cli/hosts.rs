@@ -34,7 +34,7 @@ fn each_host_gets_its_own_dialect_and_hosts_that_share_a_folder_share_a_copy() {
     let world = World::new();
     let project =
         world.project(&manifest(&world, &format!("hosts = {WITH_MCP}\ndirs = ['extra/skills']")));
-    project.sync().says("Windsurf reads MCP servers only from a file in your home").says("`-g`");
+    project.sync().says("OpenAgentd reads MCP servers only from a file in your home").says("`-g`");
     let folders = [
         ".agents/skills",
         ".claude/skills",

@@ -29,6 +29,7 @@ mod released;
 mod requires;
 mod saved;
 mod serve;
+mod server_keys;
 mod squads;
 mod sync;
 mod update;

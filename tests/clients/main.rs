@@ -13,6 +13,8 @@ mod crates;
 mod docs;
 mod environments;
 mod https;
+#[cfg(target_os = "linux")]
+mod mounts;
 mod npm;
 mod pins;
 mod pypi;

@@ -120,3 +120,25 @@ fn a_package_that_the_policy_does_not_admit_is_not_asked_about() {
     project.refuses("sync", 2).says("`policy.allow` does not admit");
     assert_eq!(registry.asked(), [""; 0]);
 }
+
+#[test]
+fn a_uvx_pin_is_not_chosen_for_this_machines_python() {
+    let (world, registry) = (World::new(), Registry::new());
+    registry.wheel("tool-1.0-py3-none-any", "", &[]);
+    registry.wheel("tool-2.0-py3-none-any", "Requires-Python: >=3.99", &[]);
+    for name in ["native", "older"] {
+        registry.wheel(&format!("{name}-1.0-cp38-cp38-manylinux2014_x86_64"), "", &[]);
+        registry.wheel(&format!("{name}-2.0-cp313-cp313-manylinux2014_x86_64"), "", &[]);
+    }
+    let servers = [("a", "'tool>=1'"), ("b", "'native'"), ("c", "'--python=3.8', 'older'")];
+    let manifest =
+        servers.map(|(name, args)| format!("[mcp.{name}]\ncommand = 'uvx'\nargs = [{args}]\n"));
+    let project = registry.serving(&world.project(&manifest.concat()));
+    project.sync();
+    let args =
+        ["a", "b", "c"].map(|name| project.json(".mcp.json")["mcpServers"][name]["args"].clone());
+    assert_eq!(
+        json!(args),
+        json!([["tool==2.0"], ["native==2.0"], ["--python=3.8", "older==1.0"]])
+    );
+}

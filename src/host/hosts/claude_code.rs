@@ -23,9 +23,10 @@ pub const HOST: Host = Host {
 
 pub const DIALECT: Dialect = &Spelling {
     syntax: Syntax::StrictJson,
-    inherits_environment: true,
-    http: |Http { url, headers, helper, .. }| {
-        Ok(json!({ "type": "http", "url": url, "headers": headers, "headersHelper": helper }))
+    environment: Environment::Whole,
+    timeouts: &[("timeout", 1000)],
+    http: |Http { transport, url, headers, helper, .. }| {
+        Ok(json!({ "type": transport, "url": url, "headers": headers, "headersHelper": helper }))
     },
     ..Spelling::new("claude")
 };

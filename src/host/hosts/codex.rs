@@ -22,7 +22,11 @@ const DIALECT: Dialect = &Spelling {
     syntax: Syntax::Toml,
     key: "mcp_servers",
     expands_everywhere: false,
-    stdio: |it| json!({ "command": it.command, "args": it.args, "env_vars": it.variables }),
+    environment: Environment::Bare,
+    has_cwd: true,
+    has_sse: false,
+    timeouts: &[("startup_timeout_sec", 1), ("tool_timeout_sec", 1)],
+    stdio: |it| json!({ "command": it.command, "args": it.args, "env_vars": it.passed, "env": it.values }),
     http,
     ..Spelling::new("codex")
 };

@@ -15,7 +15,7 @@ pub const HOST: Host = Host {
 
 const DIALECT: Dialect = &Spelling {
     reference: "${env:NAME}",
-    launcher: Launcher::InWorkspace,
+    project_dir: Some("${workspaceFolder}"),
     stdio: vscode::DIALECT.stdio,
     http: |it| Ok(json!({ "url": it.url, "headers": it.headers })),
     ..Spelling::new("cursor")

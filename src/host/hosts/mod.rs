@@ -6,6 +6,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod cursor;
+mod devin;
 mod gemini_cli;
 mod openagentd;
 mod opencode;
@@ -20,14 +21,15 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Http, Launcher, Spelling, Syntax};
+use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
 use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
 use super::places::{lists, settings};
 
 #[rustfmt::skip]
 const WITH_BEHAVIOUR: &[Host] = &[
-    btw::HOST, claude_code::HOST, codex::HOST, copilot::HOST, cursor::HOST, gemini_cli::HOST,
-    openagentd::HOST, opencode::HOST, opensquad::HOST, squad::HOST, vscode::HOST, windsurf::HOST,
+    btw::HOST, claude_code::HOST, codex::HOST, copilot::HOST, cursor::HOST, devin::HOST,
+    gemini_cli::HOST, openagentd::HOST, opencode::HOST, opensquad::HOST, squad::HOST, vscode::HOST,
+    windsurf::HOST,
 ];
 
 /// Every host, in order of id.

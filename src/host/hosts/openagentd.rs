@@ -14,6 +14,8 @@ const DIALECT: Dialect = &Spelling {
     key: "servers",
     allows_name: |name| name.starts_with(char::is_alphabetic) && !name.contains('.'),
     expands_everywhere: false,
+    environment: Environment::Bare,
+    has_sse: false,
     stdio: |it| json!({ "transport": "stdio", "command": it.command, "args": it.args, "env": it.env }),
     http: |it| Ok(json!({ "transport": "http", "url": it.url, "headers": it.headers })),
     ..Spelling::new("openagentd")

@@ -25,7 +25,9 @@ const DIALECT: Dialect = &Spelling {
     inner_key: Some("servers"),
     allows_name: |name| !matches!(name, "servers" | "timeout"),
     reference: "{env:NAME}",
-    inherits_environment: true,
+    environment: Environment::Whole,
+    has_cwd: true,
+    timeouts: &[("timeout", 1000)],
     stdio: |it| {
         let command = [std::slice::from_ref(it.command), it.args].concat();
         json!({ "type": "local", "command": command, "environment": it.env })

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::host::json::{Json, Member};
+use crate::host::json::{Json, Shape};
 
 #[rustfmt::skip]
 pub const HOST: Host = Host {
@@ -20,8 +20,9 @@ pub const DIALECT: Dialect = &Spelling {
     key: "servers",
     reference: "${env:NAME}",
     http_reference: Some("${input:skillpm-NAME}"),
-    launcher: Launcher::InWorkspace,
-    inherits_environment: true,
+    project_dir: Some("${workspaceFolder}"),
+    has_cwd: true,
+    environment: Environment::Whole,
     stdio: |it| json!({ "type": "stdio", "command": it.command, "args": it.args, "env": it.env }),
     after_edit: Some(match_inputs),
     ..Spelling::new("vscode")
@@ -34,11 +35,19 @@ fn match_inputs(file: &Value, json: &mut Json) -> crate::model::Result<()> {
     let used = BTreeSet::from_iter(used);
     let inputs = file["inputs"].as_array().into_iter().flatten();
     let present = BTreeSet::from_iter(inputs.filter_map(|input| input["id"].as_str()));
+    let mut prompts = Vec::new();
     for id in used.symmetric_difference(&present) {
         let Some(name) = id.strip_prefix("skillpm-") else { continue };
         let prompt =
             json!({ "type": "promptString", "id": id, "description": name, "password": true });
-        json.set(&["inputs"], Member::Id(id), used.contains(id).then_some(&prompt))?;
+        prompts.push((*id, used.contains(id).then_some(prompt)));
     }
-    Ok(())
+    if prompts.is_empty() {
+        return Ok(());
+    }
+    json.set(
+        &["inputs"],
+        Shape::Array,
+        &prompts.iter().map(|(id, it)| (*id, it.as_ref())).collect(),
+    )
 }

@@ -1,13 +1,8 @@
 use super::*;
 
-#[rustfmt::skip]
+/// Windsurf is now Devin Desktop, and shares its MCP files with Devin for Terminal.
 pub const HOST: Host = Host {
-    user_mcp: &[(DIALECT, &["~/.codeium/windsurf/mcp_config.json", "<config>/devin/mcp_config.json"])],
+    project_mcp: devin::HOST.project_mcp,
+    user_mcp: &[(devin::DIALECT, &[devin::USER_MCP, "~/.codeium/windsurf/mcp_config.json"])],
     ..Host::new("windsurf", "Windsurf", ".windsurf/skills", "~/.codeium/windsurf/skills")
-};
-
-const DIALECT: Dialect = &Spelling {
-    reference: "${env:NAME}",
-    http: |it| Ok(json!({ "serverUrl": it.url, "headers": it.headers })),
-    ..Spelling::new("windsurf")
 };

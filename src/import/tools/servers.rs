@@ -8,7 +8,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::import::Claims;
-use crate::model::{Error, Notice, Result, Server, ServerName, ServerTable, Template, VarName};
+use crate::model::pasted::{
+    has_token, is_literal, is_secret_name, is_secret_setting, is_secret_word,
+};
+use crate::model::{
+    Error, Notice, Result, Server, ServerName, ServerTable, Template, Timeout, Transport, VarName,
+};
 
 #[derive(Deserialize)]
 pub struct Declared {
@@ -22,6 +27,7 @@ pub struct Declared {
     /// Names, or a map from names to values.
     #[serde(default)]
     env: Value,
+    cwd: Option<String>,
     #[serde(flatten)]
     rest: Map<String, Value>,
 }
@@ -44,13 +50,21 @@ impl Declared {
         }
     }
 
-    fn convert(self, what: &str, left: &mut Vec<Notice>) -> Result<(ServerName, Server)> {
+    fn convert(mut self, what: &str, left: &mut Vec<Notice>) -> Result<(ServerName, Server)> {
         let name: ServerName = self.name.parse()?;
-        if self.rest.get("transport").is_some_and(|transport| transport == "sse") {
-            return Err(Error::new("skillpm does not write the `sse` transport"));
+        let kinds = ["transport", "type"].map(|key| self.rest.shift_remove(key));
+        let is_sse = kinds.iter().flatten().any(|kind| kind == "sse");
+        let timeout = self.rest.get("timeout").and_then(timeout);
+        if timeout.is_some() {
+            self.rest.shift_remove("timeout");
         }
         let mut table = ServerTable {
-            command: self.command,
+            command: self
+                .command
+                .map(|command| command.replace("${workspaceFolder}", "${PROJECT_DIR}")),
+            cwd: self.cwd.map(|folder| template(&folder).0),
+            transport: is_sse.then_some(Transport::Sse),
+            timeout,
             args: self.args.iter().map(|arg| template(arg)).collect(),
             url: self.url.as_deref().map(template),
             ..ServerTable::default()
@@ -65,9 +79,15 @@ impl Declared {
         }
         for (variable, value) in self.env.as_object().into_iter().flatten() {
             let variable: VarName = variable.parse()?;
-            let reference = template(value.as_str().unwrap_or_default()).variable_after("");
-            values.extend((reference.as_ref() != Some(&variable)).then(|| variable.clone()));
-            table.env.insert(variable);
+            let value = template(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            if value.variable_after("").as_ref() == Some(&variable) {
+                table.env.insert(variable);
+            } else if table.command.is_some() && is_plain(&variable, &value) {
+                table.set_env.insert(variable, value);
+            } else {
+                values.push(variable.clone());
+                table.env.insert(variable);
+            }
         }
         for (header, value) in self.headers {
             let mut value = template(&value);
@@ -82,10 +102,33 @@ impl Declared {
         left.extend(values.iter().map(|variable| {
             Notice::new(format!("{what} has a value for `{variable}`")).hint("put it in `.env`")
         }));
-        let unused = self.rest.keys().filter(|key| !matches!(&***key, "registry" | "transport"));
+        let unused = self.rest.keys().filter(|key| *key != "registry");
         left.extend(unused.map(|key| Notice::new(format!("{what} has `{key}`"))));
         Ok((name, server))
     }
+}
+
+/// Text such as `90s`, or a number. Hosts count in milliseconds, but nobody waits less than a second.
+fn timeout(value: &Value) -> Option<Timeout> {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match text.parse::<u64>() {
+        Ok(millis @ 1000..) => format!("{}s", millis.div_ceil(1000)).parse().ok(),
+        Ok(seconds) => format!("{seconds}s").parse().ok(),
+        Err(_) => text.parse().ok(),
+    }
+}
+
+/// Nobody has looked at an imported value, so it is copied only if it is made of words and small
+/// numbers, as `debug`, `us-east-1` and `http://localhost:8080/v1` are, and `hunter2` is not.
+fn is_plain(name: &VarName, value: &Template) -> bool {
+    let is_word = |part: &str| {
+        let is_letters = part.chars().all(char::is_alphabetic) && part.len() <= 16;
+        is_letters || part.len() <= 3 || part.len() <= 6 && part.parse::<u32>().is_ok()
+    };
+    let literal = value.render(|_| " ".to_owned());
+    !matches!(value.0.as_str(), "" | "null")
+        && !is_secret_setting(name.as_str(), &value.0)
+        && literal.split(|c: char| !c.is_alphanumeric()).all(is_word)
 }
 
 /// Text with apm's `${env:NAME}`, `${input:id}` and `<NAME>` spelled `${NAME}`.
@@ -97,34 +140,11 @@ fn template(text: &str) -> Template {
         let (_, [name]) = found.extract();
         format!("${{{}}}", if found.get(2).is_some() { variable_for(name) } else { name.into() })
     };
-    Template(REFERENCE.replace_all(text, spell).into_owned())
+    Template(REFERENCE.replace_all(text, spell).replace("${workspaceFolder}", "${PROJECT_DIR}"))
 }
 
 fn variable_for(words: &str) -> String {
     words.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-}
-
-fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 7] =
-        ["key", "token", "secret", "password", "auth", "authorization", "cookie"];
-    ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
-}
-
-fn is_literal(value: &str) -> bool {
-    !value.is_empty() && !value.contains("${")
-}
-
-/// Whether there is a value after `Bearer` or `Basic`, or one with a prefix that an issuer uses.
-fn has_token(text: &str) -> bool {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let scheme = r"(?:^|[:=]\s*)(?i:bearer|basic) +[^\s$]";
-        let prefix =
-            r"gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_live_|xox[abeprs]-|AKIA|AIza|pypi-AgE";
-        let common_prefix = r"(?:hf|npm)_[A-Za-z0-9]{30}";
-        Regex::new(&format!(r"{scheme}|(?:^|[\s:=/])(?:(?:{prefix})[\w-]{{6}}|{common_prefix})"))
-            .expect("valid")
-    });
-    TOKEN.is_match(text)
 }
 
 /// A header can be called anything, so its literal value is a secret unless known to be none.
@@ -158,14 +178,6 @@ fn is_secret_header_argument(option: &str, argument: &str) -> bool {
 /// Whether there is a token, a secret header, a password in a URL,
 /// or a value after something like `--api-key` or `token=`.
 fn holds_secret(table: &ServerTable) -> bool {
-    let in_word = |word: &Template| {
-        let authority = word.0.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-        let login = authority.and_then(|authority| authority.rsplit_once('@')?.0.split_once(':'));
-        let mut pairs = word.0.split(['?', '&']).filter_map(|pair| pair.split_once('='));
-        has_token(&word.0)
-            || login.is_some_and(|(_, password)| is_literal(password))
-            || pairs.any(|(name, value)| is_secret_name(name) && is_literal(value))
-    };
     let after_option = |[option, value]: &[Template; 2]| {
         let is_value = is_literal(&value.0) && !value.0.starts_with('-');
         option.0.starts_with('-')
@@ -176,6 +188,6 @@ fn holds_secret(table: &ServerTable) -> bool {
     let args = || table.args.iter().map(|arg| arg.0.as_str());
     let mut with_options = std::iter::once("").chain(args()).zip(args());
     with_options.any(|(option, argument)| is_secret_header_argument(option, argument))
-        || table.args.iter().chain(&table.url).any(in_word)
+        || table.args.iter().chain(&table.url).any(|word| is_secret_word(&word.0))
         || table.args.array_windows().any(after_option)
 }

@@ -2,7 +2,7 @@
 
 use super::client::Patience;
 use super::{npm, pip};
-use crate::model::{Ecosystem, PackageRequest, Result};
+use crate::model::{Ecosystem, PackageRequest, Python, Result};
 use crate::source::Sources;
 
 impl Sources {
@@ -13,6 +13,7 @@ impl Sources {
         &self,
         package: &PackageRequest,
         pinned: Option<&str>,
+        python: Python,
     ) -> Result<String> {
         self.policy.admit(&package.location())?;
         if let Some(version) = package.exact_version() {
@@ -20,7 +21,7 @@ impl Sources {
         }
         let version = self.package_versions.get(package.clone(), || match package.ecosystem {
             Ecosystem::Npm => npm::pick(&self.setting, package, Patience::Brief),
-            Ecosystem::Pypi => pip::pick(&self.setting, package),
+            Ecosystem::Pypi => pip::pick(&self.setting, package, python),
         });
         let version = match pinned {
             Some(pinned) if super::outranks(&self.setting, pinned, version.as_deref()) => {

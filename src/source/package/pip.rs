@@ -8,7 +8,7 @@ use std::process::Output;
 use serde_json::Value;
 
 use super::client::{Client, Patience, Program, cutoff_for, timestamp};
-use crate::model::{Error, PackageRequest, Range, Release, Result, list};
+use crate::model::{Error, PackageRequest, Python, Range, Release, Result, list};
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{process, text};
@@ -93,22 +93,32 @@ fn checked(package: &PackageRequest) -> Result<PackageRequest> {
     }
 }
 
-/// The version that `pip install` would take for this machine's Python.
-pub fn pick(setting: &Setting, package: &PackageRequest) -> Result<String> {
+/// The version that `pip install` would take for `python`.
+pub fn pick(setting: &Setting, package: &PackageRequest, python: Python) -> Result<String> {
     setting.require_network("the package index")?;
+    let target = match python {
+        Python::Local => Vec::new(),
+        Python::Any => [usual_target(), vec!["--ignore-requires-python".to_owned()]].concat(),
+        Python::Version(version) => fixed_target(version),
+    };
     if package.range.is_some() || setting.cutoff.is_some() {
-        return rehearse(setting, &checked(package)?);
+        return rehearse(setting, &checked(package)?, &target);
     }
     // `uvx` can run a package that has no wheel, and listing its versions builds nothing.
-    match newest(setting, package, &["--only-binary=:all:"]) {
-        Err(error) if error.is_missing() => newest(setting, package, &[]),
+    match newest(setting, package, &target, &["--only-binary=:all:"]) {
+        Err(error) if error.is_missing() => newest(setting, package, &target, &[]),
         found => found,
     }
 }
 
-fn newest(setting: &Setting, package: &PackageRequest, options: &[&str]) -> Result<String> {
+fn newest(
+    setting: &Setting,
+    package: &PackageRequest,
+    target: &[String],
+    options: &[&str],
+) -> Result<String> {
     let mut pip = client(setting, &["index", "versions"], Patience::Brief)?;
-    pip.command.args(options).args(["--", package.name.as_str()]);
+    pip.command.args(target).args(options).args(["--", package.name.as_str()]);
     let said = answer(&mut pip, format!("Checking {package}"))?;
     let versions = said.lines().find_map(|line| line.strip_prefix("Available versions: "));
     let newest = versions.and_then(|all| all.split(',').next());
@@ -116,11 +126,11 @@ fn newest(setting: &Setting, package: &PackageRequest, options: &[&str]) -> Resu
 }
 
 /// Only an installation takes a range. A recent pip fetches no more than the metadata for it.
-fn rehearse(setting: &Setting, package: &PackageRequest) -> Result<String> {
+fn rehearse(setting: &Setting, package: &PackageRequest, target: &[String]) -> Result<String> {
     let mut pip = client(setting, &["install", "--dry-run", "--no-deps"], Patience::Brief)?;
     limit_age(&mut pip, cutoff_for(package, setting.cutoff))?;
     pip.command.args(["--only-binary=:all:", "--target=target", "--report=report.json"]);
-    pip.command.args(["--", &package.spelled()]);
+    pip.command.args(target).args(["--", &package.spelled()]);
     answer(&mut pip, format!("Checking {package}"))?;
     let report = fs::read(&pip.folder().join("report.json"), text::LIMIT)?.unwrap_or_default();
     let report: Value = serde_json::from_slice(&report).unwrap_or_default();
@@ -168,9 +178,17 @@ fn keep_wheel(setting: &Setting, pip: &Client) -> Result<Release> {
 /// One fixed machine, so that the lock is the same on all. Pure wheels fit it too, but asking for
 /// those alone would pick an old version of a package that has since gained compiled code.
 fn usual_target() -> Vec<String> {
+    fixed_target("3.13")
+}
+
+fn fixed_target(python: &str) -> Vec<String> {
+    let abi = String::from_iter(python.split('.').take(2));
     let platforms = (17..=39).map(|minor| format!("--platform=manylinux_2_{minor}_x86_64"));
-    let rest = ["--platform=manylinux2014_x86_64", "--implementation=cp", "--python-version=3.13"];
-    platforms.chain(rest.map(String::from)).chain(["--abi=cp313".to_owned()]).collect()
+    let rest = ["--platform=manylinux2014_x86_64", "--implementation=cp"];
+    platforms
+        .chain(rest.map(String::from))
+        .chain([format!("--python-version={python}"), format!("--abi=cp{abi}")])
+        .collect()
 }
 
 /// The options under which pip takes a wheel whose name ends in `PYTHON-ABI-PLATFORM`.

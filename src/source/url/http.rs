@@ -160,6 +160,20 @@ pub fn client() -> Result<Client> {
     builder.build().map_err(|error| Error::new(format!("could not set up HTTPS: {}", cause(error))))
 }
 
+/// A client for the MCP SDK, which sends `headers` with every request.
+#[allow(deprecated, reason = "as for `client`")]
+pub fn async_client(
+    headers: reqwest::header::HeaderMap,
+    redirects: reqwest::redirect::Policy,
+) -> Result<reqwest::Client> {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("skillpm/", env!("CARGO_PKG_VERSION")))
+        .default_headers(headers)
+        .redirect(redirects);
+    builder.build().map_err(|error| Error::new(format!("could not set up HTTPS: {}", cause(error))))
+}
+
 fn header(response: &Response, name: HeaderName) -> Option<&str> {
     str::from_utf8(response.headers().get(name)?.as_bytes()).ok()
 }

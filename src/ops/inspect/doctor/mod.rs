@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
 use crate::agent::{Registry, Roots};
-use crate::model::{Notice, Result, Server, count, list};
+use crate::model::{Notice, Result, count, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
 use crate::ops::{SkillState, Status, Workspace};
@@ -212,8 +212,9 @@ impl Patient<'_> {
     fn programs(&self) -> BTreeSet<(String, String)> {
         let mut needs = BTreeSet::new();
         for (name, wanted) in &self.servers.0 {
-            if let Server::Stdio { command, .. } = &wanted.server {
-                needs.insert((command.clone(), format!("the server `{name}`")));
+            if let Some(start) = crate::ops::agent::exec::Start::of(&wanted.server) {
+                let program = start.program(&self.workspace.project().root);
+                needs.insert((program.display().to_string(), format!("the server `{name}`")));
             }
         }
         needs.extend(

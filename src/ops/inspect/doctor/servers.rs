@@ -1,12 +1,12 @@
 //! Whether the servers are in the hosts' files, can come by their variables, and answer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{DoctorReport, Patient};
-use crate::agent::probe;
-use crate::model::{Error, Notice, Result, Server, ServerName, Template, count, list};
-use crate::ops::agent::exec;
+use crate::agent::probe::{self, Answer};
+use crate::model::{Error, Notice, Result, Server, ServerName, VarName, count, list};
+use crate::ops::agent::exec::Start;
 use crate::ops::change::warnings;
 use crate::project::Scope;
 use crate::sync::Plan;
@@ -40,39 +40,48 @@ impl Patient<'_> {
 
     /// A server whose entry runs skillpm, in some host's file.
     pub(super) fn launched_server(&self) -> Option<&ServerName> {
-        let runs_skillpm = |name: &ServerName, server: &Server| {
-            let entries = self.workspace.layout.configs.iter().filter_map(|file| {
-                file.dialect.entry(name, server, self.workspace.layout.launch).ok()
-            });
-            entries.into_iter().any(|it| {
-                it["command"] == "skillpm"
-                    || it["command"][0] == "skillpm"
-                    || it.get("headersHelper").is_some()
-            })
-        };
-        self.servers
-            .0
-            .iter()
-            .find(|(name, wanted)| runs_skillpm(name, &wanted.server))
-            .map(|(name, _)| name)
+        let layout = &self.workspace.layout;
+        let mut servers = self.servers.0.iter();
+        let launched = servers.find(|(name, wanted)| {
+            let files = layout.configs.iter();
+            files
+                .flat_map(|file| file.entry(name, &wanted.server, layout.launch))
+                .any(|it| runs_skillpm(&it))
+        });
+        launched.map(|(name, _)| name)
     }
 
-    /// Variables that only `.env` has, for hosts that have no way to get them from there.
+    /// Variables that only `.env` has, and that some host will not bring to a server.
     pub(super) fn stranded_variables(&self) -> Vec<Notice> {
-        let project = self.workspace.project();
-        let stranded = |host: &&crate::host::Host| {
-            let names = self.servers.0.values().flat_map(|wanted| {
-                host.needs_exported(&wanted.server, project.scope, self.workspace.layout.launch)
-            });
-            let names = BTreeSet::from_iter(names.filter(|name| {
-                self.variables.in_file(name).is_some() && env::var(name.as_str()).is_none()
-            }));
-            let start = format!("`skillpm exec -- {}`", host.program);
-            let notice =
-                Notice::new(format!("{} cannot read {} from `.env`", host.name, list(&names)));
-            (!names.is_empty()).then(|| notice.hint(format!("start it with {start}")))
+        let (project, layout) = (self.workspace.project(), &self.workspace.layout);
+        let is_only_in_file = |name: &VarName| {
+            self.variables.in_file(name).is_some() && env::var(name.as_str()).is_none()
         };
-        self.workspace.layout.hosts.iter().filter_map(stranded).collect()
+        let servers = || self.servers.0.values().map(|wanted| &wanted.server);
+        let used =
+            BTreeSet::from_iter(servers().flat_map(Server::variables).filter(is_only_in_file));
+        let mut notices = Vec::new();
+        for host in &layout.hosts {
+            let names =
+                servers().flat_map(|it| host.needs_exported(it, project.scope, layout.launch));
+            let names = BTreeSet::from_iter(names.filter(is_only_in_file));
+            if !names.is_empty() {
+                let notice =
+                    Notice::new(format!("{} cannot read {} from `.env`", host.name, list(&names)));
+                notices
+                    .push(notice.hint(format!("start it with `skillpm exec -- {}`", host.program)));
+            }
+            for name in &used {
+                if project.scope == Scope::Project
+                    && let Some(value) = self.variables.in_file(name)
+                    && let Some((why, fix)) = (host.loses)(&project.root, name, value)
+                {
+                    let lost = format!("{} may not pass on `{name}`: {why}", host.name);
+                    notices.push(Notice::new(lost).hint(fix));
+                }
+            }
+        }
+        notices
     }
 
     pub(super) fn probe(&self, limit: Duration, report: &mut DoctorReport) {
@@ -113,32 +122,31 @@ impl Patient<'_> {
 
     fn handshake(&self, server: &Server, limit: Duration) -> Result<String> {
         let context = &self.workspace.context;
-        let about = match server {
-            Server::Stdio { command, args, env } => {
-                let args = Vec::from_iter(args.iter().map(|arg| arg.0.clone().into()));
-                let mut command =
-                    exec::launcher(context, &self.variables, env, command.as_ref(), &args);
-                if context.project.scope == Scope::Project {
-                    command.current_dir(&context.project.root);
-                }
-                Some(probe::stdio(command, limit)?)
+        let answer = if let Server::Http { url, headers, transport, .. } = server {
+            let unset =
+                || Error::new("it needs a variable that is not set").hint("add it to `.env`");
+            let mut filled = BTreeMap::new();
+            for (name, value) in headers {
+                filled.insert(name.clone(), self.variables.fill(value).ok_or_else(unset)?);
             }
-            Server::Http { url, headers } => {
-                let unset =
-                    |_| Error::new("it needs a variable that is not set").hint("add it to `.env`");
-                let fill =
-                    |template: &Template| self.variables.fill(template).ok_or(()).map_err(unset);
-                let headers = headers
-                    .iter()
-                    .map(|(name, value)| Ok((name.clone(), fill(value)?)))
-                    .collect::<Result<_>>()?;
-                self.workspace.sources.setting.require_network("it")?;
-                probe::streamable_http(&fill(url)?, &headers, limit)?
+            self.workspace.sources.setting.require_network("it")?;
+            probe::http(&self.variables.fill(url).ok_or_else(unset)?, &filled, *transport, limit)?
+        } else {
+            let start = Start::of(server).ok_or_else(|| Error::new("it has no command"))?;
+            let mut command = start.launcher(context, &self.variables)?;
+            if context.project.scope == Scope::Project && start.cwd.is_none() {
+                command.current_dir(&context.project.root);
             }
+            probe::stdio(command, limit)?
         };
-        Ok(about
-            .map_or("is there, and wants you to sign in through your host".to_owned(), |about| {
-                format!("answered as {about}")
-            }))
+        Ok(match answer {
+            Answer::Handshake(about) => format!("answered as {about}"),
+            Answer::SignIn => "is there, and wants you to sign in through your host".to_owned(),
+        })
     }
+}
+
+fn runs_skillpm(entry: &serde_json::Value) -> bool {
+    let command = &entry["command"];
+    command == "skillpm" || command[0] == "skillpm" || entry.get("headersHelper").is_some()
 }

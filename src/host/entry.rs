@@ -1,0 +1,223 @@
+//! A server's entry in some dialect. No entry holds a secret, a marker or a path of this machine.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::dialect::{Environment, Headers, Http, Launch, Launcher, Spelling, Stdio};
+use crate::model::{PROJECT_DIR, Server, ServerName, Template, Transport, VarName};
+use crate::project::Scope;
+use crate::sys::fs;
+
+impl Spelling {
+    /// The entry for a server, or why this host cannot have it.
+    pub(super) fn entry(
+        &self,
+        name: &ServerName,
+        server: &Server,
+        launch: Launch,
+        scope: Scope,
+    ) -> Result<Value, &'static str> {
+        if !(self.allows_name)(name.as_str()) {
+            return Err("the host does not allow that name");
+        }
+        let mut entry = match server {
+            Server::Stdio { command, args, env, set_env, cwd, .. } => {
+                let program = Program { command, args, env, set_env, cwd: cwd.as_deref() };
+                match launch {
+                    Launch::Dotenv(_) if self.needs_launcher(&program, scope) => {
+                        self.launched(&program, scope)
+                    }
+                    _ => self.direct(&program, scope)?,
+                }
+            }
+            Server::Http { url, headers, transport, .. } => {
+                self.http(name, url, headers, *transport, launch)?
+            }
+        };
+        if let Some(timeout) = server.timeout() {
+            for (key, units) in self.timeouts {
+                entry[key] = json!(timeout.seconds * units);
+            }
+        }
+        if let Some(fields) = entry.as_object_mut() {
+            let empty = [Value::Null, json!({}), json!([])];
+            fields.retain(|key, value| key == "args" || !empty.contains(value));
+        }
+        Ok(entry)
+    }
+
+    /// The keys of a server that its entry goes without, since the host has no such setting.
+    pub fn lacks(&self, server: &Server, launch: Launch) -> Vec<&'static str> {
+        let mut keys = Vec::new();
+        if server.timeout().is_some() && self.timeouts.is_empty() {
+            keys.push("timeout");
+        }
+        if let Server::Stdio { cwd: Some(folder), .. } = server
+            && launch == Launch::Plain
+            && !(self.has_cwd || self.can_start_in(folder))
+        {
+            keys.push("cwd");
+        }
+        if self.launcher == Launcher::Never { Vec::new() } else { keys }
+    }
+
+    fn refer(&self, name: &VarName) -> String {
+        self.reference.replace("NAME", name.as_str())
+    }
+
+    /// Whether the host can start a program in `folder` of a project, wherever it was started itself.
+    fn can_start_in(&self, folder: &str) -> bool {
+        self.project_dir.is_some() && (self.has_cwd || folder == ".")
+    }
+
+    fn needs_launcher(&self, program: &Program, scope: Scope) -> bool {
+        let is_project = scope == Scope::Project;
+        let reads_dotenv = is_project && self.launcher == Launcher::OnlyForUser;
+        let needs_variables = !program.env.is_empty() && !reads_dotenv;
+        let needs_folder = program.cwd.is_some_and(|cwd| !(is_project && self.can_start_in(cwd)));
+        self.launcher != Launcher::Never && (needs_variables || needs_folder)
+    }
+
+    /// An entry that starts the program through `skillpm exec`. Where that is to fill in the
+    /// project's folder or a `--set` value, the reference is `{NAME}`, which no host expands.
+    fn launched(&self, program: &Program, scope: Scope) -> Value {
+        let mut args = Vec::from_iter(["exec".to_owned()]);
+        let mut option = |words: &[&str]| args.extend(words.iter().map(|word| word.to_string()));
+        if scope == Scope::User {
+            option(&["-g"]);
+        } else if let Some(project_dir) = self.project_dir {
+            // An editor may start it anywhere. Its `envFile` would hand a server every secret.
+            option(&["-C", project_dir]);
+        }
+        for name in program.env {
+            option(&["--env", name.as_str()]);
+        }
+        let mut values = Map::new();
+        for (name, value) in program.set_env {
+            if value.variables().is_empty() {
+                values.insert(name.to_string(), json!(value));
+            } else {
+                option(&["--set", &format!("{name}={}", value.render(|it| format!("{{{it}}}")))]);
+            }
+        }
+        if let Some(folder) = program.cwd {
+            option(&[&format!("--cwd={folder}")]);
+        }
+        option(&["--"]);
+        args.extend(program.words().map(|word| program.with_project_dir(word, "{PROJECT_DIR}")));
+
+        let mut passed = program.env.clone();
+        match self.environment {
+            Environment::Whole => passed.clear(),
+            // Without it, the launcher would look for the user's `.env` in the wrong place.
+            Environment::Bare if scope == Scope::User => passed.extend("XDG_CONFIG_HOME".parse()),
+            _ => {}
+        }
+        self.stdio(&"skillpm".to_owned(), &args, passed, values)
+    }
+
+    /// An entry that starts the program itself, and leaves its references to the host.
+    fn direct(&self, program: &Program, scope: Scope) -> Result<Value, &'static str> {
+        // A host that cannot name the project's folder is taken to have been started in it.
+        let project_dir = match (program.cwd, self.project_dir) {
+            (Some(_), _) if scope == Scope::User => {
+                return Err("under `-g`, `cwd` and `${PROJECT_DIR}` need `dotenv = true`");
+            }
+            (_, Some(reference)) => reference.to_owned(),
+            (Some(folder), None) if self.has_cwd => {
+                fs::relative(Path::new("/project"), &Path::new("/project").join(folder))
+            }
+            _ => ".".to_owned(),
+        };
+        let spell = |text: &str, refusal| {
+            // The host's own name for the project's folder must not be taken for a variable.
+            let text = Template(program.with_project_dir(text, "\0"));
+            if !self.expands_everywhere && !text.variables().is_empty() {
+                return Err(refusal);
+            }
+            Ok(text.render(|name| self.refer(name)).replace('\0', &project_dir))
+        };
+        let command = program.with_project_dir(program.command, &project_dir);
+        let (mut args, mut values) = (Vec::new(), Map::new());
+        for arg in program.args {
+            args.push(spell(&arg.0, "the host cannot put a variable in an argument")?);
+        }
+        for (name, value) in program.set_env {
+            let value = spell(&value.0, "the host cannot put a variable in `set-env`")?;
+            values.insert(name.to_string(), value.into());
+        }
+        let mut entry = self.stdio(&command, &args, program.env.clone(), values);
+        if self.has_cwd
+            && let Some(folder) = program.cwd
+        {
+            entry["cwd"] = match self.project_dir {
+                Some(root) if folder == "." => json!(root),
+                Some(root) if !Path::new(folder).has_root() => json!(format!("{root}/{folder}")),
+                _ => json!(folder),
+            };
+        }
+        Ok(entry)
+    }
+
+    fn stdio(
+        &self,
+        command: &String,
+        args: &[String],
+        passed: BTreeSet<VarName>,
+        values: Map<String, Value>,
+    ) -> Value {
+        let references = passed.iter().map(|name| (name.to_string(), self.refer(name).into()));
+        let env = references.chain(values.clone()).collect();
+        (self.stdio)(&Stdio { command, args, env, passed, values })
+    }
+
+    fn http(
+        &self,
+        name: &ServerName,
+        url: &Template,
+        templates: &Headers,
+        transport: Transport,
+        launch: Launch,
+    ) -> Result<Value, &'static str> {
+        if !self.expands_everywhere && !url.variables().is_empty() {
+            return Err("the host cannot put a variable in a URL");
+        } else if transport == Transport::Sse && !self.has_sse {
+            return Err("the host does not speak the `sse` transport");
+        }
+        let reference = self.http_reference.unwrap_or(self.reference);
+        let refer = |name: &VarName| reference.replace("NAME", name.as_str());
+        let headers = templates.iter().map(|(key, it)| (key.clone(), it.render(refer).into()));
+        let helper = match launch {
+            _ if templates.values().all(|value| value.variables().is_empty()) => None,
+            Launch::Plain => None,
+            Launch::Dotenv(Scope::Project) => Some(format!("skillpm headers {name}")),
+            Launch::Dotenv(Scope::User) => Some(format!("skillpm headers -g {name}")),
+        };
+        let (url, headers) = (url.render(refer), headers.collect());
+        (self.http)(&Http { transport, url, headers, templates, helper })
+    }
+}
+
+/// The keys of a server that starts a program.
+struct Program<'a> {
+    command: &'a str,
+    args: &'a [Template],
+    env: &'a BTreeSet<VarName>,
+    set_env: &'a BTreeMap<VarName, Template>,
+    cwd: Option<&'a str>,
+}
+
+impl Program<'_> {
+    fn words(&self) -> impl Iterator<Item = &str> {
+        [self.command].into_iter().chain(self.args.iter().map(|arg| arg.0.as_str()))
+    }
+
+    fn with_project_dir(&self, text: &str, spelled: &str) -> String {
+        if self.env.iter().any(|name| name.as_str() == PROJECT_DIR) {
+            return text.to_owned();
+        }
+        text.replace("${PROJECT_DIR}", spelled)
+    }
+}
