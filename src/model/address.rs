@@ -126,6 +126,13 @@ impl GitUrl {
         before_slash.find(':').is_none_or(|colon| cfg!(windows) && colon == 1)
     }
 
+    /// For `https://NAME@host/…`, the key of git's settings that would hold that name.
+    pub fn user_name_key(&self) -> Option<String> {
+        let url = Url::parse(self.private.as_ref()?.expose()).ok()?;
+        let key = format!("credential.{}.username", url.origin().ascii_serialization());
+        url.password().is_none().then_some(key)
+    }
+
     /// Hides this address's credentials wherever they occur in `text`.
     pub fn redact(&self, text: &str) -> String {
         let url = self.private.as_ref().and_then(|whole| Url::parse(whole.expose()).ok());

@@ -42,6 +42,7 @@ pub struct Setting {
     /// Under `min-age`: the latest time, in Unix seconds, that a release may date from.
     pub cutoff: Option<i64>,
     pub progress: Arc<dyn Progress>,
+    git: git::Shared,
 }
 
 impl Setting {

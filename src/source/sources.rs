@@ -50,7 +50,14 @@ impl Sources {
         let (root, cache) = (project.root.clone(), Cache::locate()?);
         let spellings = requirements.locations().filter(|location| location.has_credentials());
         Ok(Self {
-            setting: Arc::new(Setting { root, cache, network, cutoff, progress }),
+            setting: Arc::new(Setting {
+                root,
+                cache,
+                network,
+                cutoff,
+                progress,
+                git: Default::default(),
+            }),
             policy: requirements.policy.clone(),
             spellings: spellings.cloned().collect(),
             opened: Memo::default(),
@@ -70,6 +77,7 @@ impl Sources {
             network: *network,
             cutoff: None,
             progress: Arc::clone(progress),
+            git: Default::default(),
         };
         let sources = Self {
             setting: Arc::new(setting),

@@ -2,11 +2,11 @@
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A command for `program`, which on Windows may be a `.cmd` file such as `npx.cmd`.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -26,13 +26,29 @@ pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
 /// Runs a command to its end, feeding it `input` and collecting what it prints.
 /// One that prints nothing for `silence` is killed, and the error is [`ErrorKind::TimedOut`].
 pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Result<Output> {
+    converse(command, &[input], silence, None)
+}
+
+/// The most that a command may print, and the most that it may write into a folder.
+#[derive(Clone, Copy)]
+pub struct Quota<'a> {
+    pub folder: &'a Path,
+    pub bytes: u64,
+}
+
+/// Like [`capture`], but each input after the first is held back until the command has answered.
+///
+/// A command that writes into the quota's folder is not silent. One that goes past the quota is
+/// killed, and the error is [`ErrorKind::FileTooLarge`].
+pub fn converse(
+    command: &mut Command,
+    inputs: &[&[u8]],
+    silence: Duration,
+    quota: Option<Quota>,
+) -> io::Result<Output> {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
-        let input = input.to_vec();
-        // A child that stops reading says why in its exit status.
-        thread::spawn(move || stdin.write_all(&input));
-    }
+    let answered = feed(child.stdin.take(), inputs);
     let (sender, chunks) = mpsc::channel();
     forward(child.stdout.take(), 0, sender.clone());
     forward(child.stderr.take(), 1, sender);
@@ -40,10 +56,15 @@ pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Re
     const POLL: Duration = Duration::from_millis(250);
     let mut streams = [Vec::new(), Vec::new()];
     let (mut quiet_for, mut has_all_output) = (Duration::ZERO, false);
+    let (mut written, mut measured_at) = (0, Instant::now());
     loop {
         match chunks.recv_timeout(POLL) {
             Ok((stream, chunk)) => {
                 has_all_output |= stream == 0 && chunk.is_empty();
+                if stream == 0 {
+                    // This fails once all the inputs are written.
+                    let _ = answered.send(());
+                }
                 streams[stream].extend(chunk);
                 quiet_for = Duration::ZERO;
             }
@@ -56,19 +77,66 @@ pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Re
             }
             Err(RecvTimeoutError::Timeout) => quiet_for += POLL,
         }
-        if quiet_for >= silence {
-            child.kill()?;
-            child.wait()?;
-            let why = format!("no answer for {} seconds", silence.as_secs());
-            return Err(io::Error::new(ErrorKind::TimedOut, why));
+        if let Some(quota) = quota
+            && measured_at.elapsed() >= POLL
+        {
+            let before = std::mem::replace(&mut written, bytes_in(quota.folder));
+            if written != before {
+                quiet_for = Duration::ZERO;
+            }
+            measured_at = Instant::now();
         }
+        let printed = (streams[0].len() + streams[1].len()) as u64;
+        let error = if quota.is_some_and(|quota| written.max(printed) > quota.bytes) {
+            ErrorKind::FileTooLarge.into()
+        } else if quiet_for >= silence {
+            let why = format!("no answer for {} seconds", silence.as_secs());
+            io::Error::new(ErrorKind::TimedOut, why)
+        } else {
+            continue;
+        };
+        child.kill()?;
+        child.wait()?;
+        return Err(error);
     }
     let status = child.wait()?;
+    if quota.is_some_and(|quota| bytes_in(quota.folder) > quota.bytes) {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
     for (stream, chunk) in chunks.try_iter() {
         streams[stream].extend(chunk);
     }
     let [stdout, stderr] = streams;
     Ok(Output { status, stdout, stderr })
+}
+
+/// The bytes in and below a folder. A file that is renamed or removed meanwhile does not count.
+fn bytes_in(folder: &Path) -> u64 {
+    let mut bytes = 0;
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        match entry.metadata() {
+            Ok(metadata) if metadata.is_dir() => bytes += bytes_in(&entry.path()),
+            Ok(metadata) => bytes += metadata.len(),
+            Err(_) => {}
+        }
+    }
+    bytes
+}
+
+/// Writes the first input at once, and one more for each signal on the channel that it returns.
+fn feed(pipe: Option<impl Write + Send + 'static>, inputs: &[&[u8]]) -> Sender<()> {
+    let (sender, signals) = mpsc::channel();
+    let inputs = Vec::from_iter(inputs.iter().map(|input| input.to_vec()));
+    let Some(mut pipe) = pipe else { return sender };
+    thread::spawn(move || {
+        for (index, input) in inputs.iter().enumerate() {
+            // A child that stops reading says why in its exit status.
+            if index > 0 && signals.recv().is_err() || pipe.write_all(input).is_err() {
+                return;
+            }
+        }
+    });
+    sender
 }
 
 /// Passes on what comes through a pipe, and then an empty chunk for its end.

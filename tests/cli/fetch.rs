@@ -5,7 +5,7 @@ use crate::support::{Repo, Server, World};
 use crate::sync::synced;
 
 /// Bytes that do not compress.
-fn noise(length: usize) -> Vec<u8> {
+pub fn noise(length: usize) -> Vec<u8> {
     let step = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
     std::iter::successors(Some(1), step).map(|state| (state >> 56) as u8).take(length).collect()
 }
@@ -20,31 +20,78 @@ fn bulky(world: &World, slug: &str, skills: [&str; 2]) -> Repo {
 }
 
 /// How many requests were made since the last look, and how many bytes came back.
-fn traffic(world: &World) -> (usize, usize) {
-    let log = world.server.take_log();
+pub fn traffic(server: &Server) -> (usize, usize) {
+    let log = server.take_log();
     (log.len(), log.iter().map(|(_, response)| response.body.len()).sum())
 }
 
-#[test]
-fn only_the_skills_are_fetched_in_two_requests_for_each_repository() {
-    let world = World::new();
+/// Makes two tests of each function: one that fetches directly where it can, and one through git.
+macro_rules! both_ways {
+    ($($(#[$only:meta])? $name:ident),* $(,)?) => {$(
+        $(#[$only])?
+        mod $name {
+            #[test]
+            fn directly() {
+                super::$name(super::World::new());
+            }
+
+            #[test]
+            fn through_git() {
+                let world = super::World::new();
+                // Any setting that only git understands leaves the fetching to it.
+                world.home.append(".gitconfig", "[http]\nuserAgent = git/2.0\n");
+                super::$name(world);
+            }
+        }
+    )*};
+}
+
+both_ways!(
+    only_the_skills_are_fetched,
+    a_server_without_filters_gives_old_versions_and_short_ids,
+    the_default_branch_is_whichever_the_remote_says,
+    content_that_is_gone_upstream_is_never_substituted,
+    a_hooks_variables_do_not_lead_git_to_the_users_repository,
+    #[cfg(unix)]
+    links_inside_the_source_become_copies_and_the_rest_are_named,
+);
+
+fn only_the_skills_are_fetched(world: World) {
+    // Git opens each exchange with a request of its own.
+    let each = if world.home.read(".gitconfig").contains("userAgent") { 2 } else { 1 };
     let repos = [bulky(&world, "o/r", ["a", "b"]), bulky(&world, "o/s", ["c", "d"])];
     let manifest =
         "[skills]\na.github = 'o/r'\nb.github = 'o/r'\nc.github = 'o/s'\nd.github = 'o/s'\n";
     let project = world.project(manifest);
     project.sync();
-    assert!(matches!(traffic(&world), (10, ..20_000)));
+    let (requests, bytes) = traffic(&world.server);
+    assert!(requests == 6 * each && bytes < 20_000, "{requests} requests, {bytes} bytes");
     project.ok("outdated");
-    assert_eq!(traffic(&world).0, 2);
+    assert_eq!(traffic(&world.server).0, 2 * each);
     for repo in repos {
         repo.write("later.md", "x").commit();
     }
     let clone = world.clone_of(&project, "clone");
     clone.settles("sync --locked");
-    assert!(matches!(traffic(&world), (4, ..5000)));
+    let (requests, bytes) = traffic(&world.server);
+    assert!(requests == 2 * each && bytes < 5000, "{requests} requests, {bytes} bytes");
     clone.remove("skills");
     clone.with_env("PATH", "").settles("sync --locked");
-    assert_eq!((traffic(&world), clone.files("skills")), ((0, 0), project.files("skills")));
+    assert_eq!((traffic(&world.server), clone.files("skills")), ((0, 0), project.files("skills")));
+}
+
+fn a_server_without_filters_gives_old_versions_and_short_ids(world: World) {
+    let repo = world.repo("o/r");
+    repo.git(&["config", "uploadpack.allowFilter", "false"]);
+    let first = repo.skill("a", "version: 1.0.0", "One.").skill("b", "", "One.").commit();
+    let old = (repo.files("a"), repo.files("b"));
+    repo.skill("a", "version: 2.0.0", "Two.").skill("b", "", "Two.").commit();
+    let project = world.project(&format!(
+        "[skills]\na = {{ github = 'o/r', version = '^1' }}\nb = {{ github = 'o/r', rev = '{}' }}\n",
+        &first[..8]
+    ));
+    project.sync();
+    assert_eq!((project.files("skills/a"), project.files("skills/b")), old);
 }
 
 #[test]
@@ -116,9 +163,7 @@ fn a_repository_on_disk_is_read_by_path_or_url() {
     assert_eq!(project.locked("a")["git"], "../repos/o/r");
 }
 
-#[test]
-fn the_default_branch_is_whichever_the_remote_says() {
-    let world = World::new();
+fn the_default_branch_is_whichever_the_remote_says(world: World) {
     let repo = world.repo("o/r");
     repo.skill("a", "", "Main.").commit();
     repo.git(&["checkout", "-qb", "dev"]);
@@ -150,9 +195,7 @@ fn cleaning_the_cache_leaves_what_is_not_skillpms() {
     assert_eq!(Vec::from_iter(world.root.files("cache").into_keys()), ["thesis.txt"]);
 }
 
-#[test]
-fn content_that_is_gone_upstream_is_never_substituted() {
-    let world = World::new();
+fn content_that_is_gone_upstream_is_never_substituted(world: World) {
     let (repo, project) = synced(&world);
     repo.skill("skills/a", "", "Rewritten.").git(&["commit", "-qa", "--amend", "-m", "Again"]);
     repo.forget_unreachable();
@@ -162,9 +205,7 @@ fn content_that_is_gone_upstream_is_never_substituted() {
     assert_eq!(clone.files("skills/a"), repo.files("skills/a"));
 }
 
-#[test]
-fn a_hooks_variables_do_not_lead_git_to_the_users_repository() {
-    let world = World::new();
+fn a_hooks_variables_do_not_lead_git_to_the_users_repository(world: World) {
     world.repo("o/r").skill("a", "", "One.").commit();
     let project = world.project("[skills]\na.github = 'o/r'\n");
     project.commit();
@@ -217,9 +258,7 @@ fn a_password_in_a_url_reaches_no_file_and_no_message() {
 }
 
 #[cfg(unix)]
-#[test]
-fn links_inside_the_source_become_copies_and_the_rest_are_named() {
-    let world = World::new();
+fn links_inside_the_source_become_copies_and_the_rest_are_named(world: World) {
     let repo = world.repo("o/r");
     repo.skill("s/a", "", "One.")
         .write("s/a/docs/x.md", "X.")

@@ -26,6 +26,7 @@ mod patch;
 mod pitfalls;
 mod policy;
 mod released;
+mod remotes;
 mod requires;
 mod saved;
 mod serve;

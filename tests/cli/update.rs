@@ -45,7 +45,7 @@ fn repositories_that_have_not_moved_are_asked_once_each_all_at_once_for_no_objec
     let shared = gate.clone();
     let server = crate::support::Server::new(move |request| {
         let mut waiting = shared.0.lock().unwrap();
-        if let Some(count) = waiting.as_mut().filter(|_| request.method == "GET") {
+        if let Some(count) = waiting.as_mut() {
             *count += 1;
         }
         shared.1.notify_all();

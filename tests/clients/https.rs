@@ -50,6 +50,14 @@ impl Proxy {
             let password = request.headers.get("authorization");
             log.lock().unwrap().extend(password.map(|_| request.headers["host"].clone()));
             match password {
+                _ if request.target.starts_with("/acme/public") => git_backend(&repos, request),
+                // Its refs are open to all, but it throttles whoever fetches without a token.
+                None if request.target.starts_with("/acme/busy") => {
+                    match String::from_utf8_lossy(&request.body).contains("command=fetch") {
+                        true => Response::new(429, ""),
+                        false => git_backend(&repos, request),
+                    }
+                }
                 _ if request.target == "/SKILL.md" => Response::new(200, skill("notes", "", "")),
                 Some(password) if ACCEPTED.contains(&password.as_str()) => {
                     git_backend(&repos, request)
@@ -159,4 +167,31 @@ fn a_download_goes_through_the_proxy_and_needs_its_ca() {
         .says("SSL_CERT_FILE");
     project.settles("add https://forge.test/SKILL.md");
     assert_eq!(project.read("skills/notes/SKILL.md"), skill("notes", "", ""));
+}
+
+#[test]
+fn a_public_repository_needs_no_git_behind_a_proxy_and_a_private_ca() {
+    let (world, proxy, _) = private();
+    world.repo("acme/public").skill("notes", "", "").commit();
+    let project = world.project("").with_env("HTTPS_PROXY", &proxy.url).with_env("PATH", "");
+    let project = project.with_env("GITHUB_TOKEN", TOKEN);
+    project.refuses("add acme/public", 2).says("certificate");
+
+    let ca = world.root.join("tls/ca.pem").display().to_string();
+    project.with_env("GIT_SSL_CAINFO", &ca).settles("add acme/public");
+    project.with_env("SSL_CERT_FILE", &ca).ok("outdated");
+    world.home.append(".gitconfig", &format!("[http \"https://forge.test\"]\nsslCAInfo = {ca}\n"));
+    project.refuses("outdated", 2).says("certificate");
+    world.home.replace(".gitconfig", "forge.test", "github.com/acme");
+    project.ok("outdated");
+    assert_eq!(*proxy.signed_in.lock().unwrap(), [""; 0]);
+}
+
+#[test]
+fn the_token_is_sent_when_github_throttles_a_stranger() {
+    let (world, _proxy, project) = private();
+    world.repo("acme/busy").skill("notes", "", "").commit();
+    project.refuses("add acme/busy", 2).says("429");
+    project.with_env("GITHUB_TOKEN", TOKEN).settles("add -v acme/busy").omits(TOKEN);
+    assert_eq!(world.root.files_holding("", TOKEN), [""; 0]);
 }

@@ -13,6 +13,7 @@ mod versions;
 use std::sync::Arc;
 
 use objects::Objects;
+pub use remote::Shared;
 use tree::GitTree;
 
 use super::{Query, Searches, Setting, Source};

@@ -15,7 +15,7 @@ use crate::sys::locked;
 
 pub struct Objects {
     pub store: Store,
-    remote: Remote,
+    pub remote: Remote,
     /// What this command has asked for, with the server's refusal if there was one.
     asked: Mutex<Vec<(Want, Option<Error>)>>,
 }
@@ -27,7 +27,8 @@ fn distinct(ids: impl IntoIterator<Item = ObjectId>) -> Vec<ObjectId> {
 impl Objects {
     pub fn new(url: &GitUrl, setting: &Arc<Setting>) -> Self {
         let dir = setting.cache.bucket(GIT).join(&Digest::of(url.identity()).hex()[..32]);
-        Self { store: Store::new(dir), remote: Remote::new(url, setting), asked: Mutex::default() }
+        let remote = Remote::new(url, setting, dir.join("left-to-git"));
+        Self { store: Store::new(dir), remote, asked: Mutex::default() }
     }
 
     pub fn refs(&self) -> Result<&Refs> {
@@ -134,12 +135,11 @@ impl Objects {
         if let Ok(commit) = rev.as_str().parse() {
             return Ok(commit);
         }
-        if let Some(tip) =
-            self.refs()?.commits().find(|id| id.to_string().starts_with(rev.as_str()))
-        {
-            return Ok(tip);
+        let tips = self.refs()?.commits();
+        if let Some(tip) = tips.iter().find(|id| id.to_string().starts_with(rev.as_str())) {
+            return Ok(*tip);
         }
-        self.obtain(vec![Want::AllHistory], || self.store.complete(rev.as_str()).is_some())?;
+        self.obtain(vec![Want::History(tips)], || self.store.complete(rev.as_str()).is_some())?;
         let missing = || Error::missing(format!("no one commit starts with `{rev}`"));
         self.store.complete(rev.as_str()).ok_or_else(missing)
     }
@@ -147,11 +147,11 @@ impl Objects {
     /// Reads a commit of `tip`'s history. `None` is where a shallow repository's history ends.
     fn in_history(&self, commit: ObjectId, tip: ObjectId) -> Result<Option<Commit>> {
         let fetched = |(want, refusal): &(Want, Option<Error>)| {
-            *want == Want::History(tip) && refusal.is_none()
+            matches!(want, Want::History(tips) if tips.contains(&tip)) && refusal.is_none()
         };
         if self.store.commit(commit).is_none() && !locked(&self.asked).iter().any(fetched) {
             self.discard_if_damaged(commit)?;
-            self.obtain(vec![Want::History(tip)], || self.store.has(commit))?;
+            self.obtain(vec![Want::History(vec![tip])], || self.store.has(commit))?;
         }
         Ok(self.store.commit(commit))
     }
@@ -182,8 +182,8 @@ impl Objects {
 
     /// Whether `commit` is in the history of some branch or tag.
     pub fn is_published(&self, commit: ObjectId) -> Result<bool> {
-        let tips = distinct(self.refs()?.commits());
-        self.obtain(vec![Want::AllHistory], || {
+        let tips = self.refs()?.commits();
+        self.obtain(vec![Want::History(tips.clone())], || {
             let (mut pending, mut seen) = (tips.clone(), HashSet::new());
             while let Some(id) = pending.pop() {
                 if seen.insert(id) {

@@ -1,6 +1,6 @@
 //! The branches and tags that a remote advertises.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Error, ObjectId, RefName, Release, Result, Scheme, Selector, list, nearest, parse_version,
@@ -19,24 +19,33 @@ impl Refs {
     pub fn parse(listing: &str) -> Result<Self> {
         let mut refs = Self::default();
         for (id, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
-            let id =
-                id.parse().map_err(|_| Error::new("it is not a git repository with SHA-1 ids"))?;
             // A tag's peeled line comes after its own, and replaces it.
-            let short = |prefix| name.strip_prefix(prefix)?.trim_end_matches("^{}").parse().ok();
-            if name == "HEAD" {
-                refs.head = Some(id);
-            } else if let Some(branch) = short("refs/heads/") {
-                refs.branches.insert(branch, id);
-            } else if let Some(tag) = short("refs/tags/") {
-                refs.tags.insert(tag, id);
-            }
+            refs.insert(name.trim_end_matches("^{}"), id)?;
         }
-        // Git takes any page, such as a proxy's, for an empty list. That must not read as "gone".
-        if refs.commits().next().is_none() {
+        refs.checked()
+    }
+
+    /// Takes in one ref by its full name, unless it is of no use here.
+    pub fn insert(&mut self, name: &str, id: &str) -> Result<()> {
+        let id = id.parse().map_err(|_| Error::new("it is not a git repository with SHA-1 ids"))?;
+        let short = |prefix| name.strip_prefix(prefix)?.parse().ok();
+        if name == "HEAD" {
+            self.head = Some(id);
+        } else if let Some(branch) = short("refs/heads/") {
+            self.branches.insert(branch, id);
+        } else if let Some(tag) = short("refs/tags/") {
+            self.tags.insert(tag, id);
+        }
+        Ok(())
+    }
+
+    /// Git takes any page, such as a proxy's, for an empty list. That must not read as "gone".
+    pub fn checked(self) -> Result<Self> {
+        if self.head.is_none() && self.branches.is_empty() && self.tags.is_empty() {
             return Err(Error::new("the repository is empty, or something else answered for it")
                 .hint("if it has commits, look for a proxy or a sign-in page in the way"));
         }
-        Ok(refs)
+        Ok(self)
     }
 
     pub fn head(&self) -> Result<ObjectId> {
@@ -55,8 +64,10 @@ impl Refs {
         find(name, ("tag", &self.tags), ("branch", &self.branches))
     }
 
-    pub fn commits(&self) -> impl Iterator<Item = ObjectId> {
-        self.branches.values().chain(self.tags.values()).copied().chain(self.head)
+    /// Each commit that some ref names, once.
+    pub fn commits(&self) -> Vec<ObjectId> {
+        let all = self.branches.values().chain(self.tags.values()).copied().chain(self.head);
+        BTreeSet::from_iter(all).into_iter().collect()
     }
 
     pub fn selectors(&self) -> Vec<Selector> {

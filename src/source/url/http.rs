@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use reqwest::blocking::{Client, Response};
+use reqwest::blocking::{Client, ClientBuilder, Response};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LAST_MODIFIED, LOCATION, RETRY_AFTER};
 use url::Url;
 
@@ -149,15 +149,20 @@ pub fn link(from: &Url, to: &str) -> Result<Url> {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but needs only a C compiler")]
-pub fn client() -> Result<Client> {
+pub fn builder() -> ClientBuilder {
     // This fails only if there is a provider already.
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
+    Client::builder()
         .user_agent(concat!("skillpm/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         // A blocking client applies this to each read, not to the whole transfer.
-        .timeout(env::stall_timeout());
-    builder.build().map_err(|error| Error::new(format!("could not set up HTTPS: {}", cause(error))))
+        .timeout(env::stall_timeout())
+}
+
+pub fn client() -> Result<Client> {
+    builder()
+        .build()
+        .map_err(|error| Error::new(format!("could not set up HTTPS: {}", cause(error))))
 }
 
 /// A client for the MCP SDK, which sends `headers` with every request.

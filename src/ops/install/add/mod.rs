@@ -176,10 +176,7 @@ impl Offer {
             editor.set_skill(name, &workspace.requirements.shortest(table.clone())?)?;
         }
         if self.spec.location.has_credentials() && self.table.source.is_none() {
-            workspace.warn(
-                Notice::new("the password in that URL was used once, and not saved")
-                    .hint("let a git credential helper keep it"),
-            );
+            workspace.warn(unsaved_credentials(&self.spec.location));
         }
         workspace.edit_manifest(editor)?;
         let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
@@ -292,6 +289,18 @@ fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryTable> {
         entry.select(selector);
     }
     Ok(EntryTable { editable: new.editable.or(entry.editable), ..entry })
+}
+
+fn unsaved_credentials(location: &Location) -> Notice {
+    if let Location::Git(url) = location
+        && let Some(key) = url.user_name_key()
+    {
+        let key = shlex::try_quote(&key).unwrap_or_default();
+        return Notice::new("the name in that URL was used once, and not saved: it may be a token")
+            .hint(format!("if it is an account, tell git with `git config --global {key} NAME`"));
+    }
+    Notice::new("the password in that URL was used once, and not saved")
+        .hint("let a git credential helper keep it")
 }
 
 /// Finds a skill by its name, or failing that by the key that `add` would give it.
