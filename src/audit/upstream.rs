@@ -30,7 +30,8 @@ pub fn prove(
     }
     let prove = |(entry, query): (&&Locked, &Query)| {
         let proof = || {
-            let found = sources.load(&entry.pin.location(), entry.pin.release(), query)?;
+            let query = Query { locked: Some(entry), ..*query };
+            let found = sources.load(&entry.pin.location(), entry.pin.release(), &query)?;
             same_files(&entry.pin, &found.pin)?;
             reachable(
                 &*sources.get(&entry.pin.location())?,

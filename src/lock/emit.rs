@@ -7,10 +7,17 @@ use super::Lock;
 use super::row::{Package, Row};
 use crate::project::syntax::{inline, key};
 
-pub const FORMAT: u32 = 1;
+/// The newest format that this release reads.
+pub const FORMAT: u32 = 2;
+
+/// The oldest format that can say what `lock` says, so that older releases keep reading it.
+fn format_of(lock: &Lock) -> u32 {
+    if lock.skills.values().all(|skill| skill.pin.external().is_empty()) { 1 } else { FORMAT }
+}
 
 pub fn emit(lock: &Lock) -> String {
-    let mut out = format!("# Written by skillpm. Commit this file.\nversion = {FORMAT}\n");
+    let mut out =
+        format!("# Written by skillpm. Commit this file.\nversion = {}\n", format_of(lock));
     for source in lock.sources.values() {
         table(&mut out, "source", source);
     }

@@ -80,7 +80,7 @@ impl Locked {
     pub fn has_same_files(&self, other: &Self) -> bool {
         self.pin.hash() == other.pin.hash()
             && self.pin.subdir() == other.pin.subdir()
-            && self.pin.location() == other.pin.location()
+            && self.pin.locations() == other.pin.locations()
             && self.executables == other.executables
     }
 

@@ -10,6 +10,7 @@ use crate::sys::text::Text;
 /// A git skill whose files have this hash.
 pub fn entry(name: &str, hash: Digest) -> Locked {
     let pin = Pin::Git {
+        external: Default::default(),
         url: "https://host/skills".parse().unwrap(),
         subdir: name.parse().unwrap(),
         version: None,

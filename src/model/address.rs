@@ -126,6 +126,45 @@ impl GitUrl {
         before_slash.find(':').is_none_or(|colon| cfg!(windows) && colon == 1)
     }
 
+    /// Where an address in one of this repository's files leads, such as a submodule's `../other`.
+    /// Only a repository on this machine may name a place on it.
+    pub fn follow(&self, address: &str) -> Result<Self> {
+        let named: Self = match address.starts_with("./") || address.starts_with("../") {
+            true => self.join(address)?.parse()?,
+            false => address.parse()?,
+        };
+        if named.is_local() && !self.is_local() {
+            return Err(Error::new(format!("`{named}` is on this machine, and is not followed")));
+        }
+        Ok(Self { private: None, ..named })
+    }
+
+    fn is_local(&self) -> bool {
+        self.is_path() || self.public.starts_with("file:")
+    }
+
+    fn join(&self, relative: &str) -> Result<String> {
+        if self.is_path() {
+            return Ok(format!("{}/{relative}", self.public.trim_end_matches('/')));
+        }
+        let host_end = match self.public.split_once("://") {
+            Some((scheme, rest)) => rest.find('/').map(|at| scheme.len() + 3 + at),
+            None => self.public.find(':'),
+        };
+        let (host, path) = self.public.split_at(host_end.map_or(self.public.len(), |at| at + 1));
+        let mut parts = Vec::from_iter(path.trim_end_matches('/').split('/'));
+        for part in relative.split('/') {
+            match part {
+                "" | "." => {}
+                ".." if parts.pop().is_some() => {}
+                ".." => return Err(Error::new(format!("`{relative}` leads out of {host}"))),
+                _ => parts.push(part),
+            }
+        }
+        let joint = if host_end.is_some() { "" } else { "/" };
+        Ok(format!("{host}{joint}{}", parts.join("/")))
+    }
+
     /// For `https://NAME@host/…`, the key of git's settings that would hold that name.
     pub fn user_name_key(&self) -> Option<String> {
         let url = Url::parse(self.private.as_ref()?.expose()).ok()?;
@@ -228,6 +267,17 @@ mod tests {
         for text in bad {
             assert!(text.parse::<GitUrl>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_relative_address_stays_on_its_host_and_takes_no_credentials_along() {
+        let follow = |from, to| git(from).follow(to).map(|url| url.with_credentials().to_owned());
+        assert_eq!(follow("https://t@host/o/r.git/", "../s.git").unwrap(), "https://host/o/s.git");
+        assert_eq!(follow("git@host:o/r", "../../p/s").unwrap(), "git@host:p/s");
+        assert_eq!(follow("ssh://host:22/o/r", "./s").unwrap(), "ssh://host:22/o/r/s");
+        assert_eq!(follow("https://host", "./.evil.test").unwrap(), "https://host/.evil.test");
+        assert_eq!(follow("../r", "https://me:word@host/s").unwrap(), "https://host/s");
+        assert!(follow("https://host/r", "../../evil.test/s").is_err());
     }
 
     #[test]

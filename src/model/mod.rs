@@ -51,6 +51,7 @@ mod capability;
 mod digest;
 mod entry;
 mod error;
+mod external;
 mod id;
 mod name;
 mod package;
@@ -71,6 +72,7 @@ pub use capability::{Capabilities, CapabilityChange, CapabilityKind, Difference}
 pub use digest::{Digest, ObjectId};
 pub use entry::{Entry, EntryTable};
 pub use error::{Error, ErrorKind, Notice, Result, lookup, present};
+pub use external::{External, Submodule};
 pub use id::{Id, Kind};
 pub use name::{PackageName, RefName, Rev, ServerName, SkillName, VarName};
 pub use package::{Ecosystem, PackageRequest};

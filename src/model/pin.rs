@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, Error, GitUrl, LocalPath, Location, ObjectId, PackageName, RefName, Release, Result,
-    Scheme, Subdir, WebUrl,
+    Digest, Error, External, GitUrl, LocalPath, Location, ObjectId, PackageName, RefName, Release,
+    Result, Scheme, Subdir, WebUrl,
 };
 use crate::sys::fs;
 
@@ -25,6 +25,7 @@ pub enum Pin {
         commit: ObjectId,
         /// The git id of `subdir`, unless a link reaches out of it.
         tree: Option<ObjectId>,
+        external: External,
         hash: Digest,
     },
     Package {
@@ -72,6 +73,8 @@ pub struct RawPin {
     /// The git id of `subdir`. Absent when a link reaches out of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<ObjectId>,
+    #[serde(flatten)]
+    pub external: External,
     /// The hash of the source's files. Absent for an editable skill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<Digest>,
@@ -80,7 +83,8 @@ pub struct RawPin {
 impl TryFrom<RawPin> for Pin {
     type Error = Error;
 
-    fn try_from(RawPin { location, subdir, release, tree, hash }: RawPin) -> Result<Self> {
+    fn try_from(raw: RawPin) -> Result<Self> {
+        let RawPin { location, subdir, release, tree, external, hash } = raw;
         let Release { version, versions, tag, commit, file, digest } = release;
         let (registry, name) = match location {
             Location::Path(path) => return Ok(Self::Path { path, subdir, version, hash }),
@@ -89,7 +93,17 @@ impl TryFrom<RawPin> for Pin {
             }
             Location::Git(url) => {
                 let (hash, commit) = (required("hash", hash)?, required("commit", commit)?);
-                return Ok(Self::Git { url, subdir, version, versions, tag, commit, tree, hash });
+                return Ok(Self::Git {
+                    url,
+                    subdir,
+                    version,
+                    versions,
+                    tag,
+                    commit,
+                    tree,
+                    external,
+                    hash,
+                });
             }
             Location::Npm(name) => (PackageRegistry::Npm, name),
             Location::Pypi(name) => (PackageRegistry::Pypi, name),
@@ -108,7 +122,14 @@ fn required<T>(key: &str, value: Option<T>) -> Result<T> {
 impl From<Pin> for RawPin {
     fn from(pin: Pin) -> Self {
         let (location, subdir) = (pin.location(), pin.subdir().clone());
-        Self { location, subdir, release: pin.release(), tree: pin.tree(), hash: pin.hash() }
+        Self {
+            location,
+            subdir,
+            release: pin.release(),
+            tree: pin.tree(),
+            external: pin.external().clone(),
+            hash: pin.hash(),
+        }
     }
 }
 
@@ -177,6 +198,16 @@ impl Pin {
 
     pub fn tree(&self) -> Option<ObjectId> {
         if let Self::Git { tree, .. } = self { *tree } else { None }
+    }
+
+    pub fn external(&self) -> &External {
+        if let Self::Git { external, .. } = self { external } else { External::none() }
+    }
+
+    /// Everywhere that its files come from: its source, and then its submodules.
+    pub fn locations(&self) -> Vec<Location> {
+        let submodules = self.external().submodules.iter().map(|it| Location::Git(it.git.clone()));
+        [self.location()].into_iter().chain(submodules).collect()
     }
 
     pub fn is_path(&self) -> bool {

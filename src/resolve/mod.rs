@@ -199,8 +199,10 @@ impl Resolver<'_> {
         self.note_passed_over(newest, &live);
         // A pin that fits needs no source, so nothing else would ask the policy about it.
         for (name, entry) in &live.skills {
-            let admitted = self.requirements.policy.admit(&entry.pin.location());
-            admitted.map_err(|error| error.context(format!("`{name}`")))?;
+            for location in entry.pin.locations() {
+                let admitted = self.requirements.policy.admit(&location);
+                admitted.map_err(|error| error.context(format!("`{name}`")))?;
+            }
         }
         self.keep_unchanged(&wants, &mut live);
         self.mark_unmet(&wants, &mut live);

@@ -59,7 +59,10 @@ impl Resolver<'_> {
     fn has_same_tree(&self, old: &Pin, release: &Release, query: &Query) -> Result<bool> {
         Ok(match old {
             Pin::Git { commit, .. } if release.commit == Some(*commit) => true,
-            Pin::Git { tree: Some(tree), subdir, .. } => {
+            // A tree does not say where its submodules are to be had, and that may have changed.
+            Pin::Git { tree: Some(tree), subdir, external, .. }
+                if external.submodules.is_empty() =>
+            {
                 let search = self.sources.get(&old.location())?.search(release, &query.within())?;
                 search.tree.folder_id(subdir.as_path())? == Some(*tree)
             }

@@ -117,6 +117,7 @@ fn worlds() -> impl Strategy<Value = World> {
             let name: SkillName = name.parse().unwrap();
             for (version, (needs, is_locked)) in versions {
                 let pin = Pin::Git {
+                    external: Default::default(),
                     url: CATALOG.parse().unwrap(),
                     subdir: Default::default(),
                     version: Some(version.to_owned()),

@@ -9,6 +9,7 @@ use super::gather::real_path;
 use super::tree::{join, split};
 use super::{Document, Frontmatter, Node, SKILL_FILE, Tree, hash_of};
 use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
+use crate::sys::parallel;
 
 /// How far a search goes, so that a source of endless folders is refused quickly.
 const MAX_FOLDERS: usize = 200_000;
@@ -30,6 +31,19 @@ struct Walked {
     folders: Vec<Subdir>,
     /// Files that would be a SKILL.md but for their letter case.
     miscased: Vec<String>,
+    /// The submodules that were not entered.
+    submodules: Vec<String>,
+    /// Why those that should have been entered could not be.
+    out_of_reach: Vec<Notice>,
+    /// Where among the folders each folder's own name is.
+    by_name: OnceLock<HashMap<String, Vec<usize>>>,
+}
+
+/// Each submodule costs a fetch, so they are entered only when the repository itself will not do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Submodules {
+    Noted,
+    Entered,
 }
 
 /// A skill in a source.
@@ -48,34 +62,48 @@ pub struct Search {
     root_name: String,
     within: Subdir,
     walked: OnceLock<Result<Walked>>,
-    /// Where among the folders each folder's own name is.
-    by_name: OnceLock<HashMap<String, Vec<usize>>>,
+    walked_deeply: OnceLock<Result<Walked>>,
     found: OnceLock<Result<Vec<Found>>>,
 }
 
 impl Search {
     pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
         let root_name = root_name.to_owned();
-        let (walked, by_name, found) = Default::default();
-        Self { tree, root_name, within, walked, by_name, found }
+        let (walked, walked_deeply, found) = Default::default();
+        Self { tree, root_name, within, walked, walked_deeply, found }
     }
 
     /// Every folder that holds a SKILL.md.
     pub fn folders(&self) -> Result<&[Subdir]> {
-        Ok(&self.walked()?.folders)
+        Ok(&self.walked_deeply()?.folders)
     }
 
-    /// A line on each of the first few files that only look like a SKILL.md, for an error.
+    /// For an error: the first few files that only look like a SKILL.md, and submodules out of reach.
     pub fn near_misses(&self) -> Vec<String> {
-        let paths = self.walked().into_iter().flat_map(|walked| &walked.miscased).take(5);
-        paths.map(|path| format!("`{path}` would have to be called SKILL.md")).collect()
+        let Ok(walked) = self.walked_deeply() else { return Vec::new() };
+        let miscased = walked.miscased.iter().take(5);
+        let miscased = miscased.map(|path| format!("`{path}` would have to be called SKILL.md"));
+        miscased.chain(walked.out_of_reach.iter().take(5).map(|it| it.message.clone())).collect()
     }
 
     fn walked(&self) -> Result<&Walked> {
-        self.walked.get_or_init(|| self.walk()).as_ref().map_err(Error::clone)
+        self.walked.get_or_init(|| self.walk(Submodules::Noted)).as_ref().map_err(Error::clone)
     }
 
-    fn walk(&self) -> Result<Walked> {
+    fn walked_deeply(&self) -> Result<&Walked> {
+        let own = self.walked()?;
+        if own.submodules.is_empty() {
+            return Ok(own);
+        }
+        let walk = || {
+            // This fetches them all at once. A failure comes up again in the walk.
+            parallel::map(&own.submodules, |path| drop(self.tree.node(path)));
+            self.walk(Submodules::Entered)
+        };
+        self.walked_deeply.get_or_init(walk).as_ref().map_err(Error::clone)
+    }
+
+    fn walk(&self, submodules: Submodules) -> Result<Walked> {
         let mut walked = Walked::default();
         if self.within.is_root()
             && let Some(known) = self.tree.skill_folders()
@@ -87,17 +115,28 @@ impl Search {
         let mut pending = Vec::from_iter(start.map(|(path, _)| (path, 0)));
         let (mut folders, mut entries) = (0, 0);
         while let Some((folder, level)) = pending.pop() {
-            for (name, node) in self.tree.list(&folder)? {
+            for (name, mut node) in self.tree.list(&folder)? {
                 // Git sets no bound on a name, so a long one counts for more.
                 entries += 1 + name.len() / 256;
                 let is_plain = || !name.contains(['/', '\\']) && !matches!(&*name, "" | "." | "..");
                 let is_in_reach = level < MAX_LEVELS && folder.len() + name.len() < MAX_PATH;
+                if node == Node::Submodule && is_in_reach && is_plain() {
+                    let path = join(&folder, &name);
+                    folders += 1;
+                    match submodules {
+                        Submodules::Noted => walked.submodules.push(path),
+                        Submodules::Entered => match self.tree.node(&path) {
+                            Ok(entered) => node = entered.unwrap_or(node),
+                            Err(error) => walked.out_of_reach.push(error.into_notice()),
+                        },
+                    }
+                }
                 match node {
                     Node::Folder if is_in_reach && is_plain() => {
                         pending.push((join(&folder, &name), level + 1));
                         folders += 1;
                     }
-                    Node::Folder | Node::Other => {}
+                    Node::Folder | Node::Submodule | Node::Other => {}
                     _ if name == SKILL_FILE => walked.folders.extend(folder.parse().ok()),
                     _ if name.eq_ignore_ascii_case(SKILL_FILE) => {
                         walked.miscased.push(join(&folder, &name));
@@ -157,7 +196,7 @@ impl Search {
         for file in &files {
             // One that cannot be measured cannot be read either, and is dealt with below.
             if let Ok(Some((path, _))) = real_path(&*self.tree, file) {
-                text += self.tree.size(&path).ok().flatten().unwrap_or(0);
+                text += self.tree.size(&path).ok().flatten().unwrap_or(0).min(MAX_TEXT + 1);
             }
             if text > MAX_TEXT {
                 return Err(over_limit("512 MiB of SKILL.md files"));
@@ -168,8 +207,13 @@ impl Search {
 
     /// The folders called `name`, which for `group/name` must lie in `group`. This reads no file.
     pub fn named(&self, name: &str) -> Result<Vec<&Subdir>> {
-        let folders = self.folders()?;
-        let by_name = self.by_name.get_or_init(|| {
+        let own = self.named_among(self.walked()?, name);
+        Ok(if own.is_empty() { self.named_among(self.walked_deeply()?, name) } else { own })
+    }
+
+    fn named_among<'a>(&self, walked: &'a Walked, name: &str) -> Vec<&'a Subdir> {
+        let folders = &walked.folders;
+        let by_name = walked.by_name.get_or_init(|| {
             let names = folders.iter().map(|folder| split(self.folder_name(folder)).1.to_owned());
             names.zip(0..).into_group_map()
         });
@@ -180,7 +224,7 @@ impl Search {
                 || folder.as_path().ends_with(&suffix)
         };
         let alike = by_name.get(split(name).1).into_iter().flatten();
-        Ok(alike.map(|index| &folders[*index]).filter(is_named).collect())
+        alike.map(|index| &folders[*index]).filter(is_named).collect()
     }
 
     /// The one skill that `name` means: by its folder, else by its frontmatter.
@@ -258,6 +302,9 @@ impl Search {
                 continue;
             };
             passed.push(Notice::new(format!("passed over `{}`: {why}", found.subdir)));
+        }
+        for why in &self.walked_deeply()?.out_of_reach {
+            passed.push(Notice { message: format!("passed over {}", why.message), ..why.clone() });
         }
         let mut taken = Vec::new();
         for (key, same) in by_key {

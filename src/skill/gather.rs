@@ -61,6 +61,9 @@ impl Outline {
                 return Err(Error::new(format!("the name `{name}` holds a `/`")));
             }
             let checked: RelPath = path.parse()?;
+            if node == Node::Submodule {
+                node = tree.node(&source)?.unwrap_or(node);
+            }
             if node == Node::Link {
                 let mut steps = 0;
                 let target = follow(tree, &source, &mut steps)?;
@@ -84,10 +87,19 @@ impl Outline {
                     self.walk(tree, &path, stack)?;
                     stack.pop();
                 }
-                _ => self.skipped.push(format!("`{path}` is a submodule or a special file")),
+                Node::Submodule => {
+                    self.skipped
+                        .push(format!("`{path}` is a submodule that git would leave empty"));
+                }
+                _ => self.skipped.push(format!("`{path}` is a special file")),
             }
         }
         check_limits(self.files.len(), 0)
+    }
+
+    /// The files' paths in the source.
+    pub fn sources(&self) -> Vec<String> {
+        self.files.iter().map(|(_, source, _)| source.clone()).collect()
     }
 
     /// Reads the files one at a time. `keep` may move each one's content somewhere lasting.
@@ -96,11 +108,11 @@ impl Outline {
         tree: &dyn Tree,
         mut keep: impl FnMut(File) -> Result<File>,
     ) -> Result<Files> {
-        tree.prefetch(&Vec::from_iter(self.files.iter().map(|(_, source, _)| source.clone())))?;
+        tree.prefetch(&self.sources())?;
         // A few kilobytes of git can stand for terabytes, so sizes are added up before any read.
-        let mut expected = 0;
+        let mut expected = 0u64;
         for (_, source, _) in &self.files {
-            expected += tree.size(source)?.unwrap_or(0);
+            expected = expected.saturating_add(tree.size(source)?.unwrap_or(0));
             check_limits(0, expected)?;
         }
         let (mut files, mut bytes) = (Vec::new(), 0);

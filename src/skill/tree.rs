@@ -1,7 +1,7 @@
 //! One release of a source, seen as folders and files, whatever it is stored in.
 
 use super::Content;
-use crate::model::{ObjectId, Result};
+use crate::model::{External, ObjectId, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
@@ -10,7 +10,9 @@ pub enum Node {
         executable: bool,
     },
     Link,
-    /// Something that cannot be installed: a submodule, a device, a socket.
+    /// Another repository. Asking for its [node](Tree::node) enters it, and gives a folder if it can.
+    Submodule,
+    /// Something that cannot be installed: a device, a socket.
     Other,
 }
 
@@ -44,6 +46,11 @@ pub trait Tree: Send + Sync {
     /// The git id of a folder, by which it can be fetched alone.
     fn folder_id(&self, _folder: &str) -> Result<Option<ObjectId>> {
         Ok(None)
+    }
+
+    /// The submodules and large files that these files, which have been read, came from.
+    fn external(&self, _files: &[String]) -> Result<External> {
+        Ok(External::default())
     }
 
     fn node(&self, path: &str) -> Result<Option<Node>> {

@@ -17,7 +17,7 @@ use crate::sys::fs::{self, Mode};
 pub(super) const SKILLS: &str = "skills-v1";
 /// Git objects, a store for each repository.
 pub(super) const GIT: &str = "git-v1";
-/// Packages as their registries serve them, by digest.
+/// Packages as their registries serve them, and files from Git LFS, by digest.
 pub(super) const PACKAGES: &str = "packages-v1";
 /// Work in progress.
 pub(super) const SCRATCH: &str = "scratch-v1";

@@ -36,11 +36,12 @@ impl Download {
     }
 
     /// Moves it into the cache, where [`kept`] finds it.
-    pub fn keep(mut self, cache: &Cache) -> Result<()> {
+    pub fn keep(mut self, cache: &Cache) -> Result<PathBuf> {
+        let kept = cache.bucket(PACKAGES).join(self.digest.hex());
         fs::create_dirs(&cache.bucket(PACKAGES))?;
-        fs::rename(&self.path, &cache.bucket(PACKAGES).join(self.digest.hex()))?;
+        fs::rename(&self.path, &kept)?;
         self.path.disable_cleanup(true);
-        Ok(())
+        Ok(kept)
     }
 }
 

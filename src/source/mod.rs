@@ -23,6 +23,7 @@ pub use url::http;
 
 use self::package::{PackageSource, RSource, Registry};
 use crate::model::{Error, Location, Pin, Progress, Release, Request, Result, Selector, Subdir};
+use crate::requirements::Policy;
 use crate::skill::{Search, Tree};
 use crate::sys::memo::Memo;
 
@@ -42,6 +43,7 @@ pub struct Setting {
     /// Under `min-age`: the latest time, in Unix seconds, that a release may date from.
     pub cutoff: Option<i64>,
     pub progress: Arc<dyn Progress>,
+    policy: Policy,
     git: git::Shared,
 }
 

@@ -9,18 +9,17 @@ use rayon::prelude::*;
 use super::{Cache, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
 use crate::model::{
-    Digest, Error, Id, Location, Notice, ObjectId, PackageRequest, Pin, Progress, RawPin, Release,
-    Result, Subdir,
+    Digest, Error, External, Id, Location, Notice, ObjectId, PackageRequest, Pin, Progress, RawPin,
+    Release, Result, Subdir,
 };
 use crate::project::Project;
-use crate::requirements::{Policy, Requirements};
+use crate::requirements::Requirements;
 use crate::skill::{Files, Outline, Tree};
 use crate::sys::memo::Memo;
 use crate::sys::parallel;
 
 pub struct Sources {
     pub setting: Arc<Setting>,
-    pub(super) policy: Policy,
     /// The manifest's spelling of each location, which may have credentials that the lock's lacks.
     spellings: Vec<Location>,
     opened: Memo<Location, Result<Arc<dyn Source>>>,
@@ -56,9 +55,9 @@ impl Sources {
                 network,
                 cutoff,
                 progress,
+                policy: requirements.policy.clone(),
                 git: Default::default(),
             }),
-            policy: requirements.policy.clone(),
             spellings: spellings.cloned().collect(),
             opened: Memo::default(),
             seen: Memo::default(),
@@ -69,7 +68,7 @@ impl Sources {
     /// The same sources over an empty cache, which goes with the folder, and with no `min-age`:
     /// whatever they say, a server has just said.
     pub fn afresh(&self) -> Result<(Self, tempfile::TempDir)> {
-        let Setting { root, cache, network, progress, .. } = &*self.setting;
+        let Setting { root, cache, network, progress, policy, .. } = &*self.setting;
         let scratch = cache.scratch()?;
         let setting = Setting {
             root: root.clone(),
@@ -77,11 +76,11 @@ impl Sources {
             network: *network,
             cutoff: None,
             progress: Arc::clone(progress),
+            policy: policy.clone(),
             git: Default::default(),
         };
         let sources = Self {
             setting: Arc::new(setting),
-            policy: self.policy.clone(),
             spellings: self.spellings.clone(),
             opened: Memo::default(),
             seen: Memo::default(),
@@ -96,7 +95,7 @@ impl Sources {
 
     pub fn get(&self, location: &Location) -> Result<Arc<dyn Source>> {
         self.opened.get(location.clone(), || {
-            self.policy.admit(location)?;
+            self.setting.policy.admit(location)?;
             let spelled = self.spellings.iter().find(|spelled| *spelled == location);
             super::open(spelled.unwrap_or(location), &self.setting)
         })
@@ -104,13 +103,31 @@ impl Sources {
 
     /// Finds and reads the skill that `query` asks for in one release.
     pub fn load(&self, location: &Location, release: Release, query: &Query) -> Result<Loaded> {
-        let search = self.get(location)?.search(&release, &query.within())?;
+        let source = self.get(location)?;
+        let search = source.search(&release, &query.within())?;
         let subdir = query.locate(&search)?;
-        let outline = Outline::of(&*search.tree, &subdir)?;
-        let tree =
-            if outline.reaches_out { None } else { search.tree.folder_id(subdir.as_path())? };
-        let place = RawPin { location: location.clone(), subdir, release, tree, hash: None };
-        let files = self.read(&place, &*search.tree, &outline)?;
+        let folder_id = search.tree.folder_id(subdir.as_path())?;
+        let mut place = RawPin {
+            location: location.clone(),
+            subdir,
+            release,
+            tree: folder_id,
+            external: External::default(),
+            hash: None,
+        };
+        let tree = match query.locked {
+            Some(locked) if follows_nothing_at(&locked.pin, &place) => {
+                let whole_commit = RawPin { tree: None, hash: locked.pin.hash(), ..place.clone() };
+                source.restore(&whole_commit.try_into()?)?.0
+            }
+            _ => Arc::clone(&search.tree),
+        };
+        let outline = Outline::of(&*tree, &place.subdir)?;
+        if outline.reaches_out {
+            place.tree = None;
+        }
+        let files = self.read(&place, &*tree, &outline)?;
+        place.external = tree.external(&outline.sources())?;
         // A path's files have passed through a checkout, which may have changed their line ends.
         let hash = if location.is_path() { files.listing().hash() } else { files.hash() };
         let pin = Pin::try_from(RawPin { hash: Some(hash), ..place })?;
@@ -136,7 +153,7 @@ impl Sources {
 
     /// A pin's files, if they can be had without asking any server.
     pub fn at_hand(&self, pin: &Pin) -> Option<Files> {
-        self.policy.admit(&pin.location()).ok()?;
+        pin.locations().iter().try_for_each(|it| self.setting.policy.admit(it)).ok()?;
         if pin.is_path() {
             return self.fetch(pin).ok();
         }
@@ -207,10 +224,19 @@ impl Sources {
     }
 }
 
+/// Whether `pin` is of this very folder, and follows no submodule or pointer. It may date from before
+/// they were followed, and must keep its files for as long as the folder does not change.
+fn follows_nothing_at(pin: &Pin, place: &RawPin) -> bool {
+    let Pin::Git { subdir, commit, tree, external, .. } = pin else { return false };
+    let is_unchanged =
+        place.release.commit == Some(*commit) || tree.is_some() && *tree == place.tree;
+    external.is_empty() && *subdir == place.subdir && is_unchanged
+}
+
 /// What tells one set of files from another. A path has whatever it holds now, so no hash counts.
 type FilesKey = (Location, Subdir, Option<Digest>, Option<ObjectId>);
 
-fn files_key(RawPin { location, subdir, release, tree, hash }: RawPin) -> FilesKey {
+fn files_key(RawPin { location, subdir, release, tree, hash, .. }: RawPin) -> FilesKey {
     let hash = if location.is_path() { None } else { hash };
     (location, subdir, hash, tree.or(release.commit))
 }

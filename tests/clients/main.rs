@@ -13,6 +13,7 @@ mod crates;
 mod docs;
 mod environments;
 mod https;
+mod lfs;
 #[cfg(target_os = "linux")]
 mod mounts;
 mod npm;

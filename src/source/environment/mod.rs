@@ -114,7 +114,9 @@ impl Environment {
     }
 
     fn replace(&self, sources: &Sources) -> Result<()> {
-        self.packages.iter().try_for_each(|package| sources.policy.admit(&package.location()))?;
+        self.packages
+            .iter()
+            .try_for_each(|package| sources.setting.policy.admit(&package.location()))?;
         sources.setting.require_network("the registry")?;
         let waiting = format!("Waiting for another skillpm to set up `{}`", self.skill);
         let _guard = FileLock::acquire(&self.guard, &|| sources.setting.progress.status(&waiting))?;

@@ -1,31 +1,50 @@
-//! Git repositories, fetched by the user's own `git` and read by `git2`. Nothing is checked out.
+//! Git repositories. Nothing is checked out: objects are fetched into the cache, and read by `git2`.
 //!
 //! A locked skill is fetched by its tree id, which brings its own files and no others. Resolving
 //! fetches commits without their blobs, and then the blobs of the chosen skills in one batch.
+//!
+//! | Module | Its one job |
+//! |---|---|
+//! | `versions` | Which commit a range means |
+//! | `whole`, `submodules`, `lfs` | A tree with what it only points to |
+//! | `tree` | A tree as its repository stores it |
+//! | `objects`, `store` | What to ask a server for; what the cache has |
+//! | `remote`, `refs` | Asking a server, directly or through git; its branches and tags |
 
+mod lfs;
 mod objects;
 mod refs;
 mod remote;
 mod store;
+mod submodules;
 mod tree;
 mod versions;
+mod whole;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use objects::Objects;
 pub use remote::Shared;
+use submodules::Submodules;
 use tree::GitTree;
+use whole::{Follow, WholeTree};
 
 use super::{Query, Searches, Setting, Source};
 use crate::lock::Locked;
 use crate::model::{
     Error, GitUrl, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
 };
-use crate::skill::{SKILL_FILE, Search, Tree};
+use crate::skill::{Outline, SKILL_FILE, Search, Tree};
 use crate::sys::memo::Memo;
+use crate::sys::parallel;
 
 pub struct GitSource {
     objects: Arc<Objects>,
+    submodules: Arc<Submodules>,
+    /// The tree of each commit.
+    trees: Memo<ObjectId, Result<Arc<GitTree>>>,
     searches: Searches,
     /// Each skill's frontmatter versions, by its folder at the tip.
     timelines: Memo<Subdir, Result<Vec<Release>>>,
@@ -44,6 +63,8 @@ impl GitSource {
     pub fn new(url: &GitUrl, setting: &Arc<Setting>) -> Self {
         Self {
             objects: Arc::new(Objects::new(url, setting)),
+            submodules: Arc::new(Submodules::new(setting)),
+            trees: Memo::default(),
             searches: Searches::new(&Location::Git(url.clone())),
             timelines: Memo::default(),
             cutoff: setting.cutoff,
@@ -87,34 +108,55 @@ impl GitSource {
         }
     }
 
-    fn tree_at(&self, commit: ObjectId) -> Result<Arc<dyn Tree>> {
-        let root = self.objects.commit(commit)?.tree;
-        Ok(Arc::new(GitTree::new(&self.objects, root, commit)))
+    fn tree_at(&self, commit: ObjectId) -> Result<Arc<GitTree>> {
+        self.trees.get(commit, || GitTree::of_commit(&self.objects, commit).map(Arc::new))
+    }
+
+    fn whole(&self, tree: Arc<GitTree>, folder: Subdir, follow: Follow) -> Arc<dyn Tree> {
+        Arc::new(WholeTree::new(tree, folder, follow, &self.submodules))
+    }
+
+    /// The repository that has a pin's `tree`, which may be a submodule, and the commit there.
+    fn home_of(&self, pin: &Pin) -> Result<(Arc<Objects>, ObjectId)> {
+        match pin.external().submodule_around(pin.subdir()) {
+            Some(submodule) => Ok((self.submodules.open(&submodule.git)?, submodule.commit)),
+            None => Ok((Arc::clone(&self.objects), commit_of(&pin.release())?)),
+        }
     }
 
     /// Fetches the commits that the queries will most likely select, and then their skills' blobs.
     fn fetch_ahead(&self, queries: &[Query]) -> Result<()> {
-        let likely = queries.iter().filter_map(|query| Some((query, self.likely(query).ok()?)));
-        let moved = Vec::from_iter(likely.filter(|(query, at)| !is_pinned_at(query.locked, *at)));
-        self.objects.fetch_commits(&Vec::from_iter(moved.iter().map(|(_, commit)| *commit)))?;
+        let mut moved = Vec::new();
+        for query in queries {
+            if let Ok(commit) = self.likely(query)
+                && !is_pinned_at(query.locked, commit)
+            {
+                moved.push((query, commit));
+            }
+        }
+        let commits = moved.iter().map(|(_, commit)| *commit).collect_vec();
+        self.objects.fetch_commits(&commits)?;
 
-        let (mut blobs, mut commits) = (Vec::new(), Vec::new());
+        let (mut blobs, mut in_submodules) = (Vec::new(), Vec::new());
         for (query, commit) in moved {
             let search = self.search(&at_commit(commit), &query.within())?;
-            let root = self.objects.commit(commit)?.tree;
-            let folders = query.guess(&search)?;
-            for folder in &folders {
-                let id = search.tree.folder_id(folder.as_path())?;
-                match id.filter(|id| query.locked.is_none_or(|entry| entry.pin.tree() != Some(*id)))
-                {
-                    Some(id) => blobs.extend(self.objects.store.contents(id).0),
-                    None if query.request.range().is_none() => {}
-                    None => blobs.extend(self.objects.store.find(root, &folder.join(SKILL_FILE))),
+            for folder in query.guess(&search)? {
+                let Some(id) = self.tree_at(commit)?.folder_id(folder.as_path())? else {
+                    in_submodules.push((Arc::clone(&search), folder));
+                    continue;
+                };
+                if query.locked.is_none_or(|entry| entry.pin.tree() != Some(id)) {
+                    blobs.extend(self.objects.store.contents(id).0);
+                } else if query.request.range().is_some() {
+                    blobs.extend(self.objects.store.find(id, SKILL_FILE));
                 }
             }
-            commits.push(commit);
         }
-        self.objects.fetch_blobs(&blobs, &commits)
+        self.objects.fetch_blobs(&blobs, &commits)?;
+        let fetched = parallel::map(in_submodules, |(search, folder)| {
+            search.tree.prefetch(&Outline::of(&*search.tree, &folder)?.sources())
+        });
+        fetched.into_iter().collect()
     }
 }
 
@@ -136,7 +178,8 @@ impl Source for GitSource {
 
     fn search(&self, release: &Release, within: &Subdir) -> Result<Arc<Search>> {
         let commit = commit_of(release)?;
-        self.searches.get(commit.to_string(), within, || self.tree_at(commit))
+        let open = || Ok(self.whole(self.tree_at(commit)?, Subdir::default(), Follow::Declared));
+        self.searches.get(commit.to_string(), within, open)
     }
 
     fn prepare(&self, queries: &[Query]) {
@@ -173,18 +216,27 @@ impl Source for GitSource {
     }
 
     fn prepare_restore(&self, pins: &[&Pin]) {
-        let pins = pins.iter().filter_map(|pin| pin.tree().zip(pin.commit()));
+        let mut by_repository = BTreeMap::new();
+        for pin in pins {
+            if let (Some(tree), Ok((objects, commit))) = (pin.tree(), self.home_of(pin)) {
+                let group = by_repository.entry(objects.remote.url.clone());
+                group.or_insert((objects, Vec::new())).1.push((tree, commit));
+            }
+        }
         // A failure is remembered, and reported for each skill that it leaves incomplete.
-        drop(self.objects.fetch_trees(&Vec::from_iter(pins)));
+        parallel::map(by_repository.values(), |(objects, trees)| drop(objects.fetch_trees(trees)));
     }
 
     fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
-        let commit = commit_of(&pin.release())?;
-        let Some(tree) = pin.tree() else {
-            return Ok((self.tree_at(commit)?, pin.subdir().clone()));
+        let (root, follow) = (Subdir::default(), Follow::Pinned(pin.external().clone()));
+        let Some(id) = pin.tree() else {
+            let tree = self.tree_at(commit_of(&pin.release())?)?;
+            return Ok((self.whole(tree, root, follow), pin.subdir().clone()));
         };
-        self.objects.fetch_trees(&[(tree, commit)])?;
-        Ok((Arc::new(GitTree::new(&self.objects, tree, commit)), Subdir::default()))
+        let (objects, commit) = self.home_of(pin)?;
+        objects.fetch_trees(&[(id, commit)])?;
+        let tree = Arc::new(GitTree::new(&objects, id, commit));
+        Ok((self.whole(tree, pin.subdir().clone(), follow), root))
     }
 
     fn date(&self, release: &Release) -> Result<Option<i64>> {

@@ -88,6 +88,7 @@ impl Store {
                 (Some(ObjectType::Tree), _) => Node::Folder,
                 (Some(ObjectType::Blob), 0o120_000) => Node::Link,
                 (Some(ObjectType::Blob), mode) => Node::File { executable: mode & 0o100 != 0 },
+                (Some(ObjectType::Commit), _) => Node::Submodule,
                 _ => Node::Other,
             };
             let lossy = || String::from_utf8_lossy(entry.name_bytes()).replace('\u{fffd}', "?");
@@ -112,7 +113,7 @@ impl Store {
                 match node {
                     Node::Folder => pending.push(id),
                     Node::File { .. } | Node::Link => blobs.push(id),
-                    Node::Other => {}
+                    Node::Submodule | Node::Other => {}
                 }
             }
         }

@@ -1,9 +1,11 @@
-//! A git tree as a [`Tree`], fetching its blobs when they are asked for.
+//! A git tree as its repository stores it, fetching its blobs when they are asked for.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use super::objects::Objects;
+use super::remote::{self, Settings};
 use crate::model::{Error, ObjectId, Result};
 use crate::skill::{Content, Node, Tree};
 use crate::sys::locked;
@@ -12,10 +14,10 @@ use crate::sys::memo::Memo;
 type Entries = Arc<BTreeMap<String, (Node, ObjectId)>>;
 
 pub struct GitTree {
-    objects: Arc<Objects>,
+    pub objects: Arc<Objects>,
     root: ObjectId,
     /// A commit that holds the tree.
-    commit: ObjectId,
+    pub commit: ObjectId,
     trees: Memo<ObjectId, Result<Entries>>,
     /// The last batch, to be fetched again as one if the store turns out to be damaged.
     batch: Mutex<Vec<ObjectId>>,
@@ -29,6 +31,46 @@ impl GitTree {
     pub fn new(objects: &Arc<Objects>, root: ObjectId, commit: ObjectId) -> Self {
         let objects = Arc::clone(objects);
         Self { objects, root, commit, trees: Memo::default(), batch: Mutex::default() }
+    }
+
+    pub fn of_commit(objects: &Arc<Objects>, commit: ObjectId) -> Result<Self> {
+        Ok(Self::new(objects, objects.commit(commit)?.tree, commit))
+    }
+
+    /// The text of one of git's own files, such as `.gitattributes`. An absent one is empty.
+    pub fn text(&self, path: &str) -> Result<String> {
+        if !matches!(self.node(path)?, Some(Node::File { .. })) {
+            return Ok(String::new());
+        }
+        Ok(String::from_utf8_lossy(&self.content(path)?.read()?).into_owned())
+    }
+
+    /// A file in the syntax of git's settings, such as `.gitmodules`.
+    pub fn settings(&self, path: &str) -> Result<Settings> {
+        let text = self.text(path)?;
+        // Git ignores an include here, where `git2` would read any file on this machine.
+        if text.to_lowercase().contains("[include") {
+            return Err(Error::new(format!("`{path}` includes another file")));
+        }
+        let mut file = self.objects.remote.setting.cache.scratch_file()?;
+        file.write_all(text.as_bytes())?;
+        remote::read_settings(file.path())
+            .map_err(|_| Error::new(format!("`{path}` is not in the syntax of git's settings")))
+    }
+
+    /// The first submodule that `path` is or goes through: its folder, and its commit.
+    pub fn submodule_on<'a>(&self, path: &'a str) -> Result<Option<(&'a str, ObjectId)>> {
+        let (mut tree, mut end) = (self.root, 0);
+        for name in path.split_terminator('/') {
+            end += name.len();
+            match self.entries(tree)?.get(name) {
+                Some((Node::Submodule, commit)) => return Ok(Some((&path[..end], *commit))),
+                Some((Node::Folder, inner)) => tree = *inner,
+                _ => break,
+            }
+            end += 1;
+        }
+        Ok(None)
     }
 
     fn entries(&self, tree: ObjectId) -> Result<Entries> {

@@ -6,7 +6,7 @@ use super::{GitSource, at_commit, commit_of, is_pinned_at};
 use crate::model::{
     Error, ObjectId, Range, Release, Result, Scheme, Selector, Subdir, list, parse_version, present,
 };
-use crate::skill::{Document, SKILL_FILE, Search};
+use crate::skill::{Document, SKILL_FILE, Search, Tree};
 use crate::source::{Query, Source};
 
 fn from_frontmatter(commit: ObjectId, version: Option<String>) -> Option<Release> {
@@ -84,6 +84,10 @@ impl GitSource {
     fn timeline(&self, query: &Query) -> Result<Vec<Release>> {
         let tip = self.named(None, query.locked)?;
         let mut folder = query.locate(&*self.search(&tip, &query.within())?)?;
+        if self.tree_at(commit_of(&tip)?)?.folder_id(folder.as_path())?.is_none() {
+            // It is in a submodule, where each step back in history would take a fetch.
+            return Ok(Vec::from_iter(self.at_tip(query)?));
+        }
         self.timelines.get(folder.clone(), || {
             let (mut files, mut seen) = (Vec::new(), HashSet::new());
             for commit in self.objects.first_parents(commit_of(&tip)?)? {

@@ -15,7 +15,7 @@ impl Sources {
         pinned: Option<&str>,
         python: Python,
     ) -> Result<String> {
-        self.policy.admit(&package.location())?;
+        self.setting.policy.admit(&package.location())?;
         if let Some(version) = package.exact_version() {
             return Ok(version.to_owned());
         }

@@ -295,7 +295,7 @@ fn unsaved_credentials(location: &Location) -> Notice {
     if let Location::Git(url) = location
         && let Some(key) = url.user_name_key()
     {
-        let key = shlex::try_quote(&key).unwrap_or_default();
+        let key = crate::model::shell_word(&key);
         return Notice::new("the name in that URL was used once, and not saved: it may be a token")
             .hint(format!("if it is an account, tell git with `git config --global {key} NAME`"));
     }

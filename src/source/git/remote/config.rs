@@ -43,11 +43,11 @@ const FOR_SERVERS: [&str; 10] = [
 ];
 
 /// Keys with their values, in git's order. A key's first and last parts are in lower case.
-pub type Entries = Vec<(String, String)>;
+pub type Settings = Vec<(String, String)>;
 
 #[derive(Default)]
 pub struct Config {
-    pub entries: Entries,
+    pub entries: Settings,
     pub has_git: bool,
 }
 
@@ -80,9 +80,9 @@ impl Config {
     }
 
     /// What git must be told in a scratch repository, to reach servers as it does from the project.
-    pub fn for_scratch(&self) -> Entries {
+    pub fn for_scratch(&self) -> Settings {
         let known = list_outside_repositories().unwrap_or_default();
-        let mut entries = Entries::new();
+        let mut entries = Settings::new();
         if known == self.entries {
             return entries;
         }
@@ -113,16 +113,16 @@ impl Config {
     }
 }
 
-fn list_outside_repositories() -> io::Result<Entries> {
+fn list_outside_repositories() -> io::Result<Settings> {
     list(git().env("GIT_DIR", ""))
 }
 
-fn list(git: &mut Command) -> io::Result<Entries> {
+fn list(git: &mut Command) -> io::Result<Settings> {
     let output = git.args(["config", "--list", "--null"]).output()?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()));
     }
-    let mut entries = Entries::new();
+    let mut entries = Settings::new();
     for entry in String::from_utf8_lossy(&output.stdout).split_terminator('\0') {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
         entries.push((key.to_owned(), value.to_owned()));
@@ -131,7 +131,7 @@ fn list(git: &mut Command) -> io::Result<Entries> {
 }
 
 /// A mirror or a proxy that the user has set up still counts on a machine with no git.
-fn list_without_git() -> io::Result<Entries> {
+fn list_without_git() -> io::Result<Settings> {
     let mut files = Vec::new();
     if env::var("GIT_CONFIG_NOSYSTEM").is_none() {
         files.extend(env::path_var("GIT_CONFIG_SYSTEM").or(git2::Config::find_system().ok()));
@@ -142,7 +142,7 @@ fn list_without_git() -> io::Result<Entries> {
             files.extend(git2::Config::find_xdg().into_iter().chain(git2::Config::find_global()))
         }
     }
-    let mut entries = Entries::new();
+    let mut entries = Settings::new();
     for file in files {
         entries.extend(read_file(&file).map_err(|error| io::Error::other(error.message()))?);
     }
@@ -162,8 +162,8 @@ pub fn count_in_environment() -> usize {
 }
 
 /// Reads any file in the syntax of git's settings.
-pub fn read_file(file: &Path) -> Result<Entries, git2::Error> {
-    let mut entries = Entries::new();
+pub fn read_file(file: &Path) -> Result<Settings, git2::Error> {
+    let mut entries = Settings::new();
     git2::Config::open(file)?.entries(None)?.for_each(|entry| {
         let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
         let [key, value] = [entry.name_bytes(), value].map(String::from_utf8_lossy);

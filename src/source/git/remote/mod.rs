@@ -22,7 +22,7 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use tempfile::TempDir;
 
-pub use self::config::{Entries, read_file as read_config};
+pub use self::config::{Settings, read_file as read_settings};
 pub use self::transport::Want;
 
 use self::config::Config;
@@ -46,7 +46,7 @@ const INSTALL_GIT: &str = "`git` was not found; install git 2.31 or later";
 #[derive(Default)]
 pub struct Shared {
     config: OnceLock<Result<Config>>,
-    project_config: OnceLock<Arc<Entries>>,
+    project_config: OnceLock<Arc<Settings>>,
     clients: Memo<Connection, Result<Client>>,
 }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 
-use super::config::{self, Entries};
+use super::config::{self, Settings};
 use super::protocol::{self, Answer};
 use super::transport::{Failure, Transport, Want};
 use crate::model::{Error, GitUrl, ObjectId, Result, Secret};
@@ -60,7 +60,7 @@ pub struct Git {
     pub is_http: bool,
     pub access: Access,
     /// The settings that git would see only in the project.
-    pub project_config: Arc<Entries>,
+    pub project_config: Arc<Settings>,
     pub setting: Arc<Setting>,
 }
 
@@ -189,7 +189,7 @@ impl Git {
         git
     }
 
-    fn own_config(&self, scratch: &Path) -> Entries {
+    fn own_config(&self, scratch: &Path) -> Settings {
         let url = match self.url.is_path() {
             true => self.setting.root.join(self.url.as_str()).to_string_lossy().into_owned(),
             false => self.url.with_credentials().to_owned(),
