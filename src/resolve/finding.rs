@@ -20,6 +20,8 @@ pub enum Finding {
         to: Subdir,
     },
     TagMoved(RefName),
+    /// The tag that it is locked at is no longer there.
+    Withdrawn(RefName),
     /// A newer version cannot be had beside the other skills, or from the sources the project names.
     OutOfReach {
         version: String,
@@ -44,6 +46,9 @@ impl fmt::Display for Finding {
             Self::Renamed { to } => write!(f, "renamed upstream to `{to}`"),
             Self::Moved { from, to } => write!(f, "moved upstream from `{from}` to `{to}`"),
             Self::TagMoved(tag) => write!(f, "the tag `{tag}` was moved"),
+            Self::Withdrawn(tag) => {
+                write!(f, "its release was withdrawn: the tag `{tag}` was deleted")
+            }
             Self::OutOfReach { version, why } => write!(f, "cannot move to {version}, since {why}"),
             Self::Rewritten => f.write_str("its history was rewritten"),
             Self::PatchConflict { paths, .. } => {

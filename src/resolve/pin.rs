@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::unresolved::Result;
 use super::{Finding, Intent, Resolver, Unresolved, Want};
 use crate::lock::Locked;
-use crate::model::{Error, Notice, Pin, Release};
+use crate::model::{Error, Notice, Pin, RefName, Release, Request, Selector};
 use crate::skill::{Document, Files, patch};
 use crate::source::{Loaded, Query};
 use crate::sys::locked;
@@ -188,6 +188,10 @@ impl Resolver<'_> {
         let (finding, entry) = match attempt {
             Ok(new) => (self.compare(&old.pin, &new.pin), new),
             Err(Unresolved::Missing(error)) => {
+                let error = match self.deleted_tag(&old.pin) {
+                    Some(tag) => error.context(Finding::Withdrawn(tag)),
+                    None => error,
+                };
                 (Some(self.successor(want, &old).unwrap_or(Finding::Gone(error))), old)
             }
             // Whatever refused the new version has said why already.
@@ -202,6 +206,9 @@ impl Resolver<'_> {
 
     /// What is unusual about a move from `old` to `new`.
     fn compare(&self, old: &Pin, new: &Pin) -> Option<Finding> {
+        if let Some(tag) = self.deleted_tag(old) {
+            return Some(Finding::Withdrawn(tag));
+        }
         if old.subdir() != new.subdir() {
             return Some(Finding::Moved { from: old.subdir().clone(), to: new.subdir().clone() });
         }
@@ -219,6 +226,14 @@ impl Resolver<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The tag that a pin was made at, if its repository no longer has it.
+    fn deleted_tag(&self, pin: &Pin) -> Option<RefName> {
+        let tag = pin.release().tag?;
+        let source = self.sources.get(&pin.location()).ok()?;
+        let request = Request { selector: Some(Selector::Tag(tag.clone())), ..Request::default() };
+        source.browse(&request).is_err_and(|error| error.is_missing()).then_some(tag)
     }
 
     /// The skill that shares most of its text with one that is gone, if any shares over half.

@@ -148,3 +148,61 @@ fn projects_that_share_a_cache_each_get_their_own_commit() {
             && floating.read("skills/a/SKILL.md").contains("New.")
     );
 }
+
+#[test]
+fn where_a_tag_has_a_frontmatter_version_the_tag_is_that_version() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "version: 0.1.0", "Released.").release("v0.1.0");
+    let project = world.project("[skills]\na = { github = 'o/r', version = '=0.1.0' }\n");
+    project.sync();
+    repo.skill("a", "version: 0.1.0", "Unreleased.").commit();
+    project.ok("outdated");
+    project.settles("update");
+    assert!(project.read("skills/a/SKILL.md").contains("Released."));
+    assert_picks(&project, "version = '^0.1'", "0.1.0", "Released.");
+
+    repo.skill("a", "version: 0.2.0", "Next.").release("v0.2.0");
+    repo.skill("a", "version: 0.3.0", "Never tagged.").commit();
+    assert_picks(&project, "version = '^0.1'", "0.1.0", "Released.");
+    assert_eq!(project.locked("a")["tag"], "v0.1.0");
+    project.ok("audit --upstream");
+    assert_picks(&project, "version = '^0.3'", "0.3.0", "Never tagged.");
+}
+
+#[test]
+fn a_tag_that_only_shares_a_skills_version_is_not_that_version() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "version: 1.0.0", "Oldest.").release("v1.0.0");
+    repo.skill("a", "version: 1.0.0", "Never bumped.").release("v2.0.0");
+    let project = world.project("");
+    assert_picks(&project, "version = '=1.0.0'", "1.0.0", "Oldest.");
+    assert_picks(&project, "version = '^1'", "1.0.0", "Never bumped.");
+    let clone = world.clone_of(&project, "clone");
+    world.server.take_log();
+    clone.ok("outdated");
+    assert_eq!(world.server.take_log().len(), 1);
+
+    repo.skill("a", "version: 2.0.0", "Bumped later.").commit();
+    assert_picks(&project, "version = '^2'", "2.0.0", "Bumped later.");
+}
+
+#[test]
+fn a_deleted_tag_is_reported_as_a_withdrawn_release() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "Good.").release("v1.0.0");
+    repo.skill("a", "", "Bad.").skill("b", "", "New.").release("v1.1.0");
+    let project = world.project(
+        "[skills]\na = { github = 'o/r', version = '^1' }\nb = { github = 'o/r', version = '^1.1' }\n",
+    );
+    project.sync();
+    repo.git(&["tag", "-d", "v1.1.0"]);
+    let withdrawn = "its release was withdrawn: the tag `v1.1.0` was deleted";
+    let run = project.refuses("outdated --json", 1);
+    for name in ["a", "b"] {
+        assert!(run.row(name)["why"].as_str().unwrap().contains(withdrawn), "{}", run.stdout);
+    }
+    project.settles("update a").says(withdrawn).says("a 1.1.0 -> 1.0.0");
+}

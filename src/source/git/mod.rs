@@ -5,7 +5,7 @@
 //!
 //! | Module | Its one job |
 //! |---|---|
-//! | `versions` | Which commit a range means |
+//! | `versions`, `timeline` | Which commit a range means, by tags or by frontmatter |
 //! | `whole`, `submodules`, `lfs` | A tree with what it only points to |
 //! | `tree` | A tree as its repository stores it |
 //! | `objects`, `store` | What to ask a server for; what the cache has |
@@ -17,6 +17,7 @@ mod refs;
 mod remote;
 mod store;
 mod submodules;
+mod timeline;
 mod tree;
 mod versions;
 mod whole;
@@ -79,9 +80,12 @@ impl GitSource {
                 return Ok(Release { tag: Some(tag.clone()), ..at_commit(commit) });
             }
             Some(Selector::Rev(rev)) => {
-                let pinned = locked.and_then(|entry| entry.pin.commit());
-                let pinned = pinned.filter(|commit| commit.to_string().starts_with(rev.as_str()));
-                return pinned.map_or_else(|| self.objects.complete(rev), Ok).map(at_commit);
+                return match locked.and_then(|entry| entry.pin.commit()) {
+                    Some(pinned) if pinned.to_string().starts_with(rev.as_str()) => {
+                        Ok(at_commit(pinned))
+                    }
+                    _ => self.objects.complete(rev).map(at_commit),
+                };
             }
             Some(Selector::Branch(branch)) => self.objects.refs()?.branch(branch)?,
             Some(Selector::Version(_)) | None => self.objects.refs()?.head()?,
@@ -204,13 +208,11 @@ impl Source for GitSource {
         self.objects.fetch_commits(&commits)?;
         let is_old_enough = |commit| self.is_old_enough(commit, query.locked).unwrap_or(false);
         versions.retain(|release| release.commit.is_some_and(is_old_enough));
-        let selectors =
-            versions.iter().filter_map(|release| release.commit?.to_string().parse().ok());
-        let requests =
-            Vec::from_iter(selectors.map(|rev| Request {
-                selector: Some(Selector::Rev(rev)),
-                ..query.request.clone()
-            }));
+        let mut requests = Vec::new();
+        for release in &versions {
+            let selector = Some(Selector::Rev(commit_of(release)?.to_string().parse()?));
+            requests.push(Request { selector, ..query.request.clone() });
+        }
         self.prepare(&Vec::from_iter(requests.iter().map(|request| Query { request, ..*query })));
         Ok(versions)
     }
