@@ -60,6 +60,8 @@ fn same_files(locked: &Pin, found: &Pin) -> Result<()> {
         Err(Error::missing(format!("its `tree` is not {place}")))
     } else if locked.hash() != found.hash() {
         Err(Error::missing(format!("its `hash` is not that of {place}")))
+    } else if locked.external() != found.external() {
+        Err(Error::missing(format!("its `submodules` or `lfs` are not those of {place}")))
     } else {
         Ok(())
     }

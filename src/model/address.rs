@@ -152,7 +152,7 @@ impl GitUrl {
             None => self.public.find(':'),
         };
         let (host, path) = self.public.split_at(host_end.map_or(self.public.len(), |at| at + 1));
-        let mut parts = Vec::from_iter(path.trim_end_matches('/').split('/'));
+        let mut parts = Vec::from_iter(path.trim_end_matches('/').split_terminator('/'));
         for part in relative.split('/') {
             match part {
                 "" | "." => {}

@@ -43,6 +43,9 @@ fn a_skill_in_a_submodule_is_pinned_there_and_moves_with_the_hub() {
     );
     assert!(project.read("skills.lock").contains("\nversion = 2\n"));
     project.ok("audit --upstream");
+    let forged = world.clone_of(&project, "forged");
+    forged.replace("skills.lock", &commit, &"1".repeat(40));
+    forged.run("audit --upstream").exits(1).says("its `submodules`");
 
     let newer = charts.write("SKILL.md", skill("charts", "version: 1.1.0", "Two.")).commit();
     project.ok("outdated");
@@ -92,7 +95,10 @@ fn submodules_inside_a_skill_are_part_of_it() {
     let project = world.project("[skills]\na.github = 'o/r'\n");
     project.sync().says("`stray` is a submodule").says("`optional` is a submodule");
     let names = Vec::from_iter(project.files("skills/a").into_keys());
-    assert_eq!(names, ["SKILL.md", "library/deep/run.sh", "library/notes.md"]);
+    assert_eq!(
+        names,
+        ["SKILL.md", "library/.gitmodules", "library/deep/run.sh", "library/notes.md"]
+    );
     assert_eq!(project.locked("a")["executables"], json!(["library/deep/run.sh"]));
     assert_eq!(project.locked("a")["submodules"][1]["git"], deep.url);
 

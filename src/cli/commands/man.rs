@@ -15,7 +15,8 @@ folder and MCP settings match. Its record and its trash are in .skillpm.
 The exit status is 0 when it is done, 1 when the answer is no (behind, a stale lock, an edit in the \
 way, a failed check), and 2 when it could not be done.
 
-SKILLPM_CACHE_DIR moves the cache. SKILLPM_STALL_TIMEOUT is how many seconds a transfer may be silent.";
+SKILLPM_CACHE_DIR moves the cache. SKILLPM_STALL_TIMEOUT is how many seconds a transfer may be silent.
+SKILLPM_FETCH=git leaves every request for a repository to your own git.";
 
 /// Write a man page for each command
 #[derive(clap::Args)]
