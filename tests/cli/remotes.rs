@@ -137,6 +137,19 @@ fn a_server_of_the_first_protocol_is_left_to_git_for_a_day() {
 }
 
 #[test]
+fn a_stall_is_waited_for_once_and_the_next_command_tries_git() {
+    let world = World::new();
+    bulky(&world);
+    let project = project_at(&world, &world.server.url);
+    world.server.set_mood(Mood::Stalled);
+    let run = project.with_env("SKILLPM_STALL_TIMEOUT", "1").refuses("sync -v", 2);
+    run.says("stalled").omits("git remote-http");
+    world.server.set_mood(Mood::Normal);
+    project.sync();
+    assert!(matches!(senders(&world.server), (0, 1..)));
+}
+
+#[test]
 fn only_git_follows_a_redirect() {
     let world = World::new();
     let repo = bulky(&world);
@@ -195,7 +208,7 @@ fn the_proxy_is_the_one_that_git_would_use() {
     let (at, original) = (proxy.url.as_str(), world.home.read(".gitconfig"));
     let configured = format!("[http]\nproxy = {}\n", at.trim_start_matches("http://"));
     let switched_off = format!("{configured}[http \"{}\"]\nproxy =\n", world.server.url);
-    let cases: [(&[(&str, &str)], &str, bool); 7] = [
+    let cases: [(&[_], &str, bool); 7] = [
         (&[("http_proxy", at)], "", true),
         (&[("ALL_PROXY", at)], "", true),
         (&[("HTTP_PROXY", at), ("https_proxy", at)], "", false),

@@ -16,8 +16,20 @@ use crate::sys::locked;
 pub struct Objects {
     pub store: Store,
     pub remote: Remote,
-    /// What this command has asked for, with the server's refusal if there was one.
-    asked: Mutex<Vec<(Want, Option<Error>)>>,
+    asked: Mutex<Vec<Asked>>,
+}
+
+/// Something that this command has asked for, with the server's refusal if there was one.
+type Asked = (Want, Option<Error>);
+
+/// Nothing is asked for twice. A kind of request that was refused is tried again only if a full
+/// fetch has fallen short.
+fn is_futile(want: &Want, asked: &[Asked]) -> bool {
+    let has_all = asked.iter().any(|past| matches!(past, (Want::Everything, None)));
+    asked.iter().any(|(past, refusal)| {
+        let is_refused_kind = refusal.is_some() && discriminant(past) == discriminant(want);
+        past == want || is_refused_kind && !has_all
+    })
 }
 
 fn distinct(ids: impl IntoIterator<Item = ObjectId>) -> Vec<ObjectId> {
@@ -39,17 +51,10 @@ impl Objects {
     fn obtain(&self, ways: Vec<Want>, is_done: impl Fn() -> bool) -> Result<bool> {
         let mut asked = locked(&self.asked);
         for want in ways.into_iter().chain([Want::Everything]) {
-            // Once a kind of request is refused, it is tried again only if a full fetch fell short.
-            let has_all =
-                asked.iter().any(|(past, refusal)| *past == Want::Everything && refusal.is_none());
-            let is_futile = |(past, refusal): &(Want, Option<Error>)| {
-                *past == want
-                    || !has_all && refusal.is_some() && discriminant(past) == discriminant(&want)
-            };
             if is_done() {
                 return Ok(true);
             }
-            if asked.iter().any(is_futile) {
+            if is_futile(&want, &asked) {
                 continue;
             }
             let refusal = match self.remote.fetch(&want)? {
@@ -146,7 +151,7 @@ impl Objects {
 
     /// Reads a commit of `tip`'s history. `None` is where a shallow repository's history ends.
     fn in_history(&self, commit: ObjectId, tip: ObjectId) -> Result<Option<Commit>> {
-        let fetched = |(want, refusal): &(Want, Option<Error>)| {
+        let fetched = |(want, refusal): &Asked| {
             matches!(want, Want::History(tips) if tips.contains(&tip)) && refusal.is_none()
         };
         if self.store.commit(commit).is_none() && !locked(&self.asked).iter().any(fetched) {

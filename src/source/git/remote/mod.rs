@@ -123,23 +123,25 @@ impl Remote {
         }
         let config = self.config()?;
         let _task = self.task(verb);
+        let has_direct = self.direct(config).is_ok();
         let mut retries = 0;
         let failure = loop {
             let at = self.given_up.load(Ordering::Relaxed);
             let (way, is_last) = self.way(at, config)?;
-            let is_direct = at == 0 && matches!(self.direct.get(), Some(Ok(_)));
+            let is_direct = has_direct && at == 0;
             match request(way) {
                 Ok(answer) => {
-                    if at > 0 && matches!(self.direct.get(), Some(Ok(_))) {
+                    if has_direct && !is_direct {
                         self.leave_to_git();
                     }
                     return Ok(Ok(answer));
                 }
-                Err(stalled @ Failure::Stalled(_)) => {
+                // The user has waited long enough, so it is the next command that tries git.
+                Err(stalled @ Failure::Stalled(_)) if is_direct => {
                     self.leave_to_git();
                     break stalled;
                 }
-                Err(lasting @ Failure::Lasting(_)) => break lasting,
+                Err(failure @ (Failure::Stalled(_) | Failure::Lasting(_))) => break failure,
                 Err(failure)
                     if !is_last && (is_direct || matches!(failure, Failure::Denied(_))) =>
                 {
@@ -169,7 +171,7 @@ impl Remote {
 
     /// The way to try once `given_up` others have failed, and whether it is the last.
     fn way(&self, given_up: usize, config: &Config) -> Result<(&dyn Transport, bool)> {
-        let index = match self.direct.get_or_init(|| self.connect(config)) {
+        let index = match self.direct(config) {
             Ok(direct) if given_up == 0 => return Ok((direct, !config.has_git)),
             Ok(_) => given_up - 1,
             Err(why) if !config.has_git => {
@@ -179,6 +181,10 @@ impl Remote {
         };
         let gits = self.gits(config);
         Ok((&gits[index], index + 1 == gits.len()))
+    }
+
+    fn direct(&self, config: &Config) -> &Result<Direct, String> {
+        self.direct.get_or_init(|| self.connect(config))
     }
 
     fn connect(&self, config: &Config) -> Result<Direct, String> {

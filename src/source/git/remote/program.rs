@@ -175,8 +175,10 @@ impl Git {
         git.env("GIT_NO_LAZY_FETCH", "1").env_remove("GIT_LFS_SKIP_SMUDGE");
         if !matches!(self.access, Access::Asking) {
             // A desktop sets `SSH_ASKPASS` to a dialog, which git and ssh both fall back on.
+            // Git takes an empty one for none, where ssh needs a program that fails.
+            let no_dialog = if self.is_http { "" } else { "false" };
             git.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
-            git.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
+            git.env("SSH_ASKPASS", no_dialog).env("SSH_ASKPASS_REQUIRE", "force");
         }
         // Through the environment, after the user's own, so that no URL or token is in an argument.
         let mut count = config::count_in_environment();
