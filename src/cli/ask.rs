@@ -1,9 +1,10 @@
 //! Questions, which are asked only on a terminal.
 
 use std::io::{self, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use console::Term;
+use crossterm::{event, terminal};
 use inquire::ui::RenderConfig;
 use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode};
 
@@ -23,6 +24,13 @@ fn look() -> RenderConfig<'static> {
     } else {
         RenderConfig::empty()
     }
+}
+
+/// The rest of a paste with several lines must not answer the next question, nor reach the shell.
+fn discard_typed() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    while event::poll(Duration::from_millis(10)).unwrap_or(false) && event::read().is_ok() {}
+    terminal::disable_raw_mode()
 }
 
 impl Ui {
@@ -92,6 +100,7 @@ impl Ui {
             .with_render_config(look().with_prompt_prefix(">".into()));
         let value =
             self.asking(|| prompt.prompt_skippable()).map_err(|why| self.unanswered(why))?;
+        discard_typed()?;
         let value = value.unwrap_or_default();
         if value.trim().contains(char::is_control) {
             self.alert(&Notice::new("that held a key that is no part of a value, so try again"));

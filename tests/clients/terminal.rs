@@ -105,6 +105,15 @@ fn a_secret_is_taken_hidden_into_a_private_and_ignored_dotenv() {
 }
 
 #[test]
+fn the_rest_of_a_paste_does_not_answer_the_next_question() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "env: [FIRST, SECOND]", "").commit();
+    let project = world.project("");
+    answering(&project, "(hidden)", "one\ntwo", "add o/r");
+    assert_eq!(project.read(".env"), "FIRST=one\nSECOND=one\n");
+}
+
+#[test]
 fn a_secret_is_not_taken_into_a_dotenv_that_git_would_commit() {
     let world = World::new();
     world.repo("o/r").skill("a", "env: [TOKEN]", "").commit();
