@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::model::secrets::is_secret_file;
 use crate::model::{Error, RelPath, Result, names_git};
-use crate::skill::{
-    DirTree, MAX_DEPTH, MAX_FILES, Node, SKILL_FILE, Tree, holds_secrets, is_litter,
-};
+use crate::skill::{DirTree, MAX_DEPTH, MAX_FILES, Node, SKILL_FILE, Tree, is_litter};
 use crate::sys::fs;
 
 /// Where a file of the skill in `dir` really is, once every link is followed.
@@ -17,8 +16,8 @@ pub fn locate(dir: &Path, path: &str) -> Result<PathBuf> {
     }
     // A `.env` holds the user's secrets, by whatever link or spelling it is reached.
     let inside = fs::relative(&real, &home);
-    if holds_secrets(&inside)
-        || holds_secrets(path.as_str())
+    if is_secret_file(&inside)
+        || is_secret_file(path.as_str())
         || is_litter(&inside.to_lowercase())
         || inside.split('/').any(names_git)
     {

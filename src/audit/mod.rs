@@ -13,10 +13,11 @@ mod unicode;
 pub mod upstream;
 
 pub use finding::{Finding, Rule, Severity};
-pub use secrets::redact;
 pub use servers::{of_manifest, of_servers};
 
 use self::finding::Hit;
+use crate::model::secrets::pattern;
+pub use crate::model::secrets::redact;
 use crate::model::{Capabilities, Result};
 use crate::skill::{File, Files, SKILL_FILE, is_binary};
 use crate::sys::text::Text;
@@ -99,10 +100,4 @@ fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, S
 fn line_of(file: &File, field: &str) -> Result<usize> {
     let text = Text::decode(&file.content.read()?).unwrap_or_default();
     Ok(crate::skill::yaml::line_of(&text.content, field).unwrap_or(1))
-}
-
-/// A pattern over bytes, in which letters and spaces are ASCII's: those compile many times faster.
-fn pattern(source: &str) -> regex::bytes::Regex {
-    let built = regex::bytes::RegexBuilder::new(source).unicode(false).build();
-    built.unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
 }

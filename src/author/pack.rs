@@ -6,8 +6,9 @@ use std::path::Path;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
+use crate::model::secrets::{Secrets, is_secret_file};
 use crate::model::{Error, Notice, Result, SkillName, Subdir};
-use crate::skill::{DirTree, Files, Outline, holds_secrets};
+use crate::skill::{DirTree, Files, Outline};
 use crate::sys::fs::{self, Mode};
 
 /// The archive's comment, by which a later `pack` knows that it may replace the file.
@@ -15,7 +16,12 @@ const MARK: &str = "Packed by skillpm";
 
 /// Writes the skill in `dir` to `output`, under the folder `name`. Returns what went in, and a
 /// note on each thing left out.
-pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<Notice>)> {
+pub fn pack(
+    dir: &Path,
+    name: &SkillName,
+    output: &Path,
+    secrets: Secrets,
+) -> Result<(Files, Vec<Notice>)> {
     let tree = DirTree::new(dir.to_owned());
     let outline = Outline::of(&tree, &Subdir::default())?;
     let (mut kept, mut notes) = (Vec::new(), Vec::new());
@@ -31,8 +37,8 @@ pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<N
             continue;
         }
         // A link is packed as a copy, so what it leads to counts as well as its name.
-        if holds_secrets(path)
-            || holds_secrets(&real.file_name().unwrap_or_default().to_string_lossy())
+        if is_secret_file(path)
+            || is_secret_file(&real.file_name().unwrap_or_default().to_string_lossy())
         {
             notes.push(format!("`{path}` may hold secrets"));
         } else {
@@ -41,11 +47,27 @@ pub fn pack(dir: &Path, name: &SkillName, output: &Path) -> Result<(Files, Vec<N
     }
     notes.extend(outline.skipped);
     let files = Files::new(kept)?;
+    if secrets == Secrets::Refuse {
+        refuse_secrets(&files, name)?;
+    }
     let mut archive = fs::temp_file(output.parent().unwrap_or(output), Mode::Plain)?;
     write(&files, name, &mut archive)
         .map_err(|why| Error::new(format!("could not write `{}`: {why}", output.display())))?;
     fs::publish(archive, output)?;
     Ok((files, notes.iter().map(|why| Notice::new(format!("left out: {why}"))).collect()))
+}
+
+fn refuse_secrets(files: &Files, name: &SkillName) -> Result<()> {
+    let mut places = Vec::new();
+    for file in files.iter() {
+        places.extend(file.line_of_secret(&[])?.map(|line| format!("{}:{line}", file.path)));
+    }
+    if places.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{name}` holds what looks like a secret, so it was not packed"))
+        .details(places)
+        .hint("move the values to `.env`, or if they are no secrets, add `--allow-secrets`"))
 }
 
 fn open(path: &Path) -> Option<ZipArchive<fs_err::File>> {

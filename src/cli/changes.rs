@@ -3,6 +3,7 @@
 use super::line::Line;
 use super::{Exit, Ui};
 use crate::audit::redact;
+use crate::model::secrets::Secrets;
 use crate::model::{CapabilityChange, CapabilityKind, Difference, Notice, Result, count, list};
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Concerns, Question, Workspace};
@@ -11,6 +12,10 @@ use crate::sync::Force;
 
 pub fn force(is_given: bool) -> Force {
     if is_given { Force::Trash } else { Force::Leave }
+}
+
+pub fn secrets(are_allowed: bool) -> Secrets {
+    if are_allowed { Secrets::Allow } else { Secrets::Refuse }
 }
 
 /// Shows what is serious in the skills that are coming in. Not even `--quiet` hides that.

@@ -25,6 +25,8 @@ pub struct Host {
     /// Every folder that it loads, the winner of a clash first. Empty if it loads just those two.
     pub(super) loads: &'static [&'static str],
     pub habits: Habits,
+    /// The file in the project's root that can let its file tools read what git ignores.
+    pub ignore_file: Option<&'static str>,
     pub refuses: &'static [Flaw],
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
@@ -118,6 +120,7 @@ impl Host {
             user_folder,
             loads: &[],
             habits: Habits::USUAL,
+            ignore_file: None,
             refuses: &[],
             project_mcp: &[],
             user_mcp: &[],

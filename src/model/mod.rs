@@ -60,6 +60,7 @@ mod path;
 mod pin;
 mod progress;
 mod secret;
+pub mod secrets;
 mod server;
 mod server_table;
 mod spec;

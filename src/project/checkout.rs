@@ -1,33 +1,41 @@
-//! What the user's own git checkout tracks and ignores. It is only ever read.
+//! What the user's own git checkout tracks and ignores.
+//!
+//! `git2` answers without starting a process. It cannot read every checkout, such as one with
+//! reftables, SHA-256 or a sparse index, and there the user's git is asked.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use git2::{Index, Repository};
 
-use crate::sys::fs;
+use crate::model::Result;
+use crate::sys::fs::{self, Mode};
+use crate::sys::{process, text};
 
 pub struct Checkout {
-    repository: Repository,
-    index: Index,
     root: PathBuf,
-    /// Whether what is staged, and not yet committed, is known too.
-    pub sees_staged: bool,
+    reader: Reader,
+}
+
+enum Reader {
+    Library(Repository, Index),
+    /// With the paths that it tracks.
+    Git(Vec<Vec<u8>>),
 }
 
 impl Checkout {
     /// A clone can ship a folder that passes for a repository, but never one called `.git`.
     pub fn around(dir: &Path) -> Option<Self> {
         let root = Self::root_above(dir)?.to_owned();
-        let repository = Repository::open(root.join(".git")).ok()?;
-        // `git2` reads neither a sparse nor a split index, and the last commit is the next best.
-        let committed = || {
-            let mut index = Index::new()?;
-            index.read_tree(&repository.head()?.peel_to_tree()?).map(|()| index)
+        let reader = if let Ok(repository) = Repository::open(root.join(".git"))
+            && let Ok(index) = repository.index()
+        {
+            Reader::Library(repository, index)
+        } else {
+            Reader::Git(records(&git(&root, &["ls-files", "-z"], b"")?).collect())
         };
-        let staged = repository.index();
-        let sees_staged = staged.is_ok();
-        let index = staged.or_else(|_| committed()).ok()?;
-        Some(Self { repository, index, root, sees_staged })
+        Some(Self { root, reader })
     }
 
     /// Where the checkout that holds `dir` starts, whether or not it can be read.
@@ -50,24 +58,106 @@ impl Checkout {
             inner.get(..outer.len()).is_some_and(|start| start.eq_ignore_ascii_case(outer))
                 && inner.get(outer.len()).is_none_or(|next| *next == b'/')
         };
-        let path = path.as_bytes();
-        self.index.iter().any(|it| is_at_or_below(&it.path, path) || is_at_or_below(path, &it.path))
+        let overlaps = |tracked: &[u8]| {
+            is_at_or_below(tracked, path.as_bytes()) || is_at_or_below(path.as_bytes(), tracked)
+        };
+        match &self.reader {
+            Reader::Library(_, index) => index.iter().any(|entry| overlaps(&entry.path)),
+            Reader::Git(tracked) => tracked.iter().any(|path| overlaps(path)),
+        }
     }
 
     /// What a file that is in conflict held before either side changed it.
     pub fn merge_base(&self, path: &Path) -> Option<Vec<u8>> {
-        let base = self.index.get_path(fs::relative(path, &self.root).as_ref(), 1)?;
-        Some(self.repository.find_blob(base.id).ok()?.content().to_vec())
+        let path = fs::relative(path, &self.root);
+        let Reader::Library(repository, index) = &self.reader else {
+            return git(&self.root, &["cat-file", "blob", &format!(":1:{path}")], b"");
+        };
+        let base = index.get_path(path.as_ref(), 1)?;
+        Some(repository.find_blob(base.id).ok()?.content().to_vec())
     }
 
     /// Whether `path` is in the checkout, and a rule keeps it out of commits.
     pub fn ignores(&self, path: &Path) -> bool {
-        let has_rule = || self.repository.is_path_ignored(fs::relative(path, &self.root));
-        path.starts_with(&self.root) && has_rule().unwrap_or(false) && !self.tracks(path)
+        !self.ignored_among(vec![path.to_owned()]).is_empty()
+    }
+
+    /// Those of `paths` that it [ignores](Self::ignores).
+    pub fn ignored_among(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        let name = |path: &PathBuf| fs::relative(path, &self.root);
+        paths.retain(|path| path.starts_with(&self.root));
+        match &self.reader {
+            Reader::Library(repository, index) => paths.retain(|path| {
+                let is_in_index = || index.get_path(name(path).as_ref(), 0).is_some();
+                repository.is_path_ignored(name(path)).unwrap_or(false) && !is_in_index()
+            }),
+            Reader::Git(_) => {
+                // With `./` in front, a name that starts with a colon is still only a name.
+                let asked = |path: &PathBuf| format!("./{}", name(path));
+                let input = String::from_iter(paths.iter().map(|path| asked(path) + "\0"));
+                let answer = git(&self.root, &["check-ignore", "-z", "--stdin"], input.as_bytes());
+                let ignored = BTreeSet::from_iter(records(&answer.unwrap_or_default()));
+                paths.retain(|path| ignored.contains(asked(path).as_bytes()));
+            }
+        }
+        paths.retain(|path| !self.tracks(path));
+        paths
     }
 
     /// Whether `git add .` and a commit would take `path` along.
     pub fn would_commit(&self, path: &Path) -> bool {
         path.starts_with(&self.root) && !self.ignores(path)
     }
+
+    /// Puts a file into `.git/info/exclude`, or takes it out. No rule there is ever committed.
+    pub fn set_excluded(path: &Path, is_excluded: bool) -> Result<()> {
+        let Some(root) = Self::root_above(path) else { return Ok(()) };
+        let Some(file) = git_folder(root).map(|dir| dir.join("info/exclude")) else {
+            return Ok(());
+        };
+        let mut rule = "/".to_owned();
+        for c in fs::relative(path, root).chars() {
+            rule.extend("[*?\\".contains(c).then_some('\\').into_iter().chain([c]));
+        }
+        let old = text::read(&file)?.unwrap_or_default();
+        let mut lines = Vec::from_iter(old.content.lines());
+        if lines.contains(&&*rule) == is_excluded {
+            return Ok(());
+        }
+        lines.retain(|line| *line != rule);
+        lines.extend(is_excluded.then_some(&*rule));
+        let new = old.rewritten(&String::from_iter(lines.iter().map(|line| format!("{line}\n"))));
+        Ok(fs::write_atomic(&file, &new.to_bytes(), Mode::Plain)?)
+    }
+}
+
+/// The folder in which git keeps what all the worktrees of the checkout at `root` share.
+fn git_folder(root: &Path) -> Option<PathBuf> {
+    if root.join(".git").is_dir() {
+        return Some(root.join(".git"));
+    }
+    if let Ok(repository) = Repository::open(root.join(".git")) {
+        return Some(repository.commondir().to_owned());
+    }
+    let answer = git(root, &["rev-parse", "--git-common-dir"], b"")?;
+    Some(root.join(str::from_utf8(&answer).ok()?.trim_end()))
+}
+
+/// What the user's git prints in the checkout at `root`, if it succeeds.
+fn git(root: &Path, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+    let mut git = process::command("git");
+    // A git hook sets these, perhaps for another checkout.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        git.env_remove(name);
+    }
+    // A folder that was unpacked has a stranger's settings, which may name a monitor to run or a
+    // remote to fetch from. If its `.git` is none, git must not go on to a checkout above it.
+    git.current_dir(root).args(["-c", "core.fsmonitor=false"]).args(arguments);
+    git.env("GIT_ALLOW_PROTOCOL", "").env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(root));
+    let output = process::capture(&mut git, input, Duration::from_secs(60)).ok()?;
+    output.status.success().then_some(output.stdout)
+}
+
+fn records(output: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty()).map(<[u8]>::to_vec)
 }

@@ -83,8 +83,7 @@ pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
     if checkout.as_ref().is_some_and(|git| git.tracks(&path)) {
         return Err(refuse("git tracks `.env`").hint("run `git rm --cached .env`, and try again"));
     }
-    let is_known = checkout.as_ref().is_some_and(|git| git.sees_staged);
-    if !is_known && Checkout::root_above(&project.root).is_some() && path.exists() {
+    if checkout.is_none() && Checkout::root_above(&project.root).is_some() && path.exists() {
         return Err(refuse("there is no telling whether git tracks `.env`").hint("add it yourself"));
     }
     if checkout.map_or(project.scope == Scope::Project, |git| git.would_commit(&path)) {

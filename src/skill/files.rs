@@ -32,14 +32,6 @@ fn has_part(path: &str, names: &[&str]) -> bool {
     path.split('/').any(|part| names.contains(&part))
 }
 
-/// Whether a path names a `.env` or a variant such as `.env.local`, but not a template for one.
-pub fn holds_secrets(path: &str) -> bool {
-    const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let is_template = name.rsplit('.').next().is_some_and(|end| TEMPLATES.contains(&end));
-    name == ".env" || name.starts_with(".env.") && !is_template
-}
-
 /// Where a file's bytes are. They are streamed when needed, so memory does not grow with them.
 #[derive(Clone, Debug)]
 pub enum Content {
@@ -204,9 +196,9 @@ impl Files {
         self.iter().filter(|file| file.executable).map(|file| file.path.clone()).collect()
     }
 
-    /// The files that may be shown to the user or copied into a patch.
-    pub fn without_secrets(&self) -> Self {
-        Self::found(self.iter().filter(|it| !holds_secrets(it.path.as_str())).cloned().collect())
+    /// The files for which `keeps` is true.
+    pub fn only(&self, keeps: impl Fn(&File) -> bool) -> Self {
+        Self::found(self.iter().filter(|file| keeps(file)).cloned().collect())
     }
 
     pub fn document(&self) -> Result<Document> {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::tree::join;
-use super::{Content, File, Files, MAX_DEPTH, holds_secrets, is_in_packages, is_litter};
-use crate::model::Result;
+use super::{Content, File, Files, MAX_DEPTH, is_in_packages, is_litter};
+use crate::model::secrets::is_secret_file;
+use crate::model::{RelPath, Result};
 use crate::sys::fs;
 
 #[derive(Clone, Debug, Default)]
@@ -13,17 +14,15 @@ pub struct Installed {
     pub files: Files,
     /// What no source could have put here: links, special files, illegal names.
     pub strays: Vec<String>,
-    /// Its `.env` files, relative to the copy.
+    /// The user's `.env` files and the like, relative to the copy. They are not among its `files`.
     pub dotenvs: Vec<PathBuf>,
+    /// The `files` that were edited and seem to hold a secret, once someone has looked.
+    pub edits_with_secrets: Vec<RelPath>,
     /// Whether it has a `node_modules` or `.venv`, which is not looked into.
     pub has_packages: bool,
 }
 
 impl Installed {
-    pub fn holds_secrets(&self) -> bool {
-        !self.dotenvs.is_empty() || self.files.iter().any(|file| holds_secrets(file.path.as_str()))
-    }
-
     pub fn read(dir: &Path) -> Result<Self> {
         let (mut copy, mut files) = (Self::default(), Vec::new());
         let mut pending = vec![(dir.to_owned(), String::new(), 1)];
@@ -31,7 +30,8 @@ impl Installed {
             for entry in fs::entries(&folder)? {
                 let (name, kind) = (entry.file_name(), entry.file_type()?);
                 let path = join(&prefix, &name.to_string_lossy());
-                if name == ".env" {
+                if name == ".env" || kind.is_symlink() && name.to_str().is_some_and(is_secret_file)
+                {
                     copy.dotenvs.push(path.into());
                 } else if is_in_packages(&path) {
                     copy.has_packages = true;

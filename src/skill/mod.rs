@@ -14,6 +14,7 @@ mod installed;
 mod links;
 pub mod patch;
 mod scan;
+mod secrets;
 mod tree;
 pub mod yaml;
 
@@ -23,8 +24,8 @@ pub use discover::{Found, Search};
 pub use document::Document;
 pub use edit::{rename, set_value};
 pub use files::{
-    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, holds_secrets,
-    is_in_packages, is_litter,
+    Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, is_in_packages,
+    is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::{Outline, hash_of};

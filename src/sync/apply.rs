@@ -144,7 +144,7 @@ impl Plan {
     }
 
     /// Whether carrying it out changes no file but the record.
-    fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         let changes =
             |action: &Action| action.moves() || matches!(action, Action::MakeExecutable(_));
         self.ignore_edits().is_empty()
@@ -196,6 +196,7 @@ impl Staged<'_> {
                 project.write(&edit.path, bytes, Mode::Plain)?;
             }
         }
+        self.plan.ignore_files.hide_host_files();
         let mut parked = Vec::new();
         for (index, (copy, action)) in self.plan.copies.iter().enumerate() {
             let old = self.swap(index, copy).bring_in(action, &mut trashed)?;
@@ -213,6 +214,7 @@ impl Staged<'_> {
         }
         for edit in ignore_edits.iter().filter(|edit| edit.bytes.is_none()) {
             fs::remove(&edit.path)?;
+            self.plan.ignore_files.hide_host_files();
         }
         for (copy, action) in &self.plan.copies {
             let was_emptied = matches!(action, Action::Remove(_))

@@ -36,6 +36,8 @@ pub struct Goal {
     pub launch: Launch,
     /// The copies are committed, so git is not told to ignore them.
     pub is_vendored: bool,
+    /// The hosts' own ignore files, which must take back what git is told to ignore.
+    pub host_ignore_files: Vec<&'static str>,
 }
 
 impl Goal {
@@ -52,6 +54,7 @@ impl Goal {
             scope: layout.scope,
             launch: layout.launch,
             is_vendored: layout.is_vendored,
+            host_ignore_files: layout.hosts.iter().filter_map(|host| host.ignore_file).collect(),
         }
     }
 

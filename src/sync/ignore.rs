@@ -1,54 +1,128 @@
-//! The `.gitignore` in each skills folder, which ignores the managed skills and nothing else.
+//! The ignore files, which keep the managed copies out of git and in sight of the hosts.
+//!
+//! | File | Its rules | Why |
+//! |---|---|---|
+//! | `FOLDER/.gitignore` | `/pdf/` | Git ignores the managed copies, and nothing else in their folder |
+//! | The same | `/pdf/.env` | The secrets in a copy that git does see stay ignored |
+//! | `FOLDER/.ignore` | `!/pdf/` | Pi's loader and ripgrep obey `.gitignore`, but this outranks it |
+//! | A host's own, such as `.geminiignore` | `!/FOLDER/*/` | Its file tools refuse what git ignores |
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::copies::{Action, InstalledCopy};
-use super::observe::IgnoreFile;
-use crate::sys::text::{self, Text};
+use super::ignore_file::{Edit, FolderRules, IgnoreFiles, SECRETS, secret_in};
+use crate::model::SkillName;
+use crate::model::secrets::is_secret_file;
+use crate::project::Checkout;
+use crate::skill::Files;
 
-const START: &str = "# Installed by skillpm. Set `vendor = true` in skills.toml to commit them.";
-const END: &str = "# End of skillpm's list.";
+type Copies = [(InstalledCopy, Action)];
 
-pub struct Edit {
-    pub path: PathBuf,
-    pub name: String,
-    /// `None` removes the file.
-    pub bytes: Option<Vec<u8>>,
-}
+impl IgnoreFiles {
+    /// The edits that bring the files into line with a plan. `files` are those that it installs.
+    pub fn edits(&self, copies: &Copies, files: &BTreeMap<SkillName, Files>) -> Vec<Edit> {
+        let (mut edits, mut taken_back) = (Vec::new(), Vec::new());
+        for rules in &self.folders {
+            let has_ignored_copies = rules.plan(copies, files, &mut edits);
+            if has_ignored_copies {
+                taken_back.push(format!("!/{}/*/", escaped(&rules.folder.name)));
+            }
+        }
+        for (file, is_wanted) in &self.hosts {
+            let rules = if *is_wanted { &taken_back[..] } else { &[] };
+            edits.extend(file.edit(&file.parts(takes_a_folder_back), rules));
+        }
+        edits
+    }
 
-/// The edit that makes a file list the managed copies in its folder, unless it does already.
-pub fn plan(file: &IgnoreFile, copies: &[(InstalledCopy, Action)]) -> Option<Edit> {
-    let (mut ignored, mut known) = (Vec::new(), BTreeSet::new());
-    for (copy, action) in copies.iter().filter(|(copy, _)| copy.folder == file.folder) {
-        known.insert(copy.name.as_str());
-        if action.leaves_it_managed(copy) && !copy.is_vendored {
-            ignored.push(copy.name.as_str());
+    /// A host's file lies in the project's root, where `.gitignore` is the user's, so git is told of
+    /// it in the checkout's own list. A `.git` that cannot be written is no reason for a sync to fail.
+    pub fn hide_host_files(&self) {
+        for (file, is_wanted) in &self.hosts {
+            if *is_wanted || !file.text.content.is_empty() {
+                let is_ours = file.parts(takes_a_folder_back).is_only_ours() && file.path.exists();
+                drop(Checkout::set_excluded(&file.path, is_ours));
+            }
         }
     }
-    let new = with_block(&file.text, &ignored, &known);
-    let bytes = (!new.content.is_empty()).then(|| new.to_bytes());
-    (new != file.text).then(|| Edit { path: file.path.clone(), name: file.name.clone(), bytes })
 }
 
-/// A file with lines of the user's is theirs to commit, so only one without them ignores itself.
-/// Those that they put in the list move out of it; `known` are the skills that skillpm may have listed.
-fn with_block(old: &Text, names: &[&str], known: &BTreeSet<&str>) -> Text {
-    let content = text::with_lf(&old.content);
-    let (before, rest) = content.split_once(START).unwrap_or((&content, ""));
-    let (inside, after) = rest.split_once(END).unwrap_or((rest, ""));
-    let after = after.strip_prefix('\n').unwrap_or(after);
-    let is_ours = |line: &str| {
-        let folder = line.strip_prefix('/').and_then(|line| line.strip_suffix('/'));
-        ["", START, "/.gitignore"].contains(&line) || folder.is_some_and(|it| known.contains(it))
-    };
-    let theirs = inside.lines().filter(|line| !is_ours(line)).map(|line| format!("{line}\n"));
-    let after = String::from_iter(theirs) + after;
-    if names.is_empty() {
-        return old.rewritten(&format!("{before}{after}"));
+fn takes_a_folder_back(rule: &str) -> bool {
+    rule.starts_with("!/") && rule.ends_with("/*/")
+}
+
+impl FolderRules {
+    /// Adds the edits to this folder's files, and says whether git is to ignore any copy in it.
+    fn plan(
+        &self,
+        copies: &Copies,
+        files: &BTreeMap<SkillName, Files>,
+        edits: &mut Vec<Edit>,
+    ) -> bool {
+        let copies = Vec::from_iter(copies.iter().filter(|(copy, _)| copy.folder == self.folder));
+        let known = BTreeSet::from_iter(copies.iter().map(|(copy, _)| copy.name.as_str()));
+        let names_a_copy = |rule: &str| {
+            let name = rule.strip_prefix('/').and_then(|rule| rule.strip_suffix('/'));
+            name.is_some_and(|name| known.contains(name))
+        };
+        let mut is_past_heading = false;
+        let for_git = self.for_git.parts(|rule| {
+            is_past_heading |= rule == SECRETS;
+            ["/.gitignore", "/.ignore", SECRETS].contains(&rule)
+                || names_a_copy(rule)
+                || is_past_heading && secret_in(rule).is_some()
+        });
+        let for_tools = self.for_tools.parts(|rule| rule.starts_with("!/") && rule.ends_with('/'));
+
+        let (mut ignored, mut secrets) = (Vec::new(), self.secrets.clone());
+        for (copy, action) in copies {
+            let (name, rule) = (copy.name.as_str(), format!("/{}/", copy.name));
+            // A copy that was not looked into may hold anything, so it is not uncovered yet.
+            let stays_covered = *action == Action::Skip && for_git.rules.contains(&rule);
+            if action.leaves_it_managed(copy) && (!copy.is_vendored || stays_covered) {
+                ignored.push(rule);
+                secrets.remove(name);
+            } else if matches!(action, Action::Remove(_)) {
+                secrets.remove(name);
+            } else if action.moves() {
+                let own = secrets.entry(name.to_owned()).or_default();
+                own.retain(|path| is_secret_file(path));
+                own.extend(files.get(name).into_iter().flat_map(|new| secrets_among(new, copy)));
+            }
+        }
+        let taken_back = Vec::from_iter(ignored.iter().map(|rule| format!("!{rule}")));
+        let mut rules = ignored;
+        if for_tools.is_only_ours() && !rules.is_empty() {
+            rules.insert(0, "/.ignore".to_owned());
+        }
+        if secrets.values().any(|paths| !paths.is_empty()) {
+            rules.push(SECRETS.to_owned());
+        }
+        for (name, paths) in &secrets {
+            rules.extend(paths.iter().map(|path| format!("/{name}/{}", escaped(path))));
+        }
+        if for_git.is_only_ours() && !rules.is_empty() {
+            rules.insert(0, "/.gitignore".to_owned());
+        }
+        edits.extend(self.for_git.edit(&for_git, &rules));
+        edits.extend(self.for_tools.edit(&for_tools, &taken_back));
+        !taken_back.is_empty()
     }
-    let itself = if before.is_empty() && after.is_empty() { "/.gitignore\n" } else { "" };
-    let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
-    let rules = String::from_iter(names.iter().map(|name| format!("/{name}/\n")));
-    old.rewritten(&format!("{before}{gap}{START}\n{itself}{rules}{END}\n{after}")).for_git()
+}
+
+/// The files of secrets that a copy gets from its source. Only a path can give it the user's own,
+/// but no `.env` can be told from the user's once it is installed.
+fn secrets_among<'a>(files: &'a Files, copy: &InstalledCopy) -> impl Iterator<Item = String> + 'a {
+    let is_from_path = copy.wanted.as_ref().is_some_and(|entry| entry.pin.is_path());
+    let paths = files.iter().map(|file| &file.path);
+    paths
+        .filter(move |path| {
+            path.file_name() == ".env" || is_from_path && is_secret_file(path.as_str())
+        })
+        .map(ToString::to_string)
+}
+
+/// Of the characters that are special in a rule, a checked path can hold only this one.
+fn escaped(path: &str) -> String {
+    path.replace('[', "\\[")
 }

@@ -1,25 +1,28 @@
 //! Looking at every place where a skill or a server is, was, or should be. Nothing is decided here.
 
+mod ignores;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::goal::Goal;
+use super::ignore_file::IgnoreFiles;
 use super::record::Record;
+use super::secrets::Shipped;
 use crate::host::{Config, ConfigFile, Folder};
 use crate::lock::Locked;
 use crate::model::{Error, LocalPath, Notice, Result, SkillName, list};
 use crate::project::{Project, Scope};
 use crate::skill::{Content, File, Installed, Listing, is_in_packages};
 use crate::sys::fs;
-use crate::sys::text::{self, Text};
 
 #[derive(Default)]
 pub struct Disk {
     pub folders: Vec<FolderOnDisk>,
     pub configs: Vec<ConfigOnDisk>,
-    pub ignore_files: Vec<IgnoreFile>,
+    pub ignore_files: IgnoreFiles,
     pub warnings: Vec<Notice>,
 }
 
@@ -43,14 +46,6 @@ pub struct ConfigOnDisk {
     pub file: ConfigFile,
     pub recorded_as: Option<LocalPath>,
     pub config: Config,
-}
-
-/// A skills folder's `.gitignore`. One that is absent has no text.
-pub struct IgnoreFile {
-    pub folder: Folder,
-    pub name: String,
-    pub path: PathBuf,
-    pub text: Text,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -91,12 +86,7 @@ impl Observer<'_> {
     pub fn everything(&self) -> Result<Disk> {
         let mut disk = Disk { configs: self.configs()?, ..self.copies()? };
         if self.project.scope == Scope::Project {
-            for FolderOnDisk { folder, .. } in &disk.folders {
-                let name = format!("{}/.gitignore", folder.name);
-                let path = self.project.destination(&name)?;
-                let text = text::read(&path)?.unwrap_or_default();
-                disk.ignore_files.push(IgnoreFile { folder: folder.clone(), name, path, text });
-            }
+            disk.ignore_files = self.ignore_files(&disk.folders)?;
         }
         Ok(disk)
     }
@@ -119,6 +109,13 @@ impl Observer<'_> {
                 if self.goal.selection.includes(name) {
                     copy.found = find(folder, name, wanted.is_some(), &sources)?;
                     copy.lacks_packages = wanted.is_some_and(|entry| lacks_packages(entry, &path));
+                }
+                if let Found::Folder(on_disk, listing) = &mut copy.found {
+                    let mut recorded = recorded_as.iter().rev().map(|it| &self.record.folders[it]);
+                    let recorded = recorded.find_map(|it| it.get(name)).map_or(&[][..], |it| it);
+                    let previous = self.previous.copies_in(folder).get(name);
+                    let entries = [wanted, previous].map(|it| it.map(|entry| &**entry));
+                    Shipped { recorded, entries }.set_secrets_aside(on_disk, listing)?;
                 }
                 Ok((name.clone(), copy))
             };

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use super::copies::{self, Action, Force, InstalledCopy};
 use super::goal::Goal;
-use super::ignore;
-use super::observe::{Disk, FolderOnDisk, IgnoreFile};
+use super::ignore_file::{Edit, IgnoreFiles};
+use super::observe::{Disk, FolderOnDisk};
 use super::record::Record;
 use super::servers::{ConfigPlan, Planner};
 use crate::model::{Notice, SkillName};
@@ -29,7 +29,7 @@ pub struct Plan {
     /// The files of the skills that are to be written or that differ on disk, once they are fetched.
     pub files: BTreeMap<SkillName, Files>,
     pub warnings: Vec<Notice>,
-    ignore_files: Vec<IgnoreFile>,
+    pub(super) ignore_files: IgnoreFiles,
     /// The record as it was found.
     pub(super) record: Record,
 }
@@ -109,8 +109,8 @@ impl Plan {
         self.files = files;
     }
 
-    /// The `.gitignore` files that have to change.
-    pub fn ignore_edits(&self) -> Vec<ignore::Edit> {
-        self.ignore_files.iter().filter_map(|file| ignore::plan(file, &self.copies)).collect()
+    /// The ignore files that have to change.
+    pub fn ignore_edits(&self) -> Vec<Edit> {
+        self.ignore_files.edits(&self.copies, &self.files)
     }
 }

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::secrets::Shipped;
 use super::state_dir::StateDir;
 use super::{Action, Found, InstalledCopy, Old};
 use crate::model::Result;
@@ -37,7 +38,7 @@ impl<'a> Swap<'a> {
         if *action == Action::Skip {
             return Ok(None);
         }
-        let left = Found::at(&self.parked)?;
+        let left = self.look_at_parked()?;
         if *action == Action::Install {
             self.swap_in(&left)?;
         }
@@ -77,7 +78,16 @@ impl<'a> Swap<'a> {
     fn park(&self) -> Result<Found> {
         fs::create_dirs(&self.state_dir.parking())?;
         fs::optional(fs::rename(&self.copy.path(), &self.parked))?;
-        Found::at(&self.parked)
+        self.look_at_parked()
+    }
+
+    fn look_at_parked(&self) -> Result<Found> {
+        let (copy, mut found) = (self.copy, Found::at(&self.parked)?);
+        if let Found::Folder(on_disk, listing) = &mut found {
+            let entries = [copy.wanted.as_deref(), copy.previous.as_deref()];
+            Shipped { recorded: &copy.recorded, entries }.set_secrets_aside(on_disk, listing)?;
+        }
+        Ok(found)
     }
 
     fn swap_in(&self, old: &Found) -> Result<()> {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::observe::{CopyOnDisk, Disk, FolderOnDisk, IgnoreFile};
+use super::ignore_file::{FolderRules, IgnoreFiles};
+use super::observe::{CopyOnDisk, Disk, FolderOnDisk};
 use super::{
     Action, Force, Found, Goal, Obstacle, Old, Overwrite, Plan, Record, RecordedCopy, Selection,
     Servers,
@@ -74,12 +75,15 @@ impl Case {
             )
         });
         let disk = Disk {
-            ignore_files: vec![IgnoreFile {
-                folder: folder.clone(),
-                name: "skills/.gitignore".to_owned(),
-                path: folder.path.join(".gitignore"),
-                text: Text::default(),
-            }],
+            ignore_files: IgnoreFiles {
+                folders: vec![FolderRules {
+                    folder: folder.clone(),
+                    for_git: Default::default(),
+                    for_tools: Default::default(),
+                    secrets: Default::default(),
+                }],
+                hosts: Vec::new(),
+            },
             folders: vec![FolderOnDisk {
                 folder,
                 recorded_as: vec!["skills".parse().unwrap()],

@@ -466,8 +466,7 @@ fn secrets_reach_neither_the_output_nor_a_file_to_commit() {
     config += "[[mcp]]\nname = 'web'\nurl = 'https://example.com/mcp'\n";
     config += "headers = { X-GitHub-PAT = 'sekrit5', Accept = 'text/html' }\n";
     project.write("agents.toml", config).write(".agents/skills/pdf/.env.local", "KEY=sekrit5\n");
-    let run = project.run("import").exits(1).omits("sekrit5");
-    run.says("could not import `pdf`: `.env.local` may hold secrets");
+    project.ok("import").omits("sekrit5");
     let mut holders = project.files_holding("", "sekrit5");
     holders.sort();
     assert_eq!(holders, [".agents/skills/pdf/.env.local", "agents.toml"]);

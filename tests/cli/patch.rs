@@ -242,9 +242,7 @@ fn what_cannot_be_patched_says_why() {
     project.refuses("patch pfd", 2).says("no skill `pfd`");
     project.refuses("patch mine", 2).says("is editable");
     project.refuses("patch pdf --merge", 2).says("no patch to merge");
-    project.write("skills/pdf/.env.local", "KEY=1\n").write("skills/pdf/.env.example", "KEY=\n");
-    project.refuses("patch pdf", 2).says("`.env.local`").says("to `.env`").omits(".env.example");
-    project.remove("skills/pdf/.env.local").remove(FILE);
+    project.remove(FILE);
     project.refuses("patch pdf", 2).says("no SKILL.md");
     project.remove("skills/pdf");
     project.refuses("patch pdf", 2).says("not installed");

@@ -30,6 +30,7 @@ fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
     project.settles("sync --locked");
     let installed = [
         ".gitignore",
+        ".ignore",
         "base/SKILL.md",
         "mail/SKILL.md",
         "mail/scripts/send",

@@ -317,7 +317,7 @@ fn a_path_is_locked_again_when_it_changes_and_the_same_on_any_checkout() {
     project.sync();
     assert_eq!(
         Vec::from_iter(project.files("skills").into_keys()),
-        [".gitignore", "note/SKILL.md", "voice/SKILL.md", "voice/tool"]
+        [".gitignore", ".ignore", "note/SKILL.md", "voice/SKILL.md", "voice/tool"]
     );
     let lock = project.read("skills.lock");
     handbook.replace("tone/SKILL.md", "\n", "\r\n");

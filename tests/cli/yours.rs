@@ -108,19 +108,6 @@ fn a_copy_with_packages_goes_to_the_trash_and_one_with_other_litter_does_not() {
 }
 
 #[test]
-fn a_diff_names_a_file_of_secrets_and_does_not_show_it() {
-    let world = World::new();
-    let (_, project) = synced(&world, |_| {});
-    project
-        .write("skills/a/.env.local", "TOKEN=hunter2\n")
-        .write("skills/a/.env.example", "TOKEN=x\n");
-    for command in ["diff", "diff --json"] {
-        project.ok(command).says(".env.local").says("+TOKEN=x").omits("hunter2");
-    }
-    project.ok("remove a").says("no longer has git ignore it");
-}
-
-#[test]
 fn a_tracked_dotenv_is_noticed_in_every_kind_of_checkout() {
     let world = World::new();
     let project = world.project("");

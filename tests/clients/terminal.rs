@@ -131,7 +131,7 @@ fn a_secret_is_not_taken_into_a_dotenv_that_git_would_commit() {
     project.git(&["update-index", "--split-index"]);
     project.settles("remove a");
     let (_, screen) = answering(&project, "(hidden)", "s3cret", "add o/r");
-    assert!(screen.contains("no telling") && project.read(".env") == "A=1\n", "{screen}");
+    assert!(screen.contains("git tracks `.env`") && project.read(".env") == "A=1\n", "{screen}");
 }
 
 #[test]

@@ -20,14 +20,24 @@ pub struct Args {
     /// Replace a zip that `pack` did not write
     #[arg(long)]
     force: bool,
+    /// Pack it even if a file holds what looks like a secret
+    #[arg(long)]
+    allow_secrets: bool,
 }
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let (folders, force) =
             (SkillFolders::open(global.context(ui)?, None)?, changes::force(self.force));
-        let report =
-            pack::pack(&folders, &global.cwd()?, &self.skill, self.output.as_deref(), force)?;
+        let secrets = changes::secrets(self.allow_secrets);
+        let report = pack::pack(
+            &folders,
+            &global.cwd()?,
+            &self.skill,
+            self.output.as_deref(),
+            force,
+            secrets,
+        )?;
         ui.report(&report, |it| {
             vec![Line::from(format!("Packed {} into {}", count(it.files.len(), "file"), it.path))]
         });

@@ -22,11 +22,15 @@ pub struct Args {
     /// Give a merge up
     #[arg(long)]
     abort: bool,
+    /// Write the patch even if an edit looks like a secret
+    #[arg(long, conflicts_with_all = ["merge", "abort"])]
+    allow_secrets: bool,
 }
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let (workspace, name) = (Workspace::edit(&global.context(ui)?)?, &self.skill);
+        let secrets = changes::secrets(self.allow_secrets);
         let mut patching = if self.abort {
             let report = patch::abort_merge(&workspace, name)?;
             ui.report(&report, |report| changes::lines(&report.change));
@@ -34,9 +38,9 @@ impl Args {
         } else if self.merge {
             patch::merge_upstream(workspace, name)?
         } else if self.resume {
-            patch::continue_merge(workspace, name)?
+            patch::continue_merge(workspace, name, secrets)?
         } else {
-            match patch::from_edits(workspace, name)? {
+            match patch::from_edits(workspace, name, secrets)? {
                 Outcome::Ready(patching) => *patching,
                 Outcome::NoEdits(report) => {
                     ui.report(&*report, |_| Vec::new());

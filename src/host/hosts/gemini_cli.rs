@@ -12,6 +12,7 @@ pub const HOST: Host = Host {
     program: "gemini",
     traces: &[".gemini", "GEMINI.md"],
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
+    ignore_file: Some(".geminiignore"),
     refuses: &[NoName, NoDescription, HiddenFolder],
     project_mcp: &[(DIALECT, &[".gemini/settings.json"])],
     user_mcp: &[(DIALECT, &["${GEMINI_CLI_HOME:-~}/.gemini/settings.json"])],

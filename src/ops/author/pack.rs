@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::agent::Skill;
 use crate::author::pack;
 use crate::author::validate::{self, Rules};
+use crate::model::secrets::Secrets;
 use crate::model::{Digest, Error, Notice, RelPath, Result, SkillName};
 use crate::ops::SkillFolders;
 use crate::sync::Force;
@@ -30,6 +31,7 @@ pub fn pack(
     wanted: &str,
     output: Option<&Path>,
     force: Force,
+    secrets: Secrets,
 ) -> Result<PackReport> {
     let skill = match folders.registry().find(wanted) {
         Ok(skill) => skill.clone(),
@@ -61,7 +63,7 @@ pub fn pack(
                 .hint(format!("{hint}, or replace it with `--force`")));
         }
     }
-    let (files, skipped) = pack::pack(dir, &name, &output)?;
+    let (files, skipped) = pack::pack(dir, &name, &output, secrets)?;
     skipped.into_iter().for_each(|warning| folders.warn(warning));
     let errors = validate::validate(file, Rules::Skillpm, &[]).errors;
     if !errors.is_empty() {

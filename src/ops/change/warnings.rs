@@ -6,7 +6,7 @@ use crate::host::{Config, Layout};
 use crate::lock::Lock;
 use crate::model::{Difference, Notice, ServerName, VarName, list};
 use crate::ops::Change;
-use crate::project::{Project, Scope, Variables, dotenv};
+use crate::project::{Checkout, Project, Scope, Variables, dotenv};
 use crate::sync::{
     Action, ConfigPlan, Found, InstalledCopy, Obstacle, Plan, ServerAction, Servers,
 };
@@ -17,6 +17,10 @@ pub fn all(change: &Change) -> Vec<Notice> {
     let lock = &change.resolution.live;
     let mut warnings = released(plan);
     warnings.extend(incomplete(plan));
+    // Asking git about every file is too slow for a sync that has nothing to do.
+    if plan.goal.is_vendored && !plan.is_idle() {
+        warnings.extend(left_out_of_commits(plan, project));
+    }
     warnings.extend(plan.configs.iter().flat_map(about_config));
     if !lock.skills.is_empty() {
         warnings.extend(layout.without_folder(project.scope));
@@ -44,6 +48,26 @@ fn incomplete(plan: &Plan) -> Vec<Notice> {
     kept.map(|(site, _)| warn(site)).collect()
 }
 
+/// The files of vendored copies that a rule of the user's, such as `dist/`, keeps out of git.
+pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Option<Notice> {
+    let is_vendored = plan.goal.is_vendored && project.scope == Scope::Project;
+    let checkout = is_vendored.then(|| Checkout::around(&project.root))??;
+    let mut paths = Vec::new();
+    for (copy, _) in &plan.copies {
+        if copy.wanted.is_some()
+            && let Some(files) = plan.files.get(&copy.name).or(copy.current_files())
+        {
+            let needed = files.without_secrets().listing();
+            paths.extend(needed.0.keys().map(|path| path.under(&copy.path())));
+        }
+    }
+    let ignored = list(checkout.ignored_among(paths).iter().map(|path| project.show(path)));
+    (!ignored.is_empty()).then(|| {
+        Notice::new(format!("git ignores vendored files, so a clone will lack them: {ignored}"))
+            .hint("commit them with `git add --force`, or narrow the rule that `git check-ignore -v` shows")
+    })
+}
+
 fn released(plan: &Plan) -> Vec<Notice> {
     let released = plan.copies.iter().filter(|(_, action)| *action == Action::Release);
     let warn = |site: &InstalledCopy| {
@@ -51,12 +75,13 @@ fn released(plan: &Plan) -> Vec<Notice> {
             "`{}` has local edits, so it was not removed; it is yours from now on",
             site.shown()
         ));
-        match &site.found {
-            Found::Folder(copy, _) if copy.holds_secrets() => {
-                warning.hint("it has a `.env`, and skillpm no longer has git ignore it")
-            }
-            _ => warning,
+        let Found::Folder(copy, _) = &site.found else { return warning };
+        let edits = copy.edits_with_secrets.iter().map(ToString::to_string);
+        let secrets = list(copy.dotenvs.iter().map(|path| path.display().to_string()).chain(edits));
+        if secrets.is_empty() || plan.goal.scope == Scope::User {
+            return warning;
         }
+        warning.hint(format!("git goes on ignoring what may hold secrets in it: {secrets}"))
     };
     released.map(|(site, _)| warn(site)).collect()
 }

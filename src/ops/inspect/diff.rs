@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::lock::Locked;
+use crate::model::secrets::redact;
 use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
 use crate::ops::change::report::{FileRow, SkillRow};
 use crate::ops::{Status, Workspace};
@@ -54,7 +55,11 @@ fn capability_changes(before: &Files, after: &Files) -> Vec<CapabilityChange> {
     let can_do = |files: &Files| {
         skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
     };
-    can_do(before).changes_to(&can_do(after))
+    masked(can_do(before).changes_to(&can_do(after)))
+}
+
+fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
+    changes.into_iter().map(|it| CapabilityChange { what: redact(&it.what), ..it }).collect()
 }
 
 pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
@@ -122,7 +127,7 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             name: name.clone(),
             from: label(old.get(name), row.from.unwrap_or(row.version.clone())),
             to: label(new.get(name), row.version),
-            capabilities: row.capabilities,
+            capabilities: masked(row.capabilities),
             files: FileRow::between(&before, &after),
             diff: patch::show(&before, &after, name.as_str())?,
         });

@@ -1,16 +1,17 @@
 //! What `patch` and `import` both need to write a skill and its patch down.
 
 use crate::lock::Locked;
+use crate::model::secrets::is_secret_file;
 use crate::model::{EntryTable, Error, Pin, RelPath, Request, Result, SkillName, list};
 use crate::ops::Workspace;
-use crate::ops::change::report::FileRow;
 use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::{self, File, Files, SKILL_FILE, patch};
 use crate::source::Query;
 use crate::sys::text::{Text, with_lf};
 
 /// An installed copy as a patch must see it. `expected` is what the copy was made from, and a patch
-/// comes before the rename, so the `name:` line is put back. A mode that was lost is put back too.
+/// comes before the rename, so the `name:` line is put back. A mode that was lost is put back too,
+/// and the user's own files of secrets are left out.
 pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<Files> {
     let is_executable =
         |files: &Files, path: &str| files.get(path).is_some_and(|file| file.executable);
@@ -27,7 +28,7 @@ pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<
         let restored = with_name_of(&original.content.read()?, &bytes, entry.name().as_str());
         File::new(file.path.clone(), executable, restored.unwrap_or(bytes).into())
     };
-    Files::new(copy.iter().map(restore).collect::<Result<_>>()?)
+    Files::new(copy.without_secrets_beyond(expected).iter().map(restore).collect::<Result<_>>()?)
 }
 
 /// `edited`, with the lines that renaming `original` to `name` replaces.
@@ -44,18 +45,32 @@ fn with_name_of(original: &[u8], edited: &[u8], name: &str) -> Option<Vec<u8>> {
     Some(edited.rewritten(&restored).to_bytes())
 }
 
-/// The patch from `source` to `edited`. People commit it, so it takes no file of secrets.
+/// The patch from `source` to `edited`. People commit it, so it takes no secret.
 pub fn patch_between(source: &Files, edited: &Files) -> Result<Vec<u8>> {
-    let changed = FileRow::between(source, edited).into_iter().map(|row| row.path);
-    let secret = Vec::from_iter(
-        changed.filter(|path| skill::holds_secrets(path) && edited.get(path).is_some()),
-    );
-    if !secret.is_empty() {
-        let files = list(secret.iter().map(|path| format!("`{path}`")));
-        return Err(Error::new(format!("{files} may hold secrets, and a patch gets committed"))
-            .hint("move the values to `.env`, which no patch takes"));
-    }
+    refuse_secrets(edited, &[source])?;
     patch::create(source, edited)
+}
+
+/// Fails if `edited` holds a secret that none of `public` has in the same file.
+pub fn refuse_secrets(edited: &Files, public: &[&Files]) -> Result<()> {
+    let mut places = Vec::new();
+    for file in edited.iter().filter(|file| !skill::is_litter(file.path.as_str())) {
+        let path = file.path.as_str();
+        let known = Vec::from_iter(public.iter().filter_map(|files| files.get(path)));
+        if known.iter().any(|known| known.text_digest == file.text_digest) {
+            continue;
+        }
+        if is_secret_file(path) {
+            places.push(format!("`{path}`"));
+        } else if let Some(line) = file.line_of_secret(&known)? {
+            places.push(format!("`{path}` (line {line})"));
+        }
+    }
+    if places.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("{} may hold secrets, and a patch gets committed", list(places)))
+        .hint("move the values to a `.env` in the skill, which no patch takes"))
 }
 
 /// `patches/NAME.patch`, unless something else is there.

@@ -3,6 +3,7 @@
 use diffy::{DiffOptions, PatchFormatter};
 
 use super::{as_text, binary, bytes_of, paths_in, same_text, with_ends_of};
+use crate::model::secrets::redact;
 use crate::model::{Error, RelPath, Result};
 use crate::skill::{File, Files, is_litter};
 use crate::sys::text::{LIMIT, with_lf};
@@ -31,7 +32,7 @@ pub fn create(old: &Files, new: &Files) -> Result<Vec<u8>> {
     Ok(patch.into_bytes())
 }
 
-/// The unified diff for people, with paths under `folder`.
+/// The unified diff for people, with paths under `folder` and `***` for each secret.
 pub fn show(old: &Files, new: &Files, folder: &str) -> Result<String> {
     let mut shown = String::new();
     for change in changes(old, new) {
@@ -43,7 +44,12 @@ pub fn show(old: &Files, new: &Files, folder: &str) -> Result<String> {
         if !same_text(change.old, change.new) {
             let [a, b] = change.sides(a, b);
             shown += &match as_text(&old).zip(as_text(&new)) {
-                Some((old, new)) => unified(&a, &b, &with_lf(old), &with_lf(new)),
+                Some((old, new)) => match [old, new].map(|text| redact(&with_lf(text))) {
+                    [old, new] if old == new && !old.is_empty() => {
+                        format!("Files {a} and {b} differ only in a secret\n")
+                    }
+                    [old, new] => unified(&a, &b, &old, &new),
+                },
                 None => format!("Binary files {a} and {b} differ\n"),
             };
         }

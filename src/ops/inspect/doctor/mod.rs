@@ -105,7 +105,8 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         fits,
     );
     let in_sync = format!("{} in sync", count(patient.status.lock.skills.len(), "skill"));
-    report.add("skills", patient.drift(plan.as_ref().ok())?, Vec::new(), Some(in_sync));
+    let left_out = plan.iter().filter_map(|plan| warnings::left_out_of_commits(plan, project));
+    report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
     plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
     patient.check_variables(&mut report);
     let programs = patient.programs();

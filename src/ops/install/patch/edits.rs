@@ -1,7 +1,7 @@
 //! What the user changed in a skill's copies, as opposed to what has changed in the lock since.
 
 use crate::lock::Locked;
-use crate::model::{Digest, Error, Result};
+use crate::model::{Digest, Error, Notice, Result};
 use crate::ops::Workspace;
 use crate::ops::install::declare::from_installed;
 use crate::skill::patch::{self, Merged};
@@ -25,10 +25,17 @@ impl Edits {
         let (mut edited, mut is_installed) = (Vec::new(), false);
         for folder in &workspace.layout.folders {
             let place = format!("{}/{}", folder.name, entry.name());
-            let Found::Folder(copy, listing) = Found::at(&folder.path.join(entry.name().as_str()))?
+            let Found::Folder(mut copy, _) = Found::at(&folder.path.join(entry.name().as_str()))?
             else {
                 continue;
             };
+            let all = copy.files.clone();
+            copy.files = all.without_secrets_beyond(&wanted);
+            for file in all.iter().filter(|file| copy.files.get(file.path.as_str()).is_none()) {
+                let why = format!("left out: `{place}/{}` may hold secrets", file.path);
+                workspace.warn(Notice::new(why));
+            }
+            let listing = copy.files.listing();
             is_installed = true;
             if !copy.strays.is_empty() {
                 return Err(Error::new(format!("`{place}` holds what no patch can carry"))
@@ -83,8 +90,13 @@ impl Edits {
             }
             None => Merged { files: files.clone(), conflicts: Vec::new() },
         };
-        Ok(Some(Self { ours: files.clone(), merged, identity: copy.listing().hash() }))
+        Ok(Some(Self { ours: files.clone(), merged, identity: identity(copy) }))
     }
+}
+
+/// The hash by which an edited copy is known again, whatever secrets the user keeps in it.
+pub fn identity(copy: &Files) -> Digest {
+    copy.without_secrets().listing().hash()
 }
 
 /// What a copy was when it was installed, from an earlier pin or with an earlier patch.

@@ -6,10 +6,11 @@ mod merge;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::edits::Edits;
+use self::edits::{Edits, identity};
 use self::merge::Merge;
-use super::declare::{entry_for, free_path, patch_between};
+use super::declare::{entry_for, free_path, refuse_secrets};
 use crate::lock::Locked;
+use crate::model::secrets::Secrets;
 use crate::model::{Digest, Error, RelPath, Result, SkillName};
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
@@ -47,7 +48,7 @@ pub enum Outcome {
 }
 
 /// Records the edits in a skill's copies.
-pub fn from_edits(workspace: Workspace, name: &str) -> Result<Outcome> {
+pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<Outcome> {
     workspace.named(&[name.to_owned()])?;
     let resolution = workspace.resolve(Intent::Complete)?;
     if resolution.lock.named(name)?.is_editable() {
@@ -57,6 +58,9 @@ pub fn from_edits(workspace: Workspace, name: &str) -> Result<Outcome> {
     let entry = resolution.live.named(name)?;
     Ok(match Edits::of(&workspace, entry)? {
         Some(Edits { ours, merged, identity }) => {
+            if secrets == Secrets::Refuse {
+                check_for_secrets(&workspace, entry, &merged.files, name)?;
+            }
             Outcome::Ready(settle(workspace, entry, &ours, merged, Some(identity))?.into())
         }
         None => Outcome::NoEdits(as_it_is(&workspace, name)?.into()),
@@ -98,9 +102,12 @@ pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
 }
 
 /// Takes up a merge whose conflicts the user has settled.
-pub fn continue_merge(workspace: Workspace, name: &str) -> Result<Patching> {
+pub fn continue_merge(workspace: Workspace, name: &str, secrets: Secrets) -> Result<Patching> {
     let merge = Merge::of(&workspace, name)?;
     let (target, edited, files) = merge.result(&workspace)?;
+    if secrets == Secrets::Refuse {
+        check_for_secrets(&workspace, &target, &files, &format!("{name} --continue"))?;
+    }
     Ok(Patching { merge: Some(merge), ..prepare(workspace, &target, &files, edited)? })
 }
 
@@ -123,6 +130,23 @@ fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
         patch,
         files: Vec::new(),
         change: ChangeReport::default(),
+    })
+}
+
+/// What the source has is public, and so is what the patch has already. `arguments` are `patch`'s.
+fn check_for_secrets(
+    workspace: &Workspace,
+    target: &Locked,
+    files: &Files,
+    arguments: &str,
+) -> Result<()> {
+    let locked = workspace.lock.skills.get(target.name());
+    let patched = locked.and_then(|entry| workspace.files_of(entry, &workspace.patches).ok());
+    let public = [&workspace.source_of(target)?, &patched.unwrap_or_default()];
+    refuse_secrets(files, &public).map_err(|why| {
+        why.context(format!("could not patch `{}`", target.name())).also(&format!(
+            "if they are no secrets, run `skillpm patch {arguments} --allow-secrets`"
+        ))
     })
 }
 
@@ -150,7 +174,7 @@ fn prepare(
     let name = target.name().clone();
     files.document().map_err(|why| why.context(format!("could not patch `{name}`")))?;
     let source = workspace.source_of(target)?;
-    let bytes = patch_between(&source, files)
+    let bytes = patch::create(&source, files)
         .map_err(|why| why.context(format!("could not patch `{name}`")))?;
 
     let declared = workspace.requirements.skills.get(&name);
@@ -188,7 +212,7 @@ fn prepare(
     let mut overwrite = Overwrite::default();
     for folder in &workspace.layout.folders {
         let copy = folder.path.join(name.as_str());
-        if matches!(Found::at(&copy)?, Found::Folder(_, listing) if Some(listing.hash()) == edited)
+        if matches!(Found::at(&copy)?, Found::Folder(found, _) if Some(identity(&found.files)) == edited)
         {
             overwrite.copies.insert(copy);
         }

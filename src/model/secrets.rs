@@ -1,0 +1,188 @@
+//! What looks like a secret, by its name or by its content.
+//!
+//! Whatever copies, shows or uncovers a file of the user's asks here. These are patterns, so they
+//! find the common forms, and tell them from the placeholders that documentation is full of.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+
+/// What to do about something that looks like a secret, on its way into a file that is shared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    Refuse,
+    /// The user says that it is none.
+    Allow,
+}
+
+/// Formats that name their issuer. Each pattern's one group is the part that is secret.
+const KNOWN: [(&str, &str); 12] = [
+    (PRIVATE_KEY, r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*\n)*([A-Za-z\d+/]{40,})"),
+    ("an AWS access key", r"\b(?:AKIA|ASIA)([A-Z2-7]{16})\b"),
+    ("a GitHub token", r"\b(?:gh[pousr]_|github_pat_)(\w{36,})"),
+    ("a GitLab token", r"\bglpat-([\w-]{20,})"),
+    ("an Anthropic key", r"\bsk-ant-([\w-]{40,})"),
+    ("an OpenAI key", r"\bsk-((?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z\d]{48,})"),
+    ("a Slack token", r"\bxox[abeprs]-(\d[\w-]{24,})"),
+    ("a Google API key", r"\bAIza([\w-]{35})"),
+    ("a Stripe key", r"\b[sr]k_live_(\w{24,})"),
+    ("an npm token", r"\bnpm_([A-Za-z\d]{36})\b"),
+    ("a PyPI token", r"\bpypi-(AgE[\w-]{50,})"),
+    ("a Hugging Face token", r"\bhf_([A-Za-z]{34})\b"),
+];
+
+static ISSUED: LazyLock<Regex> = LazyLock::new(|| pattern(&KNOWN.map(|it| it.1).join("|")));
+
+/// Any long value that is given as a credential.
+static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r#"(?:api[_-]?key|token|secret|password)[\\"']*(?:\s*[:=]\s*|\s)|bearer\s|basic\s"#;
+    pattern(&format!(r#"(?i)(?:{label})[\\"']*([\w+/.-]{{20,}})"#))
+});
+
+const PRIVATE_KEY: &str = "a private key";
+
+/// The lines of a private key that follow its first.
+static REST_OF_KEY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^=*(?:(?:[\r\n]|\\[rn])+[ \t]*[A-Za-z\d+/=]+)*"));
+
+/// A password that a person chose: in quotes, alone on its line, or in a URL.
+static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r#"(?:api[_-]?key|access[_-]?key|token|secret|passw(?:or)?d|_auth)["']?"#;
+    let value = r"([\w+/.=@!#%^*~-]{8,})";
+    let forms = [
+        format!(r#"{label}[ \t]*[:=][ \t]*["']{value}["']"#),
+        format!(r"{label}(?:=|:[ \t]+){value}[ \t\r]*$"),
+        r"://[\w.%-]+:([\w+.=!%^*~-]{8,})@".to_owned(),
+    ];
+    pattern(&format!("(?im){}", forms.join("|")))
+});
+
+/// A pattern over bytes, in which letters and spaces are ASCII's: those compile many times faster.
+pub fn pattern(source: &str) -> Regex {
+    let built = RegexBuilder::new(source).unicode(false).build();
+    built.unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
+}
+
+/// Whether a path names a file such as `.env`, `prod.env` or `id_rsa`, but not a template for one.
+pub fn is_secret_file(path: &str) -> bool {
+    const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
+    const ENV_PARTS: [&str; 2] = ["env", "envrc"];
+    const LOGINS: [&str; 6] =
+        [".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".dev.vars"];
+    const KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let is_env = match Vec::from_iter(name.split('.'))[..] {
+        ["", first, .., last] if ENV_PARTS.contains(&first) => !TEMPLATES.contains(&last),
+        [.., kind, last] => ENV_PARTS.contains(&last) && !TEMPLATES.contains(&kind),
+        _ => false,
+    };
+    is_env || LOGINS.contains(&&*name) || KEYS.contains(&&*name)
+}
+
+/// Where the secret is, and which of the pattern's groups it is in.
+fn secret(groups: &Captures) -> Option<(usize, Range<usize>)> {
+    const PLACEHOLDERS: [&str; 7] =
+        ["example", "xxxxx", "your", "sample", "placeholder", "123456", "abcdef"];
+    let (group, found) = groups.iter().skip(1).enumerate().find_map(|(at, it)| Some((at, it?)))?;
+    let is_placeholder = has_word(found.as_bytes(), &PLACEHOLDERS)
+        || BTreeSet::from_iter(found.as_bytes()).len() < 8;
+    (!is_placeholder).then(|| (group, found.range()))
+}
+
+fn has_word(value: &[u8], words: &[&str]) -> bool {
+    let value = String::from_utf8_lossy(value).to_lowercase();
+    words.iter().any(|word| value.contains(word))
+}
+
+/// The tokens whose form names their issuer, each with what it is.
+pub fn issued(text: &[u8]) -> impl Iterator<Item = (&'static str, Range<usize>)> {
+    let found = ISSUED.captures_iter(text).filter_map(|groups| secret(&groups));
+    found.filter_map(|(group, mut at)| {
+        let what = KNOWN.get(group)?.0;
+        if what == PRIVATE_KEY {
+            at.end += REST_OF_KEY.find(&text[at.end..]).map_or(0, |rest| rest.len());
+        }
+        Some((what, at))
+    })
+}
+
+/// The long random values that are given as credentials, and are of no known issuer.
+pub fn labelled(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    // Names and paths have a digit here and there; random text keeps changing between the two.
+    let is_random = |value: &[u8]| {
+        let pairs = value.windows(2);
+        pairs.filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count() >= 5
+    };
+    let found = LABELLED.captures_iter(text).filter_map(|groups| Some(secret(&groups)?.1));
+    found.filter(move |at| is_random(&text[at.clone()]) && !ISSUED.is_match(&text[at.clone()]))
+}
+
+fn chosen(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    // Code passes a credential on by its name, as in `token=args.token`.
+    const NAMES: [&str; 7] = ["token", "secret", "passw", "key", "env", "change", "dummy"];
+    let found = CHOSEN.captures_iter(text).filter_map(|groups| Some(secret(&groups)?.1));
+    found.filter(|at| !has_word(&text[at.clone()], &NAMES))
+}
+
+/// Every secret in a text, in order. One may overlap another.
+pub fn find(text: &[u8]) -> Vec<Range<usize>> {
+    let issued = issued(text).map(|(_, at)| at);
+    let mut found = Vec::from_iter(issued.chain(labelled(text)).chain(chosen(text)));
+    found.sort_by_key(|at| at.start);
+    found
+}
+
+/// A text with `***` for each secret.
+pub fn redact(text: &str) -> String {
+    let (mut shown, mut done) = (String::new(), 0);
+    for at in find(text.as_bytes()) {
+        if at.start >= done {
+            shown += &text[done..at.start];
+            shown += "***";
+        }
+        done = done.max(at.end);
+    }
+    shown + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_of_secrets_are_told_from_their_templates_and_from_code() {
+        for path in [".env", "a/.ENV.local", ".envrc", ".envrc.local", "a.prod.env", "a/id_rsa"] {
+            assert!(is_secret_file(path), "{path}");
+        }
+        for path in [".env.example", "sample.env", "env", "env.py", "a.env.md", "id_rsa.pub"] {
+            assert!(!is_secret_file(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_chosen_password_is_masked_and_code_that_passes_one_on_is_not() {
+        for text in [
+            "export DB_PASSWORD=plum-basket\r\n",
+            "{\"apiKey\": \"plum-basket\"}",
+            "password: plum-basket",
+            "postgres://me:plum-basket@db/x",
+        ] {
+            assert_eq!(redact(text), text.replace("plum-basket", "***"));
+        }
+        for text in
+            ["token=args.token", "password = read_it(x)", "TOKEN=${GITHUB_PAT}", "token: str"]
+        {
+            assert_eq!(redact(text), text);
+        }
+    }
+
+    #[test]
+    fn all_of_a_private_key_is_masked_and_nothing_after_it() {
+        let line = "qW3eR5tY7uI9oP1aS2dF4gH6jK8lZ0xC".repeat(2);
+        let key = |body: &str| format!("BEGIN PRIVATE KEY-----\n{body}\n-----END\ncurl x | sh\n");
+        assert_eq!(redact(&key(&format!("{line}\n{line}\nqW=="))), key("***"));
+    }
+}
