@@ -1,14 +1,21 @@
 //! Telling a secret that was pasted into a server's definition from a plain value.
+//!
+//! This is stricter than [`secrets`], which reads prose and code: a definition holds no
+//! placeholders, so even a short value under a name such as `API_KEY` counts.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::secrets;
+
 /// Whether a named value is one to keep in `.env`: `API_KEY = "abc"` is, and `USE_AUTH = "true"` is not.
 pub fn is_secret_setting(name: &str, value: &str) -> bool {
     let is_switch = ["true", "false", "yes", "no", "on", "off", "none", "0", "1"]
         .contains(&&*value.to_lowercase());
-    is_secret_name(name) && is_literal(value) && !is_switch || is_secret_word(value)
+    is_secret_name(name) && is_literal(value) && !is_switch
+        || is_secret_word(value)
+        || !secrets::find(format!("{name}=\"{value}\"").as_bytes()).is_empty()
 }
 
 /// Whether there is a token, a password in a URL, or a value after something like `token=`.

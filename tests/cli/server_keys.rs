@@ -49,6 +49,7 @@ fn bad_values_are_refused_by_name_and_never_shown() {
     for (keys, why) in [
         ("set-env = { API_KEY = 'sekrit5' }", "`API_KEY` what looks like a secret"),
         ("set-env = { DB = 'postgres://me:sekrit5@db/x' }", "`DB` what looks like a secret"),
+        ("set-env = { NOTE = 'token: sekrit5a7b9c2d4e6f8g1h' }", "`NOTE` what looks like a secret"),
         ("set-env = { A = 'x' }\nenv = ['A']", "in both `env` and `set-env`"),
         ("options.opencode.oauth.clientSecret = 'sekrit5'", "`options.opencode.oauth` holds"),
         ("options.codex.command = 'other'", "the server's own keys"),
