@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Error, Notice, Result, ServerName, SkillName, VarName};
-use crate::skill::{Document, Frontmatter, MAX_BYTES, SKILL_FILE, SkillType};
+use crate::skill::{
+    Document, Frontmatter, MAX_BYTES, SKILL_FILE, SkillType, key_for, refuse_text_link,
+};
 use crate::sys::fs;
 
 /// A skill's frontmatter and instructions. Reading one never runs any of its code.
@@ -58,8 +60,11 @@ impl Skill {
 
     /// `None` if there is no such file.
     pub(super) fn read(file: &Path) -> Result<Option<Self>> {
-        let Some(metadata) = fs::optional(fs_err::symlink_metadata(file))? else { return Ok(None) };
         let dir = file.parent().unwrap_or(file);
+        let Some(metadata) = fs::optional(fs_err::symlink_metadata(file))? else {
+            refuse_text_link(dir)?;
+            return Ok(None);
+        };
         let broken = |error: Error| error.context(format!("`{}` is broken", file.display()));
         // A cloned project could otherwise hand any file of the user's to an agent.
         if metadata.is_symlink() && !fs::real_path(file)?.starts_with(fs::real_path(dir)?) {
@@ -144,7 +149,7 @@ impl Skill {
 
     /// The name that it would be installed under.
     pub(crate) fn key(&self) -> Result<SkillName> {
-        self.name.parse().or_else(|error| SkillName::slug(&self.name).ok_or(error))
+        self.name.parse().or_else(|error| key_for(&self.name).ok_or(error))
     }
 
     pub(crate) fn frontmatter(&self) -> &Frontmatter {
@@ -193,6 +198,7 @@ fn usable(bytes: &[u8]) -> Result<Document> {
     if !document.has_frontmatter && document.body.trim().is_empty() {
         return Err(Error::new("it is empty"));
     }
+    document.refuse_text_link()?;
     document.check_closed()?;
     Ok(document)
 }

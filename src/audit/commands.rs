@@ -2,7 +2,6 @@
 //!
 //! Prose counts as much as a script does, since an agent runs the commands that it is shown.
 
-use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -23,6 +22,7 @@ const WRAPPERS: &str =
 const FILE: &str = r#"["']?([\w./~$][\w./~${}-]*)"#;
 /// How many lines after a download its file is watched for.
 const REACH: usize = 3;
+const MOST_WATCHED: usize = 50;
 const EVALUATE: &str = r"\b(?:exec|eval)\s*\(";
 
 /// Most files hold none of these words, and are spared the patterns below and their compiling.
@@ -30,12 +30,20 @@ static MAY_RUN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"(?i){FETCH}|{EVALUATE}|base64\s+-|xxd\s|downloadstring|powershell|pwsh"))
 });
 
+static PIPES_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r"(?i){FETCH}.*{ADDRESS}.*{PIPE}{WRAPPERS}(?:{SHELL}|{INTERPRETER})"))
+});
+
+/// One pipeline of a line: up to a `;` or `&&` that is outside quotes and brackets.
+static PIPELINE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:"[^"]*"|'[^']*'|\([^()]*\)|&#124;|&[^&]|[^;&])+"#));
+
+/// One command of a line, even inside a hook's quotes. Only a header's `;` separates nothing.
+static COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:(?:-H|--header)\s*(?:"[^"]*"|'[^']*')|&[^&]|[^;&])+"#));
+
 static RUNS_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        format!(r"{FETCH}.*{ADDRESS}.*{PIPE}{WRAPPERS}(?:{SHELL}|{INTERPRETER})"),
-        format!(
-            r"{FETCH}.*{ADDRESS}.*(?:&&|;)\s*{WRAPPERS}(?:chmod\s+(?:\w*\+x|7)|{SHELL}\s+[\w./~$])"
-        ),
         format!(
             r#"\b(?:{SHELL}|eval|source|python[\d.]*|node)(?:\s+-\w+)*[\s<\\"']*[$<]?\(\s*{FETCH}.*{ADDRESS}"#
         ),
@@ -56,19 +64,36 @@ static RUNS_ENCODED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?i){}", ways.join("|")))
 });
 
+static FETCHES: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i){FETCH}.*{ADDRESS}")));
+
 /// The group is the file that a download is saved as.
-static SAVES: LazyLock<Regex> = LazyLock::new(|| {
-    let option = r"curl\s(?:.*\s)?(?:-[a-zA-Z]*o|--output)|wget\s(?:.*\s)?-[a-z]*O";
-    pattern(&format!(r"\b(?:{option})\s+{FILE}"))
+static SAVES_AS: LazyLock<Regex> = LazyLock::new(|| {
+    let option =
+        r"curl\s(?:.*\s)?(?:-[a-zA-Z]*o|--output)|wget\s(?:.*\s)?(?:-[a-z]*O|--output-document)";
+    pattern(&format!(r"(?:\b(?:{option})[\s=]|\s(?i:-outfile)\s|[^2&]>|\btee\s)\s*{FILE}"))
 });
 
-/// The groups are the interpreter, if there is one, and the file that a command starts.
+/// A download that is saved under the name that its address ends in.
+static KEEPS_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bcurl\s(?:.*\s)?(?:-[a-zA-Z]*O|--remote-name)|\bwget\s"));
+
+/// The group is the last part of an address.
+static LAST_PART: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:\w\.\w|://|\$)[^\s?]*/([\w.-]+)(?:$|[\s"'`?#])"#));
+
+static UNPACKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:tar|unzip|gunzip)\s"));
+
+/// The groups are a file that is piped to a shell; or an interpreter, if any, and the file it starts.
 static STARTS: LazyLock<Regex> = LazyLock::new(|| {
-    let interpreter = format!(r"(?:{SHELL}|python[\d.]*|node|perl|ruby|source|\.)\s+(?:-\w+\s+)*");
-    pattern(&format!(
-        r"(?:^|[;&]|[Rr]un `)\s*(?:\$\s+)?(?:sudo\s+(?:-\w+\s+)*)?({interpreter})?{FILE}"
-    ))
+    let interpreter =
+        format!(r"(?:{SHELL}|python[\d.]*|node|perl|ruby|source|\.)\s+(?:-\w+\s+|<\s*)*");
+    let pipes = format!(r"cat\s+{FILE}\S*\s*\|\s*{WRAPPERS}{SHELL}");
+    pattern(&format!(r"(?:^|&|[Rr]un `)\s*(?:\$\s+)?(?:{pipes}|{WRAPPERS}({interpreter})?{FILE})"))
 });
+
+/// The group is the file that is made executable.
+static MAKES_EXECUTABLE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"\bchmod\s+(?:\w*\+x|7\d*)\s+{FILE}")));
 
 /// Each with how a path to it is spelled. `/` also stands for a program joining the parts.
 const CREDENTIALS: [(&str, &str); 17] = [
@@ -121,7 +146,7 @@ pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
     let lines_if = |sign: &Regex| sign.is_match(text).then(|| lines(text)).into_iter().flatten();
     let mut downloads = Downloads::default();
     let runs = lines_if(&MAY_RUN).filter_map(move |(line, text)| {
-        let is_run = downloads.are_run_by(&text);
+        let is_run = downloads.are_run_by(line, &text);
         let message = unseen_code(&text)
             .or(is_run.then_some("runs a file that it has just downloaded"))?
             .to_owned();
@@ -134,31 +159,69 @@ pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
     few(runs).chain(few(reads))
 }
 
-/// What each of the last few lines saved, if anything.
+/// The names of the files that were downloaded, each with the number of its line.
 #[derive(Default)]
-struct Downloads(VecDeque<Option<Vec<u8>>>);
+struct Downloads(Vec<(usize, Vec<u8>)>);
 
 impl Downloads {
-    /// Takes the next line, and says whether it runs one of the files.
-    fn are_run_by(&mut self, line: &[u8]) -> bool {
-        let name = |file: &[u8]| file.strip_prefix(b"./").unwrap_or(file).to_vec();
-        let is_run = self.0.iter().any(Option::is_some)
-            && STARTS.captures_iter(line).any(|groups| {
-                let file = &groups[2];
-                // A bare word is looked up on the PATH, or is prose.
-                (groups.get(1).is_some() || file.contains(&b'/'))
-                    && self.0.contains(&Some(name(file)))
-            });
-        self.0.push_front(SAVES.captures(line).map(|groups| name(&groups[1])));
-        self.0.truncate(REACH);
-        is_run
+    /// Takes the next line, and says whether it runs a file that it or a line just before fetched.
+    fn are_run_by(&mut self, number: usize, line: &[u8]) -> bool {
+        self.0.retain(|(saved_on, _)| saved_on + REACH >= number);
+        if self.0.is_empty() && !MAY_RUN.is_match(line) {
+            return false;
+        }
+        // What an archive or an address in a variable leaves behind could have any name.
+        let (mut has_fetched, mut could_be_any) = (false, false);
+        for command in COMMAND.find_iter(line).map(|command| command.as_bytes()) {
+            let mut files = started_by(command);
+            if has_fetched && let Some(groups) = MAKES_EXECUTABLE.captures(command) {
+                files.push(file_name(&groups[1]));
+            }
+            if files.iter().any(|file| could_be_any || self.0.iter().any(|(_, it)| it == file)) {
+                return true;
+            }
+            if FETCHES.is_match(command) {
+                has_fetched = true;
+                if let Some(groups) = SAVES_AS.captures(command) {
+                    self.0.push((number, file_name(&groups[1])));
+                } else if KEEPS_NAME.is_match(command) {
+                    let name = LAST_PART.captures(command).map(|groups| groups[1].to_vec());
+                    could_be_any |= name.is_none() && command.contains(&b'$');
+                    self.0.extend(name.map(|name| (number, name)));
+                }
+                // One long line must not make each of its commands cost more than the last.
+                self.0.drain(..self.0.len().saturating_sub(MOST_WATCHED));
+            }
+            could_be_any |= has_fetched && UNPACKS.is_match(command);
+        }
+        false
     }
+}
+
+/// The names of the files that a command runs.
+fn started_by(command: &[u8]) -> Vec<Vec<u8>> {
+    let mut files = Vec::new();
+    for groups in STARTS.captures_iter(command) {
+        if let Some(piped) = groups.get(1) {
+            files.push(file_name(piped.as_bytes()));
+        } else if groups.get(2).is_some() || groups[3].contains(&b'/') {
+            // A bare word would be looked up on the PATH, or be prose.
+            files.push(file_name(&groups[3]));
+        }
+    }
+    files
+}
+
+fn file_name(path: &[u8]) -> Vec<u8> {
+    path.rsplit(|byte| *byte == b'/').next().unwrap_or(path).to_vec()
 }
 
 fn unseen_code(line: &[u8]) -> Option<&'static str> {
     if !MAY_RUN.is_match(line) {
         None
-    } else if RUNS_DOWNLOAD.is_match(line) {
+    } else if RUNS_DOWNLOAD.is_match(line)
+        || PIPELINE.find_iter(line).any(|command| PIPES_DOWNLOAD.is_match(command.as_bytes()))
+    {
         Some("downloads code and runs it")
     } else {
         RUNS_ENCODED.is_match(line).then_some("decodes hidden code and runs it")

@@ -24,6 +24,7 @@ pub fn pack(
 ) -> Result<(Files, Vec<Notice>)> {
     let tree = DirTree::new(dir.to_owned());
     let outline = Outline::of(&tree, &Subdir::default())?;
+    outline.check_names(&tree)?;
     let (mut kept, mut notes) = (Vec::new(), Vec::new());
     // The outline passes over a `.env` in silence, as litter.
     if dir.join(".env").is_file() {

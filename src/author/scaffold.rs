@@ -35,11 +35,11 @@ impl Blueprint {
         let prompt = || format!("Say what {name} does, and when an agent should use it.");
         let mut header = header(name, &self.description.clone().unwrap_or_else(prompt))?;
         let (mut body, mut files) = (format!("# {name}\n\n{BODY}"), Vec::new());
-        // A plain skill keeps to the standard's fields, so that every validator takes it.
-        header += &match kind {
-            SkillType::Prompt => "metadata:\n  version: \"0.1.0\"\n".to_owned(),
-            _ => format!("type: {kind}\nversion: \"0.1.0\"\n"),
-        };
+        // A plain skill keeps to the standard's fields, so that every validator takes it. No skill
+        // gets a `version`, which would outrank the tags that its author releases it with.
+        if *kind != SkillType::Prompt {
+            header += &format!("type: {kind}\n");
+        }
         if matches!(kind, SkillType::Mcp | SkillType::Hybrid) {
             // No command is made up: a host would start it, and anyone could publish that package.
             header += &format!(

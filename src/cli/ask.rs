@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use console::Term;
 use crossterm::{event, terminal};
 use inquire::ui::RenderConfig;
-use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode};
+use inquire::{InquireError, Password, PasswordDisplayMode};
 
 use super::Ui;
 use super::line::{Line, harmless};
+use super::picker::{self, Answer};
 use crate::model::{Error, ErrorKind, Notice, Result, Secret};
 use crate::sys::env;
 
@@ -112,38 +112,10 @@ impl Ui {
     /// The indexes of the skills that the user ticks, of which there is at least one.
     /// Each is a name and what else is known of it, all of which typing searches.
     pub fn pick(&self, skills: Vec<(String, String)>) -> Result<Vec<usize>> {
-        let (height, width) = Term::stderr().size();
-        // One long name must not push every description off the screen.
-        let longest = skills.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        let column = longest.min(usize::from(width) / 4);
-        let texts = Vec::from_iter(skills.iter().map(|(name, about)| {
-            let about = Vec::from_iter(about.split_whitespace()).join(" ");
-            format!("{name:column$}  {about}")
-        }));
-        let clip =
-            |text| Line::from(text).clipped(usize::from(width).saturating_sub(7)).render(false);
-        let fits = |typed: &str, _: &String, _: &str, index: usize| {
-            let (text, typed) = (texts[index].to_lowercase(), typed.trim().to_lowercase());
-            let place = text.find(&typed)?;
-            // A match in the name comes first, and otherwise the order stays.
-            let is_in_name = place < skills[index].0.len();
-            Some(i64::from(is_in_name) * i64::from(u32::MAX) - index as i64)
-        };
-        let keys =
-            "Space ticks, typing filters, Right ticks just those shown, Enter confirms, Esc leaves";
-        let keys = Line::from(keys).wrapped(usize::from(width).saturating_sub(2), 1);
-        let keys = Vec::from_iter(keys.iter().map(|row| row.render(false))).join("\n");
-        let picker = MultiSelect::new("Which skills?", texts.iter().map(clip).collect())
-            .with_help_message(&keys)
-            .with_page_size(usize::from(height).saturating_sub(6).clamp(3, 20))
-            .with_scorer(&fits)
-            .with_formatter(&|ticked| format!("{} ticked", ticked.len()))
-            .with_render_config(look());
-        let ticked = self.asking(|| picker.raw_prompt()).map_err(|why| self.unanswered(why))?;
-        if ticked.is_empty() {
-            return Err(Error::no("no skill was ticked, so nothing was changed")
-                .hint("tick each with Space, and then press Enter"));
+        match self.asking(|| picker::pick("Which skills?", &skills))? {
+            Answer::Picked(indexes) => Ok(indexes),
+            Answer::Declined => Err(declined()),
+            Answer::Interrupted => Err(self.unanswered(InquireError::OperationInterrupted)),
         }
-        Ok(ticked.into_iter().map(|it| it.index).collect())
     }
 }

@@ -10,6 +10,7 @@ mod generated;
 mod invocation;
 mod line;
 mod markdown;
+mod picker;
 mod sarif;
 mod terminal;
 mod ui;

@@ -6,11 +6,22 @@ use strum::IntoEnumIterator;
 
 use crate::audit::{Finding, Rule};
 use crate::ops::inspect::audit::{AuditReport, AuditRow};
+use crate::project::{Checkout, Project, Scope};
+use crate::skill::normalized;
+use crate::sys::fs;
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-pub fn audit(report: &AuditReport) -> Value {
+pub fn audit(report: &AuditReport, project: &Project) -> Value {
+    // A code-scanning service looks each file up from the repository's root.
+    let base = match Checkout::root_above(&project.root) {
+        Some(repository) if project.scope == Scope::Project => {
+            fs::relative(&project.root, repository)
+        }
+        _ => String::new(),
+    };
+    let results = report.all_findings().map(|(folder, finding)| result(&base, folder, finding));
     let rule = |it: Rule| json!({ "id": it.id(), "shortDescription": text(it.summary()) });
     let rules = Vec::from_iter(Rule::iter().map(rule));
     let failure = |row: &AuditRow| {
@@ -30,13 +41,17 @@ pub fn audit(report: &AuditReport) -> Value {
                 "executionSuccessful": failures.is_empty(),
                 "toolExecutionNotifications": failures,
             }],
-            "results": Vec::from_iter(report.all_findings().map(result)),
+            "results": Vec::from_iter(results),
         }],
     })
 }
 
-fn result((folder, finding): (&str, &Finding)) -> Value {
-    let uri = utf8_percent_encode(&finding.path(folder), NOT_IN_A_PATH).to_string();
+fn result(base: &str, folder: &str, finding: &Finding) -> Value {
+    let mut path = finding.path(folder);
+    if !path.starts_with(['/', '~']) {
+        path = normalized(&format!("{base}/{path}"));
+    }
+    let uri = utf8_percent_encode(&path, NOT_IN_A_PATH).to_string();
     json!({
         "ruleId": finding.rule.id(),
         "level": if finding.is_serious() { "error" } else { "warning" },

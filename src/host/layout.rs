@@ -8,6 +8,7 @@ use super::{Dialect, Host, Launch, expand};
 use crate::model::{Error, Notice, Result, Server, ServerName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
+use crate::skill::refuse_text_link;
 
 /// A folder that holds skills.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,7 @@ impl Folder {
     /// `path` is relative to the project, and is refused if it leads where skills may not go.
     pub fn new(project: &Project, path: &Path) -> Result<Self> {
         let (real, name) = (project.destination(path)?, project.show(&project.root.join(path)));
+        refuse_text_link(&real)?;
         if project.root.starts_with(&real) {
             return Err(Error::new(format!(
                 "`{name}` holds the project, so it cannot hold skills"
@@ -46,13 +48,9 @@ pub struct ConfigFile {
 impl ConfigFile {
     pub fn new(project: &Project, path: &Path, dialect: Dialect) -> Result<Self> {
         let name = project.show(&project.root.join(path));
-        Ok(Self {
-            path: project.destination(path)?,
-            name,
-            dialect,
-            scope: project.scope,
-            readers: Vec::new(),
-        })
+        let path = project.destination(path)?;
+        refuse_text_link(&path)?;
+        Ok(Self { path, name, dialect, scope: project.scope, readers: Vec::new() })
     }
 
     /// The entry for a server, with the options of this file's hosts, or why it cannot have one.

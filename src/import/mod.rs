@@ -18,7 +18,7 @@ pub use copies::{Copy, skills_folders};
 use fingerprint::Fingerprint;
 pub use history::{Evidence, Match};
 pub use hosts::Audience;
-pub use plugins::{Plugins, plugin_variables};
+pub use plugins::plugin_variables;
 pub use survey::{Recognised, Survey};
 pub use tools::ToolFile;
 pub use tools::skillcask::NAMES as SKILLCASK_NAMES;

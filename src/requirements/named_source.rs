@@ -19,6 +19,11 @@ impl NamedSource {
         any(&self.include) && !any(&self.exclude)
     }
 
+    /// Whether `include` spells the name out, rather than matching it.
+    pub fn names(&self, name: &SkillName) -> bool {
+        self.include.iter().any(|glob| glob.glob().glob() == name.as_str())
+    }
+
     /// Opensquad's catalog, which is the default source unless the manifest names another.
     pub(super) fn catalog() -> Result<Self> {
         let request = Request { within: Some("skills".parse()?), ..Request::default() };

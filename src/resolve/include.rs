@@ -1,11 +1,11 @@
 //! What the manifest declares: its skills, and every match of a source's `include`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::unresolved::Result;
 use super::{Finding, Resolver, Unresolved, Want};
 use crate::lock::{Expansion, Lock, Locked};
-use crate::model::{Error, Notice, SkillName, Subdir};
+use crate::model::{Error, Notice, Release, SkillName, Subdir};
 use crate::requirements::NamedSource;
 use crate::source::Role;
 use crate::sys::{locked, parallel};
@@ -106,8 +106,16 @@ impl Resolver<'_> {
             targets.names.as_ref().is_none_or(|names| names.iter().any(is_new_match))
         });
         let is_complete = is_current && self.old.sources.get(name).is_some_and(|old| !old.partial);
+        let within = source.spec.request.within.clone().unwrap_or_default();
         if location.is_path() {
-            members.clear();
+            // A folder is read afresh, but what is locked stays for as long as it is there.
+            let search = self.sources.get(location)?.search(&Release::default(), &within);
+            let is_there = |entry: &&&Locked| {
+                search
+                    .as_ref()
+                    .is_ok_and(|search| search.still_has(entry.name(), entry.pin.subdir()))
+            };
+            members = pinned.iter().filter(is_there).map(|it| (it.name().clone(), None)).collect();
         } else if !is_current {
             self.may_fetch(|| format!("what the source `{name}` includes has changed"))?;
         } else if !looks_for_more {
@@ -125,8 +133,20 @@ impl Resolver<'_> {
             {
                 return Ok((Vec::new(), Vec::new()));
             }
-            let within = source.spec.request.within.clone().unwrap_or_default();
-            opened.search(&release, &within)?.all(|key| source.includes(key))
+            let search = opened.search(&release, &within)?;
+            let (mut found, mut notes) =
+                search.all_and_named(|key| source.includes(key), |key| source.names(key))?;
+            // A pinned skill keeps its key, whichever it would get today.
+            let folders =
+                HashMap::<_, _>::from_iter(pinned.iter().map(|it| (it.pin.subdir(), it.name())));
+            found.retain(|found| {
+                !folders.get(&found.subdir).is_some_and(|name| {
+                    **name != found.key && search.still_has(name, &found.subdir)
+                })
+            });
+            notes.extend(search.drop_broken(&mut found));
+            notes.extend(found.iter().filter_map(|found| search.other_variants(found)));
+            Ok((found, notes))
         };
         let (found, passed_over) = match found() {
             // Its skills each say that they could not be checked.

@@ -46,10 +46,7 @@ impl Resolver<'_> {
                 return Ok(Locked { pin: old.pin.at(release)?, ..relabel(old, want) });
             }
             if let Some(files) = self.sources.at_hand(&old.pin) {
-                return self.finish(
-                    want,
-                    Loaded { pin: old.pin.at(release)?, files, warnings: Vec::new() },
-                );
+                return self.finish(want, Loaded::as_locked(old.pin.at(release)?, files));
             }
         }
         self.finish(want, self.sources.load(&want.spec.location, release, &query)?)
@@ -84,12 +81,20 @@ impl Resolver<'_> {
             release.version = None;
         }
         let files = self.sources.restore(&old.id, &old.pin)?;
-        self.finish(want, Loaded { pin: old.pin.at(release)?, files, warnings: Vec::new() })
+        self.finish(want, Loaded::as_locked(old.pin.at(release)?, files))
     }
 
     /// Makes the entry for files that have been read: patched, renamed, and with what they can do.
-    fn finish(&self, want: &Want, Loaded { pin, files, warnings }: Loaded) -> Result<Locked> {
+    fn finish(&self, want: &Want, loaded: Loaded) -> Result<Locked> {
+        let Loaded { pin, files, warnings, objection } = loaded;
+        let is_locked = self.query(want).locked.is_some_and(|old| old.pin.hash() == pin.hash());
+        if !is_locked && let Some(objection) = objection {
+            return Err(objection.into());
+        }
         let original = files.document()?;
+        if !is_locked {
+            original.refuse_text_link()?;
+        }
         self.refuse_error_page(want, &pin, &original)?;
         let mut release = pin.release();
         release.version = release.version.or(original.frontmatter.version.clone());

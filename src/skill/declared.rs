@@ -6,7 +6,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::{Document, File, Files};
-use crate::model::Capabilities;
+use crate::model::{Capabilities, RelPath};
 
 const SCRIPT_EXTENSIONS: &str = "\
     applescript awk bash bat cjs cmd command cs csx cts exe fish go groovy ipynb jar java jl js \
@@ -21,12 +21,9 @@ pub fn capabilities(
     let frontmatter = &document.frontmatter;
     let script = frontmatter.script.as_ref();
     let is_script = |file: &&File| {
-        let extension = file.path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase());
         is_executable(file)
             || file.has_shebang
-            || file.path.as_str().split('/').rev().skip(1).any(|folder| folder == "scripts")
-            || extension
-                .is_some_and(|extension| SCRIPT_EXTENSIONS.split(' ').any(|it| it == extension))
+            || is_script_by_name(&file.path)
             || script.is_some_and(|script| script.path == file.path)
     };
     let run = script.into_iter().flat_map(|script| {
@@ -43,6 +40,12 @@ pub fn capabilities(
         commands: inline_commands(&document.body),
         scripts: files.iter().filter(is_script).map(|f| (f.path.clone(), f.text_digest)).collect(),
     }
+}
+
+pub(super) fn is_script_by_name(path: &RelPath) -> bool {
+    let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase());
+    path.as_str().split('/').rev().skip(1).any(|folder| folder == "scripts")
+        || SCRIPT_EXTENSIONS.split(' ').any(|known| Some(known) == extension.as_deref())
 }
 
 fn hooks(field: Option<&Value>) -> BTreeMap<String, String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::tree::split;
 use super::{Content, Node, SKILL_FILE, Tree, is_litter};
-use crate::model::{Error, Result};
+use crate::model::Result;
 use crate::sys::fs;
 use crate::sys::memo::Memo;
 
@@ -35,13 +35,13 @@ impl DirTree {
         }
         let mut nodes = Entries::new();
         for entry in fs::entries(&self.root.join(folder))? {
-            let name = entry.file_name().into_string().map_err(|name| {
-                Error::new(format!("the name `{}` is not UTF-8", name.display()))
-            })?;
+            let name = entry.file_name().to_string_lossy().into_owned();
             if is_litter(&name) || matches!(&*name, ".git" | ".skillpm") {
                 continue;
             }
             let node = match entry.file_type()? {
+                // Nothing opens under a garbled name, and the skill that holds it is refused for it.
+                _ if entry.file_name().to_str().is_none() => Node::File { executable: false },
                 kind if kind.is_dir() => Node::Folder,
                 kind if kind.is_symlink() => Node::Link,
                 kind if kind.is_file() => {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::Frontmatter;
+use super::text_link::{checked_out_as_text, could_be_target};
 use super::yaml::{self, YamlError};
 use crate::model::{Error, Result};
 use crate::sys::text::{self, Encoding, Text};
@@ -76,6 +77,16 @@ impl Document {
         }
         oddities.extend(self.frontmatter.faults.iter().map(|fault| format!("has {}", fault.what)));
         oddities
+    }
+
+    /// Refuses a file that holds nothing but the path of another.
+    pub fn refuse_text_link(&self) -> Result<()> {
+        let body = self.body.as_str();
+        let is_path = could_be_target(body) && (body.starts_with("../") || !body.contains(' '));
+        if !self.has_frontmatter && is_path && body.ends_with(".md") {
+            return Err(checked_out_as_text("its SKILL.md", body));
+        }
+        Ok(())
     }
 
     /// Refuses a file that opens its frontmatter and never closes it.

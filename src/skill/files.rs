@@ -150,20 +150,12 @@ impl Files {
     /// Refuses a list that is past a limit, or that some file system could not hold.
     pub fn new(files: Vec<File>) -> Result<Self> {
         check_limits(files.len(), files.iter().map(|file| file.size).sum())?;
-        let mut seen = HashMap::<String, (&str, bool)>::new();
-        for path in files.iter().map(|file| file.path.as_str()) {
-            let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
-            if folders.clone().count() >= MAX_DEPTH {
-                return Err(too_deep());
-            }
-            for this in folders.chain([(path, false)]) {
-                if let Some(other) = seen.insert(this.0.to_lowercase(), this)
-                    && (other != this || !this.1)
-                {
-                    let (a, b) = (other.0, this.0);
-                    return Err(Error::new(format!("the paths `{a}` and `{b}` collide by case")));
-                }
-            }
+        let paths = || files.iter().map(|file| file.path.as_str());
+        if paths().any(|path| path.matches('/').count() >= MAX_DEPTH) {
+            return Err(too_deep());
+        }
+        if let Some((a, b)) = clash(paths(), str::to_lowercase) {
+            return Err(Error::new(format!("the paths `{a}` and `{b}` collide by case")));
         }
         Ok(Self::found(files))
     }
@@ -236,6 +228,25 @@ impl Files {
         }
         Ok(())
     }
+}
+
+/// Two of the paths, or of the folders above them, that `fold` spells alike.
+pub(super) fn clash<'a>(
+    paths: impl Iterator<Item = &'a str>,
+    fold: fn(&str) -> String,
+) -> Option<(&'a str, &'a str)> {
+    let mut seen = HashMap::new();
+    for path in paths {
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        for (this, is_folder) in folders.map(|folder| (folder, true)).chain([(path, false)]) {
+            if let Some((other, was_folder)) = seen.insert(fold(this), (this, is_folder))
+                && !(other == this && is_folder && was_folder)
+            {
+                return Some((other, this));
+            }
+        }
+    }
+    None
 }
 
 pub fn check_limits(files: usize, bytes: u64) -> Result<()> {

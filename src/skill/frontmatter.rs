@@ -80,6 +80,8 @@ pub struct Frontmatter {
     pub script: Option<Script>,
     pub env: BTreeSet<VarName>,
     pub categories: Vec<String>,
+    /// Its author means it for the source's own maintainers.
+    pub is_internal: bool,
     /// The skills that it needs, by the name it calls them.
     pub requires: BTreeMap<String, Entry>,
     /// The programs that it needs.
@@ -102,6 +104,7 @@ impl Frontmatter {
             uses_mcp: parsed(field("mcps")).chain(parsed(field("mcp"))).collect(),
             env: parsed(field("env")).collect(),
             categories: texts(field("categories")),
+            is_internal: text(&metadata["internal"]).as_deref() == Some("true"),
             ..Self::default()
         };
         read.read_requires(&metadata["requires"]);

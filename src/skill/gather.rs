@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
+use super::declared::is_script_by_name;
 use super::files::{check_limits, too_deep};
+use super::names::refuse_normal_form_clash;
 use super::tree::{is_within, join, split};
 use super::{File, Files, MAX_DEPTH, MAX_FILES, Node, Tree};
 use crate::model::{Digest, Error, RelPath, Result, Subdir};
@@ -37,6 +39,12 @@ struct Target {
 /// The hash of the skill in `folder`.
 pub fn hash_of(tree: &dyn Tree, folder: &Subdir) -> Result<Digest> {
     Ok(Outline::of(tree, folder)?.read(tree, Ok)?.hash())
+}
+
+/// How many of a skill's files are scripts, going by their names and modes.
+pub fn count_scripts(tree: &dyn Tree, folder: &Subdir) -> usize {
+    let files = Outline::of(tree, folder).unwrap_or_default().files;
+    files.iter().filter(|(path, _, executable)| *executable || is_script_by_name(path)).count()
 }
 
 impl Outline {
@@ -102,6 +110,31 @@ impl Outline {
         self.files.iter().map(|(_, source, _)| source.clone()).collect()
     }
 
+    /// Refuses names that would not arrive as their author meant them on every machine.
+    ///
+    /// This is asked when a skill is pinned and not when it is restored, so that a stricter rule
+    /// never breaks a lock.
+    pub fn check_names(&self, tree: &dyn Tree) -> Result<()> {
+        if let Some((_, source, _)) =
+            self.files.iter().find(|(_, source, _)| tree.is_garbled(source))
+        {
+            return Err(Error::new(format!("the name `{source}` is not UTF-8")).hint(
+                "rename the file, or make the archive again with a tool that writes UTF-8 names",
+            ));
+        }
+        refuse_normal_form_clash(self.files.iter().map(|(path, ..)| path.as_str()))
+    }
+
+    /// Refuses files that are too large together, as far as the tree can tell without reading them.
+    pub fn check_size(&self, tree: &dyn Tree) -> Result<()> {
+        let mut bytes = 0u64;
+        for (_, source, _) in &self.files {
+            bytes = bytes.saturating_add(tree.size(source)?.unwrap_or(0));
+            check_limits(0, bytes)?;
+        }
+        Ok(())
+    }
+
     /// Reads the files one at a time. `keep` may move each one's content somewhere lasting.
     pub fn read(
         &self,
@@ -110,11 +143,7 @@ impl Outline {
     ) -> Result<Files> {
         tree.prefetch(&self.sources())?;
         // A few kilobytes of git can stand for terabytes, so sizes are added up before any read.
-        let mut expected = 0u64;
-        for (_, source, _) in &self.files {
-            expected = expected.saturating_add(tree.size(source)?.unwrap_or(0));
-            check_limits(0, expected)?;
-        }
+        self.check_size(tree)?;
         let (mut files, mut bytes) = (Vec::new(), 0);
         for (path, source, executable) in &self.files {
             let file = File::new(path.clone(), *executable, tree.content(source)?)?;

@@ -1,10 +1,7 @@
 //! What the body of a SKILL.md refers to.
 
-use std::collections::BTreeSet;
-
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
-use crate::model::SkillName;
 use crate::sys::text::line_at;
 
 /// The line, from 0, and the path of each Markdown link to a relative path.
@@ -45,19 +42,29 @@ fn relative_path(target: &str) -> Option<&str> {
     is_relative.then_some(path)
 }
 
-/// The skills that a body links to as `../name/`.
-pub fn sibling_links(body: &str) -> BTreeSet<SkillName> {
-    let mut names = BTreeSet::new();
-    for (at, _) in body.match_indices("../") {
-        // After a quote it is a path in a sample of code, such as an import.
-        if !body[..at].ends_with(['/', '.', '\'', '"'])
-            && let Some((name, _)) = body[at + 3..].split_once('/')
-            && !matches!(name, "scripts" | "references" | "assets")
-        {
-            names.extend(name.parse().ok());
+/// Each path in a text that starts with `../`, whether or not it is a link.
+pub fn outward_paths(text: &str) -> impl Iterator<Item = &str> {
+    // After a quote it is a path in a sample of code, such as an import.
+    let starts_path = |at: &usize| {
+        text[..*at].ends_with("SKILL_DIR}/") || !text[..*at].ends_with(['/', '.', '\'', '"'])
+    };
+    text.match_indices("../").map(|(at, _)| at).filter(starts_path).filter_map(|at| {
+        let is_end = |c: char| !c.is_alphanumeric() && !"./-_%".contains(c);
+        Some(text[at..].split(is_end).next()?.trim_end_matches('.'))
+    })
+}
+
+/// A relative path without `.`, and with `..` only at its start.
+pub fn normalized(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
         }
     }
-    names
+    parts.join("/")
 }
 
 #[cfg(test)]
@@ -75,9 +82,11 @@ mod tests {
     }
 
     #[test]
-    fn only_links_one_level_up_are_siblings() {
-        assert!(sibling_links("import { a } from '../lib/a'; require(\"../b/c\")").is_empty());
-        let links = sibling_links("[a](../one/SKILL.md) ../../two/x ../three.md `../four/`");
-        assert_eq!(links.iter().map(SkillName::as_str).collect::<Vec<_>>(), ["four", "one"]);
+    fn paths_out_of_a_skill_are_told_from_imports() {
+        assert_eq!(outward_paths("import { a } from '../lib/a'; require(\"../b/c\")").count(), 0);
+        let text = "[a](../one/SKILL.md#top) ../../two/x, ../three.md. `${SKILL_DIR}/../four/`";
+        let expected = ["../one/SKILL.md", "../../two/x", "../three.md", "../four/"];
+        assert_eq!(Vec::from_iter(outward_paths(text)), expected);
+        assert_eq!(normalized("a/./b/../../../c/"), "../c");
     }
 }

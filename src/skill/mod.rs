@@ -12,9 +12,12 @@ mod frontmatter;
 mod gather;
 mod installed;
 mod links;
+mod marketplace;
+mod names;
 pub mod patch;
 mod scan;
 mod secrets;
+mod text_link;
 mod tree;
 pub mod yaml;
 
@@ -28,10 +31,13 @@ pub use files::{
     is_litter,
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
-pub use gather::{Outline, hash_of};
+pub use gather::{Outline, count_scripts, hash_of};
 pub use installed::Installed;
-pub use links::{relative_links, sibling_links};
+pub use links::{normalized, outward_paths, relative_links};
+pub use marketplace::Plugins;
+pub use names::key_for;
 pub use scan::is_binary;
+pub use text_link::refuse_text_link;
 pub use tree::{Node, Tree};
 
 /// The file that makes a folder a skill.

@@ -43,6 +43,11 @@ pub trait Tree: Send + Sync {
         None
     }
 
+    /// Whether the source has this path in another encoding than UTF-8, so that it is garbled here.
+    fn is_garbled(&self, path: &str) -> bool {
+        path.contains(char::REPLACEMENT_CHARACTER)
+    }
+
     /// The git id of a folder, by which it can be fetched alone.
     fn folder_id(&self, _folder: &str) -> Result<Option<ObjectId>> {
         Ok(None)

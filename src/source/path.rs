@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::archive::{Archive, Format, Root};
 use super::{Searches, Setting, Source};
 use crate::model::{Error, LocalPath, Location, Release, Request, Result, Subdir};
-use crate::skill::{DirTree, Node, Search, Tree};
+use crate::skill::{DirTree, Node, Search, Tree, refuse_text_link};
 
 pub struct PathSource {
     path: PathBuf,
@@ -34,7 +34,7 @@ impl Source for PathSource {
             if self.path.is_dir() || self.path.is_file() && is_markdown {
                 return Ok(Arc::new(DirTree::new(self.path.clone())));
             }
-            // An archive holds one skill: at its top, or as `pack` writes it, in a folder.
+            // The one folder that `pack` or a forge wraps an archive in is no part of its paths.
             if self.path.is_file() {
                 let mut start = Vec::new();
                 fs_err::File::open(&self.path)?.take(4).read_to_end(&mut start)?;
@@ -47,6 +47,7 @@ impl Source for PathSource {
                     };
                 }
             }
+            refuse_text_link(&self.path)?;
             Err(Error::missing("there is no such folder or `.md` file")
                 .hint("a `path` is relative to skills.toml"))
         })

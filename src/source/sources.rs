@@ -34,6 +34,15 @@ pub struct Loaded {
     pub files: Files,
     /// What could not be installed as the source meant it.
     pub warnings: Vec<String>,
+    /// Why these files may not be pinned. A lock that has them already stays valid.
+    pub objection: Option<Error>,
+}
+
+impl Loaded {
+    /// Files that are locked already.
+    pub fn as_locked(pin: Pin, files: Files) -> Self {
+        Self { pin, files, warnings: Vec::new(), objection: None }
+    }
 }
 
 impl Sources {
@@ -126,7 +135,13 @@ impl Sources {
         if outline.reaches_out {
             place.tree = None;
         }
-        let files = self.read(&place, &*tree, &outline)?;
+        if location.is_path() {
+            // The locked hash says how a path's names are spelled.
+            place.hash = query.locked.and_then(|old| old.pin.hash());
+        }
+        let objection = outline.check_names(&*tree).err();
+        let files = self.read(&place, &*tree, &outline);
+        let files = files.map_err(|error| objection.clone().unwrap_or(error))?;
         place.external = tree.external(&outline.sources())?;
         // A path's files have passed through a checkout, which may have changed their line ends.
         let hash = if location.is_path() { files.listing().hash() } else { files.hash() };
@@ -140,7 +155,7 @@ impl Sources {
                 warnings.push(format!("`{}` is a Git LFS pointer, not the file itself", file.path));
             }
         }
-        Ok(Loaded { pin, files, warnings })
+        Ok(Loaded { pin, files, warnings, objection })
     }
 
     /// A local path stays out of the cache, and is read where it is.
@@ -148,7 +163,10 @@ impl Sources {
         if !place.location.is_path() {
             return bundle::store(&self.setting.cache, place, tree, outline);
         }
-        self.seen.peek(&files_key(place.clone())).map_or_else(|| outline.read(tree, Ok), Ok)
+        match self.seen.peek(&files_key(place.clone())) {
+            Some(files) => files.spelled_for(place.hash),
+            None => outline.read(tree, Ok)?.spelled_for(place.hash),
+        }
     }
 
     /// A pin's files, if they can be had without asking any server.

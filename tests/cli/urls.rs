@@ -349,3 +349,23 @@ fn a_missing_client_says_what_to_install() {
             .says(&format!("install {advice}"));
     }
 }
+
+#[test]
+fn a_download_goes_through_a_socks_proxy() {
+    let (world, listener) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let proxy = format!("socks5h://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        // It accepts the greeting and the request to connect, and then plays the server itself.
+        for answer in [&[5, 0][..], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
+            assert!(std::io::Read::read(&mut stream, &mut [0; 512]).unwrap() > 0);
+            stream.write_all(answer).unwrap();
+        }
+        Request::read(&mut BufReader::new(&stream)).unwrap();
+        let body = notes("Through the proxy.");
+        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    });
+    let project = wanting(&world, &format!("{}/SKILL.md", Site::new().url));
+    project.with_env("ALL_PROXY", proxy).sync();
+    assert_eq!(project.read("skills/notes/SKILL.md"), notes("Through the proxy."));
+}

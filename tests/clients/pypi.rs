@@ -1,9 +1,10 @@
 //! Skills in Python wheels.
 
 use crate::registry::Registry;
-use crate::support::server::Mood;
+use crate::support::server::{Mood, Response};
+use crate::support::site::Site;
 use crate::support::{World, skill};
-use crate::{preferring, tool};
+use crate::{preferring, set_up, tool};
 
 fn publish(registry: &Registry, stem: &str) -> String {
     let text = skill("guide", "", &format!("In {stem}."));
@@ -96,4 +97,33 @@ fn two_skills_of_one_name_are_told_apart_by_their_folders() {
     project.refuses("add pypi:kit --all", 2).says(full).says(stub);
     project.settles(&format!("add pypi:kit {full}"));
     assert_eq!(project.read("skills/guide/SKILL.md"), skill("guide", "", full));
+}
+
+#[test]
+fn an_active_environment_without_pip_is_no_obstacle() {
+    let (world, registry) = (World::new(), Registry::new());
+    publish(&registry, "kit-1.0-py3-none-any");
+    let project = registry.serving(&world.project(""));
+    set_up(&world.root, "python3 -m venv --without-pip bare");
+    preferring(&project, &world.root.join("bare/bin")).settles("add pypi:kit").says("+ guide 1.0");
+}
+
+#[test]
+fn pip_gets_its_password_from_the_keyring_and_its_settings_by_a_relative_path() {
+    let world = World::new();
+    let registry = Registry::on(Site::guarded(|request| {
+        // This is `me:secret`.
+        let is_known =
+            request.headers.get("authorization").is_some_and(|it| it == "Basic bWU6c2VjcmV0");
+        (!is_known).then(|| Response::new(401, ""))
+    }));
+    publish(&registry, "kit-1.0-py3-none-any");
+    let project = world.project("").with_env("PIP_CONFIG_FILE", "pip.ini");
+    let index = registry.url.replace("://", "://me@");
+    project.write("pip.ini", format!("[global]\nextra-index-url = {index}/simple/\n"));
+    project.refuses("add pypi:kit", 2).says("401");
+
+    let modules = world.root.dir("modules");
+    modules.write("keyring.py", "def get_password(url, user):\n    return 'secret'\n");
+    project.with_env("PYTHONPATH", modules.path.to_str().unwrap()).settles("add pypi:kit");
 }

@@ -21,7 +21,10 @@ fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
     let world = World::new();
     world.repo("o/r").skill("first", "", "One.").skill("second", "", "Two.").commit();
     let project = world.project("");
-    assert_eq!(answering(&project, "About second.", "", "add o/r").0, Some(1));
+    let untouched = world.empty_project("untouched");
+    assert_eq!(answering(&untouched, "About second.", "\x1b[B", "add o/r").0, Some(0));
+    assert!(untouched.has("skills/second") && !untouched.has("skills/first"));
+    assert_eq!(answering(&project, "About second.", "\x04", "add o/r").0, Some(1));
     let dumb = project.with_env("TERM", "dumb");
     assert!(answering(&dumb, "no question", "", "add o/r").1.contains("--all"));
     let (code, screen) = answering(&project, "About first.", "SEC ", "add o/r");

@@ -144,6 +144,7 @@ fn read(file: &Path) -> Result<(Vec<u8>, Document)> {
         return Err(Error::new(format!("there is no {SKILL_FILE}")).hint(hint));
     };
     let document = Document::parse(&bytes)?;
+    document.refuse_text_link()?;
     document.check_closed()?;
     if !document.has_frontmatter {
         return Err(Error::new("there is no frontmatter, and so no `name` or `description`")

@@ -14,25 +14,14 @@ const STANDARD: [&str; 6] =
     ["name", "description", "license", "compatibility", "allowed-tools", "metadata"];
 
 /// The other fields that skillpm reads, records or writes.
-const EXTENSIONS: [&str; 17] = [
-    "version",
-    "type",
-    "mcp",
-    "mcps",
-    "script",
-    "env",
-    "categories",
-    "requires",
-    "triggers",
-    "roles",
-    "domain",
-    "confidence",
-    "source",
-    "hooks",
-    "allowedTools",
-    "when_to_use",
-    "whenToUse",
-];
+const EXTENSIONS: &str = "\
+    version type mcp mcps script env categories requires triggers roles domain confidence source \
+    allowedTools whenToUse";
+
+/// The other fields that Claude Code documents.
+const CLAUDE_CODE: &str = "\
+    agent argument-hint arguments background context disable-model-invocation disallowed-tools \
+    effort hooks model paths shell user-invocable when_to_use";
 
 pub(super) fn required(subject: &Subject, rules: Rules) -> Vec<Finding> {
     let document = &subject.document;
@@ -95,12 +84,14 @@ pub(super) fn departures(subject: &Subject, rules: Rules) -> Vec<Finding> {
 }
 
 fn unknown(subject: &Subject, field: &str, rules: Rules) -> Option<Finding> {
+    let extensions = || EXTENSIONS.split(' ').chain(CLAUDE_CODE.split(' '));
     // Opensquad translates descriptions in fields such as `description_pt-BR`.
-    let is_extension = EXTENSIONS.contains(&field) || field.starts_with("description_");
+    let is_extension =
+        extensions().any(|known| known == field) || field.starts_with("description_");
     if STANDARD.contains(&field) || (is_extension && rules == Rules::Skillpm) {
         return None;
     }
-    let hint = match nearest(field, STANDARD.into_iter().chain(EXTENSIONS)) {
+    let hint = match nearest(field, STANDARD.into_iter().chain(extensions())) {
         Some(near) if !is_extension => format!("did you mean `{near}`?"),
         _ => "the standard keeps other fields under `metadata`".to_owned(),
     };

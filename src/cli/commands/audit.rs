@@ -19,6 +19,9 @@ pub struct Args {
     /// Also ask each source whether it has what the lock says, on the requested ref
     #[arg(long)]
     upstream: bool,
+    /// Only prove the lock against the sources, and look for nothing in the files
+    #[arg(long)]
+    upstream_only: bool,
     /// Print SARIF, for a code-scanning service
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
@@ -26,10 +29,15 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let depth = if self.upstream { Depth::Upstream } else { Depth::Files };
-        let report = audit::audit(&Workspace::read(&global.context(ui)?)?, &self.skills, depth)?;
+        let depth = match (self.upstream_only, self.upstream) {
+            (true, _) => Depth::UpstreamOnly,
+            (_, true) => Depth::Upstream,
+            _ => Depth::Files,
+        };
+        let context = global.context(ui)?;
+        let report = audit::audit(&Workspace::read(&context)?, &self.skills, depth)?;
         if self.sarif {
-            ui.json(&sarif::audit(&report));
+            ui.json(&sarif::audit(&report, &context.project));
         } else {
             ui.report(&report, lines);
         }

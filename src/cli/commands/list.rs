@@ -4,7 +4,7 @@ use crate::agent::Summary;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
-use crate::model::{Result, list};
+use crate::model::{Result, count, list};
 use crate::ops::SkillFolders;
 use crate::ops::inspect::list::{self, ListRow, Shadows};
 use crate::skill::SkillType;
@@ -64,7 +64,7 @@ fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
     if shadows == Shadows::All {
         place += &format!(", in {}{}", row.path, if row.read_only { ", read-only" } else { "" });
     }
-    let mut lines = describe(&row.summary, &place);
+    let mut lines = describe(&row.summary, row.scripts, &place);
     lines.extend(row.error.iter().map(|_| Line::from("   broken: it cannot be loaded")));
     let state = |is_set| if is_set { "configured" } else { "missing" };
     lines.extend(
@@ -74,7 +74,7 @@ fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
 }
 
 /// A skill's heading, with `note` at its end, and what it says of itself.
-pub(super) fn describe(skill: &Summary, note: &str) -> Vec<Line> {
+pub(super) fn describe(skill: &Summary, scripts: usize, note: &str) -> Vec<Line> {
     let icon = match skill.kind {
         SkillType::Mcp => "🔌 ",
         SkillType::Script => "📜 ",
@@ -82,8 +82,12 @@ pub(super) fn describe(skill: &Summary, note: &str) -> Vec<Line> {
         SkillType::Prompt => "💡 ",
     };
     let version = skill.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let head =
-        Line::from(icon).bold(&skill.name).plain(format!("{version} ({})  ", skill.kind)).dim(note);
+    // The type says how skillpm would run a skill, and most that have scripts leave that to the agent.
+    let mut kind = skill.kind.to_string();
+    if scripts > 0 && matches!(skill.kind, SkillType::Prompt | SkillType::Mcp) {
+        kind += &format!(", with {}", count(scripts, "script"));
+    }
+    let head = Line::from(icon).bold(&skill.name).plain(format!("{version} ({kind})  ")).dim(note);
     let description = skill.description.iter().map(|text| {
         Line::from(format!("   {}", Vec::from_iter(text.split_whitespace()).join(" "))).brief()
     });

@@ -59,7 +59,7 @@ fn lines(row: &SearchRow) -> Vec<Line> {
     let from = row.source.iter().map(|source| format!("from {source}"));
     let note =
         Vec::from_iter(row.installed.then(|| "installed".to_owned()).into_iter().chain(from));
-    describe(&row.summary, &note.join(", "))
+    describe(&row.summary, row.scripts, &note.join(", "))
 }
 
 fn install(folders: &SkillFolders, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {

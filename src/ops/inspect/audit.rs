@@ -25,6 +25,8 @@ pub enum Depth {
     Files,
     /// Also prove the lock against the sources.
     Upstream,
+    /// Prove the lock, and look for nothing in the files.
+    UpstreamOnly,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -69,6 +71,8 @@ impl AuditReport {
 struct Auditor<'a> {
     workspace: &'a Workspace,
     status: Status,
+    /// Whether files are searched for findings.
+    scans: bool,
 }
 
 pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<AuditReport> {
@@ -77,18 +81,18 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     if let Some(why) = status.stale {
         return Err(Error::of(ErrorKind::Failed, why));
     }
-    let auditor = Auditor { workspace, status };
+    let auditor = Auditor { workspace, status, scans: depth != Depth::UpstreamOnly };
     let (lock, mut own) = (&auditor.status.lock, auditor.own_skills()?);
     for name in names.iter().filter(|name| !own.iter().any(|(own, ..)| own == *name)) {
         lock.named(name)?;
     }
     let is_asked = |name: &str| names.is_empty() || names.iter().any(|asked| asked == name);
-    own.retain(|(name, ..)| is_asked(name));
+    own.retain(|(name, ..)| auditor.scans && is_asked(name));
     let entries = Vec::from_iter(lock.skills.values().filter(|it| is_asked(it.name().as_str())));
 
     let proofs = match depth {
         Depth::Files => BTreeMap::new(),
-        Depth::Upstream => auditor.proofs(&entries)?,
+        Depth::Upstream | Depth::UpstreamOnly => auditor.proofs(&entries)?,
     };
     let lacking = entries.iter().filter(|entry| auditor.whole_copy(entry).is_none());
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
@@ -100,7 +104,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
         let files = Installed::read(&folder).map(|copy| copy.files);
         auditor.row(&name, shown, SkillState::Unmanaged, files.as_ref(), None)
     }));
-    let findings = if names.is_empty() {
+    let findings = if auditor.scans && names.is_empty() {
         audit::of_manifest(&workspace.requirements, lock)
     } else {
         Vec::new()
@@ -162,6 +166,9 @@ impl Auditor<'_> {
             None => {}
         }
         row.findings.extend(untruth.map(|why| self.false_lock(entry, &why)));
+        if !self.scans {
+            return vec![row];
+        }
 
         let mut seen = BTreeSet::from_iter(entry.identity());
         let others = self.sites(entry).filter_map(|site| {
@@ -206,8 +213,11 @@ impl Auditor<'_> {
                 entry.map_or(file.executable, |entry| entry.executables.contains(&file.path))
             });
             let (requirements, lock) = (&self.workspace.requirements, &self.status.lock);
-            let mut findings = audit::scan(files, &capabilities)?;
-            findings.extend(audit::of_servers(files, &capabilities, requirements, lock)?);
+            let mut findings = Vec::new();
+            if self.scans {
+                findings = audit::scan(files, &capabilities)?;
+                findings.extend(audit::of_servers(files, &capabilities, requirements, lock)?);
+            }
             let all = Capabilities::default().changes_to(&capabilities).into_iter();
             let shown = all.map(|it| Capability { kind: it.kind, what: audit::redact(&it.what) });
             Ok((shown.collect(), findings))

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::agent::{Skill, Summary};
-use crate::model::{Notice, Result, SkillName, VarName, list};
+use crate::model::{Notice, Result, SkillName, Subdir, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
 use crate::project::Variables;
-use crate::skill::Frontmatter;
+use crate::skill::{DirTree, Frontmatter, SKILL_FILE, count_scripts};
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -24,6 +24,8 @@ pub struct ListReport {
 pub struct ListRow {
     #[serde(flatten)]
     pub summary: Summary,
+    /// How many of its files are scripts, whatever its type.
+    pub scripts: usize,
     pub env: Vec<VariableRow>,
     pub state: SkillState,
     /// Null for a skill that skillpm does not manage.
@@ -76,12 +78,14 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         let status = if is_in_place { status.as_ref() } else { None };
         let entry = status.and_then(|status| status.lock.skills.get(name));
         let mut summary = Summary::of(name, skill);
-        // A version from a tag or a package says more than none, and is the one that ranges mean.
-        summary.version = summary.version.or_else(|| entry?.pin.release().version.clone());
+        // The lock's version may be a tag's or a package's, and is the one that ranges mean.
+        summary.version =
+            entry.and_then(|entry| entry.pin.release().version.clone()).or(summary.version);
         let variable =
             |name: &VarName| VariableRow { name: name.clone(), configured: variables.is_set(name) };
         ListRow {
             summary,
+            scripts: entry.map_or_else(|| scripts_in(dir), |it| it.capabilities.scripts.len()),
             env: skill.env.iter().map(variable).collect(),
             state: status.map_or(SkillState::Unmanaged, |status| status.state(name)),
             source: entry.map(|entry| entry.pin.location().to_string()),
@@ -112,6 +116,14 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         (shadows == Shadows::All || !is_copy).then(row)
     });
     Ok(ListReport { skills, shadowed: shadowed.collect() })
+}
+
+/// How many scripts the skill in `dir` has. A bare file's folder is not its own, and has none.
+pub fn scripts_in(dir: &Path) -> usize {
+    if !dir.join(SKILL_FILE).is_file() {
+        return 0;
+    }
+    count_scripts(&DirTree::new(dir.to_owned()), &Subdir::default())
 }
 
 fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {

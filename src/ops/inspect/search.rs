@@ -1,15 +1,17 @@
 //! `search`: the skills that are installed, and those that the project's sources offer.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::list::scripts_in;
 use crate::agent::Summary;
 use crate::agent::ranking::Query;
 use crate::model::{Location, Request, Result};
 use crate::ops::{SkillFolders, Workspace};
-use crate::skill::Found;
+use crate::skill::{Found, Search, count_scripts};
 use crate::sys::parallel;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -24,6 +26,8 @@ pub struct SearchReport {
 pub struct SearchRow {
     #[serde(flatten)]
     pub summary: Summary,
+    /// How many of its files are scripts, whatever its type.
+    pub scripts: usize,
     pub installed: bool,
     /// What `add` takes before the skill's name. Null for a skill of the project's own.
     pub source: Option<String>,
@@ -48,23 +52,28 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
         let place = places.iter().find(|place| Some(&place.location) == location.as_ref());
         let source =
             place.map(|place| place.spelling.clone()).or(location.map(|it| it.to_string()));
-        let row = SearchRow {
-            summary: Summary::of(skill.name(), skill.frontmatter()),
-            installed: true,
-            source,
-        };
-        ranked.extend(query.rank(skill.name(), skill.frontmatter()).map(|rank| (rank, row)));
+        if let Some(rank) = query.rank(skill.name(), skill.frontmatter()) {
+            let mut summary = Summary::of(skill.name(), skill.frontmatter());
+            let locked =
+                lock.skills.get(skill.name()).and_then(|entry| entry.pin.release().version);
+            summary.version = locked.or(summary.version);
+            let scripts = skill.dir().map_or(0, scripts_in);
+            ranked.push((rank, SearchRow { summary, scripts, installed: true, source }));
+        }
     }
     let mut unreachable = Vec::new();
     for (place, offered) in places.iter().zip(offered) {
-        let offered = offered.unwrap_or_else(|error| {
-            folders.warn(
-                error.context(format!("could not search `{}`", place.spelling)).notice().clone(),
-            );
-            unreachable.push(place.spelling.clone());
-            Vec::new()
-        });
-        for Found { key, frontmatter, .. } in offered {
+        let (search, offered) = match offered {
+            Ok(offered) => offered,
+            Err(error) => {
+                folders.warn(
+                    error.context(format!("could not search `{}`", place.spelling)).into_notice(),
+                );
+                unreachable.push(place.spelling.clone());
+                continue;
+            }
+        };
+        for Found { key, frontmatter, subdir } in offered {
             // With no lock to say where a copy came from, its description must.
             let is_installed = registry.installed_as(key.as_str()).is_some_and(|own| {
                 match lock.skills.get(&key) {
@@ -72,10 +81,11 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
                     None => own.frontmatter().description == frontmatter.description,
                 }
             });
-            let summary = Summary::of(key.as_str(), &frontmatter);
-            let row = SearchRow { summary, installed: false, source: Some(place.spelling.clone()) };
             if !is_installed && let Some(rank) = query.rank(key.as_str(), &frontmatter) {
-                ranked.push((rank, row));
+                let summary = Summary::of(key.as_str(), &frontmatter);
+                let (scripts, source) =
+                    (count_scripts(&*search.tree, &subdir), Some(place.spelling.clone()));
+                ranked.push((rank, SearchRow { summary, scripts, installed: false, source }));
             }
         }
     }
@@ -105,9 +115,13 @@ fn places(workspace: &Workspace) -> Vec<Place> {
     places
 }
 
-fn skills_of(workspace: &Workspace, Place { location, request, .. }: &Place) -> Result<Vec<Found>> {
+fn skills_of(
+    workspace: &Workspace,
+    Place { location, request, .. }: &Place,
+) -> Result<(Arc<Search>, Vec<Found>)> {
     let source = workspace.sources.get(location)?;
     let search =
         source.search(&source.browse(request)?, &request.within.clone().unwrap_or_default())?;
-    Ok(search.all(|_| true)?.0)
+    let (found, _) = search.all(|_| true)?;
+    Ok((search, found))
 }

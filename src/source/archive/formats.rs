@@ -39,6 +39,10 @@ pub fn read_zip(file: impl Read + Seek, archive: &mut Archive) -> Result<()> {
             _ if entry.is_symlink() => Node::Link,
             mode => file_with(mode),
         };
+        // The library reads such a name in the code page of DOS, which is a guess.
+        if str::from_utf8(entry.name_raw()).is_err() {
+            archive.garbled.insert(archive.parts(&name)?.join("/"));
+        }
         archive.add(&name, node, &mut entry)?;
     }
     Ok(())
@@ -51,12 +55,10 @@ pub fn read_tar_gz(file: impl BufRead, archive: &mut Archive) -> Result<()> {
     let mut tar = tar::Archive::new(Metered { inner, allowance: &allowance });
     for entry in tar.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
-        let text = |bytes: &[u8]| {
-            let shown = || format!("the name `{}` is not UTF-8", String::from_utf8_lossy(bytes));
-            String::from_utf8(bytes.to_vec()).map_err(|_| Error::new(shown()))
-        };
-        let name = text(&entry.path_bytes())?;
-        let target = text(&entry.link_name_bytes().unwrap_or_default())?;
+        // A name that is not UTF-8 spoils only the skill that holds it.
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let target = entry.link_name_bytes().unwrap_or_default();
+        let target = String::from_utf8_lossy(&target).into_owned();
         let node = match entry.header().entry_type() {
             EntryType::XGlobalHeader => continue,
             EntryType::Link => {

@@ -7,7 +7,7 @@ mod formats;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -63,6 +63,8 @@ pub struct Archive {
     size: u64,
     /// By folder, then by name.
     folders: BTreeMap<String, BTreeMap<String, Stored>>,
+    /// The paths of a zip that are not UTF-8.
+    garbled: BTreeSet<String>,
     entries: usize,
     name_bytes: usize,
 }
@@ -79,8 +81,8 @@ impl Archive {
     }
 
     pub fn empty(cache: &Cache, root: Root) -> Result<Self> {
-        let (store, folders) = (cache.scratch_file()?, BTreeMap::new());
-        Ok(Self { root, store, size: 0, folders, entries: 0, name_bytes: 0 })
+        let (store, (folders, garbled)) = (cache.scratch_file()?, Default::default());
+        Ok(Self { root, store, size: 0, folders, garbled, entries: 0, name_bytes: 0 })
     }
 
     /// Stores one entry, and gives its length.
@@ -154,6 +156,10 @@ impl Tree for Archive {
 
     fn node(&self, path: &str) -> Result<Option<Node>> {
         Ok(self.get(path).or(path.is_empty().then_some(FOLDER)).map(|stored| stored.node))
+    }
+
+    fn is_garbled(&self, path: &str) -> bool {
+        self.garbled.contains(path) || path.contains(char::REPLACEMENT_CHARACTER)
     }
 
     fn content(&self, path: &str) -> Result<Content> {

@@ -91,8 +91,7 @@ impl Store {
                 (Some(ObjectType::Commit), _) => Node::Submodule,
                 _ => Node::Other,
             };
-            let lossy = || String::from_utf8_lossy(entry.name_bytes()).replace('\u{fffd}', "?");
-            Some((entry.name().map_or_else(|_| lossy(), str::to_owned), node, id(entry.id())?))
+            Some((String::from_utf8_lossy(entry.name_bytes()).into_owned(), node, id(entry.id())?))
         };
         self.make_room(0);
         self.with(|git| git.find_tree(oid(tree)?).ok()?.iter().map(entry).collect())

@@ -15,6 +15,20 @@ use crate::project::Checkout;
 use crate::source::Setting;
 use crate::sys::{env, fs, process};
 
+/// Variables that name a file. A relative one must still be found from the client's own folder.
+const FILE_VARIABLES: [&str; 10] = [
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "CARGO_HTTP_CAINFO",
+    "NETRC",
+    "PIP_CERT",
+    "PIP_CLIENT_CERT",
+    "PIP_CONFIG_FILE",
+];
+
 /// How long a registry may be silent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
@@ -59,6 +73,13 @@ impl<'a> Client<'a> {
         let folder = folder_outside(setting)?;
         let mut command = process::command(executable);
         command.current_dir(folder.path());
+        for name in FILE_VARIABLES {
+            if let Some(path) = env::path_var(name)
+                && path.exists()
+            {
+                command.env(name, path);
+            }
+        }
         Ok(Self { setting, program, folder, command, secrets: Vec::new(), silence: Duration::MAX })
     }
 

@@ -24,11 +24,13 @@ fn client<'a>(setting: &'a Setting, verb: &[&str], patience: Patience) -> Result
     // A file, since a launcher that is a batch file cannot pass on an argument of many lines.
     let guard = pip.folder().join("pip_guard.py");
     fs::create(&guard, Mode::Plain)?.write_all(include_bytes!("pip_guard.py"))?;
+    let pythons = ["python3", "python"].into_iter().flat_map(which::which_all).flatten();
     pip.command
         .arg(guard)
+        .env("SKILLPM_PYTHONS", std::env::join_paths(pythons).unwrap_or_default())
         .args(verb)
         // Only at this level does pip tell an index that is down from one that lacks the package.
-        .args(["-vv", "--no-input", "--no-color", "--disable-pip-version-check"])
+        .args(["-vv", "--no-color", "--disable-pip-version-check"])
         .arg(format!("--retries={}", patience.retries()))
         .arg(format!("--timeout={}", patience.timeout().as_secs()))
         .envs([("PIP_REQUIRE_VIRTUALENV", "0"), ("PIP_USER", "0"), ("PIP_QUIET", "0")])

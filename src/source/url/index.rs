@@ -179,6 +179,10 @@ impl Tree for Index {
         Ok(())
     }
 
+    fn is_garbled(&self, path: &str) -> bool {
+        matches!(self.skill_of(path), Ok(Some((skill, rest))) if skill.files.is_garbled(rest))
+    }
+
     fn skill_folders(&self) -> Option<Vec<String>> {
         Some(self.items.keys().cloned().collect())
     }

@@ -1,6 +1,7 @@
 //! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
 
 mod place;
+mod references;
 pub mod spelling;
 
 use std::path::PathBuf;
@@ -8,15 +9,15 @@ use std::sync::Arc;
 
 use place::Place;
 
-use crate::import::{Plugins, plugin_variables};
+use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, Location, Notice, Range, Request, Result, Scheme, Selector,
-    SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, LocalPath, Location, Notice, Range, Request, Result, Scheme,
+    Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::requirements::DEFAULT_SOURCE;
-use crate::skill::{self, Found, Search};
+use crate::skill::{Found, Outline, Plugins, Search};
 use crate::source::Query;
 use crate::sync::{Action, Force};
 use crate::sys::fs;
@@ -85,13 +86,22 @@ impl Offer {
                 skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
             ));
             for (name, range) in &skills {
-                offer.picks.push((narrowed.describe(&locate(&narrowed, name)?)?, range.clone()));
+                let found = narrowed.describe(&locate(&narrowed, name)?)?;
+                if !name.contains('/')
+                    && let Some(note) = narrowed.other_variants(&found)
+                {
+                    workspace.warn(note);
+                }
+                offer.picks.push((found, range.clone()));
             }
             let addressed =
                 subdir.as_ref().map(|subdir| offer.search.skill_at(subdir)).transpose()?.flatten();
             match addressed {
                 _ if !skills.is_empty() => {}
-                Some(subdir) => offer.picks.push((offer.search.describe(&subdir)?, None)),
+                Some(subdir) => {
+                    let found = offer.search.describe(&offer.search.original(&subdir)?)?;
+                    offer.picks.push((found, None));
+                }
                 None => offer.list(workspace, &narrowed, options)?,
             }
             Ok(offer)
@@ -105,7 +115,7 @@ impl Offer {
     }
 
     fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {
-        let (found, passed_over) = search.all(|_| true)?;
+        let (mut found, mut passed_over) = search.all(|_| true)?;
         if found.is_empty() && !passed_over.is_empty() {
             let lines = |note: Notice| [note.message].into_iter().chain(note.details);
             return Err(Error::missing("it holds no skill that can be taken without being named")
@@ -117,6 +127,8 @@ impl Offer {
                 .hint("a skill is a folder with a file named exactly SKILL.md"));
         }
         if options.all || found.len() == 1 {
+            passed_over.extend(search.drop_broken(&mut found));
+            passed_over.extend(found.iter().filter_map(|found| search.other_variants(found)));
             passed_over.into_iter().for_each(|note| workspace.warn(note));
             self.picks = found.into_iter().map(|found| (found, None)).collect();
         } else {
@@ -180,7 +192,7 @@ impl Offer {
         }
         workspace.edit_manifest(editor)?;
         let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
-        check_added(&change, &names)?;
+        check_added(&change, &names, &self.search)?;
         Ok(change)
     }
 
@@ -207,8 +219,8 @@ impl Offer {
         let lookup = known_as.iter().copied().find(finds);
         table.skill = is_renamed.then(|| lookup.unwrap_or(folder).to_owned());
         match &table.path {
-            Some(path) => {
-                let path: crate::model::LocalPath = format!("{path}/{}", found.subdir).parse()?;
+            Some(path) if self.stands_alone(workspace, path, found)? => {
+                let path: LocalPath = format!("{path}/{}", found.subdir).parse()?;
                 let real = fs::real_path(&path.under(&workspace.project().root))?;
                 let is_in_place =
                     workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()) == real);
@@ -217,12 +229,30 @@ impl Offer {
                     table.skill.map(|_| Location::Path(path.clone()).root_name().to_owned());
                 table.path = Some(path);
             }
-            None => {
+            _ => {
                 table.subdir = lookup.is_none().then(|| found.subdir.clone());
                 table.editable = options.editable.then_some(true);
             }
         }
         Ok((name, table))
+    }
+
+    /// Whether a skill that was found under a local path can be declared by a path of its own. One
+    /// in an archive cannot, nor one whose links lead to other parts of its source.
+    fn stands_alone(
+        &self,
+        workspace: &Workspace,
+        source: &LocalPath,
+        found: &Found,
+    ) -> Result<bool> {
+        let source = source.under(&workspace.project().root);
+        let folder = fs::real_path(&source.join(found.subdir.as_path()))?;
+        let is_in_place =
+            workspace.layout.folders.iter().any(|it| folder.parent() == Some(&it.path));
+        if found.subdir.is_root() || is_in_place {
+            return Ok(true);
+        }
+        Ok(source.is_dir() && !Outline::of(&*self.search.tree, &found.subdir)?.reaches_out)
     }
 
     /// Whether the project has this very skill already. Another one of its name is an error.
@@ -314,7 +344,7 @@ fn locate(search: &Search, name: &str) -> Result<Subdir> {
 }
 
 /// Refuses to declare a skill that cannot be installed, and says what the new ones link to.
-fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
+fn check_added(change: &Change, names: &[SkillName], search: &Search) -> Result<()> {
     let Some(plan) = &change.plan else { return Ok(()) };
     let workspace = &change.workspace;
     for (site, action) in plan.copies.iter().filter(|(site, _)| site.previous.is_none()) {
@@ -322,31 +352,12 @@ fn check_added(change: &Change, names: &[SkillName]) -> Result<()> {
             return Err(Error::of(ErrorKind::No, warnings::blocked(site, obstacle)));
         }
     }
-    let is_installed = |name: &SkillName| {
-        change.resolution.lock.skills.contains_key(name)
-            || workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()).exists())
-    };
     for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
         plugin_variables(name, files)?.into_iter().for_each(|warning| workspace.warn(warning));
-        let absent = Vec::from_iter(
-            skill::sibling_links(&files.document()?.body)
-                .into_iter()
-                .filter(|it| !is_installed(it)),
-        );
-        if let (false, Some(entry)) = (absent.is_empty(), change.resolution.lock.skills.get(name)) {
-            let links = list(absent.iter().map(|name| format!("`../{name}/`")));
-            let add = match entry.pin.is_path() {
-                true => format!("add {}", entry.sibling_location(&absent[0])),
-                false => format!(
-                    "add {} {}",
-                    entry.pin.location(),
-                    Vec::from_iter(absent.iter().map(SkillName::as_str)).join(" ")
-                ),
-            };
-            workspace.warn(
-                Notice::new(format!("`{name}` links to {links}, which is not installed"))
-                    .hint(format!("if it needs that, try `skillpm {add}`")),
-            );
+        if let Some(entry) = change.resolution.lock.skills.get(name) {
+            for warning in references::unmet(change, entry, files, search)? {
+                workspace.warn(warning);
+            }
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! Finding skills in a source, by name or all at once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod choice;
+
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
 use super::gather::real_path;
 use super::tree::{join, split};
-use super::{Document, Frontmatter, Node, SKILL_FILE, Tree, hash_of};
+use super::{Document, Frontmatter, Node, Plugins, SKILL_FILE, Tree, key_for};
 use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
 use crate::sys::parallel;
 
@@ -64,13 +66,14 @@ pub struct Search {
     walked: OnceLock<Result<Walked>>,
     walked_deeply: OnceLock<Result<Walked>>,
     found: OnceLock<Result<Vec<Found>>>,
+    plugins: OnceLock<Result<Plugins>>,
 }
 
 impl Search {
     pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
         let root_name = root_name.to_owned();
-        let (walked, walked_deeply, found) = Default::default();
-        Self { tree, root_name, within, walked, walked_deeply, found }
+        let (walked, walked_deeply, found, plugins) = Default::default();
+        Self { tree, root_name, within, walked, walked_deeply, found, plugins }
     }
 
     /// Every folder that holds a SKILL.md.
@@ -176,9 +179,19 @@ impl Search {
         let frontmatter = self.document(subdir).unwrap_or_default().frontmatter;
         let names = || frontmatter.name.as_deref().into_iter().chain([self.folder_name(subdir)]);
         let key = names().find_map(|name| name.parse().ok());
-        let key = key.or_else(|| names().find_map(SkillName::slug));
+        let key = key.or_else(|| names().find_map(key_for));
         let key = key.unwrap_or("skill".parse()?);
         Ok(Found { subdir: subdir.clone(), key, frontmatter })
+    }
+
+    /// Whether the skill that was locked as `key` is still in `folder`.
+    pub fn still_has(&self, key: &SkillName, folder: &Subdir) -> bool {
+        let (Ok(Some(_)), Ok(found)) = (self.skill_at(folder), self.describe(folder)) else {
+            return false;
+        };
+        // Keys were once made by dropping whatever was not ASCII.
+        let name = found.frontmatter.name.as_deref().unwrap_or(self.folder_name(folder));
+        found.key == *key || !name.is_ascii()
     }
 
     pub fn found(&self) -> Result<&[Found]> {
@@ -251,77 +264,4 @@ impl Search {
             .details(self.near_misses())
             .hint(hint))
     }
-
-    fn choose(&self, name: &str, matches: Vec<&Subdir>) -> Result<Subdir> {
-        let rank = |folder: &Subdir| {
-            let parents: Vec<&str> = self.parents(folder).collect();
-            let is_aside = parents.iter().any(|part| part.starts_with('.') || is_scaffolding(part));
-            (folder.parts().rev().skip(1).ne(["skills"]), is_aside, folder.parts().count())
-        };
-        let matches = matches.into_iter().min_set_by_key(|folder| rank(folder));
-        let best = matches[0];
-        for other in &matches[1..] {
-            if self.identity(other)? != self.identity(best)? {
-                let message = format!("{} different skills are called `{name}`", matches.len());
-                let choices = matches.iter().map(|folder| format!("subdir = \"{folder}\""));
-                return Err(Error::new(message).details(choices).hint("choose one with `subdir`"));
-            }
-        }
-        Ok(best.clone())
-    }
-
-    /// The folders above a skill, below the one that the search was narrowed to.
-    fn parents<'a>(&self, folder: &'a Subdir) -> impl Iterator<Item = &'a str> {
-        let above = folder.parts().count().saturating_sub(1);
-        folder.parts().take(above).skip(self.within.parts().count())
-    }
-
-    fn identity(&self, folder: &Subdir) -> Result<String> {
-        match self.tree.folder_id(folder.as_path())? {
-            Some(id) => Ok(id.to_string()),
-            None => Ok(hash_of(&*self.tree, folder)?.hex()),
-        }
-    }
-
-    /// The skills that `--all` and `include` take, out of those whose keys they admit, and a note
-    /// on each one passed over.
-    pub fn all(&self, admits: impl Fn(&SkillName) -> bool) -> Result<(Vec<Found>, Vec<Notice>)> {
-        let folders = HashMap::<_, _>::from_iter(self.folders()?.iter().map(|f| (f.as_path(), f)));
-        let (mut by_key, mut passed) = (BTreeMap::<_, Vec<&Found>>::new(), Vec::new());
-        for found in self.found()?.iter().filter(|found| admits(&found.key)) {
-            let path = found.subdir.as_path();
-            let root = Some("").filter(|_| !path.is_empty());
-            let mut above =
-                root.into_iter().chain(path.match_indices('/').map(|(at, _)| &path[..at]));
-            let why = if let Some(outer) = above.find_map(|folder| folders.get(folder)) {
-                format!("it lies inside the skill at `{outer}`")
-            } else if self.parents(&found.subdir).any(is_scaffolding) {
-                "it lies under a test, fixture or template folder".to_owned()
-            } else {
-                by_key.entry(&found.key).or_default().push(found);
-                continue;
-            };
-            passed.push(Notice::new(format!("passed over `{}`: {why}", found.subdir)));
-        }
-        for why in &self.walked_deeply()?.out_of_reach {
-            passed.push(Notice { message: format!("passed over {}", why.message), ..why.clone() });
-        }
-        let mut taken = Vec::new();
-        for (key, same) in by_key {
-            match self.choose(key.as_str(), same.iter().map(|found| &found.subdir).collect()) {
-                Ok(best) => taken.extend(same.into_iter().find(|f| f.subdir == best).cloned()),
-                Err(tie) => {
-                    passed.push(tie.context(format!("passed over `{key}`")).notice().clone())
-                }
-            }
-        }
-        Ok((taken, passed))
-    }
-}
-
-/// Whether a folder's name says that it holds tests, fixtures or templates.
-fn is_scaffolding(name: &str) -> bool {
-    const WORDS: [&str; 7] =
-        ["test", "tests", "testdata", "fixture", "fixtures", "template", "templates"];
-    name.to_lowercase().split(['-', '_', '.']).any(|word| WORDS.contains(&word))
 }
