@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Fingerprint;
+use super::{Copier, Fingerprint};
 use crate::model::{Error, Location, Notice, ObjectId, Range, Result, Server, ServerName, Subdir};
 
 /// A tool whose files skillpm can read.
@@ -56,7 +56,26 @@ pub enum Place {
 
 impl Place {
     pub fn of(folder: Option<&str>) -> Result<Self> {
-        Ok(folder.map(str::parse).transpose()?.map_or(Self::Within(Subdir::default()), Self::At))
+        match folder {
+            Some(folder) => folder.parse().map(Self::At),
+            None => Ok(Self::Within(Subdir::default())),
+        }
+    }
+
+    /// The skill's own folder, if that was recorded.
+    pub fn folder(&self) -> Option<&Subdir> {
+        match self {
+            Self::At(folder) => Some(folder),
+            Self::Within(_) => None,
+        }
+    }
+
+    /// Where to look for the skill by its name. A recorded folder may since have moved anywhere.
+    pub fn within(&self) -> Subdir {
+        match self {
+            Self::At(_) => Subdir::default(),
+            Self::Within(folder) => folder.clone(),
+        }
     }
 }
 
@@ -68,13 +87,15 @@ pub struct Origin {
     pub place: Place,
     pub commit: Option<ObjectId>,
     pub fingerprint: Option<Fingerprint>,
+    pub copier: Copier,
     /// The skill's name in its source, if the tool rewrote its `name:` line.
     pub renamed_from: Option<String>,
 }
 
 impl Origin {
     pub fn new(location: Location, wanted: Wanted, place: Place) -> Self {
-        Self { location, wanted, place, commit: None, fingerprint: None, renamed_from: None }
+        let (commit, fingerprint, copier, renamed_from) = Default::default();
+        Self { location, wanted, place, commit, fingerprint, copier, renamed_from }
     }
 }
 
@@ -122,6 +143,6 @@ impl Claims {
     }
 
     pub fn leave_because(&mut self, what: impl fmt::Display, why: Error) {
-        self.left.push(why.context(what).notice().clone());
+        self.left.push(why.context(what).into_notice());
     }
 }

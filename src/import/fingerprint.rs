@@ -1,6 +1,7 @@
 //! Other tools' hashes of a skill, which say what it was before anyone edited it.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use itertools::Itertools;
 use sha2::{Digest as _, Sha256};
 
 use crate::model::{Digest, ObjectId, Result};
@@ -12,6 +13,8 @@ pub enum Fingerprint {
     Tree(ObjectId),
     /// Over each path and then its bytes, in the order of JavaScript's `localeCompare`.
     Vercel(Digest),
+    /// Over a sorted line for each file but a zip: its path and hash.
+    Autoskills(Digest),
     /// Over a line for each file: its path, mode and hash.
     Skillcask(Digest),
     /// In base 64, over a line for each file: its path and hash.
@@ -26,23 +29,30 @@ impl Fingerprint {
 
     /// Whether it is of these files, either as they are or as git checks them out on Windows.
     pub fn fits(&self, files: &Files, tree: Option<ObjectId>) -> Result<bool> {
-        let fits = |files: &Files| -> Result<bool> {
-            Ok(match self {
-                Self::Tree(id) => tree == Some(*id),
-                Self::Vercel(digest) => vercel(files)? == *digest,
-                Self::Skillcask(digest) => {
-                    let mode = |file: &File| if file.executable { "755\0" } else { "644\0" };
-                    Digest::from(lines(files, mode)) == *digest
-                }
-                Self::Dotagents(text) => {
-                    let hash = BASE64_STANDARD.encode(lines(files, |_| "").finalize());
-                    *text == format!("sha256-{hash}")
-                }
-            })
-        };
         let hashes_checkouts = matches!(self, Self::Vercel(_) | Self::Dotagents(_));
-        Ok(fits(files)? || hashes_checkouts && fits(&with_crlf(files)?)?)
+        Ok(self.is_of(files, tree)? || hashes_checkouts && self.is_of(&with_crlf(files)?, tree)?)
     }
+
+    fn is_of(&self, files: &Files, tree: Option<ObjectId>) -> Result<bool> {
+        Ok(match self {
+            Self::Tree(id) => tree == Some(*id),
+            Self::Vercel(digest) => vercel(files)? == *digest,
+            Self::Autoskills(digest) => autoskills(files) == *digest,
+            Self::Skillcask(digest) => {
+                let mode = |file: &File| if file.executable { "755\0" } else { "644\0" };
+                Digest::from(lines(files, mode)) == *digest
+            }
+            Self::Dotagents(text) => {
+                let hash = BASE64_STANDARD.encode(lines(files, |_| "").finalize());
+                *text == format!("sha256-{hash}")
+            }
+        })
+    }
+}
+
+fn autoskills(files: &Files) -> Digest {
+    let kept = files.iter().filter(|file| !file.path.as_str().to_lowercase().ends_with(".zip"));
+    Digest::of(kept.map(|file| format!("{}:{}", file.path, file.digest.hex())).sorted().join("\n"))
 }
 
 fn lines(files: &Files, mode: impl Fn(&File) -> &'static str) -> Sha256 {

@@ -1,9 +1,11 @@
 //! Which hosts to name, so that skills go on reaching the folders that have them now.
 
+use itertools::Itertools;
+
 use super::{Claims, Recognised, Tool};
 use crate::host::{Folder, HOSTS, Host};
 use crate::manifest::DEFAULT_HOST;
-use crate::model::{LocalPath, Result};
+use crate::model::{LocalPath, Notice, Result};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 use crate::sys::env;
@@ -30,26 +32,29 @@ impl Audience {
     }
 
     /// Adds the agents that the tools name, and then whatever it takes to reach each copy.
+    /// Gives back a note on each agent that skillpm does not know.
     pub fn widen(
         &mut self,
         project: &Project,
-        claims: &mut Claims,
-        skills: &[Recognised],
-    ) -> Result<()> {
+        claims: &Claims,
+        skills: &[&Recognised],
+    ) -> Result<Vec<Notice>> {
         let base = if project.scope == Scope::User { env::home()? } else { project.root.clone() };
-        let mut folders =
-            Vec::from_iter(skills.iter().flat_map(|it| &it.copies).map(|it| it.folder.clone()));
+        let copies = skills.iter().flat_map(|skill| &skill.copies);
+        let mut folders = Vec::from_iter(copies.map(|copy| copy.folder.clone()));
+        let mut agents = Vec::from_iter(claims.agents.iter().map(String::as_str));
         // In a fresh clone nothing is installed, and only the tool's habits say where it would be.
-        for skill in skills.iter().filter(|_| skills.iter().all(|skill| skill.copies.is_empty())) {
-            if skill.tool != Some(Tool::Apm) || claims.agents.is_empty() {
+        if folders.is_empty() {
+            if skills.iter().any(|skill| skill.tool != Some(Tool::Apm) || agents.is_empty()) {
                 folders.push(Folder::new(project, &base.join(SHARED_FOLDER))?);
             }
-            if skill.tool == Some(Tool::Skillcask) && claims.agents.is_empty() {
-                claims.agents.insert("claude".to_owned());
+            if agents.is_empty() && skills.iter().any(|skill| skill.tool == Some(Tool::Skillcask)) {
+                agents.push("claude");
             }
         }
-        for agent in std::mem::take(&mut claims.agents) {
-            match host_called(&agent) {
+        let mut unknown = Vec::new();
+        for agent in agents {
+            match host_called(agent) {
                 Ok(host) if self.hosts.iter().any(|id| id == host.id) => {}
                 Ok(host) => self.hosts.push(host.id.to_owned()),
                 Err(_) if agent == "all" => {}
@@ -59,12 +64,15 @@ impl Audience {
                 Err(_) if agent.contains('/') => {
                     folders.push(Folder::new(project, &agent.parse::<LocalPath>()?.under(&base))?)
                 }
-                Err(_) => claims
-                    .leave(format!("the agent `{agent}`, which is not one of skillpm's hosts")),
+                Err(_) => unknown.push(Notice::new(format!(
+                    "the agent `{agent}`, which is not one of skillpm's hosts"
+                ))),
             }
         }
         let was_universal = self.hosts.iter().any(|id| id == SHARED_HOST);
-        folders.iter().try_for_each(|folder| self.reach(project, folder))?;
+        for folder in folders.iter().unique_by(|folder| &folder.path) {
+            self.reach(project, folder)?;
+        }
         // That host has no MCP file, which each sync would warn of; a plain folder expects none.
         let has_servers = !claims.servers.is_empty() && self.hosts.len() > 1;
         if has_servers && !was_universal && project.scope == Scope::Project {
@@ -72,7 +80,7 @@ impl Audience {
                 self.dirs.push(SHARED_FOLDER.parse()?);
             }
         }
-        Ok(())
+        Ok(unknown)
     }
 
     fn reach(&mut self, project: &Project, folder: &Folder) -> Result<()> {

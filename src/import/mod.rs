@@ -4,19 +4,23 @@
 //! the release that a copy came from. Nothing here writes.
 
 mod claim;
+mod compare;
+mod copier;
 mod copies;
 mod fingerprint;
 mod history;
 mod hosts;
 mod likeness;
+mod local;
 mod plugins;
 mod survey;
 mod tools;
 
 pub use claim::{Claims, Origin, Place, Tool, Wanted};
+pub use compare::{Evidence, Match};
+use copier::Copier;
 pub use copies::{Copy, skills_folders};
 use fingerprint::Fingerprint;
-pub use history::{Evidence, Match};
 pub use hosts::Audience;
 pub use plugins::plugin_variables;
 pub use survey::{Recognised, Survey};

@@ -67,6 +67,13 @@ impl Checkout {
         }
     }
 
+    /// The addresses of its remotes, as they are written.
+    pub fn remotes(&self) -> Vec<String> {
+        let found = git(&self.root, &["config", "--get-regexp", r"^remote\..*\.url$"], b"");
+        let found = String::from_utf8(found.unwrap_or_default()).unwrap_or_default();
+        found.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+    }
+
     /// What a file that is in conflict held before either side changed it.
     pub fn merge_base(&self, path: &Path) -> Option<Vec<u8>> {
         let path = fs::relative(path, &self.root);

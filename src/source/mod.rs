@@ -107,6 +107,11 @@ pub trait Source: Send + Sync {
         Ok(vec![release.clone()])
     }
 
+    /// Every folder that has held a skill up to this release, with each `name` that it has had.
+    fn past_skills(&self, _release: &Release) -> Result<Vec<(Subdir, Option<String>)>> {
+        Ok(Vec::new())
+    }
+
     /// Whether `new` follows on from `old`, rather than replacing it.
     fn follows(&self, _old: &Release, _new: &Release) -> Result<bool> {
         Ok(true)

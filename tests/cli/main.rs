@@ -18,6 +18,7 @@ mod hostile;
 mod hosts;
 mod ignores;
 mod import;
+mod import_origins;
 mod interruptions;
 mod layers;
 mod lfs;

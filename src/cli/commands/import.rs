@@ -74,14 +74,16 @@ fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
     let dirs = Vec::from_iter(report.dirs.iter().map(ToString::to_string));
     let kept = Vec::from_iter(report.kept.iter().map(|row| format!("{} as {}", row.path, row.to)));
     lines.extend(labelled("Hosts:", &[&report.hosts[..], &dirs].concat()));
-    lines.extend(
-        report.vendor.then(|| Line::new().bold("Vendored:").plain(" the skills stay in git")),
-    );
+    if report.vendor {
+        lines.push(Line::new().bold("Vendored:").plain(" the skills stay in git"));
+    }
     lines.extend(labelled("Kept:", &kept));
     lines.extend(labelled("New copies:", &report.installed));
     lines.extend(labelled("Moved to the trash for a plain copy:", &report.replaced));
     lines.extend(labelled("Left as your own:", &report.own));
-    lines.extend((!report.left.is_empty()).then(|| Line::new().bold("Not carried over:")));
+    if !report.left.is_empty() {
+        lines.push(Line::new().bold("Not carried over:"));
+    }
     for notice in &report.left {
         let hint = notice.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
         lines.push(Line::from(format!("  {}", notice.message)).dim(hint));
@@ -101,13 +103,19 @@ fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
     let head = Line::from(" ").sign(Difference::Added).bold(&row.name);
     let head =
         head.plain(format!(" {} from {}", row.version, row.source)).dim(format!(" ({why}{patch})"));
-    let files =
-        row.files.iter().map(|file| Line::from("     ").sign(file.change).plain(&file.path));
-    let changed = report.change.skills.iter().filter(|it| it.name == row.name);
-    let unasked = changed.flat_map(|it| &it.capabilities).filter(|it| it.kind.runs_unasked());
-    [head]
-        .into_iter()
-        .chain(files)
-        .chain(unasked.map(|it| changes::capability_line("     ", it)))
-        .collect()
+    let mut lines = vec![head];
+    for file in &row.files {
+        lines.push(Line::from("     ").sign(file.change).plain(&file.path));
+    }
+    if !row.left_out.is_empty() {
+        let files = format!("with what the other tool left out: {}", list(&row.left_out));
+        lines.push(Line::from("     ").dim(files));
+    }
+    let change = report.change.skills.iter().find(|change| change.name == row.name);
+    for capability in change.iter().flat_map(|change| &change.capabilities) {
+        if capability.kind.runs_unasked() {
+            lines.push(changes::capability_line("     ", capability));
+        }
+    }
+    lines
 }

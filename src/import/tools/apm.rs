@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::servers::Declared;
 use super::{Reader, tag_range, unknown_version};
-use crate::import::{Origin, Place, Tool, Wanted};
+use crate::import::{Copier, Origin, Place, Tool, Wanted};
 use crate::model::{Error, GitUrl, Location, Notice, Result, Subdir, list};
 use crate::skill::yaml::texts;
 
@@ -87,7 +87,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
 }
 
 fn read_package(reader: &mut Reader, package: &Package, declared: &[Result<Origin>]) {
-    let origin = locked(reader, package, declared);
+    let origin = locked(reader, package, declared).map(|it| Origin { copier: Copier::Apm, ..it });
     let (mut skills, mut others) = (BTreeSet::new(), BTreeSet::new());
     for file in &package.deployed_files {
         let parts: Vec<&str> = file.trim_end_matches('/').split('/').collect();
@@ -151,35 +151,45 @@ fn repository(package: &Package, declared: &[Result<Origin>]) -> Result<GitUrl> 
             (host, slug.strip_prefix(&format!("{host}/")).unwrap_or(slug))
         }
     };
-    let spelled = declared.iter().flatten().find_map(|origin| {
-        let Location::Git(url) = &origin.location else { return None };
+    for origin in declared.iter().flatten() {
+        let Location::Git(url) = &origin.location else { continue };
         let text = url.identity().to_lowercase().replace("/_git/", "/");
-        let start = text.strip_suffix(&slug.to_lowercase())?;
-        (start.ends_with(['/', ':']) && start.contains(host)).then(|| url.clone())
-    });
+        if let Some(start) = text.strip_suffix(&slug.to_lowercase())
+            && start.ends_with(['/', ':'])
+            && start.contains(host)
+        {
+            return Ok(url.clone());
+        }
+    }
     let scheme = if package.is_insecure { "http" } else { "https" };
     let port = package.port.as_ref().map(|port| format!(":{port}")).unwrap_or_default();
-    spelled.map_or_else(|| format!("{scheme}://{host}{port}/{slug}.git").parse(), Ok)
+    format!("{scheme}://{host}{port}/{slug}.git").parse()
 }
 
 fn wanted(reference: Option<&str>) -> Wanted {
-    let is_range =
-        |text: &&str| text.starts_with(['^', '~', '>', '<', '=']) || text.ends_with(".x");
-    let range = reference.filter(is_range).and_then(tag_range);
-    range.map_or_else(|| Wanted::reference(reference), Wanted::Range)
+    if let Some(text) = reference
+        && (text.starts_with(['^', '~', '>', '<', '=']) || text.ends_with(".x"))
+        && let Some(range) = tag_range(text)
+    {
+        return Wanted::Range(range);
+    }
+    Wanted::reference(reference)
 }
 
 /// One item of `dependencies.apm`.
 fn declared(reader: &Reader, item: &Value) -> Result<Origin> {
     let field = |key: &str| item[key].as_str();
-    let Some(text) =
-        item.as_str().or(field("git")).or(field("path").filter(|_| item["id"].is_null()))
-    else {
-        let name = field("name").or(field("id")).unwrap_or_default();
-        return Err(Error::new(format!("`{name}` is from a marketplace or a registry")));
+    // Beside `git` or `id`, `path` is a folder in the package. Alone, it is the package.
+    let (text, mut folder) = match (item.as_str(), field("git"), field("path")) {
+        (Some(text), ..) => (text, None),
+        (_, Some(url), folder) => (url, folder),
+        (_, _, Some(path)) if item["id"].is_null() => (path, None),
+        _ => {
+            let name = field("name").or(field("id")).unwrap_or_default();
+            return Err(Error::new(format!("`{name}` is from a marketplace or a registry")));
+        }
     };
     let (text, inline) = text.split_once('#').map_or((text, None), |(a, b)| (a, Some(b)));
-    let mut folder = field("path").filter(|_| field("git").is_some()).map(str::to_owned);
     let location = if text.starts_with(['.', '/', '~']) {
         reader.local(text)?
     } else if text.contains("://") || text.starts_with("git@") {
@@ -192,9 +202,10 @@ fn declared(reader: &Reader, item: &Value) -> Result<Origin> {
         };
         let mut parts = rest.splitn(if field("git").is_some() { 2 } else { 3 }, '/');
         let slug = parts.by_ref().take(2).collect::<Vec<_>>().join("/");
-        folder = folder.or(parts.next().map(str::to_owned));
+        folder = folder.or(parts.next());
         Location::Git(format!("https://{host}/{}.git", slug.trim_end_matches(".git")).parse()?)
     };
     let folder: Subdir = folder.unwrap_or_default().parse()?;
-    Ok(Origin::new(location, wanted(field("ref").or(inline)), Place::Within(folder)))
+    let origin = Origin::new(location, wanted(field("ref").or(inline)), Place::Within(folder));
+    Ok(Origin { copier: Copier::Apm, ..origin })
 }

@@ -112,7 +112,7 @@ fn locked_origin(
     };
     let wanted = Wanted::reference(declared_ref.or(inline).or(locked.resolved_ref.as_deref()));
     Ok(Origin {
-        commit: locked.resolved_commit.as_deref().map(str::parse).transpose()?,
+        commit: locked.resolved_commit.as_deref().and_then(|id| id.parse().ok()),
         fingerprint: locked.integrity.clone().map(Fingerprint::Dotagents),
         ..Origin::new(location, wanted, Place::of(locked.resolved_path.as_deref())?)
     })

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Claims, Tool};
+use super::{Claims, Tool, local};
 use crate::manifest::is_skillcask;
 use crate::model::{Error, Location, Notice, Range, Result};
 use crate::project::{LOCK, MANIFEST, Project, Scope, syntax};
@@ -120,8 +120,11 @@ impl Reader<'_> {
 
     /// A path that is relative to the tool's file, made relative to skillpm's manifest.
     fn local(&self, path: &str) -> Result<Location> {
-        let is_anchored = path.starts_with('~') || Path::new(path).is_absolute();
-        if is_anchored || self.dir == self.project.root {
+        // A lock is shared between systems, so either's absolute paths may be in it.
+        if path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") {
+            return local::within_project(path, &self.project.root).map(Location::Path);
+        }
+        if path.starts_with('~') || self.dir == self.project.root {
             return path.parse().map(Location::Path);
         }
         let real = fs::real_path(&self.dir.join(path))?;

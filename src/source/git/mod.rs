@@ -13,6 +13,7 @@
 
 mod lfs;
 mod objects;
+mod past;
 mod refs;
 mod remote;
 mod store;
@@ -49,6 +50,7 @@ pub struct GitSource {
     searches: Searches,
     /// Each skill's frontmatter versions, by its folder at the tip.
     timelines: Memo<Subdir, Result<Vec<Release>>>,
+    past: Memo<ObjectId, Result<past::Skills>>,
     cutoff: Option<i64>,
 }
 
@@ -68,6 +70,7 @@ impl GitSource {
             trees: Memo::default(),
             searches: Searches::new(&Location::Git(url.clone())),
             timelines: Memo::default(),
+            past: Memo::default(),
             cutoff: setting.cutoff,
         }
     }
@@ -247,6 +250,11 @@ impl Source for GitSource {
 
     fn history(&self, release: &Release) -> Result<Vec<Release>> {
         Ok(self.objects.ancestors(commit_of(release)?)?.into_iter().map(at_commit).collect())
+    }
+
+    fn past_skills(&self, release: &Release) -> Result<past::Skills> {
+        let tip = commit_of(release)?;
+        self.past.get(tip, || past::skills(&self.objects, tip))
     }
 
     fn follows(&self, old: &Release, new: &Release) -> Result<bool> {

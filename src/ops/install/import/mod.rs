@@ -1,5 +1,6 @@
 //! `import`: takes over another tool's skills at the versions that they are.
 
+mod entry;
 mod report;
 mod scope;
 
@@ -8,23 +9,20 @@ use std::path::{Path, PathBuf};
 
 pub use report::{ImportReport, ImportRow, KeptRow};
 
+use self::entry::Entry;
 use self::scope::{Finds, Focus};
-use super::declare::{entry_for, free_path, from_installed, patch_between};
 use crate::import::{
-    Audience, Claims, Copy, Evidence, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
+    Audience, Claims, Copy, Origin, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
 };
-use crate::lock::{LockFile, Locked};
+use crate::lock::LockFile;
 use crate::manifest::{DEFAULT_HOST, Editor};
-use crate::model::{
-    EntryTable, Error, ErrorKind, Id, Kind, Location, Notice, Pin, Request, Result,
-};
-use crate::ops::change::report::{ChangeReport, FileRow};
+use crate::model::{Error, ErrorKind, Notice, Result, shell_word};
+use crate::ops::change::report::ChangeReport;
 use crate::ops::workspace::{bytes_of, first_manifest};
 use crate::ops::{Access, Change, ChangeOptions, Context, Workspace};
 use crate::project::{Checkout, LOCK, MANIFEST, Project};
 use crate::requirements::Requirements;
 use crate::resolve::Intent;
-use crate::source::Query;
 use crate::sync::{Guard, Overwrite};
 use crate::sys::fs::Mode;
 
@@ -33,7 +31,7 @@ pub struct Import {
     pub change: Option<Change>,
     pub report: ImportReport,
     /// Copies that are under a namespace, or under a name that cannot be a key.
-    misplaced: Vec<PathBuf>,
+    misplaced: BTreeSet<PathBuf>,
 }
 
 /// Whether the project has anything that `import` would look at.
@@ -46,99 +44,152 @@ fn is_skillcasks(project: &Project, file: &str) -> bool {
 }
 
 /// Like [`Workspace::edit_or_start`], but taking skillcask's files for absent.
-fn open(context: &Context, access: Access) -> Result<(Workspace, Audience)> {
+fn open(context: &Context, access: Access) -> Result<Workspace> {
     let project = &context.project;
-    let guard = (access == Access::Write)
-        .then(|| Guard::acquire(project, &*context.progress))
-        .transpose()?;
+    let guard = match access {
+        Access::Write => Some(Guard::acquire(project, &*context.progress)?),
+        _ => None,
+    };
     let found = if is_skillcasks(project, MANIFEST) { None } else { Requirements::read(project)? };
+    let requirements = match found {
+        Some(requirements) => requirements,
+        None => first_manifest(project, &[])?,
+    };
     let lock =
         if is_skillcasks(project, LOCK) { LockFile::default() } else { LockFile::read(project)? };
-    let fresh = first_manifest(project, &[])?;
+    Workspace::new(context, requirements, lock, guard)
+}
+
+/// The hosts and folders that the user has asked for so far.
+fn audience_of(workspace: &Workspace) -> Result<Audience> {
+    let (project, requirements) = (workspace.project(), &workspace.requirements);
+    let is_new = !project.has_manifest() || is_skillcasks(project, MANIFEST);
     // Where `init` finds no host it writes the default one, which is no wish for copies there.
-    let is_placeholder = |it: &&Requirements| {
-        it.text() == fresh.text()
-            && *it.hosts == [DEFAULT_HOST]
-            && !project.root.join("_opensquad").exists()
-    };
-    let audience = found.as_ref().filter(|it| !is_placeholder(it)).map(Audience::of);
-    let requirements = found.unwrap_or(fresh);
-    Ok((Workspace::new(context, requirements, lock, guard)?, audience.unwrap_or_default()))
+    let is_placeholder = requirements.text() == first_manifest(project, &[])?.text()
+        && *requirements.hosts == [DEFAULT_HOST]
+        && !project.root.join("_opensquad").exists();
+    Ok(if is_new || is_placeholder { Audience::default() } else { Audience::of(requirements) })
 }
 
 pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result<Import> {
-    let (mut workspace, mut audience) = open(context, access)?;
+    let workspace = open(context, access)?;
     let (project, folders) = (&context.project, &workspace.layout.folders);
-    let finds = path.map_or_else(
-        || Finds::everywhere(project, folders),
-        |it| Finds::at(it, project, folders),
-    )?;
+    let finds = match path {
+        Some(path) => Finds::at(path, project, folders)?,
+        None => Finds::everywhere(project, folders)?,
+    };
     let mut report = ImportReport::reading(&finds.files, project);
     let (mut claims, mut survey) = survey(&workspace, finds)?;
+    claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
+    report.own = survey.own.iter().map(Copy::shown).collect();
+    report.left = std::mem::take(&mut claims.left);
+    report.kept = kept_files(project)?;
 
-    let mut editor = workspace.editor()?;
-    let (mut pins, mut taken) = (BTreeMap::new(), Vec::new());
+    let mut entries = Vec::new();
     for skill in std::mem::take(&mut survey.recognised) {
-        match declare(&mut workspace, &skill) {
-            Ok((pin, table, row)) => {
-                editor.set_skill(&skill.name, &workspace.requirements.shortest(table)?)?;
-                report.skills.push(row);
-                pins.insert(skill.name.clone(), pin);
-                taken.push(skill);
-            }
-            Err(why) => survey.fail(skill.name.as_str(), why),
+        let name = skill.name.clone();
+        match Entry::new(&workspace, skill) {
+            Ok(entry) => entries.push(entry),
+            Err(why) => survey.fail(name.as_str(), why),
         }
     }
-    claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
-    let is_empty = taken.is_empty() && claims.servers.is_empty();
-    if is_empty && let [first, rest @ ..] = &survey.problems[..] {
-        let error = Error::of(ErrorKind::Failed, first.clone());
-        return Err(error.details(rest.iter().map(|problem| format!("also: {}", problem.message))));
-    }
-    if !is_empty {
-        audience.widen(project, &mut claims, &taken)?;
-    }
-    report.own = survey.own.iter().map(Copy::shown).collect();
-    (report.left, report.problems) = (claims.left, survey.problems);
-    report.kept = kept_files(project)?;
-    if is_empty && report.kept.is_empty() {
-        return Ok(Import { change: None, report, misplaced: Vec::new() });
+    let mut taken = Vec::from_iter(&entries);
+    if taken.is_empty() && claims.servers.is_empty() {
+        refuse_if_any(&survey.problems)?;
+        if report.kept.is_empty() {
+            return Ok(Import { change: None, report, misplaced: BTreeSet::new() });
+        }
     }
 
-    for (name, server) in claims.servers {
-        let keys = serde_json::to_value(&server).map_err(std::io::Error::from)?;
+    let (change, unknown_agents) = match change_with(workspace, &claims, &taken) {
+        Ok(planned) => planned,
+        Err(_) => {
+            let attempt =
+                |some: &[&Entry]| change_with(open(context, Access::Read)?, &claims, some);
+            // What fails with no skill at all is no skill's fault.
+            attempt(&[])?;
+            let all = std::mem::take(&mut taken);
+            sift(&all, &mut taken, &mut survey, &attempt);
+            if taken.is_empty() && claims.servers.is_empty() {
+                refuse_if_any(&survey.problems)?;
+            }
+            change_with(open(context, access)?, &claims, &taken)?
+        }
+    };
+    report.left.extend(unknown_agents);
+    report.problems = survey.problems;
+    let mut misplaced = BTreeSet::new();
+    for entry in &taken {
+        misplaced.extend(entry.misplaced(project)?);
+    }
+    report.foresee(&change, &taken, &misplaced)?;
+    Ok(Import { change: Some(change), report, misplaced })
+}
+
+/// When nothing can be imported, the skills' problems are the command's error.
+fn refuse_if_any(problems: &[Notice]) -> Result<()> {
+    let [first, rest @ ..] = problems else { return Ok(()) };
+    let error = Error::of(ErrorKind::Failed, first.clone());
+    Err(error.details(rest.iter().map(|problem| format!("also: {}", problem.message))))
+}
+
+/// Adds to `taken` those of `entries` with which `attempt` succeeds, halving them to find the others.
+fn sift<'e, T>(
+    entries: &[&'e Entry],
+    taken: &mut Vec<&'e Entry>,
+    survey: &mut Survey,
+    attempt: &impl Fn(&[&Entry]) -> Result<T>,
+) {
+    match (attempt(&[taken, entries].concat()), entries) {
+        (Ok(_), _) => taken.extend(entries),
+        (Err(_), []) => {}
+        (Err(why), [entry]) => survey.fail(entry.skill.name.as_str(), why),
+        (Err(_), _) => {
+            let (first, second) = entries.split_at(entries.len() / 2);
+            sift(first, taken, survey, attempt);
+            sift(second, taken, survey, attempt);
+        }
+    }
+}
+
+/// The change that takes `entries` and the tools' servers over, and the agents that it cannot serve.
+fn change_with(
+    mut workspace: Workspace,
+    claims: &Claims,
+    entries: &[&Entry],
+) -> Result<(Change, Vec<Notice>)> {
+    let mut editor = workspace.editor()?;
+    let (mut pins, mut overwrite) = (BTreeMap::new(), Overwrite::default());
+    for entry in entries {
+        let name = &entry.skill.name;
+        editor.set_skill(name, &workspace.requirements.shortest(entry.table.clone())?)?;
+        if let Some(path) = &entry.table.patch {
+            workspace.patches.unwritten.insert(path.clone(), entry.patch.clone());
+        }
+        pins.insert(name.clone(), entry.pin.clone());
+        overwrite.copies.extend(entry.in_place());
+    }
+    for (name, server) in &claims.servers {
+        let keys = serde_json::to_value(server).map_err(std::io::Error::from)?;
         for (key, value) in keys.as_object().into_iter().flatten() {
             editor.set(&["mcp", name.as_str(), key], value)?;
         }
     }
-    set_project(&mut editor, &workspace, audience, &taken)?;
+    let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
+    let mut audience = audience_of(&workspace)?;
+    let unknown_agents = audience.widen(workspace.project(), claims, &skills)?;
+    set_project(&mut editor, &workspace, audience, &skills)?;
     workspace.edit_manifest(editor)?;
-    (report.hosts, report.vendor) =
-        (workspace.requirements.hosts.to_vec(), workspace.requirements.vendor);
-    report.dirs.clone_from(&workspace.requirements.dirs);
-
-    let (mut overwrite, mut misplaced) = (Overwrite::default(), BTreeSet::new());
-    for (skill, copy) in
-        taken.iter().flat_map(|skill| skill.copies.iter().map(move |it| (skill, it)))
-    {
-        match copy.path == copy.folder.path.join(skill.name.as_str()) {
-            true => overwrite.copies.insert(copy.path.clone()),
-            false => misplaced.insert(copy.path.clone()),
-        };
-    }
     let options = ChangeOptions { intent: Intent::Adopt(pins), overwrite, ..Default::default() };
-    let change = Change::new(workspace, options)?;
-    for row in &mut report.skills {
-        row.version = change.resolution.lock.named(row.name.as_str())?.pin.label();
-    }
-    report.foresee(&change, &misplaced);
-    Ok(Import { change: Some(change), report, misplaced: misplaced.into_iter().collect() })
+    Ok((Change::new(workspace, options)?, unknown_agents))
 }
 
 fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
     let Workspace { requirements, sources, lock, .. } = workspace;
     let mut claims = Claims::default();
-    finds.files.iter().try_for_each(|file| file.read(workspace.project(), &mut claims))?;
+    for file in &finds.files {
+        file.read(workspace.project(), &mut claims)?;
+    }
     if finds.focus == Focus::Files && claims.catalogs.is_empty() {
         finds.copies.retain(|copy| claims.skills.contains_key(&copy.name));
     } else if finds.focus == Focus::Copies {
@@ -154,59 +205,22 @@ fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
         finds.copies,
         is_managed,
     );
-    let gave_some = |location: &Location| {
-        survey.recognised.iter().any(|it| it.location == *location) || requirements.names(location)
-    };
-    for (tool, origin) in claims.catalogs.iter().filter(|(_, origin)| !gave_some(&origin.location))
-    {
-        let what = format!("{tool} names {}, but none of its skills is installed", origin.location);
-        claims.left.push(
-            Notice::new(what).hint(format!("pick some with `skillpm add {}`", origin.location)),
-        );
-    }
-    Ok((claims, survey))
-}
-
-/// A skill's pin and entry. Whatever its copies have beyond the pin becomes its patch.
-fn declare(workspace: &mut Workspace, skill: &Recognised) -> Result<(Pin, EntryTable, ImportRow)> {
-    let Recognised { name, found, location, .. } = skill;
-    let request = Request { subdir: Some(found.subdir.clone()), ..found.request.clone() };
-    let loaded = workspace.sources.load(
-        location,
-        found.release.clone(),
-        &Query::new(name.as_str(), &request),
-    )?;
-    let entry =
-        Locked { request, ..Locked::new(Id { kind: Kind::Skill, name: name.clone() }, loaded.pin) };
-    let (mut table, mut files) = (entry_for(workspace, &entry)?, Vec::new());
-    if found.evidence != Evidence::Files
-        && let Some(copy) = &found.copy
-    {
-        let edited = from_installed(copy, &loaded.files, &entry)?;
-        let bytes = patch_between(&loaded.files, &edited)?;
-        if !bytes.is_empty() {
-            let path = free_path(workspace, name, &bytes)?;
-            workspace.patches.unwritten.insert(path.clone(), bytes);
-            (table.patch, files) = (Some(path), FileRow::between(&loaded.files, &edited));
+    for (tool, Origin { location, .. }) in &claims.catalogs {
+        let gave_some = survey.recognised.iter().any(|skill| skill.location == *location);
+        if !gave_some && !requirements.names(location) {
+            let what = format!("{tool} names {location}, but none of its skills is installed");
+            let hint = format!("pick some with `skillpm add {}`", shell_word(location));
+            claims.left.push(Notice::new(what).hint(hint));
         }
     }
-    let row = ImportRow {
-        name: name.clone(),
-        tool: skill.tool,
-        source: location.to_string(),
-        version: entry.pin.label(),
-        evidence: found.evidence,
-        patch: table.patch.clone(),
-        files,
-    };
-    Ok((entry.pin, table, row))
+    Ok((claims, survey))
 }
 
 fn set_project(
     editor: &mut Editor,
     workspace: &Workspace,
     audience: Audience,
-    skills: &[Recognised],
+    skills: &[&Recognised],
 ) -> Result<()> {
     let requirements = &workspace.requirements;
     if audience.hosts != *requirements.hosts

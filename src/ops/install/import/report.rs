@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::entry::Entry;
 use crate::import::{Evidence, Tool, ToolFile};
-use crate::model::{LocalPath, Notice, RelPath, SkillName};
+use crate::model::{LocalPath, Notice, RelPath, Result, SkillName};
 use crate::ops::Change;
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::project::Project;
@@ -49,6 +50,8 @@ pub struct ImportRow {
     pub patch: Option<RelPath>,
     /// The files that the patch changes.
     pub files: Vec<FileRow>,
+    /// The files that the other tool never copied, and that are now installed.
+    pub left_out: Vec<RelPath>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -65,15 +68,36 @@ impl ImportReport {
         }
     }
 
-    pub(super) fn foresee(&mut self, change: &Change, misplaced: &BTreeSet<PathBuf>) {
-        for (site, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
+    pub(super) fn foresee(
+        &mut self,
+        change: &Change,
+        entries: &[&Entry],
+        misplaced: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        let requirements = &change.workspace.requirements;
+        (self.hosts, self.vendor) = (requirements.hosts.to_vec(), requirements.vendor);
+        self.dirs = requirements.dirs.to_vec();
+        for Entry { skill, table, patched_files, .. } in entries {
+            self.skills.push(ImportRow {
+                name: skill.name.clone(),
+                tool: skill.tool,
+                source: skill.location.to_string(),
+                version: change.resolution.lock.named(skill.name.as_str())?.pin.label(),
+                evidence: skill.found.evidence,
+                patch: table.patch.clone(),
+                files: patched_files.clone(),
+                left_out: skill.found.left_out.clone(),
+            });
+        }
+        for (copy, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
             match action {
-                Action::Replace(_) => self.replaced.push(site.shown()),
-                Action::Install => self.installed.push(site.shown()),
+                Action::Replace(_) => self.replaced.push(copy.shown()),
+                Action::Install => self.installed.push(copy.shown()),
                 _ => {}
             }
         }
         self.replaced.extend(misplaced.iter().map(|path| change.workspace.project().show(path)));
         self.change = ChangeReport::of(change);
+        Ok(())
     }
 }
