@@ -62,6 +62,7 @@ fn an_internal_skill_is_taken_only_by_its_name_and_stays_once_it_is_locked() {
     project.ok("add o/r --all").says("passed over `release`: it is marked as internal");
     assert!(project.has("skills/a") && !project.has("skills/release"));
     project.settles("add o/r release").says("+ release");
+    world.empty_project("by-path").ok("add ../repos/o/r/release").says("+ release");
 
     let project = world.project("[sources]\ns = { github = 'o/r', include = ['*'] }\n");
     project.sync().says("marked as internal").omits("+ release");

@@ -111,7 +111,7 @@ impl Search {
                 format!("it lies inside the skill at `{}`", outer.parse::<Subdir>()?)
             } else if self.is_fixture(subdir) {
                 "it lies under a test, fixture or template folder".to_owned()
-            } else if frontmatter.is_internal && !is_named(key) {
+            } else if frontmatter.is_internal && !is_named(key) && *subdir != self.within {
                 "it is marked as internal, so it is taken only by its name".to_owned()
             } else {
                 by_key.entry(key).or_default().push(subdir);

@@ -11,7 +11,7 @@ use crate::model::{Digest, Error, RelPath, Result};
 use crate::skill::files::check_limits;
 use crate::skill::scan::{fold_line_ends, is_binary};
 use crate::skill::{File, Files, is_litter};
-use crate::sys::text::{LIMIT, Text};
+use crate::sys::text::{LIMIT, Text, line_at};
 
 /// The same for a patch whichever line ends or BOM it was saved with.
 pub fn digest(patch: &[u8]) -> Digest {
@@ -37,8 +37,9 @@ pub(super) fn canonical(patch: &[u8]) -> Vec<u8> {
     let bytes = text.as_ref().map_or(patch, |text| text.content.as_bytes());
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut lines = Vec::with_capacity(bytes.len() + 1);
-    for line in bytes.lines() {
-        lines.extend(line.trim_end_with(|c| c == '\r'));
+    let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    for line in bytes.split_inclusive(|byte| *byte == line_end) {
+        lines.extend(line.trim_end_with(|c| c == '\r' || c == '\n'));
         lines.push(b'\n');
     }
     lines
@@ -62,13 +63,24 @@ pub(super) fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_, [u8]>>> {
     };
     let not_a_diff = |why: String| Error::new(format!("it is not a valid diff: {why}"));
     let parts = PatchSet::parse_bytes(patch, options).collect::<Result<Vec<_>, _>>();
-    let parts = parts.map_err(|error| not_a_diff(error.to_string()))?;
+    let parts = parts.map_err(|error| not_a_diff(by_line(patch, error.to_string())))?;
     // diffy passes over whatever follows a hunk that is longer than its header says.
     let texts = parts.iter().filter_map(|part| part.patch().as_text());
     if texts.map(|text| text.hunks().len()).sum::<usize>() != lines_with("@@ ").count() {
         return Err(not_a_diff("a hunk's header does not match its lines".to_owned()));
     }
     Ok(parts)
+}
+
+/// diffy says at which byte it stopped, and a person looks for a line.
+fn by_line(patch: &[u8], message: String) -> String {
+    if let Some((_, rest)) = message.split_once(" at byte ")
+        && let Some((offset, why)) = rest.split_once(": ")
+        && let Ok(offset) = offset.parse()
+    {
+        return format!("line {}: {why}", line_at(patch, offset));
+    }
+    message
 }
 
 struct Folder {

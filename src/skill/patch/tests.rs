@@ -56,7 +56,7 @@ proptest! {
         let patched = apply(&old, patch.as_bytes()).unwrap();
         prop_assert_eq!(patched.listing(), new.listing());
         prop_assert!(patched.executables().is_superset(&new.executables()));
-        for saved in [with_lf(&patch).into_owned(), patch.replace('\n', "\r\n")] {
+        for saved in [with_lf(&patch).into_owned(), patch.replace('\n', "\r\n"), with_lf(&patch).replace('\n', "\r")] {
             for encoding in [Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Le] {
                 let saved = encoding.encode(&saved);
                 prop_assert_eq!(apply(&old, &saved).unwrap().hash(), patched.hash());
@@ -151,6 +151,10 @@ fn bad_patches_are_refused() {
         (String::from_utf8(other).unwrap(), "other content"),
         (zeros.replace("literal 9000", "literal 9"), "damaged"),
         (zeros.replace("literal 9000", "literal 9000000000"), "256 MiB"),
+        (
+            format!("diff --git a/g b/g\nnew file mode 100644 \n{}", adds("g")),
+            "line 1: invalid file mode",
+        ),
         ("hello".into(), "not a valid diff"),
     ] {
         let error = apply(&one("f", "a\n"), patch.as_bytes()).unwrap_err().to_string();
