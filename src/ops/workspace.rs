@@ -133,6 +133,7 @@ impl Workspace {
         let disk =
             Observer { project, goal: &goal, previous: &previous, record: &record }.everything()?;
         let plan = Plan::new(goal, &previous, record, disk, variables, overwrite);
+        plan.check_unshared(project, &*self.context.progress)?;
         plan.warnings.iter().for_each(|warning| self.warn(warning.clone()));
         Ok(plan)
     }

@@ -94,7 +94,9 @@ pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
         }
     }
     let line = format!("{name}={}", quote(value.expose()));
-    project.write(&path, &with_line(text, &line), Mode::Private)
+    project.write(&path, &with_line(text, &line), Mode::Private)?;
+    // The value may be about to leave a host's config, which is the only other place that has it.
+    Ok(fs::flush(&path)?)
 }
 
 fn ignore(project: &Project, path: &Path) -> Result<()> {

@@ -38,6 +38,8 @@ pub struct InstalledCopy {
     pub wanted_listing: Option<Listing>,
     /// The source ships scripts in a `node_modules` or `.venv`, and the copy does not have them.
     pub lacks_packages: bool,
+    /// A power cut left some of its files incomplete, and nothing else in it has changed.
+    pub is_torn: bool,
     pub force: Force,
 }
 
@@ -162,7 +164,7 @@ fn disposal(copy: &InstalledCopy, on_disk: &Installed, listing: &Listing) -> Opt
     let was_locked =
         copy.previous.as_ref().is_some_and(|old| old.identity() == Some(listing.hash()));
     let lacks_files = copy.wanted_listing.as_ref().is_some_and(|wanted| listing.is_part_of(wanted));
-    (was_locked || lacks_files).then_some(Old::Trash)
+    (was_locked || lacks_files || copy.is_torn).then_some(Old::Trash)
 }
 
 /// A mode that is there and was never skillpm's is left: some file systems set it on everything.

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::copies::Action;
 use super::plan::Plan;
+use super::torn;
 use crate::lock::Locked;
 use crate::model::{Result, SkillName};
 use crate::project::Patches;
@@ -49,6 +50,11 @@ impl Fetcher<'_> {
                 // A copy that differs from the source in its line ends alone beats having none.
                 let copy = || as_locked(entry, installed.get(entry.name())?);
                 files.insert(entry.name().clone(), fetched.or_else(|error| copy().ok_or(error))?);
+            }
+        }
+        for (copy, action) in &mut plan.copies {
+            if let (Action::Blocked(_), Some(wanted)) = (action, files.get(&copy.name)) {
+                copy.is_torn = torn::is_torn(copy, wanted);
             }
         }
         plan.add_files(files);

@@ -17,10 +17,12 @@ mod plan;
 mod record;
 mod secrets;
 mod servers;
+mod shared;
 mod state_dir;
 mod swap;
 #[cfg(test)]
 mod tests;
+mod torn;
 mod wanted_servers;
 
 pub use copies::{Action, Force, InstalledCopy, Obstacle, Old};

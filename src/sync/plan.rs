@@ -64,6 +64,7 @@ impl Plan {
                     previous: None,
                     wanted: wanted.get(&name).cloned(),
                     wanted_listing: None,
+                    is_torn: false,
                     lacks_packages: on_disk.lacks_packages,
                     force: if is_taken_in { Force::Trash } else { overwrite.force },
                     name,

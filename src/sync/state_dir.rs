@@ -126,6 +126,7 @@ impl StateDir {
     pub fn copy_to_trash(&self, file: &Path) -> Result<PathBuf> {
         let place = self.trash(&file.file_name().unwrap_or_default().to_string_lossy())?;
         fs::copy(file, &place)?;
+        fs::flush(&place)?;
         Ok(place)
     }
 

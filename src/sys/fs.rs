@@ -140,6 +140,7 @@ impl Draft {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => {
                 let near = temp_file(beside, Mode::Private)?;
                 copy(&temp, near.path())?;
+                near.as_file().sync_data()?;
                 publish(near, path)?;
             }
             Err(error) if error.kind() == ErrorKind::ResourceBusy => {
@@ -202,6 +203,17 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     create_dirs(to.parent().unwrap_or(to))?;
     fault::point(to, Needs::Room)?;
     fs_err::copy(from, to).map(drop)
+}
+
+/// Waits until a file and its name in its folder are on the disk, so that a power cut loses neither.
+pub fn flush(path: &Path) -> io::Result<()> {
+    // Windows flushes only what is open for writing, and opens no folder.
+    fs_err::OpenOptions::new().read(true).write(cfg!(windows)).open(path)?.sync_all()?;
+    if let Some(folder) = path.parent() {
+        // Some file systems cannot flush a folder, and there is then nothing better to do.
+        drop(fs_err::File::open(folder).and_then(|folder| folder.sync_all()));
+    }
+    Ok(())
 }
 
 /// Removes a file, a link or a whole folder, if it exists. Links are not followed.

@@ -108,6 +108,8 @@ impl Merge {
         StateDir::near(project, &project.root)?.prepare()?;
         self.remove()?;
         merged.files.write_to(&self.dir)?;
+        // A file that a power cut left empty would go into the patch as the user's wish.
+        merged.files.iter().try_for_each(|file| fs::flush(&file.path.under(&self.dir)))?;
         let theirs = workspace.source_of(pin)?;
         theirs.write_to(&self.upstream)?;
         let quoted = quoted(ours, &theirs, merged)?;

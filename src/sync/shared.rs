@@ -1,0 +1,41 @@
+//! A skills folder that a link shares with another project, as between the worktrees of a repository.
+
+use std::collections::BTreeSet;
+
+use super::copies::Action;
+use super::plan::Plan;
+use super::record::Record;
+use crate::host::Folder;
+use crate::model::{Error, Progress, Result};
+use crate::project::{Project, Scope};
+use crate::sys::fs;
+
+impl Plan {
+    /// Refuses to change a folder that another project manages, which would take that for an edit.
+    pub fn check_unshared(&self, project: &Project, progress: &dyn Progress) -> Result<()> {
+        let mut changing = BTreeSet::new();
+        for (copy, action) in &self.copies {
+            let differs = action.moves() || matches!(action, Action::Blocked(_));
+            if differs
+                && project.scope == Scope::Project
+                && !copy.folder.path.starts_with(&project.root)
+            {
+                changing.insert(&copy.folder);
+            }
+        }
+        for Folder { path, name } in changing {
+            let other = Project::around(path)?;
+            let record = Record::read(&other, progress).unwrap_or_default();
+            let mut managed = record.folders.keys().map(|folder| folder.under(&other.root));
+            if managed.any(|folder| fs::real_path(&folder).is_ok_and(|folder| folder == *path)) {
+                let other = other.root.display();
+                let message =
+                    format!("`{name}` is shared with the project in `{other}`, which manages it");
+                return Err(Error::new(message).hint(
+                    "remove the link and run `skillpm sync`, so that each has copies of its own",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
