@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import growth
 import tools
 import workload
 from measure import CASES, WARM, Result, measure
@@ -80,6 +81,16 @@ def scale(program: str, server: Server, rounds: int) -> list[Result]:
     return list(results.values())
 
 
+def grow(program: str, server: Server, rounds: int) -> None:
+    row("CPU time", *(f"`{command}`" for command in growth.COMMANDS))
+    row(*["---"] * (len(growth.COMMANDS) + 1))
+    for shape in growth.SHAPES:
+        counts = shape.usual, 10 * shape.usual
+        few, lots = (growth.measure(program, shape, count, server, rounds) for count in counts)
+        row(f"{shape.usual} {shape.name}", *map(duration, few))
+        row("Ten times as many", *map(ratio, lots, few))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skillpm", help="the binary to time; by default a release build")
@@ -87,6 +98,7 @@ def main() -> int:
     parser.add_argument("--delay", type=float, default=50, help="ms added to each request")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds; the median is shown")
     parser.add_argument("--scale", action="store_true", help="time 200 and 2,000 skills instead")
+    parser.add_argument("--growth", action="store_true", help="time each command at two sizes")
     options = parser.parse_args()
     root = Path(__file__).resolve().parents[2]
     if ISOLATED not in os.environ:
@@ -96,10 +108,13 @@ def main() -> int:
     program = os.path.abspath(options.skillpm or root / "target/release/skillpm")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        is_real = options.clones and not options.scale
+        is_real = options.clones and not (options.scale or options.growth)
         server = Server(
             options.clones.resolve() if is_real else scratch, options.delay / 1000, scratch
         )
+        if options.growth:
+            grow(program, server, options.rounds)
+            return 0
         if options.scale:
             ours = scale(program, server, options.rounds)
         else:

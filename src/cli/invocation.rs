@@ -31,7 +31,10 @@ impl Invocation {
     }
 
     pub fn spell(&self, advice: &str) -> String {
-        advice.replace(START, &self.0)
+        // A command that names a folder of its own is about another project.
+        let elsewhere = format!("{START}-C ");
+        let parts = advice.split(&elsewhere).map(|part| part.replace(START, &self.0));
+        Vec::from_iter(parts).join(&elsewhere)
     }
 
     /// Spells out every `hint` in a JSON report. A skill's own frontmatter is left as it is.

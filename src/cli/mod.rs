@@ -14,6 +14,7 @@ mod picker;
 mod sarif;
 mod terminal;
 mod ui;
+mod whereabouts;
 
 use std::process::ExitCode;
 

@@ -3,6 +3,7 @@
 //! Entries are sorted and self-contained, and no line is shared between them, so branches that
 //! move different pins merge. Nothing in it depends on the machine, the time or the hosts.
 
+mod dependents;
 mod describe;
 mod emit;
 mod entry;
@@ -15,6 +16,7 @@ pub mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use dependents::Dependents;
 pub use entry::Locked;
 pub use expansion::Expansion;
 pub use file::LockFile;
@@ -43,9 +45,9 @@ impl Lock {
         entry.needs().filter_map(|(name, ..)| self.skills.get(&name))
     }
 
-    /// The locked skills that require `name`.
-    pub fn dependents<'a>(&'a self, name: &'a SkillName) -> impl Iterator<Item = &'a Locked> {
-        self.skills.values().filter(move |entry| entry.needs().any(|(need, ..)| need == *name))
+    /// Which skills require each. It takes a pass over the lock, so keep it out of loops.
+    pub fn dependents(&self) -> Dependents<'_> {
+        Dependents::new(self.skills.values())
     }
 
     /// `names`, and all that they require.

@@ -1,9 +1,10 @@
 //! Changing the manifest while keeping its comments, order and line ends.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::raw::RawManifest;
 use crate::model::{Entry, EntryTable, Error, Result, SkillName};
 use crate::project::syntax;
 use crate::sys::text::{self, Text};
@@ -85,8 +86,10 @@ impl Editor {
 
     /// The entry that declares a skill, as it is written.
     pub fn skill(&self, name: &SkillName) -> Option<EntryTable> {
-        let raw: RawManifest = toml::from_str(&self.document.to_string()).ok()?;
-        raw.skills.get(name).map(|entry| entry.to_table())
+        let value = self.document.get("skills")?.get(name.as_str())?.clone().into_value().ok()?;
+        let mut alone: BTreeMap<String, Entry> =
+            toml::from_str(&format!("entry = {value}")).ok()?;
+        alone.remove("entry").map(|entry| entry.to_table())
     }
 
     /// Sets one key of a declared skill, turning a bare range into a table if need be.
@@ -113,26 +116,31 @@ impl Editor {
         Ok(())
     }
 
-    /// Removes a skill's own lines. The comments above it stay, since they may be about others too.
-    pub fn remove_skill(&mut self, name: &SkillName) -> Result<()> {
-        let mut text = self.document.to_string();
+    /// Removes the skills' own lines. The comments above them stay, since they may be about others too.
+    pub fn remove_skills(&mut self, names: &BTreeSet<SkillName>) -> Result<()> {
+        let text = self.document.to_string();
         let parsed = toml_edit::Document::parse(text.as_str()).map_err(broken)?;
-        let skills = parsed.get("skills").and_then(Item::as_table);
-        let Some(item) = skills.and_then(|skills| skills.get(name.as_str())) else {
-            self.table(&["skills"])?.remove(name.as_str());
+        let Some(skills) = parsed.get("skills").and_then(Item::as_table) else {
+            let inline = self.table(&["skills"])?;
+            names.iter().for_each(|name| drop(inline.remove(name.as_str())));
             return Ok(());
         };
-        let mut spans = Vec::from_iter(item.span());
-        if let Some(table) = item.as_table() {
-            spans.retain(|_| !table.is_dotted());
-            spans.extend(table.iter().filter_map(|(_, value)| value.span()));
+        let mut spans = Vec::new();
+        for item in names.iter().filter_map(|name| skills.get(name.as_str())) {
+            let table = item.as_table();
+            if !table.is_some_and(Table::is_dotted) {
+                spans.extend(item.span());
+            }
+            spans.extend(table.into_iter().flatten().filter_map(|(_, value)| value.span()));
         }
-        for span in spans.into_iter().rev() {
+        spans.sort_by_key(|span| span.start);
+        let (mut kept, mut done) = (String::new(), 0);
+        for span in spans {
             let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
-            let end = text[span.end..].find('\n').map_or(text.len(), |at| span.end + at + 1);
-            text.replace_range(start..end, "");
+            kept += &text[done..start.max(done)];
+            done = text[span.end..].find('\n').map_or(text.len(), |at| span.end + at + 1).max(done);
         }
-        self.document = text.parse().map_err(broken)?;
+        self.document = (kept + &text[done..]).parse().map_err(broken)?;
         Ok(())
     }
 
@@ -173,6 +181,8 @@ mod tests {
 
     #[test]
     fn removing_takes_only_the_skills_own_lines_in_any_style() {
+        let remove =
+            |editor: &mut Editor, name: &SkillName| editor.remove_skills(&[name.clone()].into());
         let styles = [
             "a = '^1' # about a\n",
             "a = { path = 'x' }\n",
@@ -181,10 +191,10 @@ mod tests {
         ];
         for style in styles {
             let text = format!("[skills]\nb = '*'\n# heading\n{style}# after\n");
-            let removed = edited(&text, Editor::remove_skill);
+            let removed = edited(&text, remove);
             assert_eq!(removed, "[skills]\nb = '*'\n# heading\n# after\n", "{style}");
         }
-        assert_eq!(edited("skills = { a = '*' }\n", Editor::remove_skill), "skills = {}\n");
+        assert_eq!(edited("skills = { a = '*' }\n", remove), "skills = {}\n");
     }
 
     #[test]

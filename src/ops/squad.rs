@@ -40,6 +40,9 @@ pub struct NeededRow {
     /// A squad's code, or `CODE/AGENT` for an agent.
     pub needed_by: Vec<String>,
     pub installed: bool,
+    /// It is installed, and a sync would write a server that it lacks.
+    #[serde(skip)]
+    pub awaits_sync: bool,
     pub frontmatter: Option<Map<String, Value>>,
     pub body: Option<String>,
     /// What keeps it from working. The exit code is 1 if there is any.
@@ -121,7 +124,12 @@ impl Judge {
             }));
         };
         let frontmatter = skill.frontmatter();
-        row.problems.extend(skill.servers().filter_map(|server| self.about_server(skill, server)));
+        for server in skill.servers() {
+            if let Some((problem, awaits_sync)) = self.about_server(skill, server) {
+                row.problems.push(problem);
+                row.awaits_sync |= awaits_sync;
+            }
+        }
         if frontmatter.script.is_some() {
             row.problems.extend(script::of(skill).err().map(|error| error.notice().clone()));
         }
@@ -142,7 +150,8 @@ impl Judge {
         row.body = Some(skill.body().to_owned());
     }
 
-    fn about_server(&self, skill: &Skill, server: &ServerName) -> Option<Notice> {
+    /// The problem if no host has the server, and whether a sync is all that it takes.
+    fn about_server(&self, skill: &Skill, server: &ServerName) -> Option<(Notice, bool)> {
         if self.configs.iter().flatten().any(|config| config.get(server.as_str()).is_some()) {
             return None;
         }
@@ -150,19 +159,28 @@ impl Judge {
         let is_known = requirements.servers.contains_key(server)
             || lock.skills.values().any(|entry| entry.capabilities.mcp.contains_key(server));
         let is_own = skill.frontmatter().server.as_ref().is_some_and(|(own, _)| own == server);
-        let hint = match (is_known, is_own) {
-            (false, false) => format!("define it under `[mcp.{server}]` in skills.toml"),
-            (false, true) if !requirements.skills.contains_key(name) => {
-                format!("`skillpm sync` writes it once `{name}` is declared: run `skillpm import`")
-            }
-            _ => "run `skillpm sync`".to_owned(),
+        let awaits_sync = is_known || is_own && requirements.skills.contains_key(name);
+        let hint = if awaits_sync {
+            "run `skillpm sync`".to_owned()
+        } else if is_own {
+            format!("`skillpm sync` writes it once `{name}` is declared: run `skillpm import`")
+        } else {
+            format!("define it under `[mcp.{server}]` in skills.toml")
         };
         let unread = self.configs.iter().filter_map(|config| config.as_ref().err());
         let notice = Notice::new(format!(
             "`{name}` needs the MCP server `{server}`, which is in no host's file"
         ));
-        Some(notice.details(unread.map(|error| error.notice().message.clone())).hint(hint))
+        Some((
+            notice.details(unread.map(|error| error.notice().message.clone())).hint(hint),
+            awaits_sync,
+        ))
     }
+}
+
+/// Plans to write the servers of skills that came with the clone. Any entry may define one of them.
+pub fn write_servers(context: &Context) -> Result<Change> {
+    Change::new(Workspace::edit(context)?, ChangeOptions::default())
 }
 
 /// Plans to install a skill as the project declares it, or else from the default source.

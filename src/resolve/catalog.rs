@@ -205,6 +205,8 @@ impl Resolver<'_> {
         if !location.is_package() && release.versions != Some(Scheme::RepositoryTags) {
             release = Release { commit: release.commit, ..Default::default() };
         }
+        // Whatever goes wrong here comes up again for the sibling that it concerns.
+        drop(self.fetch_siblings_ahead(want, &release));
         match (self.pin(want, release), old) {
             (gone @ Err(Unresolved::Missing(_)), Some(old)) if self.may_move(parent.name()) => {
                 Ok(Choice::Any(self.replace(want, relabel(old, want), gone)))

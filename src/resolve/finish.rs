@@ -109,7 +109,8 @@ impl Resolver<'_> {
             {
                 let message = format!("`{name}` requires `{need}`, which its source lacks");
                 self.warn(
-                    Notice::new(message).hint("add it from wherever it is, with `skillpm add`"),
+                    Notice::new(message)
+                        .hint("add it from wherever it is, with `skillpm add SOURCE`"),
                 );
             }
             entry.unmet = unmet;

@@ -1,5 +1,6 @@
 //! What the manifest declares: its skills, and every match of a source's `include`.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::unresolved::Result;
@@ -91,8 +92,9 @@ impl Resolver<'_> {
             Members::from_iter(pinned.iter().map(|entry| (entry.name().clone(), None)));
 
         // An entry of its own, now gone from the manifest, may have stood in front of a match.
+        let dependents = LazyCell::new(|| self.old.dependents());
         let is_uncovered = others.iter().any(|entry| {
-            let is_dependency = self.old.dependents(entry.name()).next().is_some();
+            let is_dependency = !dependents.of(entry.name()).is_empty();
             !self.requirements.skills.contains_key(entry.name())
                 && entry.included_by.is_none()
                 && !is_dependency

@@ -3,6 +3,7 @@
 //! Pins that still fit are kept, and no source is asked about them. There is one way through for
 //! every command: "is the lock stale" is a resolution that may not ask any source at all.
 
+mod ahead;
 mod catalog;
 mod explain;
 mod finding;
@@ -30,7 +31,7 @@ pub use want::Want;
 
 use self::unresolved::Result;
 use crate::lock::{Lock, LockFile, Locked};
-use crate::model::{Digest, Error, Id, Notice, PackageRequest, Pin, SkillName};
+use crate::model::{Digest, Error, Id, Notice, ObjectId, PackageRequest, Pin, SkillName};
 use crate::project::Patches;
 use crate::requirements::Requirements;
 use crate::source::Sources;
@@ -127,6 +128,8 @@ struct Resolver<'a> {
     findings: Mutex<BTreeMap<SkillName, Finding>>,
     warnings: Mutex<Warnings>,
     refreshed_patches: Mutex<BTreeMap<Digest, Vec<u8>>>,
+    /// How many siblings have been asked of each commit.
+    siblings_asked: Mutex<BTreeMap<ObjectId, usize>>,
 }
 
 pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
@@ -142,6 +145,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
         findings: Mutex::default(),
         warnings: Mutex::default(),
         refreshed_patches: Mutex::default(),
+        siblings_asked: Mutex::default(),
     };
     let settled = resolver.settle(inputs.lock.theirs.as_ref())?;
     resolver.adopt();
@@ -258,15 +262,15 @@ impl Resolver<'_> {
     fn unlock_siblings(&mut self) {
         let (Intent::Update(targets) | Intent::Survey(targets)) = &mut self.intent else { return };
         let Some(names) = &mut targets.names else { return };
-        let mut pending = Vec::from_iter(names.iter().cloned());
+        let (mut pending, dependents) =
+            (Vec::from_iter(names.iter().cloned()), self.old.dependents());
         while let Some(name) = pending.pop() {
             let is_included = self.old.skills.get(&name).is_some_and(|it| it.included_by.is_some());
             if self.requirements.skills.contains_key(&name) || is_included {
                 continue;
             }
-            let ties =
-                |parent: &&Locked| parent.needs().any(|(n, _, e)| n == name && e.range().is_none());
-            let parents = self.old.skills.values().filter(ties).map(|parent| parent.name().clone());
+            let tied = dependents.of(&name).iter().filter(|(_, need)| need.range().is_none());
+            let parents = tied.map(|(parent, _)| parent.name().clone());
             pending.extend(parents.filter(|parent| names.insert(parent.clone())));
         }
     }

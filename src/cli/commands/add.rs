@@ -1,7 +1,7 @@
 //! `skillpm add`.
 
 use crate::cli::args::Global;
-use crate::cli::{Exit, Ui, changes};
+use crate::cli::{Exit, Ui, changes, whereabouts};
 use crate::model::{Range, RefName, Result, Rev, Selector, SkillName, list};
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::{Change, Context, Workspace};
@@ -61,7 +61,10 @@ impl Args {
             force: changes::force(self.force),
             cwd: global.cwd()?,
         };
-        install(&global.context(ui)?, &options, self.squad.as_deref(), ui)
+        let mut context = global.context(ui)?;
+        whereabouts::offer_root(&mut context.project, ui)?;
+        whereabouts::name_manifest(&context.project, &options.cwd, ui);
+        install(&context, &options, self.squad.as_deref(), ui)
     }
 }
 

@@ -3,10 +3,10 @@
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{ErrorKind, Result, list};
-use crate::ops::SkillFolders;
+use crate::model::{ErrorKind, Result, list, shell_word};
 use crate::ops::change::report::ChangeReport;
 use crate::ops::squad::{self, SquadRow};
+use crate::ops::{Change, SkillFolders};
 
 /// Say whether squads have the skills, servers and variables they need
 #[derive(clap::Args)]
@@ -26,17 +26,19 @@ impl Args {
         let missing = Vec::from_iter(
             report.skills.iter().filter(|row| !row.installed).map(|row| row.name.clone()),
         );
+        let unready = report.skills.iter().filter(|row| !row.installed || row.awaits_sync);
+        let unready = list(unready.map(|row| &row.name));
         let agrees = || {
             Ok::<_, crate::model::Error>(
-                ui.asks() && ui.confirm(&format!("Install {}?", list(&missing)), true)?,
+                ui.asks() && ui.confirm(&format!("Install {unready}?"), true)?,
             )
         };
         let mut has_failed = false;
-        if !missing.is_empty() && (self.install || ui.goes_ahead || agrees()?) {
+        if !unready.is_empty() && (self.install || ui.goes_ahead || agrees()?) {
             // One at a time, so that a skill which cannot be had keeps no other out.
             let mut changes = Vec::new();
             for name in &missing {
-                match install(&folders, name, ui) {
+                match squad::install(&folders.context, name).and_then(|change| apply(change, ui)) {
                     Ok(change) => changes.push(change),
                     Err(error) => {
                         has_failed |= error.kind() == ErrorKind::Failed;
@@ -44,12 +46,24 @@ impl Args {
                     }
                 }
             }
-            report = squad::check(&SkillFolders::open(folders.context, None)?, &self.squads)?;
+            let check =
+                || squad::check(&SkillFolders::open(folders.context.clone(), None)?, &self.squads);
+            report = check()?;
+            if report.skills.iter().any(|row| row.awaits_sync) {
+                match squad::write_servers(&folders.context).and_then(|change| apply(change, ui)) {
+                    Ok(change) => changes.push(change),
+                    Err(error) => {
+                        has_failed |= error.kind() == ErrorKind::Failed;
+                        ui.error(error.context("could not write the servers").notice());
+                    }
+                }
+                report = check()?;
+            }
             report.changes = changes;
             for row in report.skills.iter_mut().filter(|row| !row.installed) {
                 let hint = format!(
                     "mend what stopped it, or name its source: `skillpm add SOURCE {}`",
-                    row.name
+                    shell_word(&row.name)
                 );
                 row.problems.iter_mut().for_each(|problem| problem.hint = Some(hint.clone()));
             }
@@ -69,8 +83,7 @@ impl Args {
     }
 }
 
-fn install(folders: &SkillFolders, name: &str, ui: &Ui) -> Result<ChangeReport> {
-    let mut change = squad::install(&folders.context, name)?;
+fn apply(mut change: Change, ui: &Ui) -> Result<ChangeReport> {
     changes::approve(&change, ui)?;
     let report = changes::apply(&mut change, ui)?;
     if !ui.is_json {

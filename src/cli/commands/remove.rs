@@ -2,7 +2,7 @@
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
-use crate::cli::{Exit, Ui, changes};
+use crate::cli::{Exit, Ui, changes, whereabouts};
 use crate::model::{Error, Notice, Result};
 use crate::ops::Workspace;
 use crate::ops::install::remove;
@@ -18,6 +18,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let workspace = Workspace::edit(&global.context(ui)?)?;
+        whereabouts::name_manifest(workspace.project(), &global.cwd()?, ui);
         let left = remove::own_files(&workspace, &self.skills);
         let mut change = remove::prepare(workspace, &self.skills)?;
         mind_squads(&remove::squads_that_use(&change)?, ui)?;

@@ -7,7 +7,7 @@ use crate::agent::ranking::Query;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, shell_word};
 use crate::ops::SkillFolders;
 use crate::ops::inspect::search::{self, SearchRow};
 use crate::ops::install::add::AddOptions;
@@ -45,7 +45,8 @@ impl Args {
             });
             return Ok(Exit::Done);
         };
-        let add = format!("`skillpm add {source} {}`", best.summary.name);
+        let add =
+            format!("`skillpm add {} {}`", shell_word(source), shell_word(&best.summary.name));
         if self.install {
             return Err(Error::new("`--install` needs a terminal to pick on")
                 .hint(format!("install one with {add}")));

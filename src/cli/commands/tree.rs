@@ -1,13 +1,13 @@
 //! `skillpm tree`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, SkillName};
 use crate::ops::Workspace;
-use crate::ops::inspect::graph::{self, Edge, TreeReport, TreeRow};
+use crate::ops::inspect::graph::{self, Edge, TreeRow};
 
 /// Show which skill requires which
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 struct Drawing<'a> {
-    report: &'a TreeReport,
+    rows: BTreeMap<&'a SkillName, &'a TreeRow>,
     children: fn(&TreeRow) -> &[Edge],
     expanded: BTreeSet<&'a SkillName>,
     lines: Vec<Line>,
@@ -34,8 +34,9 @@ impl Args {
         ui.report(&report, |report| {
             let children: fn(&TreeRow) -> &[Edge] =
                 if self.invert { |row| &row.required_by } else { |row| &row.requires };
+            let rows = report.skills.iter().map(|row| (&row.name, row)).collect();
             let mut drawing =
-                Drawing { report, children, expanded: BTreeSet::new(), lines: Vec::new() };
+                Drawing { rows, children, expanded: BTreeSet::new(), lines: Vec::new() };
             let is_root = |row: &&TreeRow| match &named {
                 Some(names) => names.contains(&row.name),
                 None if self.invert => row.requires.is_empty(),
@@ -62,7 +63,7 @@ impl Args {
 impl Drawing<'_> {
     fn draw(&mut self, edge: &Edge, lead: &str, below: &str) {
         let line = Line::new().exact().dim(lead).bold(&edge.name);
-        let Some(row) = self.report.skills.iter().find(|row| row.name == edge.name) else {
+        let Some(row) = self.rows.get(&edge.name).copied() else {
             return self.lines.push(line.plain(" (not found)"));
         };
         let line = line.plain(format!(" {}", row.version));

@@ -83,7 +83,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
         };
         let Some(url) = url else {
             let what = format!("`{manifest_file}`: `{name}`, which its lock does not have");
-            let hint = "add its repository with `skillpm add`";
+            let hint = "add its repository with `skillpm add SOURCE`";
             reader.claims.left.push(Notice::new(what).hint(hint));
             continue;
         };

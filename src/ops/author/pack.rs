@@ -9,7 +9,7 @@ use crate::agent::Skill;
 use crate::author::pack;
 use crate::author::validate::{self, Rules};
 use crate::model::secrets::Secrets;
-use crate::model::{Digest, Error, Notice, RelPath, Result, SkillName};
+use crate::model::{Digest, Error, Notice, RelPath, Result, SkillName, shell_word};
 use crate::ops::SkillFolders;
 use crate::sync::Force;
 use crate::sys::fs;
@@ -69,7 +69,7 @@ pub fn pack(
     if !errors.is_empty() {
         let warning = Notice::new(format!("`{name}` is not valid"))
             .details(errors.into_iter().map(|it| it.message));
-        folders.warn(warning.hint("see `skillpm validate`"));
+        folders.warn(warning.hint(format!("see `skillpm validate {}`", shell_word(wanted))));
     }
     Ok(PackReport {
         name,

@@ -216,13 +216,16 @@ fn select(lock: &Lock, names: &[String]) -> Result<Selection> {
 
 /// Where the manifest names a folder that upstream has moved, names the new one.
 fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Result<()> {
+    let mut editor = None;
     for (name, finding) in &resolution.findings {
         if let Finding::Moved { to, .. } = finding
             && workspace.requirements.spec(name).is_some_and(|spec| spec.request.subdir.is_some())
         {
-            let mut editor = workspace.editor()?;
+            let editor = match &mut editor {
+                Some(editor) => editor,
+                None => editor.insert(workspace.editor()?),
+            };
             editor.set_skill_key(name, "subdir", &to.to_string())?;
-            workspace.edit_manifest(editor)?;
             for lock in [&mut resolution.lock, &mut resolution.live] {
                 lock.skills
                     .entry(name.clone())
@@ -230,5 +233,5 @@ fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Resul
             }
         }
     }
-    Ok(())
+    editor.map_or(Ok(()), |editor| workspace.edit_manifest(editor))
 }

@@ -73,6 +73,8 @@ struct Auditor<'a> {
     status: Status,
     /// Whether files are searched for findings.
     scans: bool,
+    /// Where in `status` the wanted copies of each skill are.
+    copies: BTreeMap<SkillName, Vec<usize>>,
 }
 
 pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<AuditReport> {
@@ -81,7 +83,13 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     if let Some(why) = status.stale {
         return Err(Error::of(ErrorKind::Failed, why));
     }
-    let auditor = Auditor { workspace, status, scans: depth != Depth::UpstreamOnly };
+    let mut copies = BTreeMap::<_, Vec<_>>::new();
+    for (index, (copy, _)) in status.copies.iter().enumerate() {
+        if copy.wanted.is_some() {
+            copies.entry(copy.name.clone()).or_default().push(index);
+        }
+    }
+    let auditor = Auditor { workspace, status, copies, scans: depth != Depth::UpstreamOnly };
     let (lock, mut own) = (&auditor.status.lock, auditor.own_skills()?);
     for name in names.iter().filter(|name| !own.iter().any(|(own, ..)| own == *name)) {
         lock.named(name)?;
@@ -114,8 +122,11 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
 
 impl Auditor<'_> {
     fn sites<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a InstalledCopy> {
-        let sites = self.status.copies.iter().map(|(site, _)| site);
-        sites.filter(|site| site.name == *entry.name() && site.wanted.is_some())
+        self.copies
+            .get(entry.name())
+            .into_iter()
+            .flatten()
+            .map(|index| &self.status.copies[*index].0)
     }
 
     /// An installed copy that is byte for byte the source, with no litter that it could leave out.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::lock::Locked;
+use crate::lock::{Dependents, Locked};
 use crate::model::{Capabilities, CapabilityChange, Digest, ObjectId, Range, Result, SkillName};
 use crate::ops::{SkillState, Status, Workspace};
 use crate::sync::Found;
@@ -54,26 +54,32 @@ pub struct InfoRow {
     pub capabilities: Vec<CapabilityChange>,
 }
 
-fn node(workspace: &Workspace, entry: &Locked) -> TreeRow {
+fn node(workspace: &Workspace, dependents: &Dependents, entry: &Locked) -> TreeRow {
     let requires = entry.needs().map(|(name, _, need)| Edge { name, range: need.range().cloned() });
-    let edge = |parent: &Locked| {
-        let (.., need) = parent.needs().find(|(name, ..)| *name == *entry.name())?;
-        Some(Edge { name: parent.name().clone(), range: need.range().cloned() })
-    };
+    let required_by = dependents
+        .of(entry.name())
+        .iter()
+        .map(|(parent, need)| Edge { name: parent.name().clone(), range: need.range().cloned() });
     TreeRow {
         name: entry.name().clone(),
         version: entry.pin.label(),
         declared: workspace.requirements.skills.contains_key(entry.name())
             || entry.included_by.is_some(),
         requires: requires.collect(),
-        required_by: workspace.lock.skills.values().filter_map(edge).collect(),
+        required_by: required_by.collect(),
     }
 }
 
 pub fn tree(workspace: &Workspace) -> TreeReport {
     workspace.current().1.into_iter().for_each(|stale| workspace.warn(stale));
+    let dependents = workspace.lock.dependents();
     TreeReport {
-        skills: workspace.lock.skills.values().map(|entry| node(workspace, entry)).collect(),
+        skills: workspace
+            .lock
+            .skills
+            .values()
+            .map(|entry| node(workspace, &dependents, entry))
+            .collect(),
     }
 }
 
@@ -93,7 +99,7 @@ pub fn info(workspace: &Workspace, name: &str) -> Result<InfoReport> {
         .or_else(|| workspace.sources.at_hand(&entry.pin))
         .and_then(|files| files.document().ok());
     let row = InfoRow {
-        node: node(workspace, entry),
+        node: node(workspace, &workspace.lock.dependents(), entry),
         description: document.and_then(|document| document.frontmatter.description),
         state: status.state(name),
         source: entry.pin.location().to_string(),

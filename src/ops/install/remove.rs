@@ -1,6 +1,5 @@
 //! `remove`: takes skills out of the manifest, and syncs.
 
-use crate::lock::Locked;
 use crate::model::{Error, Location, Notice, Result, SkillName, list};
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::squad::Squads;
@@ -9,11 +8,12 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let names = workspace.named(names)?.unwrap_or_default();
     let (requirements, lock) = (&workspace.requirements, &*workspace.lock);
     let mut editor = workspace.editor()?;
+    editor.remove_skills(&names)?;
+    let dependents = lock.dependents();
     for name in &names {
         if !requirements.skills.contains_key(name) {
             lock.named(name.as_str())?;
         }
-        editor.remove_skill(name)?;
         let entry = lock.skills.get(name);
         for (source_name, source) in &requirements.sources {
             if source.includes(name)
@@ -25,7 +25,11 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
         let is_declared = requirements.skills.contains_key(name)
             || entry.is_some_and(|it| it.included_by.is_some());
         let users = Vec::from_iter(
-            lock.dependents(name).map(|it| it.name()).filter(|user| !names.contains(*user)),
+            dependents
+                .of(name)
+                .iter()
+                .map(|(user, _)| user.name())
+                .filter(|user| !names.contains(*user)),
         );
         if !is_declared && !users.is_empty() {
             return Err(Error::new(format!(
@@ -38,8 +42,9 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     workspace.edit_manifest(editor)?;
     let change = Change::new(workspace, ChangeOptions::default())?;
     let lock = &change.resolution.lock;
+    let dependents = lock.dependents();
     for name in names.iter().filter(|name| lock.skills.contains_key(*name)) {
-        let users = quoted(lock.dependents(name).map(Locked::name));
+        let users = quoted(dependents.of(name).iter().map(|(user, _)| user.name()));
         change.workspace.warn(Notice::new(format!(
             "`{name}` stays installed, since it is required by {users}"
         )));

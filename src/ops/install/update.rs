@@ -6,6 +6,7 @@ use crate::lock::{Lock, Locked};
 use crate::manifest::Editor;
 use crate::model::{
     Difference, Entry, Location, Notice, Range, Result, SkillName, is_beyond, list, present,
+    shell_word,
 };
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
@@ -149,13 +150,11 @@ fn drop_conflicting(
 
 /// Leaves as they were the ranges that a skill which requires theirs objects to, and says if any was.
 fn drop_contested(workspace: &Workspace, wider: &mut Vec<(Want, Range)>) -> bool {
-    let count = wider.len();
+    let (count, dependents) = (wider.len(), workspace.lock.dependents());
     wider.retain(|(want, range)| {
         let newest = Some(range.as_str().trim_start_matches(['^', '>', '=']));
-        let objects = |(name, _, need): (SkillName, &str, &Entry)| {
-            name == want.name && need.range().is_some_and(|it| !it.admits(newest))
-        };
-        let objector = workspace.lock.skills.values().find(|parent| parent.needs().any(objects));
+        let objects = |need: &Entry| need.range().is_some_and(|it| !it.admits(newest));
+        let objector = dependents.of(&want.name).iter().find(|(_, need)| objects(need));
         let warn = |parent: &Locked| {
             Notice::new(format!(
                 "`{}` keeps its range, since `{}` cannot use {range}",
@@ -163,7 +162,7 @@ fn drop_contested(workspace: &Workspace, wider: &mut Vec<(Want, Range)>) -> bool
                 parent.name()
             ))
         };
-        objector.map(|parent| workspace.warn(warn(parent))).is_none()
+        objector.map(|(parent, _)| workspace.warn(warn(parent))).is_none()
     });
     wider.len() < count
 }
@@ -211,12 +210,13 @@ fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, 
             pending.push(name);
         }
     }
+    let dependents = new.dependents();
     while let Some(name) = pending.pop() {
         // A declared skill stays when it is held, so those that require it can still move.
         if resolution.wants.contains_key(name) {
             continue;
         }
-        for parent in new.dependents(name) {
+        for (parent, _) in dependents.of(name) {
             if !risky.contains_key(parent.name()) {
                 risky.insert(
                     parent.name().clone(),
@@ -257,7 +257,7 @@ impl Update {
                     workspace.warn(kept.hint(format!("drop it with `skillpm remove {name}`")))
                 }
                 Finding::Renamed { to } => {
-                    let source = resolution.lock.skills[name].pin.location();
+                    let source = shell_word(resolution.lock.skills[name].pin.location());
                     let hint = format!(
                         "switch with `skillpm remove {name}` and `skillpm add {source} {to}`"
                     );

@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 mod dir;
+mod hints;
 pub mod mcp;
 pub mod pages;
 mod project;

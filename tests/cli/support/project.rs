@@ -68,7 +68,9 @@ impl Project {
     }
 
     pub(super) fn ran(&self, args: &str, output: Output) -> Run {
-        Run::of(args, output, &self.server, self.path.parent().unwrap())
+        let run = Run::of(args, output, &self.server, self.path.parent().unwrap());
+        super::hints::check(args, &run);
+        run
     }
 
     /// Runs a command that must succeed.
