@@ -126,3 +126,14 @@ fn vendoring_a_path_leaves_its_secrets_out_of_git() {
     assert!(project.has("skills/a/.envrc"));
     assert_no_commit_takes_them(&project);
 }
+
+#[test]
+fn import_makes_no_patch_of_a_token() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").commit();
+    let project = world.empty_project("project");
+    project.write("agents.toml", "version = 1\n[[skills]]\nname = 'a'\nsource = 'o/r'\n");
+    project.skill(".agents/skills/a", "", "One.");
+    project.write(".agents/skills/a/.npmrc", format!("_authToken={TOKEN}\n"));
+    project.refuses("import", 2).says("`.npmrc` (line 1) may hold secrets").omits(TOKEN);
+}
