@@ -7,7 +7,6 @@ network namespace that has only loopback.
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from pathlib import Path
 import growth
 import tools
 import workload
-from measure import CASES, WARM, Result, measure
+from measure import CASES, COLD, COPY, NOTHING, STATUS, WARM, Result, measure
 from server import Server
 
 ISOLATED = "SKILLPM_BENCH_ISOLATED"
@@ -39,18 +38,34 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |")
 
 
-def table(results: dict[str, Result]) -> None:
-    titles = ["", *CASES, "Download", "Requests", "Peak memory", "Wrong files"]
+def head(*titles: str) -> None:
+    print()
     row(*titles)
     row(*["---"] * len(titles))
+
+
+def table(results: dict[str, Result]) -> None:
+    head("", *CASES, "Download", "Requests", "Peak memory", "Wrong files")
     for name, result in results.items():
         times = (duration(result.median(case)) for case in CASES)
-        traffic = f"{sum(result.answers) / 1e6:.2f} MB", len(result.answers)
+        traffic = f"{sum(result.answers[COLD]) / 1e6:.2f} MB", len(result.answers[COLD])
         row(name, *times, *traffic, f"{result.memory / 1024:.0f} MiB", len(result.wrong_files))
 
 
 def ratio(slower: float | None, faster: float | None) -> str:
     return f"{slower / faster:.1f}×" if slower and faster else "none"
+
+
+def floors(results: dict[str, Result]) -> None:
+    """What skillpm asks of the server, and how near it comes to the plainest tools."""
+    head("Requests", *CASES)
+    for name, result in results.items():
+        row(name, *(len(result.answers[case]) for case in CASES))
+    head("", f"`{COPY}`", "Warm cache ÷ that", f"`{STATUS}`", "Nothing to do ÷ that")
+    for name, result in results.items():
+        copy, status = result.median(COPY), result.median(STATUS)
+        warm, nothing = ratio(result.median(WARM), copy), ratio(result.median(NOTHING), status)
+        row(name, duration(copy), warm, duration(status), nothing)
 
 
 def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> Result:
@@ -60,8 +75,7 @@ def compare(program: str, skills: workload.Workload, server: Server, rounds: int
     table({"skillpm": ours, **peers})
     best = (min(filter(None, (it.median(c) for it in peers.values())), default=None) for c in CASES)
     row("Fastest peer ÷ skillpm", *map(ratio, best, map(ours.median, CASES)))
-    copy = statistics.median(ours.copy_seconds)
-    print(f"\n`cp -r` takes {duration(copy)}; a warm cache {ratio(ours.median(WARM), copy)} that.")
+    floors({"skillpm": ours})
     for name, result in peers.items():
         if result.wrong_files:
             print(f"{name} left out or changed {', '.join(sorted(result.wrong_files)[:5])}.")
@@ -78,6 +92,7 @@ def scale(program: str, server: Server, rounds: int) -> list[Result]:
     table(results)
     few, lots, _ = results.values()
     row("2000 ÷ 200", *(ratio(lots.median(case), few.median(case)) for case in CASES))
+    floors(results)
     return list(results.values())
 
 

@@ -1,7 +1,6 @@
 """Timing one tool through each case, and checking what it installed."""
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,21 +14,25 @@ from server import Server
 from tools import Command, Tool, new_home
 from workload import Workload
 
-FIRST, COLD, WARM, NOTHING, OUTDATED = CASES = (
+FIRST, COLD, WARM, AGAIN, NOTHING, OUTDATED = CASES = (
     "First, no lock",
     "Locked, empty cache",
     "Locked, warm cache",
+    "Once more",
     "Nothing to do",
     "Outdated",
 )
+# What skillpm is held against, on the same files.
+COPY, STATUS = "cp -r", "git status"
+# A case that takes a few milliseconds is run this often in each round.
+REPEATS = 5
 
 
 @dataclass
 class Result:
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    copy_seconds: list[float] = field(default_factory=list)
-    # The size of each answer with an empty cache.
-    answers: list[int] = field(default_factory=list)
+    # The size of each of the server's answers, by case.
+    answers: dict[str, list[int]] = field(default_factory=dict)
     # Of the hungriest process in any case, in KiB.
     memory: int = 0
     wrong_files: set[str] = field(default_factory=set)
@@ -48,6 +51,19 @@ def timed(command: Command, project: Path, environment: dict[str, str]) -> float
     return time.perf_counter() - started
 
 
+def time_plain_tools(folder: Path, copy: Path, home: dict[str, str], result: Result) -> None:
+    """Copies the installed files, commits the copy, and asks git whether it has changed."""
+    os.sync()
+    result.seconds[COPY].append(timed(["cp", "-r", str(folder), str(copy)], folder, home))
+    # Git hashes each file again that is from the same second as its index.
+    time.sleep(1.1)
+    git = "git -c user.name=Bench -c user.email=bench@example.com -c maintenance.auto=false".split()
+    for step in "init -q", "add -A", "commit -q -m Skills", "status":
+        timed(git + step.split(), copy, home)
+    os.sync()
+    result.seconds[STATUS] += [timed(["git", "status"], copy, home) for _ in range(REPEATS)]
+
+
 def run_round(tool: Tool, workload: Workload, server: Server, result: Result, weigh: bool) -> None:
     """Goes through every case once: weighing memory, which slows a run, or else timing."""
     with tempfile.TemporaryDirectory() as name:
@@ -64,13 +80,14 @@ def run_round(tool: Tool, workload: Workload, server: Server, result: Result, we
             seconds = 0.0
             # So that no case pays for flushing what the last one wrote.
             os.sync()
+            server.answers.clear()
             for command in commands:
                 seconds += timed(meter + command, where, home)
                 if weigh:
                     result.memory = max(result.memory, int((scratch / "memory").read_text()))
             if not weigh:
                 result.seconds[case].append(seconds)
-            result.wrong_files.update(workload.wrong_files(where / tool.folder))
+            result.answers[case] = list(server.answers)
 
         homes = [
             new_home(scratch / f"home{n}", server.authority, os.environ["PATH"]) for n in (1, 2)
@@ -78,17 +95,20 @@ def run_round(tool: Tool, workload: Workload, server: Server, result: Result, we
         original = project("original", tool.files)
         run(FIRST, tool.first, original, homes[0])
         committed = {file: (original / file).read_text() for file in [*tool.files, tool.lock]}
-        server.answers.clear()
-        run(COLD, [tool.locked], project("cold", committed), homes[1])
-        result.answers = list(server.answers)
-        warm = project("warm", committed)
+        cold, warm = project("cold", committed), project("warm", committed)
+        run(COLD, [tool.locked], cold, homes[1])
         run(WARM, [tool.locked], warm, homes[1])
-        os.sync()
-        result.copy_seconds.append(timed(["cp", "-r", tool.folder, "../copy"], warm, homes[1]))
-        shutil.rmtree(scratch / "copy")
-        run(NOTHING, [tool.again or tool.locked], warm, homes[1])
+        result.wrong_files.update(workload.wrong_files(warm / tool.folder))
+        if tool.name == "skillpm" and not weigh:
+            time_plain_tools(warm / tool.folder, scratch / "copy", homes[1], result)
+        run(AGAIN, [tool.again or tool.locked], warm, homes[1])
+        is_quick = not weigh and result.seconds[AGAIN][-1] < 1
+        for _ in range(REPEATS if is_quick else 1):
+            run(NOTHING, [tool.again or tool.locked], warm, homes[1])
         if tool.outdated:
             run(OUTDATED, [tool.outdated], warm, homes[1])
+        for where in original, cold, warm:
+            result.wrong_files.update(workload.wrong_files(where / tool.folder))
 
 
 def measure(tool: Tool, workload: Workload, server: Server, rounds: int) -> Result:
