@@ -11,7 +11,7 @@ use super::Ui;
 use super::line::{Line, harmless};
 use super::picker::{self, Answer};
 use crate::model::{Error, ErrorKind, Notice, Result, Secret};
-use crate::sys::env;
+use crate::sys::{env, inputs};
 
 /// The user's own no, which needs no explaining.
 fn declined() -> Error {
@@ -46,6 +46,7 @@ impl Ui {
 
     /// The time that the user takes is not counted as the command's.
     fn asking<T>(&self, ask: impl FnOnce() -> T) -> T {
+        inputs::give_up();
         self.flush_warnings();
         let asked = Instant::now();
         let answer = ask();

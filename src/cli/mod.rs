@@ -11,6 +11,7 @@ mod invocation;
 mod line;
 mod markdown;
 mod picker;
+mod replay;
 mod sarif;
 mod terminal;
 mod ui;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use crate::sys::parallel;
 use clap::Parser;
-use commands::Cli;
+use commands::{Cli, Command};
 use ui::Ui;
 
 /// How a command ended.
@@ -43,10 +44,14 @@ impl Exit {
 
 /// Runs the `skillpm` command with this process's arguments.
 pub fn run() -> ExitCode {
-    parallel::join_pool();
     // The help text is put together only when the arguments call for it.
     let cli = Cli::try_parse().unwrap_or_else(|_| commands::help::explain());
     let ui = cli.global.ui();
-    let exit = cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error));
+    let trusts_index = matches!(&cli.command, Command::Sync(sync) if sync.trusts_index());
+    let run = || {
+        parallel::join_pool();
+        cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error))
+    };
+    let exit = if trusts_index { replay::or_run(&cli.global, &ui, run) } else { run() };
     ExitCode::from(ui.finish(exit) as u8)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use console::{Style, Term};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::{Deserialize, Serialize};
 
 use super::invocation::Invocation;
 use super::line::{self, Line, harmless};
@@ -28,6 +29,14 @@ pub struct Terminal {
     running: Mutex<Running>,
     /// Held back until the results are out, and each given once.
     warnings: Mutex<(Vec<Notice>, usize)>,
+    /// All that has been printed, if the index may want it.
+    pub transcript: Mutex<Option<Vec<Printed>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Printed {
+    Stdout(String),
+    Stderr(String),
 }
 
 #[derive(Default)]
@@ -56,11 +65,18 @@ impl Terminal {
             bars,
             running: Mutex::default(),
             warnings: Mutex::default(),
+            transcript: Mutex::default(),
         }
     }
 
     pub fn write(&self, lines: impl IntoIterator<Item = Line>) {
-        let text = line::fitted(lines, &Term::stderr(), console::colors_enabled_stderr());
+        self.verbatim(&line::fitted(lines, &Term::stderr(), console::colors_enabled_stderr()));
+    }
+
+    pub fn verbatim(&self, text: &str) {
+        if let Some(transcript) = &mut *locked(&self.transcript) {
+            transcript.push(Printed::Stderr(text.to_owned()));
+        }
         // There is nowhere left to report a failure to report.
         self.bars.suspend(|| drop(io::stderr().write_all(text.as_bytes())));
     }

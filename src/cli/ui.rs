@@ -12,9 +12,9 @@ use serde::Serialize;
 use super::Exit;
 use super::invocation::Invocation;
 use super::line::{self, Line, harmless};
-use super::terminal::{Terminal, Verbosity};
+use super::terminal::{Printed, Terminal, Verbosity};
 use crate::model::{self, Error, Notice, Progress, is_deceptive};
-use crate::sys::{env, process, signal};
+use crate::sys::{env, locked, process, signal};
 
 pub struct Ui {
     terminal: Arc<Terminal>,
@@ -93,7 +93,26 @@ impl Ui {
         }
     }
 
+    pub fn start_transcript(&self) {
+        *locked(&self.terminal.transcript) = Some(Vec::new());
+    }
+
+    pub fn take_transcript(&self) -> Vec<Printed> {
+        locked(&self.terminal.transcript).take().unwrap_or_default()
+    }
+
+    /// Prints a part of an earlier run's transcript.
+    pub fn repeat(&self, printed: &Printed) {
+        match printed {
+            Printed::Stdout(text) => self.verbatim(text),
+            Printed::Stderr(text) => self.terminal.verbatim(text),
+        }
+    }
+
     fn verbatim(&self, text: &str) {
+        if let Some(transcript) = &mut *locked(&self.terminal.transcript) {
+            transcript.push(Printed::Stdout(text.to_owned()));
+        }
         let mut stdout = io::stdout().lock();
         let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
         // A reader that has seen enough, like `head`, is no failure.

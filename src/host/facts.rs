@@ -8,6 +8,7 @@ use super::places::expand;
 use crate::model::{Notice, Secret, Server, VarName};
 use crate::project::{Project, Scope};
 use crate::skill::MAX_DEPTH;
+use crate::sys::fs;
 
 #[derive(Clone, Debug)]
 pub struct Host {
@@ -183,15 +184,18 @@ impl Host {
         let Some(folder) = self.folder(project.scope) else { return false };
         // Many hosts share `.agents`, so that folder is a sign of none of them.
         let has_own_folder = folder.parent().is_some_and(|own| {
-            !own.ends_with(".agents") && !own.ends_with("agents") && project.root.join(own).is_dir()
+            !own.ends_with(".agents")
+                && !own.ends_with("agents")
+                && fs::is_dir(&project.root.join(own))
         });
         match project.scope {
             Scope::User => {
                 let mut files = self.user_mcp.iter().flat_map(|(_, names)| *names);
-                has_own_folder || files.any(|name| expand(name).is_some_and(|file| file.exists()))
+                has_own_folder
+                    || files.any(|name| expand(name).is_some_and(|file| fs::exists(&file)))
             }
             _ if self.traces.is_empty() => has_own_folder && self.project_folder.starts_with('.'),
-            _ => self.traces.iter().any(|trace| project.root.join(trace).exists()),
+            _ => self.traces.iter().any(|trace| fs::exists(&project.root.join(trace))),
         }
     }
 }

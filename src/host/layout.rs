@@ -9,6 +9,7 @@ use crate::model::{Error, Notice, Result, Server, ServerName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 use crate::skill::refuse_text_link;
+use crate::sys::fs;
 
 /// A folder that holds skills.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,7 +128,9 @@ impl Layout {
         let is_choice = |file: &&mut ConfigFile| choices.iter().any(|it| it.path == file.path);
         if let Some(listed) = self.configs.iter_mut().find(is_choice) {
             listed.readers.push(host);
-        } else if let Some(file) = choices.iter().find(|it| it.path.exists()).or(choices.first()) {
+        } else if let Some(file) =
+            choices.iter().find(|it| fs::exists(&it.path)).or(choices.first())
+        {
             self.configs.push(ConfigFile { readers: vec![host], ..file.clone() });
         }
     }

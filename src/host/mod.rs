@@ -23,6 +23,7 @@ use places::expand;
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{Error, Result, nearest};
 use crate::project::{Project, Scope};
+use crate::sys::fs;
 
 impl Host {
     pub fn find(id: &str) -> Result<&'static Self> {
@@ -48,7 +49,7 @@ pub fn detect(project: &Project) -> Vec<&'static str> {
     found
         .dedup_by(|b, a| b.traces.is_empty() && a.folder(project.scope) == b.folder(project.scope));
     let mut ids = Vec::from_iter(found.iter().map(|host| host.id));
-    let is_shared_folder_unclaimed = project.root.join(".agents/skills").is_dir()
+    let is_shared_folder_unclaimed = fs::is_dir(&project.root.join(".agents/skills"))
         && !found.iter().any(|host| host.project_folder == ".agents/skills");
     if is_shared_folder_unclaimed || ids.is_empty() && project.scope == Scope::User {
         ids.push("universal");

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use git2::{Index, Repository};
 
+use super::checkout_inputs::{note_repository, note_rules};
 use crate::model::Result;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{process, text};
@@ -31,6 +32,7 @@ impl Checkout {
         let reader = if let Ok(repository) = Repository::open(root.join(".git"))
             && let Ok(index) = repository.index()
         {
+            note_repository(&root, &repository);
             Reader::Library(repository, index)
         } else {
             Reader::Git(records(&git(&root, &["ls-files", "-z"], b"")?).collect())
@@ -40,7 +42,7 @@ impl Checkout {
 
     /// Where the checkout that holds `dir` starts, whether or not it can be read.
     pub fn root_above(dir: &Path) -> Option<&Path> {
-        dir.ancestors().find(|dir| dir.join(".git").exists())
+        dir.ancestors().find(|dir| fs::exists(&dir.join(".git")))
     }
 
     /// Whether `dir` is part of the checkout, and was not merely unpacked somewhere inside it.
@@ -95,6 +97,7 @@ impl Checkout {
         paths.retain(|path| path.starts_with(&self.root));
         match &self.reader {
             Reader::Library(repository, index) => paths.retain(|path| {
+                note_rules(&self.root, path);
                 let is_in_index = || index.get_path(name(path).as_ref(), 0).is_some();
                 repository.is_path_ignored(name(path)).unwrap_or(false) && !is_in_index()
             }),
@@ -140,10 +143,11 @@ impl Checkout {
 
 /// The folder in which git keeps what all the worktrees of the checkout at `root` share.
 fn git_folder(root: &Path) -> Option<PathBuf> {
-    if root.join(".git").is_dir() {
+    if fs::is_dir(&root.join(".git")) {
         return Some(root.join(".git"));
     }
     if let Ok(repository) = Repository::open(root.join(".git")) {
+        note_repository(root, &repository);
         return Some(repository.commondir().to_owned());
     }
     let answer = git(root, &["rev-parse", "--git-common-dir"], b"")?;

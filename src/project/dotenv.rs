@@ -60,13 +60,13 @@ impl Variables {
 fn read(project: &Project) -> Result<(PathBuf, Text)> {
     let path = project.destination(FILE)?;
     // `python -m venv .env` makes a folder of that name.
-    let text = if path.is_dir() { None } else { text::read(&path)? };
+    let text = if fs::is_dir(&path) { None } else { text::read(&path)? };
     Ok((path, text.unwrap_or_default()))
 }
 
 /// A warning if the project has a `.env` that git would commit.
 pub fn exposure(project: &Project) -> Option<Notice> {
-    let path = project.destination(FILE).ok().filter(|path| path.is_file())?;
+    let path = project.destination(FILE).ok().filter(|path| fs::is_file(path))?;
     let checkout = Checkout::around(&project.root).filter(|git| git.would_commit(&path))?;
     let hint = match checkout.tracks(&path) {
         true => "run `git rm --cached .env`, and add `.env` to `.gitignore`",
@@ -83,7 +83,7 @@ pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
     if checkout.as_ref().is_some_and(|git| git.tracks(&path)) {
         return Err(refuse("git tracks `.env`").hint("run `git rm --cached .env`, and try again"));
     }
-    if checkout.is_none() && Checkout::root_above(&project.root).is_some() && path.exists() {
+    if checkout.is_none() && Checkout::root_above(&project.root).is_some() && fs::exists(&path) {
         return Err(refuse("there is no telling whether git tracks `.env`").hint("add it yourself"));
     }
     if checkout.map_or(project.scope == Scope::Project, |git| git.would_commit(&path)) {

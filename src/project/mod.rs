@@ -4,6 +4,7 @@
 //! [`Project::destination`], so that no link it ships can lead out of it or into `.git`.
 
 mod checkout;
+mod checkout_inputs;
 pub mod dotenv;
 mod patches;
 pub mod syntax;
@@ -44,7 +45,7 @@ impl Project {
     /// The project that `dir` is in, or the one that a manifest in `dir` would start.
     pub fn around(dir: &Path) -> Result<Self> {
         let here = Self::at(dir)?;
-        let root = here.root.ancestors().find(|dir| dir.join(MANIFEST).symlink_metadata().is_ok());
+        let root = here.root.ancestors().find(|dir| fs::is_taken(&dir.join(MANIFEST)));
         let root = root.unwrap_or(&here.root).to_owned();
         Ok(Self::user().ok().filter(|user| user.root == root).unwrap_or(Self { root, ..here }))
     }
@@ -58,7 +59,7 @@ impl Project {
     }
 
     pub fn has_manifest(&self) -> bool {
-        self.root.join(MANIFEST).symlink_metadata().is_ok()
+        fs::is_taken(&self.root.join(MANIFEST))
     }
 
     /// Where `path`, which may be relative to the root, really is, if it may be written.

@@ -8,6 +8,7 @@ use super::{Finding, Resolver, Want, fit};
 use crate::lock::{Lock, Locked};
 use crate::model::{Notice, Pin, SkillName, list};
 use crate::project::Checkout;
+use crate::sys::fs;
 use crate::sys::locked;
 
 impl Resolver<'_> {
@@ -63,7 +64,7 @@ impl Resolver<'_> {
     fn ignored_files(&self, entry: &Locked, checkout: &Checkout) -> Option<Notice> {
         let folder = entry.pin.local_folder(&self.sources.setting.root).ok()??;
         let is_editable = self.requirements.spec(entry.name()).is_some_and(|spec| spec.editable);
-        if is_editable || !folder.is_dir() || checkout.ignores(&folder) {
+        if is_editable || !fs::is_dir(&folder) || checkout.ignores(&folder) {
             return None;
         }
         let files = self.sources.at_hand(&entry.pin)?;

@@ -21,7 +21,7 @@ pub struct DirTree {
 
 impl DirTree {
     pub fn new(root: PathBuf) -> Self {
-        Self { is_one_file: root.is_file(), root, folders: Memo::default() }
+        Self { is_one_file: fs::is_file(&root), root, folders: Memo::default() }
     }
 
     fn entries(&self, folder: &str) -> Result<Arc<Entries>> {
@@ -71,7 +71,7 @@ impl Tree for DirTree {
             return Ok(Content::Disk(self.root.clone()));
         }
         let path = self.root.join(path);
-        Ok(match fs_err::read_link(&path) {
+        Ok(match fs::read_link(&path) {
             Ok(target) => target.to_string_lossy().replace('\\', "/").into_bytes().into(),
             Err(_) => Content::Disk(path),
         })

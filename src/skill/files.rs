@@ -49,9 +49,9 @@ impl Content {
     pub fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match self {
             Self::Memory(bytes) => Box::new(&bytes[..]),
-            Self::Disk(path) => Box::new(fs_err::File::open(path)?),
+            Self::Disk(path) => Box::new(fs::open(path)?),
             Self::Slice { file, offset, length } => {
-                let mut file = fs_err::File::open(&**file)?;
+                let mut file = fs::open(file)?;
                 file.seek(SeekFrom::Start(*offset))?;
                 Box::new(file.take(*length))
             }

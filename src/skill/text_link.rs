@@ -12,11 +12,11 @@ const MAX_TARGET: u64 = 1024;
 
 /// Refuses a path that is such a file, or that leads through one.
 pub fn refuse_text_link(path: &Path) -> Result<()> {
-    if let Some(file) = path.ancestors().find(|path| path.exists())
+    if let Some(file) = path.ancestors().find(|path| fs::exists(path))
         && let Ok(Some(bytes)) = fs::read(file, MAX_TARGET)
         && let Ok(target) = str::from_utf8(&bytes)
         && could_be_target(target)
-        && (target.contains('/') || file.with_file_name(target).exists())
+        && (target.contains('/') || fs::exists(&file.with_file_name(target)))
     {
         return Err(checked_out_as_text(&format!("`{}`", file.display()), target));
     }

@@ -2,6 +2,7 @@
 
 use super::Content;
 use crate::model::{External, ObjectId, Result};
+use crate::sys::fs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
@@ -28,7 +29,7 @@ pub trait Tree: Send + Sync {
     fn size(&self, path: &str) -> Result<Option<u64>> {
         Ok(Some(match self.content(path)? {
             Content::Memory(bytes) => bytes.len() as u64,
-            Content::Disk(path) => fs_err::metadata(path)?.len(),
+            Content::Disk(path) => fs::metadata(&path)?.len(),
             Content::Slice { length, .. } => length,
         }))
     }

@@ -31,7 +31,7 @@ pub fn load(cache: &Cache, pin: &Pin) -> Option<Files> {
 }
 
 fn read(path: &Arc<Path>) -> Result<Files> {
-    let mut bundle = fs_err::File::open(&**path)?;
+    let mut bundle = fs::open(path)?;
     let mut length = [0; 4];
     bundle.seek(SeekFrom::End(-4))?;
     bundle.read_exact(&mut length)?;

@@ -2,6 +2,7 @@
 //!
 //! Each bucket's name carries its format number, so that releases share it without migrating it.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::model::Result;
+use crate::model::{Digest, Result};
 use crate::sys::fs::{self, Mode};
 
 /// Verified skills, one file each.
@@ -19,10 +20,12 @@ pub(super) const SKILLS: &str = "skills-v1";
 pub(super) const GIT: &str = "git-v1";
 /// Packages as their registries serve them, and files from Git LFS, by digest.
 pub(super) const PACKAGES: &str = "packages-v1";
+/// What each project's last `sync` with nothing to do looked at.
+const INDEXES: &str = "indexes-v1";
 /// Work in progress.
 pub(super) const SCRATCH: &str = "scratch-v1";
 
-const BUCKETS: [&str; 4] = [SKILLS, GIT, PACKAGES, SCRATCH];
+const BUCKETS: [&str; 5] = [SKILLS, GIT, PACKAGES, INDEXES, SCRATCH];
 
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -52,6 +55,17 @@ impl Cache {
 
     pub(super) fn scratch_file(&self) -> Result<tempfile::NamedTempFile> {
         Ok(fs::temp_file(&self.bucket(SCRATCH), Mode::Plain)?)
+    }
+
+    pub fn index(&self, key: Digest) -> PathBuf {
+        self.bucket(INDEXES).join(key.hex())
+    }
+
+    /// Replaces a file that only this user may read. It is not flushed, so its reader must check it.
+    pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = fs::temp_file(path.parent().unwrap_or(path), Mode::Private)?;
+        file.write_all(bytes)?;
+        Ok(fs::publish(file, path)?)
     }
 
     /// Removes everything. Only skillpm's own buckets go, in case the folder holds other things.

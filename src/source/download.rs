@@ -52,7 +52,7 @@ pub fn kept(cache: &Cache, digest: Digest) -> Option<PathBuf> {
 }
 
 pub fn digest_of(path: &Path) -> Result<Digest> {
-    Ok(copy(&mut fs_err::File::open(path)?, &mut io::sink())??)
+    Ok(copy(&mut fs::open(path)?, &mut io::sink())??)
 }
 
 fn copy(from: &mut dyn Read, to: &mut dyn Write) -> Result<io::Result<Digest>> {

@@ -156,6 +156,10 @@ impl Searches {
 
 /// Opening a source does no work; that waits until something is asked of it.
 fn open(location: &Location, setting: &Arc<Setting>) -> Result<Arc<dyn Source>> {
+    // A server may say something else tomorrow.
+    if !location.is_path() {
+        crate::sys::inputs::give_up();
+    }
     Ok(match location {
         Location::Git(url) => Arc::new(git::GitSource::new(url, setting)),
         Location::Path(path) => Arc::new(path::PathSource::new(path, setting)),

@@ -8,6 +8,7 @@ use super::archive::{Archive, Format, Root};
 use super::{Searches, Setting, Source};
 use crate::model::{Error, LocalPath, Location, Release, Request, Result, Subdir};
 use crate::skill::{DirTree, Node, Search, Tree, refuse_text_link};
+use crate::sys::fs;
 
 pub struct PathSource {
     path: PathBuf,
@@ -31,13 +32,13 @@ impl Source for PathSource {
         self.searches.get(String::new(), within, || {
             let is_markdown =
                 self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
-            if self.path.is_dir() || self.path.is_file() && is_markdown {
+            if fs::is_dir(&self.path) || fs::is_file(&self.path) && is_markdown {
                 return Ok(Arc::new(DirTree::new(self.path.clone())));
             }
             // The one folder that `pack` or a forge wraps an archive in is no part of its paths.
-            if self.path.is_file() {
+            if fs::is_file(&self.path) {
                 let mut start = Vec::new();
-                fs_err::File::open(&self.path)?.take(4).read_to_end(&mut start)?;
+                fs::open(&self.path)?.take(4).read_to_end(&mut start)?;
                 if let Some(format) = Format::of(&start) {
                     let open = |root| Archive::open(&self.setting.cache, &self.path, format, root);
                     let top = open(Root::Top)?;

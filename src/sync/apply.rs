@@ -244,7 +244,7 @@ impl Drop for Staged<'_> {
         for state_dir in self.state_dirs.values() {
             drop(fs::remove(&state_dir.stage()));
             let parking = state_dir.parking();
-            if let Some(parent) = parking.parent().filter(|_| parking.exists()) {
+            if let Some(parent) = parking.parent().filter(|_| fs::exists(&parking)) {
                 fs::remove_empty(&parking, parent);
             }
         }

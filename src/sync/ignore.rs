@@ -15,6 +15,7 @@ use crate::model::SkillName;
 use crate::model::secrets::is_secret_file;
 use crate::project::Checkout;
 use crate::skill::Files;
+use crate::sys::fs;
 
 type Copies = [(InstalledCopy, Action)];
 
@@ -40,7 +41,8 @@ impl IgnoreFiles {
     pub fn hide_host_files(&self) {
         for (file, is_wanted) in &self.hosts {
             if *is_wanted || !file.text.content.is_empty() {
-                let is_ours = file.parts(takes_a_folder_back).is_only_ours() && file.path.exists();
+                let is_ours =
+                    file.parts(takes_a_folder_back).is_only_ours() && fs::exists(&file.path);
                 drop(Checkout::set_excluded(&file.path, is_ours));
             }
         }

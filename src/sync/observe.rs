@@ -61,9 +61,9 @@ pub enum Found {
 
 impl Found {
     pub fn at(path: &Path) -> Result<Self> {
-        Ok(match fs::optional(fs_err::symlink_metadata(path))? {
+        Ok(match fs::kind(path)? {
             None => Self::Absent,
-            Some(metadata) if metadata.is_dir() => {
+            Some(kind) if kind.is_dir() => {
                 let copy = Installed::read(path)?;
                 let listing = copy.files.listing();
                 Self::Folder(copy, listing)
@@ -238,7 +238,7 @@ fn lacks_packages(entry: &Locked, copy: &Path) -> bool {
     let mut scripts = entry.capabilities.scripts.iter();
     scripts.any(|(path, digest)| {
         let read = || {
-            let file = Some(path.under(copy)).filter(|file| file.is_file())?;
+            let file = Some(path.under(copy)).filter(|file| fs::is_file(file))?;
             File::new(path.clone(), false, Content::Disk(file)).ok()
         };
         // Python rewrites what it has compiled.

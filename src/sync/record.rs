@@ -118,7 +118,7 @@ impl Record {
     }
 
     pub(super) fn exists(project: &Project) -> bool {
-        project.state(FILE).is_ok_and(|path| path.exists())
+        project.state(FILE).is_ok_and(|path| fs::exists(&path))
     }
 
     pub(super) fn write(&self, project: &Project) -> Result<()> {

@@ -31,7 +31,7 @@ impl Guard {
         // Git must never see the lock. A failure comes up again below, where no other run races.
         drop(state_dir.prepare());
         let lock = match FileLock::acquire(&path, &waiting) {
-            Err(error) if fs::is_read_only(&error) && !path.exists() => None,
+            Err(error) if fs::is_read_only(&error) && !fs::exists(&path) => None,
             lock => Some(lock?),
         };
         let guard = Self { dir: state_dir.dir.clone(), lock };
@@ -39,6 +39,11 @@ impl Guard {
             state_dir.prepare()?;
         }
         Ok(guard)
+    }
+
+    /// Whether another run is changing the project just now.
+    pub(super) fn is_held(project: &Project) -> bool {
+        FileLock::is_held(&project.root.join(STATE).join(LOCK))
     }
 }
 
@@ -86,7 +91,7 @@ impl StateDir {
     /// since git would see a draft of it.
     pub fn prepare(&self) -> io::Result<()> {
         let path = self.dir.join(IGNORE);
-        match fs::optional(fs_err::metadata(&path))? {
+        match fs::optional(fs::metadata(&path))? {
             Some(metadata) if metadata.len() > 0 => return Ok(()),
             Some(_) => fs::remove(&path)?,
             None => fs::create_dirs(&self.dir)?,
@@ -136,6 +141,6 @@ impl StateDir {
         fs::create_dirs(&trash)?;
         let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string();
         let mut places = (1..).map(|n| trash.join(format!("{stamp}-{n}-{name}")));
-        Ok(places.find(|place| place.symlink_metadata().is_err()).unwrap_or(trash))
+        Ok(places.find(|place| !fs::is_taken(place)).unwrap_or(trash))
     }
 }

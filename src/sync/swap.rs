@@ -103,9 +103,9 @@ impl<'a> Swap<'a> {
         for dotenv in dotenvs(old) {
             let to = dir.join(dotenv);
             let is_folder_or_free =
-                |path: &Path| path.symlink_metadata().ok().is_none_or(|it| it.is_dir());
+                |path: &Path| fs::kind(path).ok().flatten().is_none_or(|kind| kind.is_dir());
             let mut way = to.ancestors().skip(1).take_while(|path| path.starts_with(&dir));
-            if to.symlink_metadata().is_ok() || !way.all(is_folder_or_free) {
+            if fs::is_taken(&to) || !way.all(is_folder_or_free) {
                 has_all = false;
                 continue;
             }
@@ -127,7 +127,7 @@ impl<'a> Swap<'a> {
     }
 
     pub fn dispose(&self, old: Old, trashed: &mut Trashed) -> Result<()> {
-        if self.parked.symlink_metadata().is_err() {
+        if !fs::is_taken(&self.parked) {
             return Ok(());
         }
         let to = match old {

@@ -6,25 +6,31 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
+use super::inputs;
+
 /// A variable's value. An empty one counts as unset.
 pub fn var(name: &str) -> Option<String> {
     var_even_if_empty(name).filter(|value| !value.is_empty())
 }
 
 pub fn var_even_if_empty(name: &str) -> Option<String> {
+    inputs::note_variable(name);
     std::env::var(name).ok()
 }
 
 /// A variable that names a folder, made absolute.
 pub fn path_var(name: &str) -> Option<PathBuf> {
+    inputs::note_variable(name);
     std::path::absolute(std::env::var_os(name)?).ok()
 }
 
 pub fn home() -> io::Result<PathBuf> {
+    inputs::note_variable("HOME");
     etcetera::home_dir().map_err(io::Error::other)
 }
 
 fn base() -> io::Result<impl BaseStrategy> {
+    ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"].into_iter().for_each(inputs::note_variable);
     etcetera::choose_base_strategy().map_err(io::Error::other)
 }
 

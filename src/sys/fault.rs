@@ -24,6 +24,8 @@ pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
     });
     static COUNT: Mutex<usize> = Mutex::new(0);
 
+    // A run that changes a disk is no run with nothing to do.
+    super::inputs::give_up();
     let (true, Some((kind, at))) = (cfg!(debug_assertions), &*PLAN) else { return Ok(()) };
     // Held to the end, so that no other thread gets past a stop.
     let mut count = super::locked(&COUNT);

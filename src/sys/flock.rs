@@ -22,6 +22,7 @@ impl FileLock {
             match file.try_lock() {
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => {
+                    super::inputs::give_up();
                     on_wait();
                     file.lock().map_err(|error| describe(error, "lock", path))?;
                 }
@@ -34,6 +35,12 @@ impl FileLock {
                 return Ok(Self { _file: file });
             }
         }
+    }
+
+    /// Whether another process has the lock at `path` just now.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Every change that skillpm makes to a disk. Each error names its path.
+//! Every change that skillpm makes to a disk, and every look that `sync` takes at one, which is
+//! noted among the run's [inputs]. Each error names its path.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -8,6 +9,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::describe;
 use super::fault::{self, Needs};
+use super::inputs::{self, Depth};
 
 /// Turns "there is no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -27,26 +29,72 @@ pub fn is_read_only(error: &io::Error) -> bool {
 
 /// Whether files can be made in `dir`. Only trying tells: modes, owners and mounts all have a say.
 pub fn is_writable(dir: &Path) -> bool {
+    inputs::give_up();
     !tempfile::tempfile_in(dir).is_err_and(|error| is_read_only(&error))
+}
+
+/// Whether `path` leads to anything.
+pub fn exists(path: &Path) -> bool {
+    inputs::note(path, Depth::Kind);
+    path.exists()
+}
+
+pub fn is_dir(path: &Path) -> bool {
+    inputs::note(path, Depth::Kind);
+    path.is_dir()
+}
+
+pub fn is_file(path: &Path) -> bool {
+    inputs::note(path, Depth::Kind);
+    path.is_file()
+}
+
+/// What is at `path`, if anything. A link is not followed.
+pub fn kind(path: &Path) -> io::Result<Option<std::fs::FileType>> {
+    inputs::note(path, Depth::Kind);
+    Ok(optional(fs_err::symlink_metadata(path))?.map(|metadata| metadata.file_type()))
+}
+
+/// Whether anything is at `path`, if only a link that leads nowhere.
+pub fn is_taken(path: &Path) -> bool {
+    matches!(kind(path), Ok(Some(_)))
+}
+
+pub fn read_link(path: &Path) -> io::Result<PathBuf> {
+    inputs::note(path, Depth::Kind);
+    fs_err::read_link(path)
+}
+
+pub fn metadata(path: &Path) -> io::Result<std::fs::Metadata> {
+    inputs::note(path, Depth::Content);
+    fs_err::metadata(path)
+}
+
+pub fn open(path: &Path) -> io::Result<fs_err::File> {
+    inputs::note(path, Depth::Content);
+    // A failure may pass, as when too many files are open, and no `stat` would show that it has.
+    fs_err::File::open(path).inspect_err(|_| inputs::give_up())
 }
 
 /// Reads a regular file of at most `limit` bytes, if it exists.
 pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    inputs::note(path, Depth::Kind);
     let Some(metadata) = optional(fs_err::metadata(path))? else { return Ok(None) };
     let refuse = |why: String| Err(describe(io::Error::other(why), "read", path));
     if !metadata.is_file() {
         return refuse("it is not a regular file".to_owned());
     }
+    inputs::note(path, Depth::Content);
     if metadata.len() > limit {
         return refuse(format!("it is over the limit of {} MiB", limit >> 20));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    fs_err::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 
 pub fn create_dirs(path: &Path) -> io::Result<()> {
-    if path.is_dir() {
+    if is_dir(path) {
         return Ok(());
     }
     fault::point(path, Needs::Room)?;
@@ -218,9 +266,9 @@ pub fn flush(path: &Path) -> io::Result<()> {
 
 /// Removes a file, a link or a whole folder, if it exists. Links are not followed.
 pub fn remove(path: &Path) -> io::Result<()> {
-    let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
+    let Some(kind) = kind(path)? else { return Ok(()) };
     fault::point(path, Needs::NoRoom)?;
-    let is_folder = metadata.is_dir() || (cfg!(windows) && path.is_dir());
+    let is_folder = kind.is_dir() || (cfg!(windows) && path.is_dir());
     let remove = if is_folder { fs_err::remove_dir_all } else { fs_err::remove_file };
     optional(retry_while_busy(RETRIES, || remove(path)))?;
     Ok(())
@@ -237,6 +285,7 @@ pub fn remove_empty(dir: &Path, root: &Path) {
 
 /// The entries of a folder, sorted by name. A missing folder has none.
 pub fn entries(dir: &Path) -> io::Result<Vec<fs_err::DirEntry>> {
+    inputs::note(dir, Depth::Content);
     let Some(entries) = optional(fs_err::read_dir(dir))? else { return Ok(Vec::new()) };
     let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_cached_key(fs_err::DirEntry::file_name);
@@ -310,6 +359,7 @@ fn walk_links(
             Component::Prefix(_) | Component::RootDir => real.push(component),
             Component::Normal(name) => {
                 real.push(name);
+                inputs::note(real, Depth::Kind);
                 if let Ok(target) = std::fs::read_link(&*real) {
                     let looping = || io::Error::other("its links form a loop");
                     *links_left = links_left.checked_sub(1).ok_or_else(looping)?;

@@ -5,10 +5,12 @@ pub mod env;
 mod fault;
 pub mod flock;
 pub mod fs;
+pub mod inputs;
 pub mod memo;
 pub mod parallel;
 pub mod process;
 pub mod signal;
+mod stamp;
 pub mod text;
 
 use std::io;

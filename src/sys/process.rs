@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 /// A command for `program`, which on Windows may be a `.cmd` file such as `npx.cmd`.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
+    super::inputs::give_up();
     if cfg!(windows)
         && let Some(path) = find(&program)
     {
@@ -20,6 +21,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// Where `program` is on `PATH`.
 pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    super::inputs::give_up();
     which::which(program).ok()
 }
 

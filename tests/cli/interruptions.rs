@@ -284,7 +284,7 @@ fn a_damaged_cache_is_fetched_again() {
 fn a_damaged_cache_is_never_installed_from() {
     let world = World::new();
     let (project, _) = lived_in(&world, "tone = '*'\n");
-    let cache = world.root.remove("cache/git-v1").dir("cache");
+    let cache = world.root.remove("cache/git-v1").dir("cache/skills-v1");
     for (path, mut bytes) in cache.files("") {
         let at = bytes.windows(4).position(|word| word == b"kind").unwrap();
         bytes[at..at + 4].copy_from_slice(b"rude");

@@ -156,3 +156,34 @@ fn nothing_past_the_requirements_sees_a_manifest() {
     assert!(layers.contains("requirements"));
     assert!(layers.iter().all(|it| it == "requirements" || it == "manifest"), "{layers:?}");
 }
+
+/// The index answers for a `sync` as long as all that `sys` saw it read is unchanged.
+#[test]
+fn what_a_sync_may_run_looks_at_the_disk_only_through_sys() {
+    let is_exempt = |module: &Module| {
+        let path = Vec::from_iter(module.iter().map(String::as_str));
+        match path[..] {
+            ["sys" | "cli" | "serve" | "author" | "squad" | "agent" | "import", ..] => true,
+            ["ops", "agent" | "author" | "folders" | "inspect" | "install" | "squad", ..] => true,
+            // A run that opens one of these is never indexed, and none sweeps the cache.
+            ["source", "git" | "url" | "package" | "cache", ..] => true,
+            _ => false,
+        }
+    };
+    let looks = Regex::new(concat!(
+        r"(fs_err|std::fs)::(File::|[a-z_]+\()|WalkDir::|(\w*)\s*(\.|::)(exists|try_exists|is_dir|",
+        r"is_file|is_symlink|metadata|symlink_metadata|read_dir|read_link|canonicalize)(\(\)|\))"
+    ))
+    .unwrap();
+    let mut found = Vec::new();
+    for (module, code) in modules().iter().filter(|(module, _)| !is_exempt(module)) {
+        for look in looks.captures_iter(code) {
+            // These are asked about what has been read already.
+            let of = look.get(3).map_or("", |name| name.as_str());
+            if !["entry", "kind", "metadata"].contains(&of) {
+                found.push(format!("{}: {}", module.join("::"), &look[0]));
+            }
+        }
+    }
+    assert!(found.is_empty(), "use exists, is_dir, kind, open and so on of sys::fs: {found:#?}");
+}

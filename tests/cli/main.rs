@@ -20,6 +20,7 @@ mod hosts;
 mod ignores;
 mod import;
 mod import_origins;
+mod index;
 mod interruptions;
 mod layers;
 mod lfs;

@@ -82,9 +82,11 @@ fn with_nothing_to_do_it_needs_no_program_server_or_cache() {
     let (_repo, project) = synced(&world);
     project.ok("cache clean");
     world.server.take_log();
-    let before = world.root.times();
+    let times = || (project.times(), world.home.times());
+    let before = times();
     project.with_env("PATH", "").ok("sync").says("Nothing to change in 2 skills");
-    assert!(before == world.root.times() && world.server.take_log().is_empty());
+    assert!(before == times() && world.server.take_log().is_empty());
+    assert!(world.root.files("cache").keys().all(|name| name.starts_with("indexes-")));
 }
 
 #[test]

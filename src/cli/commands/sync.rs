@@ -27,6 +27,11 @@ pub struct Args {
 }
 
 impl Args {
+    /// Whoever asks for a check, a preview or force wants every file read.
+    pub fn trusts_index(&self) -> bool {
+        !self.check && !self.dry_run && !self.force
+    }
+
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let writes = !self.check && !self.dry_run;
         let open = if writes { Workspace::edit } else { Workspace::read };

@@ -1,5 +1,6 @@
 use super::*;
 use crate::model::Notice;
+use crate::sys::fs;
 
 const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
 
@@ -22,7 +23,8 @@ pub const HOST: Host = Host {
 };
 
 fn pitfall(root: &Path) -> Option<Notice> {
-    let has_both = root.join(".mcp.json").exists() && root.join(".github/mcp.json").exists();
+    let has_both =
+        fs::exists(&root.join(".mcp.json")) && fs::exists(&root.join(".github/mcp.json"));
     let notice = Notice::new("Copilot CLI ignores `.github/mcp.json` while there is a `.mcp.json`");
     has_both.then(|| notice.hint("move its servers into `.mcp.json`"))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::model::{Result, SkillName};
 use crate::ops::Change;
 use crate::source::Environment;
-use crate::sys::parallel;
+use crate::sys::{fs, parallel};
 
 impl Change {
     /// A skill is of use without its script, so whatever fails here is a warning.
@@ -27,7 +27,9 @@ impl Change {
         // `run` also makes environments for skills of the user's own.
         let is_wanted = |name: &SkillName| match lock.skills.get(name) {
             Some(entry) => !entry.capabilities.packages.is_empty(),
-            None => workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()).exists()),
+            None => {
+                workspace.layout.folders.iter().any(|it| fs::exists(&it.path.join(name.as_str())))
+            }
         };
         results.push(Environment::prune(workspace.project(), is_wanted));
         for error in results.into_iter().filter_map(Result::err) {

@@ -18,6 +18,7 @@ use super::Cache;
 use super::download::{MAX_DOWNLOAD, too_large};
 use crate::model::{Error, Result};
 use crate::skill::{Content, Node, Tree};
+use crate::sys::fs;
 
 pub const MAX_ENTRIES: usize = 200_000;
 /// The names are all of an archive that is held in memory.
@@ -72,7 +73,7 @@ pub struct Archive {
 impl Archive {
     pub fn open(cache: &Cache, file: &Path, format: Format, root: Root) -> Result<Self> {
         let mut archive = Self::empty(cache, root)?;
-        let file = io::BufReader::new(fs_err::File::open(file)?);
+        let file = io::BufReader::new(fs::open(file)?);
         match format {
             Format::Zip => formats::read_zip(file, &mut archive)?,
             Format::TarGz => formats::read_tar_gz(file, &mut archive)?,

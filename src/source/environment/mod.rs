@@ -77,11 +77,11 @@ impl Environment {
         let bytes = fs::read(&self.dir.join(STAMP), text::LIMIT).ok()??;
         let found: Stamp = serde_json::from_slice(&bytes).ok()?;
         let wanted = self.stamp(found.python.as_ref().map(|(path, _)| &**path)).ok()?;
-        (found == wanted && self.modules().is_dir()).then_some(found)
+        (found == wanted && fs::is_dir(&self.modules())).then_some(found)
     }
 
     fn stamp(&self, python: Option<&Path>) -> io::Result<Stamp> {
-        let written = |path: &Path| fs_err::metadata(path)?.modified();
+        let written = |path: &Path| fs::metadata(path)?.modified();
         let python = python.map(|path| written(path).map(|time| (path.to_owned(), time)));
         Ok(Stamp {
             packages: self.packages.clone(),

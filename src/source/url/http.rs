@@ -13,7 +13,7 @@ use url::Url;
 use crate::model::{Error, Result, Task, WebUrl};
 use crate::source::Setting;
 use crate::source::download::{Download, MAX_DOWNLOAD, too_large};
-use crate::sys::env;
+use crate::sys::{env, inputs};
 
 const RETRIES: u32 = 3;
 const REDIRECTS: usize = 10;
@@ -150,6 +150,7 @@ pub fn link(from: &Url, to: &str) -> Result<Url> {
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but needs only a C compiler")]
 pub fn builder() -> ClientBuilder {
+    inputs::give_up();
     // This fails only if there is a provider already.
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder()

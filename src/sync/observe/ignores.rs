@@ -9,6 +9,7 @@ use crate::model::secrets::is_secret_file;
 use crate::project::Checkout;
 use crate::skill::Installed;
 use crate::sync::ignore_file::{self, FolderRules, IgnoreFile, IgnoreFiles};
+use crate::sys::fs;
 
 impl Observer<'_> {
     pub(super) fn ignore_files(&self, folders: &[FolderOnDisk]) -> Result<IgnoreFiles> {
@@ -64,7 +65,7 @@ impl Observer<'_> {
             let (name, path) = &secret;
             let was_read =
                 copies.get(name.as_str()).is_some_and(|it| matches!(it.found, Found::Folder(..)));
-            if (is_secret_file(path) || !was_read) && place(&secret).symlink_metadata().is_ok() {
+            if (is_secret_file(path) || !was_read) && fs::is_taken(&place(&secret)) {
                 found.push(secret);
             }
         }
