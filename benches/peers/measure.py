@@ -58,7 +58,7 @@ def time_plain_tools(folder: Path, copy: Path, home: dict[str, str], result: Res
     # Git hashes each file again that is from the same second as its index.
     time.sleep(1.1)
     git = "git -c user.name=Bench -c user.email=bench@example.com -c maintenance.auto=false".split()
-    for step in "init -q", "add -A", "commit -q -m Skills", "status":
+    for step in "init -q", "add -A --force", "commit -q -m Skills", "status":
         timed(git + step.split(), copy, home)
     os.sync()
     result.seconds[STATUS] += [timed(["git", "status"], copy, home) for _ in range(REPEATS)]
