@@ -16,6 +16,7 @@
 //! | `requirements` | What the manifest means, with inheritance applied |
 //! | `manifest` | `skills.toml` as it is written |
 //! | `project` | Where a project may write, its patches and its `.env` |
+//! | `plugin` | Finding a plugin, reading its parts, and cutting it up for hosts that need that |
 //! | `skill` | Frontmatter, discovery, file lists, hashing, patches, and what a skill can do |
 //! | `model` | The checked types that all share |
 //! | `sys` | All that differs by platform |
@@ -34,6 +35,7 @@ mod lock;
 mod manifest;
 mod model;
 mod ops;
+mod plugin;
 mod project;
 mod requirements;
 mod resolve;

@@ -19,6 +19,7 @@ use self::finding::Hit;
 use crate::model::secrets::pattern;
 pub use crate::model::secrets::redact;
 use crate::model::{Capabilities, Result};
+use crate::plugin;
 use crate::skill::{File, Files, SKILL_FILE, is_binary};
 use crate::sys::text::Text;
 
@@ -41,16 +42,18 @@ pub fn scan(files: &Files, capabilities: &Capabilities) -> Result<Vec<Finding>> 
         findings.extend(scan_file(file, if is_script { Use::Run } else { Use::Read })?);
     }
     // YAML can spell a command with escapes, or over many lines, so it is also read as parsed.
-    if let Some(file) = files.get(SKILL_FILE) {
+    if let Some(file) = files.get(SKILL_FILE).or(files.get(plugin::MANIFEST)) {
         for (field, command) in declared_commands(capabilities) {
             for hit in hits(&command, Use::Run) {
                 let is_known = |known: &Finding| {
-                    known.file == SKILL_FILE
+                    (known.file == file.path.as_str() || known.file.ends_with(".json"))
                         && known.rule == hit.rule
                         && known.severity == hit.severity
                 };
                 if !findings.iter().any(is_known) {
-                    findings.push(Hit { line: line_of(file, field)?, ..hit }.in_file(SKILL_FILE));
+                    findings.push(
+                        Hit { line: line_of(file, field)?, ..hit }.in_file(file.path.as_str()),
+                    );
                 }
             }
         }
@@ -92,7 +95,8 @@ fn few(hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
 /// What the frontmatter has a host run, each with its field.
 fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, String)> {
     let servers = it.mcp.values().map(|server| ("mcp", server.to_string()));
-    let hooks = it.hooks.values().map(|hook| ("hooks", hook.into()));
+    let as_json = it.hooks.values().chain(it.other_mcp.values()).chain(it.lsp.values());
+    let hooks = as_json.map(|hook| ("hooks", hook.into()));
     servers.chain(hooks).chain(it.run.iter().map(|command| ("script", command.into())))
 }
 

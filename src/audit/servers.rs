@@ -3,6 +3,7 @@
 use super::{Finding, Hit, Rule, Severity, line_of};
 use crate::lock::Lock;
 use crate::model::{Capabilities, Result, Server, ServerName};
+use crate::plugin;
 use crate::project::MANIFEST;
 use crate::requirements::Requirements;
 use crate::skill::{Files, SKILL_FILE};
@@ -30,8 +31,11 @@ pub fn of_servers(
 ) -> Result<Vec<Finding>> {
     let own = capabilities.mcp.iter().filter(|(name, _)| !requirements.servers.contains_key(*name));
     let hits = own.filter_map(|(name, server)| unpinned(name, server, lock));
-    let place = |(hit, file)| Ok(Hit { line: line_of(file, "mcp")?, ..hit }.in_file(SKILL_FILE));
-    hits.zip(files.get(SKILL_FILE)).map(place).collect()
+    let Some(file) = files.get(SKILL_FILE).or(files.get(plugin::MANIFEST)) else {
+        return Ok(Vec::new());
+    };
+    hits.map(|hit| Ok(Hit { line: line_of(file, "mcp")?, ..hit }.in_file(file.path.as_str())))
+        .collect()
 }
 
 /// The project's own servers, whose commands are held to the same rules as a skill's.

@@ -24,14 +24,32 @@ pub fn prove(
 ) -> Vec<Result<Verdict>> {
     let requests = Vec::from_iter(entries.iter().map(|entry| exactly(entry)));
     let queries = entries.iter().zip(&requests);
-    let queries = Vec::from_iter(queries.map(|(it, asked)| Query::new(it.name().as_str(), asked)));
+    let queries = Vec::from_iter(queries.map(|(it, asked)| Query {
+        kind: it.id.kind,
+        ..Query::new(it.request.skill.as_deref().unwrap_or(it.name().as_str()), asked)
+    }));
     if let Some(Ok(source)) = entries.first().map(|entry| sources.get(&entry.pin.location())) {
         source.prepare(&queries);
     }
     let prove = |(entry, query): (&&Locked, &Query)| {
         let proof = || {
             let query = Query { locked: Some(entry), ..*query };
-            let found = sources.load(&entry.pin.location(), entry.pin.release(), &query)?;
+            let (location, release) = (entry.pin.location(), entry.pin.release());
+            let found = if entry.listed.marketplace.is_some() {
+                let search = sources.get(&location)?.search(&release, &query.within())?;
+                sources.load_folder(
+                    &location,
+                    release,
+                    &search,
+                    entry.pin.subdir().clone(),
+                    &query,
+                )?
+            } else {
+                sources.load(&location, release, &query)?
+            };
+            if entry.listed.marketplace.is_none() && entry.listed != found.listed {
+                return Err(Error::missing("its `definition` is not what the marketplace says"));
+            }
             same_files(&entry.pin, &found.pin)?;
             reachable(
                 &*sources.get(&entry.pin.location())?,
@@ -79,6 +97,10 @@ fn refs_of(entry: &Locked, requirements: &Requirements, lock: &Lock) -> Vec<Opti
                 && lock.closure([other.name().clone()]).contains(entry.name())
     };
     let requested = |it: &Locked| {
+        // Its marketplace chose the commit, so any branch or tag of the repository will do.
+        if it.listed.marketplace.is_some() {
+            return it.pin.commit()?.to_string().parse().ok().map(Selector::Rev);
+        }
         if it.request.names_a_ref() {
             return it.request.selector.clone();
         }

@@ -6,7 +6,7 @@ use crate::audit::redact;
 use crate::model::secrets::Secrets;
 use crate::model::{CapabilityChange, CapabilityKind, Difference, Notice, Result, count, list};
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
-use crate::ops::{Change, Concerns, Question, Workspace};
+use crate::ops::{Change, Concerns, Question, Workspace, tally};
 use crate::project::MANIFEST;
 use crate::sync::Force;
 
@@ -32,16 +32,32 @@ pub fn show_concerns(change: &Change, ui: &Ui) -> Result<Concerns> {
 /// not run before.
 pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
     let concerns = show_concerns(change, ui)?;
-    let mut servers = if ui.asks() { ChangeReport::of(change).servers } else { Vec::new() };
-    servers.retain(|row| row.change != Difference::Removed);
-    if !servers.is_empty() {
-        let head = Line::from("Your agents will start or call:");
-        ui.show([head].into_iter().chain(servers.iter().map(server_line)));
+    if !ui.asks() {
+        return Ok(concerns);
     }
-    if ui.asks() && !(servers.is_empty() && concerns.is_empty()) {
+    let report = ChangeReport::of(change);
+    let servers = report.servers.iter().filter(|row| row.change != Difference::Removed);
+    let lines = Vec::from_iter(servers.map(server_line).chain(started_by_plugins(&report)));
+    if !lines.is_empty() {
+        ui.show(
+            [Line::from("Your agents will start or call:")]
+                .into_iter()
+                .chain(lines.iter().cloned()),
+        );
+    }
+    if !lines.is_empty() || !concerns.is_empty() {
         ui.insist("Go ahead?", concerns.is_empty())?;
     }
     Ok(concerns)
+}
+
+/// The new hooks and servers of plugins. A host that loads a plugin whole has no entry to show them by.
+fn started_by_plugins(report: &ChangeReport) -> impl Iterator<Item = Line> {
+    let capabilities =
+        report.skills.iter().filter(|row| !row.kind.is_skill()).flat_map(|row| &row.capabilities);
+    let started =
+        capabilities.filter(|it| it.kind.runs_unasked() || it.kind == CapabilityKind::Mcp);
+    started.filter(|it| it.change != Difference::Removed).map(|it| capability_line(" ", it))
 }
 
 /// Settles on a terminal what is in the way in the hosts' files, and applies the change.
@@ -96,22 +112,27 @@ pub fn introduce(change: &Change, ui: &Ui) {
 
 /// Prints the report, and then whatever could not be brought into line.
 pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
-    let total = report
-        .skills
-        .iter()
-        .filter(|row| row.change != Outcome::Removed || !row.pin_changed && row.source.is_some())
-        .count();
+    let total =
+        tally(report.skills.iter().filter(|row| {
+            row.change != Outcome::Removed || !row.pin_changed && row.source.is_some()
+        }));
     if report.lock_changed {
         let time = match ui.started.get().elapsed() {
             time if time.as_secs() == 0 => format!("{}ms", time.as_millis()),
             time => format!("{:.2}s", time.as_secs_f64()),
         };
-        ui.status(format!("Resolved {} in {time}", count(total, "skill")));
+        ui.status(format!("Resolved {total} in {time}"));
     }
     // A host will run a new command, so that is never passed over in silence.
     let is_new = |row: &&ServerRow| row.change != Difference::Removed;
     ui.report(report, |report| match ui.is_quiet {
-        true => report.servers.iter().filter(is_new).map(server_line).collect(),
+        true => report
+            .servers
+            .iter()
+            .filter(is_new)
+            .map(server_line)
+            .chain(started_by_plugins(report))
+            .collect(),
         false => lines(report),
     });
     if !report.changes_anything()
@@ -119,7 +140,7 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
         && report.held.is_empty()
         && report.held_packages.is_empty()
     {
-        ui.status(format!("Nothing to change in {}", count(total, "skill")));
+        ui.status(format!("Nothing to change in {total}"));
     } else if !report.applied && report.changes_anything() {
         ui.status("Nothing was written");
     }
@@ -136,6 +157,7 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     for row in report.changed_skills() {
         let is_its_own = |server: &mut &ServerRow| {
             row.change == Outcome::Added
+                && row.kind.is_skill()
                 && server.change == Difference::Added
                 && row.capabilities.iter().any(|it| {
                     it.kind == CapabilityKind::Mcp
@@ -164,8 +186,9 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     if lines.is_empty() {
         lines.extend(
             report
-                .ignore_files
+                .settings_files
                 .iter()
+                .chain(&report.ignore_files)
                 .map(|file| Line::from(" ").sign(Difference::Changed).plain(file)),
         );
     }
@@ -193,6 +216,13 @@ fn skill_lines(
     let version =
         row.from.as_ref().map_or(row.version.clone(), |from| format!("{from} -> {}", row.version));
     let mut head = Line::from(" ").sign(sign).bold(&row.name).plain(format!(" {version}"));
+    if !row.kind.is_skill() && row.change == Outcome::Added {
+        head = head.dim(if row.provides.is_empty() {
+            " (plugin)".to_owned()
+        } else {
+            format!(" (plugin: {})", row.provides)
+        });
+    }
     for server in servers {
         head = head.plain(format!(" (mcp: {})", redact(server))).exact();
     }

@@ -7,6 +7,7 @@ use crate::audit::redact;
 use crate::model::count;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, SkillRow};
 use crate::ops::inspect::outdated::{OutdatedReport, Standing};
+use crate::ops::tally;
 
 const MOST_FILES: usize = 40;
 
@@ -34,7 +35,7 @@ fn prose(text: &str) -> String {
 pub fn outdated(report: &OutdatedReport) -> String {
     let rows = Vec::from_iter(report.rows().filter(|row| row.status != Standing::Current));
     if rows.is_empty() {
-        let checked = count(report.skills.len(), "skill");
+        let checked = tally(report.skills.iter());
         return format!("## Skills\n\n{checked} checked, all up to date.\n");
     }
     let mut out = "## Skills\n\n| Skill | Locked | In range | Newest | Why |\n".to_owned();

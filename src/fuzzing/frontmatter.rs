@@ -15,7 +15,7 @@ pub fn frontmatter(input: &[u8]) {
     let Ok(document) = Document::parse(input) else {
         return assert!(input.len() > 64 << 10, "only the limit may refuse a file");
     };
-    can_be_locked(input, &document);
+    can_be_locked(input);
     let Ok(Text { content: text, .. }) = Text::decode(input) else { return };
 
     let ends_with_returns = !text.contains('\n');
@@ -40,12 +40,12 @@ pub fn frontmatter(input: &[u8]) {
 }
 
 /// A skill that could make skillpm write a lock that it cannot read would break the project.
-fn can_be_locked(input: &[u8], document: &Document) {
+fn can_be_locked(input: &[u8]) {
     let files = folder(&[(SKILL_FILE, input)]);
     let (id, path) =
         (Id { kind: Kind::Skill, name: "skill".parse().unwrap() }, "skill".parse().unwrap());
     let mut entry =
         Locked::new(id, Pin::Path { path, subdir: Subdir::default(), version: None, hash: None });
-    entry.describe(&files, document);
+    entry.describe(&files).unwrap();
     reads_back(&Lock { skills: [(entry.name().clone(), entry)].into(), ..Lock::default() });
 }

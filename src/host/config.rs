@@ -1,11 +1,13 @@
-//! A host's MCP file, edited in place: only the entries named change, and every other byte stays.
+//! A host's config file, edited in place: only the entries named change, and every other byte stays.
+//!
+//! An entry is a server, by its name, or any other setting, by a pointer such as `/hooks/Stop/#1f0c`.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
 use super::dialect::Syntax;
-use super::json::{Edits, Json, Scaffold, Shape};
+use super::json::{Edits, Json, Scaffold, Shape, member_name};
 use super::{ConfigFile, Dialect};
 use crate::model::{Error, Result};
 use crate::sys::text::{self, Text};
@@ -46,17 +48,28 @@ impl Config {
         Ok(Self { dialect, text, value, scaffold })
     }
 
-    /// The keys that lead to the map holding `name`.
-    fn home_of(&self, name: &str) -> Vec<&'static str> {
+    /// The keys that lead to the map or list holding an entry, and what the entry goes by there.
+    fn home_of<'a>(&self, name: &'a str) -> (Vec<&'a str>, &'a str) {
+        if let Some((keys, member)) = name.rsplit_once('/') {
+            return (keys.split('/').skip(1).collect(), member);
+        }
         let key = self.dialect.key;
         match self.dialect.inner_key {
-            Some(inner) if self.value[key][inner].get(name).is_some() => vec![key, inner],
-            _ => vec![key],
+            Some(inner) if self.value[key][inner].get(name).is_some() => (vec![key, inner], name),
+            _ => (vec![key], name),
         }
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.home_of(name).iter().fold(&self.value, |value, key| &value[key]).get(name)
+        let (home, member) = self.home_of(name);
+        self.member(&home, member)
+    }
+
+    fn member(&self, home: &[&str], name: &str) -> Option<&Value> {
+        match home.iter().fold(&self.value, |value, key| &value[key]) {
+            Value::Array(items) => items.iter().find(|item| member_name(item) == name),
+            fields => fields.get(name),
+        }
     }
 
     /// Whether the host will ignore the file for what skillpm forgave in it.
@@ -83,9 +96,11 @@ impl Config {
     pub fn set(&mut self, edits: &Edits) -> Result<()> {
         let mut by_home = BTreeMap::<_, Edits>::new();
         for (name, entry) in edits {
-            by_home.entry(self.home_of(name)).or_default().insert(name, *entry);
+            let (home, member) = self.home_of(name);
+            by_home.entry(home).or_default().insert(member, *entry);
         }
-        for (home, edits) in by_home {
+        // The deepest go first, so that a file is emptied before its own keys are.
+        for (home, edits) in by_home.into_iter().rev() {
             self.set_in(&home, &edits)?;
         }
         Ok(())
@@ -96,7 +111,8 @@ impl Config {
         if self.dialect.syntax == Syntax::Toml {
             super::toml::set(&mut edited.text.content, self.dialect.key, edits)?;
         } else {
-            edited.json().set(home, Shape::Object, edits)?;
+            let is_list = edits.keys().any(|name| name.starts_with('#'));
+            edited.json().set(home, if is_list { Shape::Array } else { Shape::Object }, edits)?;
         }
         edited.reread()?;
         if let Some(after_edit) = self.dialect.after_edit {
@@ -106,7 +122,7 @@ impl Config {
         // An edit is kept only if it did what it was meant to, and nothing else.
         let harms_others = edited.others(home, edits) != self.others(home, edits);
         if let Some((name, _)) =
-            edits.iter().find(|(name, it)| harms_others || edited.get(name) != **it)
+            edits.iter().find(|(name, it)| harms_others || edited.member(home, name) != **it)
         {
             return Err(Error::new(format!("`{name}` cannot be edited in place"))
                 .hint("edit that entry by hand"));
@@ -129,11 +145,18 @@ impl Config {
     /// Everything in the file that `edits` must leave alone.
     fn others(&self, home: &[&str], edits: &Edits) -> Map<String, Value> {
         let mut value = self.value.clone();
-        if let Some(Value::Object(servers)) = value.pointer_mut(&format!("/{}", home.join("/"))) {
-            servers.retain(|name, _| !edits.contains_key(name.as_str()));
+        match value.pointer_mut(&String::from_iter(home.iter().map(|key| format!("/{key}")))) {
+            Some(Value::Object(fields)) => {
+                fields.retain(|name, _| !edits.contains_key(name.as_str()))
+            }
+            Some(Value::Array(items)) => {
+                items.retain(|item| !edits.contains_key(&*member_name(item)))
+            }
+            _ => {}
         }
         let mut fields = value.as_object().cloned().unwrap_or_default();
-        fields.retain(|key, value| key != "inputs" && *value != json!({}));
+        fields.remove("inputs");
+        drop_empty(&mut fields);
         fields
     }
 
@@ -146,3 +169,13 @@ impl Config {
 #[cfg(test)]
 #[path = "config_tests.rs"]
 mod tests;
+
+/// Maps and lists come and go with the entries in them.
+fn drop_empty(fields: &mut Map<String, Value>) {
+    fields.retain(|_, value| {
+        if let Value::Object(inner) = value {
+            drop_empty(inner);
+        }
+        *value != json!({}) && *value != json!([])
+    });
+}

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::dialect::{Dialect, Launch, Launcher};
 use super::places::expand;
+use super::plugins::PluginSupport;
 use crate::model::{Notice, Secret, Server, VarName};
 use crate::project::{Project, Scope};
 use crate::skill::MAX_DEPTH;
@@ -28,6 +29,7 @@ pub struct Host {
     pub habits: Habits,
     /// The file in the project's root that can let its file tools read what git ignores.
     pub ignore_file: Option<&'static str>,
+    pub(super) plugins: PluginSupport,
     pub refuses: &'static [Flaw],
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
@@ -122,6 +124,7 @@ impl Host {
             loads: &[],
             habits: Habits::USUAL,
             ignore_file: None,
+            plugins: PluginSupport::SKILLS_AND_SERVERS,
             refuses: &[],
             project_mcp: &[],
             user_mcp: &[],

@@ -13,7 +13,7 @@ use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, pars
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::{Error, Result};
+use crate::model::{Digest, Error, Result};
 use crate::sys::text::{line_end, without_break};
 
 /// What was added to a file only to hold entries, so that it can go when the last of them does.
@@ -65,11 +65,21 @@ pub fn has_trailing_comma(text: &str) -> bool {
 }
 
 /// What a container is: an object, whose members go by their keys, or an array, whose members go
-/// by their `id`.
+/// by [`member_name`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Object,
     Array,
+}
+
+/// What a member of an array goes by: its `id`, or if it has none, `#` and a digest of its content.
+pub fn member_name(member: &Value) -> String {
+    if let Some(id) = member["id"].as_str() {
+        return id.to_owned();
+    }
+    let mut sorted = member.clone();
+    sorted.sort_all_objects();
+    format!("#{:.16}", Digest::of(sorted.to_string()).hex())
 }
 
 /// The members to set, or with `None` to remove.
@@ -164,8 +174,7 @@ impl Json<'_> {
             }
         } else if let Ast::Array(array) = node {
             for item in &array.elements {
-                let id = item.as_object().and_then(|object| object.get_string("id"));
-                members.push(place(id.map(|id| &*id.value), item.start(), item));
+                members.push(place(Some(&member_name(&item.clone().into())), item.start(), item));
             }
         } else {
             return Err(Error::new(format!("`{}` is not a map or a list", path.join("."))));
@@ -286,6 +295,11 @@ impl Json<'_> {
                     format!("{end}{inner}{}: {}", json!(key), self.render(value, &inner))
                 };
                 format!("{{{}{end}{indent}}}", Vec::from_iter(fields.iter().map(field)).join(","))
+            }
+            Value::Array(items) if items.iter().any(Value::is_object) => {
+                let (end, inner) = (line_end(self.text), format!("{indent}{}", self.unit()));
+                let item = |item| format!("{end}{inner}{}", self.render(item, &inner));
+                format!("[{}{end}{indent}]", Vec::from_iter(items.iter().map(item)).join(","))
             }
             Value::Array(items) => {
                 format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(", "))

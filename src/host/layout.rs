@@ -5,24 +5,31 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Dialect, Host, Launch, expand};
-use crate::model::{Error, Notice, Result, Server, ServerName};
+use crate::model::{Error, Notice, Result, Server, ServerName, SkillName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 use crate::skill::refuse_text_link;
 use crate::sys::fs;
 
-/// A folder that holds skills.
+/// A folder that holds skills or plugins, or a file for each agent or command.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Folder {
     /// Where it really is, links followed.
     pub path: PathBuf,
     /// How the record and messages spell it.
     pub name: String,
+    /// Such as `.md`, if what it holds are files.
+    pub extension: String,
 }
 
 impl Folder {
-    /// `path` is relative to the project, and is refused if it leads where skills may not go.
+    /// `path` is relative to the project, and is refused if it leads where skills may not go. One that
+    /// ends like `*.md` is a folder of such files.
     pub fn new(project: &Project, path: &Path) -> Result<Self> {
+        let (path, extension) = match (path.parent(), path.file_name().and_then(|it| it.to_str())) {
+            (Some(folder), Some(files @ ("*.md" | "*.toml"))) => (folder, files[1..].to_owned()),
+            _ => (path, String::new()),
+        };
         let (real, name) = (project.destination(path)?, project.show(&project.root.join(path)));
         refuse_text_link(&real)?;
         if project.root.starts_with(&real) {
@@ -30,7 +37,25 @@ impl Folder {
                 "`{name}` holds the project, so it cannot hold skills"
             )));
         }
-        Ok(Self { path: real, name })
+        Ok(Self { path: real, name, extension })
+    }
+
+    /// How the record spells it, which [`Folder::new`] reads back.
+    pub fn pattern(&self) -> String {
+        if self.holds_files() {
+            format!("{}/*{}", self.name, self.extension)
+        } else {
+            self.name.clone()
+        }
+    }
+
+    pub fn holds_files(&self) -> bool {
+        !self.extension.is_empty()
+    }
+
+    /// What the copy that is installed as `name` is called here.
+    pub fn file_name(&self, name: &SkillName) -> String {
+        format!("{name}{}", self.extension)
     }
 }
 
@@ -52,6 +77,10 @@ impl ConfigFile {
         let path = project.destination(path)?;
         refuse_text_link(&path)?;
         Ok(Self { path, name, dialect, scope: project.scope, readers: Vec::new() })
+    }
+
+    pub(super) fn is_read_by(&self, host: &Host) -> bool {
+        self.readers.contains(&host.id)
     }
 
     /// The entry for a server, with the options of this file's hosts, or why it cannot have one.

@@ -9,6 +9,8 @@ mod hosts;
 mod json;
 mod layout;
 mod places;
+mod plugin_layout;
+mod plugins;
 mod toml;
 
 pub use config::Config;
@@ -19,6 +21,8 @@ pub use hosts::HOSTS;
 pub use json::Scaffold;
 pub use layout::{ConfigFile, Folder, Layout};
 use places::expand;
+pub use plugin_layout::PluginLayout;
+pub use plugins::{PLUGINS_FOLDER, Prompt, PromptPlace, hook_start};
 
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{Error, Result, nearest};

@@ -20,6 +20,6 @@ pub fn plugin_variables(name: &SkillName, files: &Files) -> Result<Option<Notice
     Ok((!uses.is_empty()).then(|| {
         Notice::new(format!("`{name}` uses variables that are set only inside its plugin"))
             .details(uses)
-            .hint(format!("replace them and run `skillpm patch {name}`, or install the plugin"))
+            .hint(format!("replace them and run `skillpm patch {name}`"))
     }))
 }

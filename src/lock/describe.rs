@@ -1,25 +1,42 @@
 //! What an entry records about a skill's files, and checking that against the files.
 
-use std::collections::BTreeSet;
-
 use super::Locked;
-use crate::model::{Error, Result};
+use crate::model::{Error, Kind, Result};
+use crate::plugin::{self, Parts};
 use crate::project::Patches;
 use crate::requirements::Requirements;
-use crate::skill::{self, Document, File, Files, is_litter, patch};
+use crate::skill::{self, File, Files, is_litter, patch};
 
 impl Locked {
     /// The source's files as they are to be installed: patched, and under the entry's name.
     pub fn adapt(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
-        let patched = match patch {
-            Some(patch) => patch::apply(source, patch)
-                .map_err(|error| error.context(format!("could not patch `{}`", self.id)))?,
-            None => source.clone(),
-        };
-        match self.request.skill {
-            Some(_) => patched.renamed(self.name().as_str()),
-            None => Ok(patched),
+        let patched = self.patched(source, patch)?;
+        let (is_renamed, definition) =
+            (self.request.skill.is_some(), self.listed.definition.as_deref());
+        match self.id.kind {
+            Kind::Skill if is_renamed => patched.renamed(self.name().as_str()),
+            Kind::Skill => Ok(patched),
+            Kind::Plugin => {
+                plugin::shape(&patched, self.name(), is_renamed, definition, &self.request.without)
+            }
         }
+    }
+
+    fn patched(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
+        let Some(patch) = patch else { return Ok(source.clone()) };
+        patch::apply(source, patch)
+            .map_err(|error| error.context(format!("could not patch `{}`", self.id)))
+    }
+
+    /// The source's files with the patch that the manifest declares, and nothing else done to them.
+    pub fn patched_as_declared(
+        &self,
+        source: &Files,
+        requirements: &Requirements,
+        patches: &Patches,
+    ) -> Result<Files> {
+        let patch = requirements.spec(self.name()).map(|spec| patches.read(spec)).transpose()?;
+        self.patched(source, patch.flatten().as_deref())
     }
 
     /// [`Locked::adapt`], with the patch that the manifest declares for it.
@@ -29,44 +46,54 @@ impl Locked {
         requirements: &Requirements,
         patches: &Patches,
     ) -> Result<Files> {
-        let patch = requirements.spec(self.name()).map(|spec| patches.read(spec)).transpose()?;
-        self.adapt(source, patch.flatten().as_deref())
+        self.adapt(&self.patched_as_declared(source, requirements, patches)?, None)
     }
 
     /// Fills in what follows from the files that are to be installed.
-    pub fn describe(&mut self, files: &Files, document: &Document) {
+    pub fn describe(&mut self, files: &Files) -> Result<()> {
         self.installed_hash =
             Some(files.listing().hash()).filter(|hash| Some(*hash) != self.pin.hash());
         self.executables = files.executables();
-        self.requires = document.frontmatter.requires.clone();
-        let trusts_modes = !self.pin.is_path();
-        self.capabilities =
-            skill::capabilities(files, document, |file| trusts_modes && file.executable);
+        self.read_parts(files)
+    }
+
+    /// Fills in what the files say. Which of them are executable is taken from the entry.
+    pub fn read_parts(&mut self, files: &Files) -> Result<()> {
+        let is_executable =
+            |file: &File| !self.pin.is_path() && self.executables.contains(&file.path);
+        match self.id.kind {
+            Kind::Skill => {
+                let document = files.document()?;
+                self.capabilities = skill::capabilities(files, &document, is_executable);
+                self.requires = document.frontmatter.requires;
+            }
+            Kind::Plugin => {
+                let parts = Parts::read(files)?;
+                self.capabilities = plugin::capabilities(files, &parts, is_executable);
+                (self.requires, self.provides) = (parts.requires()?, parts.provides());
+            }
+        }
+        Ok(())
     }
 
     /// Checks the entry against the files that its source gave.
     pub fn verify(&self, files: &Files) -> Result<()> {
         let mut actual = self.clone();
-        actual.describe(files, &files.document()?);
+        actual.describe(files)?;
         self.compare(&actual)
     }
 
     /// Checks the entry against an installed copy that has its hash, but whose modes and litter
     /// say nothing about the source.
     pub fn verify_copy(&self, files: &Files) -> Result<()> {
-        let document = files.document()?;
-        let is_executable =
-            |file: &File| !self.pin.is_path() && self.executables.contains(&file.path);
-        let mut capabilities = skill::capabilities(files, &document, is_executable);
-        let litter = self.capabilities.scripts.iter().filter(|(path, _)| is_litter(path.as_str()));
-        capabilities.scripts.extend(litter.map(|(path, digest)| (path.clone(), *digest)));
-        let executables = self
+        let mut actual = self.clone();
+        actual
             .executables
-            .iter()
-            .filter(|path| files.get(path.as_str()).is_some() || is_litter(path.as_str()));
-        let (executables, requires) =
-            (executables.cloned().collect::<BTreeSet<_>>(), document.frontmatter.requires);
-        self.compare(&Self { capabilities, requires, executables, ..self.clone() })
+            .retain(|path| files.get(path.as_str()).is_some() || is_litter(path.as_str()));
+        actual.read_parts(files)?;
+        let litter = self.capabilities.scripts.iter().filter(|(path, _)| is_litter(path.as_str()));
+        actual.capabilities.scripts.extend(litter.map(|(path, digest)| (path.clone(), *digest)));
+        self.compare(&actual)
     }
 
     fn compare(&self, actual: &Self) -> Result<()> {
@@ -78,6 +105,7 @@ impl Locked {
             ("installed-hash", self.installed_hash != actual.installed_hash),
             ("executables", self.executables != actual.executables),
             ("requires", self.requires != actual.requires),
+            ("provides", self.provides != actual.provides),
         ];
         let name = self.name();
         Err(Error::new(format!("skills.lock does not say what the files of `{name}` say"))

@@ -1,10 +1,11 @@
 //! Writing the lock: one fact to a line, in a fixed order, so that its diffs read well.
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Lock;
 use super::row::{Package, Row};
+use super::{Lock, Locked};
 use crate::project::syntax::{inline, key};
 
 /// The newest format that this release reads.
@@ -12,7 +13,8 @@ pub const FORMAT: u32 = 2;
 
 /// The oldest format that can say what `lock` says, so that older releases keep reading it.
 fn format_of(lock: &Lock) -> u32 {
-    if lock.skills.values().all(|skill| skill.pin.external().is_empty()) { 1 } else { FORMAT }
+    let fits_first = |entry: &Locked| entry.id.kind.is_skill() && entry.pin.external().is_empty();
+    if lock.skills.values().all(fits_first) { 1 } else { FORMAT }
 }
 
 pub fn emit(lock: &Lock) -> String {
@@ -21,8 +23,8 @@ pub fn emit(lock: &Lock) -> String {
     for source in lock.sources.values() {
         table(&mut out, "source", source);
     }
-    for skill in lock.skills.values() {
-        table(&mut out, "skill", &Row::of(skill.clone()));
+    for entry in lock.skills.values().sorted_by_key(|entry| entry.id.kind) {
+        table(&mut out, &entry.id.kind.to_string(), &Row::of(entry.clone()));
     }
     for (name, version) in &lock.packages {
         table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });
@@ -41,7 +43,7 @@ fn table(out: &mut String, kind: &str, entry: &impl Serialize) {
         // How many levels of maps get a line for each of their keys.
         let depth = match name.as_str() {
             "capabilities" => 2,
-            "requires" => 1,
+            "requires" | "provides" => 1,
             _ => 0,
         };
         field(out, name, value, depth);

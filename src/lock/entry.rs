@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    Capabilities, Digest, Entry, Id, Location, PackageRequest, Pin, RelPath, Request, SkillName,
+    Capabilities, Digest, Entry, Id, Listed, Location, PackageRequest, Pin, Provides, RelPath,
+    Request, SkillName,
 };
 use crate::requirements::Requirements;
 
@@ -16,6 +17,8 @@ pub struct Locked {
     pub patch: Option<Digest>,
     pub request: Request,
     pub included_by: Option<SkillName>,
+    pub listed: Listed,
+    pub provides: Provides,
     pub requires: BTreeMap<String, Entry>,
     pub unmet: BTreeSet<String>,
     pub executables: BTreeSet<RelPath>,
@@ -32,6 +35,8 @@ impl Locked {
             patch: None,
             request: Request::default(),
             included_by: None,
+            listed: Listed::default(),
+            provides: Provides::default(),
             requires: BTreeMap::new(),
             unmet: BTreeSet::new(),
             executables: BTreeSet::new(),
@@ -41,6 +46,15 @@ impl Locked {
 
     pub fn name(&self) -> &SkillName {
         &self.id.name
+    }
+
+    pub fn is_plugin(&self) -> bool {
+        !self.id.kind.is_skill()
+    }
+
+    /// Where it was asked for, which for a plugin may be a marketplace that only points to its files.
+    pub fn source(&self) -> Location {
+        self.listed.marketplace.clone().unwrap_or_else(|| self.pin.location())
     }
 
     pub fn is_editable(&self) -> bool {
@@ -82,6 +96,7 @@ impl Locked {
             && self.pin.subdir() == other.pin.subdir()
             && self.pin.locations() == other.pin.locations()
             && self.executables == other.executables
+            && self.listed == other.listed
     }
 
     /// Each requirement's key, the name that it was given as, and what it asks for.
@@ -114,6 +129,6 @@ impl Locked {
                 return Location::Path(beside);
             }
         }
-        self.pin.location()
+        self.source()
     }
 }

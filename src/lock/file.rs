@@ -123,10 +123,11 @@ fn parse(text: &str) -> Result<Lock> {
 
 fn check(raw: RawLock) -> Result<Lock> {
     let mut skills = BTreeMap::new();
-    for row in raw.skill {
+    let plugins = raw.plugin.into_iter().map(|row| (Kind::Plugin, row));
+    for (kind, row) in raw.skill.into_iter().map(|row| (Kind::Skill, row)).chain(plugins) {
         let name = row.name.clone();
         let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
-        if skills.insert(name.clone(), row.check(Kind::Skill).map_err(at)?).is_some() {
+        if skills.insert(name.clone(), row.check(kind).map_err(at)?).is_some() {
             return Err(at(Error::new("the skill is there twice")));
         }
     }

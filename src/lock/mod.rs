@@ -27,6 +27,7 @@ use crate::model::{Error, PackageRequest, Range, Result, SkillName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
+    /// The skills and the plugins.
     pub skills: BTreeMap<SkillName, Locked>,
     /// The sources whose `include` has been expanded.
     pub sources: BTreeMap<SkillName, Expansion>,
@@ -35,6 +36,10 @@ pub struct Lock {
 }
 
 impl Lock {
+    pub fn plugins(&self) -> impl Iterator<Item = &Locked> {
+        self.skills.values().filter(|entry| entry.is_plugin())
+    }
+
     /// The exact version that a package is pinned at.
     pub fn version_of<'a>(&'a self, package: &PackageRequest) -> Option<&'a str> {
         self.packages.get(package)?.as_ref().map(Range::as_str)

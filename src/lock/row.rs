@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Expansion, Locked};
 use crate::model::{
-    Capabilities, Digest, Entry, Id, Kind, PackageRequest, Range, RawPin, RelPath, Request, Result,
-    SkillName,
+    Capabilities, Digest, Entry, Id, Kind, Listed, PackageRequest, Provides, Range, RawPin,
+    RelPath, Request, Result, SkillName,
 };
 
 /// Exactly which skills a project has. Written by skillpm.
@@ -23,10 +23,12 @@ pub struct RawLock {
     #[serde(default)]
     pub skill: Vec<Row>,
     #[serde(default)]
+    pub plugin: Vec<Row>,
+    #[serde(default)]
     pub package: Vec<Package>,
 }
 
-/// One pinned skill.
+/// One pinned skill or plugin.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "Skill")]
@@ -47,6 +49,10 @@ pub struct Row {
     /// The source whose `include` declares it.
     #[serde(skip_serializing_if = "Option::is_none")]
     included_by: Option<SkillName>,
+    #[serde(flatten)]
+    listed: Listed,
+    #[serde(default, skip_serializing_if = "Provides::is_empty")]
+    provides: Provides,
     /// The skills that it needs, by the names it calls them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     requires: BTreeMap<String, Entry>,
@@ -79,6 +85,8 @@ impl Row {
             patch: entry.patch,
             request: entry.request,
             included_by: entry.included_by,
+            listed: entry.listed,
+            provides: entry.provides,
             requires: entry.requires,
             unmet: entry.unmet,
             executables: entry.executables,
@@ -95,6 +103,8 @@ impl Row {
             patch: self.patch,
             request: self.request,
             included_by: self.included_by,
+            listed: self.listed,
+            provides: self.provides,
             requires: self.requires,
             unmet: self.unmet,
             executables: self.executables,

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use crate::model::{Entry, EntryTable, Error, Result, SkillName};
+use crate::model::{Entry, EntryTable, Error, Kind, Result, SkillName};
 use crate::project::syntax;
 use crate::sys::text::{self, Text};
 
@@ -80,31 +81,41 @@ impl Editor {
     }
 
     /// Declares a skill, in place of any entry of that name.
-    pub fn set_skill(&mut self, name: &SkillName, entry: &Entry) -> Result<()> {
-        self.set(&["skills", name.as_str()], entry)
+    pub fn set_skill(&mut self, kind: Kind, name: &SkillName, entry: &Entry) -> Result<()> {
+        self.set(&[kind.table(), name.as_str()], entry)
     }
 
     /// The entry that declares a skill, as it is written.
     pub fn skill(&self, name: &SkillName) -> Option<EntryTable> {
-        let value = self.document.get("skills")?.get(name.as_str())?.clone().into_value().ok()?;
+        let value =
+            self.document.get(self.home_of(name))?.get(name.as_str())?.clone().into_value().ok()?;
         let mut alone: BTreeMap<String, Entry> =
             toml::from_str(&format!("entry = {value}")).ok()?;
         alone.remove("entry").map(|entry| entry.to_table())
     }
 
+    /// The table that `name` is declared in.
+    fn home_of(&self, name: &SkillName) -> &'static str {
+        let is_plugin =
+            self.document.get("plugins").is_some_and(|it| it.get(name.as_str()).is_some());
+        if is_plugin { Kind::Plugin } else { Kind::Skill }.table()
+    }
+
     /// Sets one key of a declared skill, turning a bare range into a table if need be.
     pub fn set_skill_key(&mut self, name: &SkillName, key: &str, value: &str) -> Result<()> {
-        let keys = ["skills", name.as_str()];
-        let range = self.table(&["skills"])?.get(name.as_str()).and_then(Item::as_str);
+        let home = self.home_of(name);
+        let keys = [home, name.as_str()];
+        let range = self.table(&[home])?.get(name.as_str()).and_then(Item::as_str);
         match range.map(str::to_owned) {
             Some(_) if key == "version" => self.set(&keys, &value),
             Some(range) => self.set(&keys, &serde_json::json!({ "version": range, key: value })),
-            None => self.set(&["skills", name.as_str(), key], &value),
+            None => self.set(&[home, name.as_str(), key], &value),
         }
     }
 
     pub fn remove_skill_key(&mut self, name: &SkillName, key: &str) -> Result<()> {
-        let entry = self.table(&["skills"])?.get_mut(name.as_str());
+        let home = self.home_of(name);
+        let entry = self.table(&[home])?.get_mut(name.as_str());
         match entry {
             Some(Item::Value(Value::InlineTable(table))) => {
                 table.remove(key);
@@ -118,10 +129,15 @@ impl Editor {
 
     /// Removes the skills' own lines. The comments above them stay, since they may be about others too.
     pub fn remove_skills(&mut self, names: &BTreeSet<SkillName>) -> Result<()> {
+        let by_home = names.iter().into_group_map_by(|name| self.home_of(name));
+        by_home.iter().try_for_each(|(home, names)| self.remove_from(home, names))
+    }
+
+    fn remove_from(&mut self, home: &str, names: &[&SkillName]) -> Result<()> {
         let text = self.document.to_string();
         let parsed = toml_edit::Document::parse(text.as_str()).map_err(broken)?;
-        let Some(skills) = parsed.get("skills").and_then(Item::as_table) else {
-            let inline = self.table(&["skills"])?;
+        let Some(skills) = parsed.get(home).and_then(Item::as_table) else {
+            let inline = self.table(&[home])?;
             names.iter().for_each(|name| drop(inline.remove(name.as_str())));
             return Ok(());
         };
@@ -170,8 +186,9 @@ mod tests {
 
     #[test]
     fn adding_keeps_comments_line_ends_and_the_bom() {
-        let add =
-            |editor: &mut Editor, name: &_| editor.set_skill(name, &Entry::Range("*".parse()?));
+        let add = |editor: &mut Editor, name: &_| {
+            editor.set_skill(Kind::Skill, name, &Entry::Range("*".parse()?))
+        };
         assert_eq!(
             edited("\u{feff}[skills] # all\r\nz  =  '^1' # z\r\n\r\n# end\r\n", add),
             "\u{feff}[skills] # all\r\nz  =  '^1' # z\r\na = \"*\"\r\n\r\n# end\r\n"

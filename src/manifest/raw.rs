@@ -19,6 +19,8 @@ pub struct RawManifest {
     pub sources: BTreeMap<SkillName, EntryTable>,
     /// Each key is the folder that the skill is installed as.
     pub skills: BTreeMap<SkillName, Entry>,
+    /// Plugins, which take the keys that skills take. No plugin has the name of a skill.
+    pub plugins: BTreeMap<SkillName, Entry>,
     /// MCP servers that the project defines itself, or overrides.
     pub mcp: BTreeMap<ServerName, Server>,
     pub policy: RawPolicy,

@@ -16,6 +16,12 @@ pub struct Capabilities {
     /// MCP servers that it defines.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp: BTreeMap<ServerName, Server>,
+    /// A plugin's MCP servers that only a host which loads it whole can start, as JSON.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_mcp: BTreeMap<String, String>,
+    /// A plugin's language servers, as JSON.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lsp: BTreeMap<String, String>,
     /// MCP servers that it only names.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub uses_mcp: BTreeSet<ServerName>,
@@ -83,6 +89,7 @@ pub enum CapabilityKind {
     Command,
     Env,
     Hook,
+    Lsp,
     Mcp,
     Package,
     Run,
@@ -93,7 +100,7 @@ pub enum CapabilityKind {
 impl CapabilityKind {
     /// Whether a host runs it as soon as the skill is loaded, with nobody asking for it.
     pub fn runs_unasked(self) -> bool {
-        matches!(self, Self::Hook | Self::Command)
+        matches!(self, Self::Hook | Self::Command | Self::Lsp)
     }
 }
 
@@ -140,11 +147,17 @@ impl Capabilities {
             let value = (format!("{name}: {server}"), format!("{server:?}"));
             items.insert((CapabilityKind::Mcp, name.to_string()), value);
         }
-        for (event, hook) in &self.hooks {
-            items.insert(
-                (CapabilityKind::Hook, event.clone()),
-                (format!("{event}: {hook}"), String::new()),
-            );
+        let as_json = [
+            (CapabilityKind::Hook, &self.hooks),
+            (CapabilityKind::Mcp, &self.other_mcp),
+            (CapabilityKind::Lsp, &self.lsp),
+        ];
+        for (kind, all) in as_json {
+            for (name, json) in all {
+                // The colon keeps it apart from a server in `mcp`, whose name can have none.
+                items
+                    .insert((kind, format!("{name}:")), (format!("{name}: {json}"), String::new()));
+            }
         }
         for (path, digest) in &self.scripts {
             items.insert(

@@ -8,8 +8,8 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, GitUrl, LocalPath, Location, PackageName, Range, RefName, RelPath, Request, Result, Rev,
-    Scheme, Selector, SkillName, Spec, Subdir, WebUrl,
+    Error, GitUrl, Kind, LocalPath, Location, PackageName, Part, Range, RefName, RelPath, Request,
+    Result, Rev, Scheme, Selector, SkillName, Spec, Subdir, WebUrl,
 };
 
 /// A version range alone, or a table of keys.
@@ -115,6 +115,10 @@ optional_keys! {
         subdir: Subdir,
         /// The skill's name in its source, when the key differs.
         skill: String,
+        /// The plugin's name in its source, when the key differs.
+        plugin: String,
+        /// On a plugin: the parts to leave out.
+        without: Vec<Part>,
         /// A patch to apply, relative to the manifest.
         patch: RelPath,
         /// The skill is being written here, so it is locked without a hash.
@@ -196,7 +200,7 @@ impl EntryTable {
     /// Checks the entry. Unless it gives a location of its own, it builds on `source`.
     pub fn to_spec(&self, source: &Spec) -> Result<Spec> {
         let mut spec = match self.location()? {
-            Some(location) => Spec::new(location, Request::default()),
+            Some(location) => Spec { kind: source.kind, ..Spec::new(location, Request::default()) },
             None => source.clone(),
         };
         if let Some(selector) = self.selector()? {
@@ -205,7 +209,19 @@ impl EntryTable {
         }
         spec.request.versions = self.versions.or(spec.request.versions);
         spec.request.subdir.clone_from(&self.subdir);
-        spec.request.skill.clone_from(&self.skill);
+        spec.request.skill = match spec.kind {
+            Kind::Skill if self.plugin.is_some() || self.without.is_some() => {
+                return Err(Error::new("`plugin` and `without` are keys of a plugin")
+                    .hint("move the entry under `[plugins]`"));
+            }
+            Kind::Plugin if self.skill.is_some() => {
+                return Err(Error::new("`skill` is a key of a skill")
+                    .hint("a plugin's name in its source is `plugin`"));
+            }
+            Kind::Skill => self.skill.clone(),
+            Kind::Plugin => self.plugin.clone(),
+        };
+        spec.request.without = self.without.iter().flatten().copied().collect();
         spec.patch.clone_from(&self.patch);
         spec.editable = self.editable.unwrap_or(spec.editable);
 

@@ -2,13 +2,44 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::SkillName;
 
 /// The kinds of thing that a project can install. All go through one resolver, lock and plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     #[default]
     Skill,
+    Plugin,
+}
+
+impl Kind {
+    /// The manifest's table for this kind.
+    pub fn table(self) -> &'static str {
+        match self {
+            Self::Skill => "skills",
+            Self::Plugin => "plugins",
+        }
+    }
+
+    pub fn is_skill(&self) -> bool {
+        *self == Self::Skill
+    }
 }
 
 /// One thing in a project. No two share a name, whatever their kinds, so maps go by the name.

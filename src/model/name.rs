@@ -30,6 +30,16 @@ impl SkillName {
         slug[..slug.len().min(64)].trim_end_matches('-').parse().ok()
     }
 
+    /// This name, or while `is_taken` says so, this name with a number after it.
+    pub fn unless(self, is_taken: impl Fn(&Self) -> bool) -> Self {
+        let (mut name, mut number) = (self.clone(), 1);
+        while is_taken(&name) {
+            number += 1;
+            name = Self(format!("{:.56}-{number}", self.0));
+        }
+        name
+    }
+
     /// The key for a skill that another refers to as `name`, `group/name` or `package#name`.
     pub fn for_reference(reference: &str) -> Option<Self> {
         let last = reference.rsplit(['/', '#']).next().unwrap_or(reference);

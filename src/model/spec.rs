@@ -1,13 +1,14 @@
 //! What a project asks for, and the release of a source that answers it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Range, RefName, RelPath, Rev, Scheme,
-    Subdir, WebUrl,
+    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Part, Range, RefName, RelPath, Rev,
+    Scheme, Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -112,6 +113,9 @@ pub struct Request {
     /// The skill's name in its source, when it is installed under another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill: Option<String>,
+    /// The parts of a plugin that are left out.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub without: BTreeSet<Part>,
 }
 
 impl Request {
@@ -180,4 +184,15 @@ impl Release {
         let tag = || self.tag.as_ref().map(RefName::to_string);
         self.version.clone().or_else(tag).or_else(|| self.commit.map(|commit| commit.short()))
     }
+}
+
+/// What a marketplace says of a plugin, as far as the plugin's own files do not show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Listed {
+    /// The marketplace that it was asked of, if its files are somewhere else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marketplace: Option<Location>,
+    /// The parts that the marketplace's entry gives it, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
 }

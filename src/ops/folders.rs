@@ -18,6 +18,8 @@ const USUAL: [&str; 3] = ["skills", ".agents/skills", ".claude/skills"];
 pub struct SkillFolders {
     pub context: Context,
     pub requirements: Option<Requirements>,
+    /// The host whose roots these are, if one was named.
+    pub host: Option<&'static Host>,
     pub roots: Roots,
     /// The real paths of the folders that skillpm installs to. Any other root is read-only.
     pub writable: Vec<PathBuf>,
@@ -55,7 +57,7 @@ impl SkillFolders {
             Some(host) => Roots { dirs: host.roots(project), habits: host.habits },
             None => Roots { dirs, habits: Habits::default() },
         };
-        Ok(Self { context, requirements, roots, writable })
+        Ok(Self { context, requirements, host, roots, writable })
     }
 
     pub fn project(&self) -> &Project {

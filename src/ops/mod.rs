@@ -6,6 +6,7 @@ pub mod change;
 mod folders;
 pub mod inspect;
 pub mod install;
+mod rows;
 pub mod squad;
 mod status;
 mod workspace;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use change::{Change, ChangeOptions, Concerns, Extent, Question};
 pub use folders::SkillFolders;
+pub use rows::{Row, Rows, tally};
 pub use status::{SkillState, Status};
 pub use workspace::Workspace;
 

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Workspace;
-use crate::lock::Lock;
+use crate::lock::{Lock, Locked};
 use crate::model::{Notice, Result, SkillName};
 use crate::project::Variables;
-use crate::sync::{
-    Action, Goal, InstalledCopy, Observer, Overwrite, Plan, Record, Selection, Servers,
-};
+use crate::sync::{Action, InstalledCopy, Observer, Overwrite, Plan, Record, Selection, Servers};
 
 /// Where a skill has several copies, the last of these that any is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -47,6 +46,7 @@ pub struct Status {
     pub stale: Option<Notice>,
     pub copies: Vec<(InstalledCopy, Action)>,
     states: BTreeMap<SkillName, SkillState>,
+    pieces: BTreeMap<PathBuf, SkillName>,
 }
 
 impl Status {
@@ -66,10 +66,17 @@ impl Status {
                 Action::Blocked(_) => SkillState::Edited,
                 Action::Release | Action::Forget | Action::Skip => continue,
             };
-            let worst = states.entry(site.name.clone()).or_insert(state);
+            let worst = states.entry(site.owner.name.clone()).or_insert(state);
             *worst = state.max(*worst);
         }
-        Ok(Self { lock, stale, copies, states })
+        let pieces = copies.iter().filter(|(copy, _)| copy.piece.is_some());
+        let pieces = pieces.map(|(copy, _)| (copy.path(), copy.owner.name.clone())).collect();
+        Ok(Self { lock, stale, copies, states, pieces })
+    }
+
+    /// The plugin that the folder or file at `path` is a piece of.
+    pub fn plugin_of(&self, path: &Path) -> Option<&Locked> {
+        self.lock.skills.get(self.pieces.get(path)?)
     }
 
     /// The state of the skill that is installed as `name`.
@@ -87,11 +94,11 @@ impl Status {
 fn survey(workspace: &Workspace, lock: &Lock) -> Result<Vec<(InstalledCopy, Action)>> {
     let project = workspace.project();
     let record = Record::read(project, &*workspace.context.progress)?;
-    let [goal, previous] = [lock, &workspace.lock]
-        .map(|lock| Goal::new(lock, Servers::default(), Selection::default(), &workspace.layout));
+    let [goal, previous] = workspace.goals(lock, Servers::default(), Selection::default())?;
     let disk = Observer { project, goal: &goal, previous: &previous, record: &record }.copies()?;
-    let plan =
+    let mut plan =
         Plan::new(goal, &previous, record, disk, &Variables::default(), &Overwrite::default());
+    plan.cut_from_installed()?;
     plan.warnings.into_iter().for_each(|warning| workspace.warn(warning));
     Ok(plan.copies)
 }

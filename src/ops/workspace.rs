@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Context;
-use crate::host::{self, Host, Layout};
+use crate::host::{self, Folder, Host, Layout, PluginLayout};
 use crate::lock::{Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Result, SkillName};
@@ -117,6 +117,33 @@ impl Workspace {
         }
     }
 
+    /// The goal for `lock`, and the one for the lock that the command started from.
+    pub(super) fn goals(
+        &self,
+        lock: &Lock,
+        servers: Servers,
+        selection: Selection,
+    ) -> Result<[Goal; 2]> {
+        let has_plugins = lock.plugins().chain(self.lock.plugins()).next().is_some();
+        let places = if has_plugins {
+            PluginLayout::new(self.project(), &self.layout)?
+        } else {
+            PluginLayout::default()
+        };
+        let old_servers = Servers::wanted(&self.requirements, &self.lock).unwrap_or_default();
+        let goal = Goal::new(lock, servers, selection, &self.layout);
+        let previous = Goal::new(&self.lock, old_servers, Selection::default(), &self.layout);
+        Ok([goal, previous].map(|goal| goal.with_plugins(&places)))
+    }
+
+    /// The folders that hold an entry's files whole.
+    pub(super) fn homes_of(&self, entry: &Locked) -> Result<Vec<Folder>> {
+        if entry.is_plugin() {
+            return Ok(PluginLayout::new(self.project(), &self.layout)?.whole);
+        }
+        Ok(self.layout.folders.clone())
+    }
+
     /// Looks at the disk, and plans to make it match `lock`. Nothing is fetched yet.
     pub(super) fn plan(
         &self,
@@ -125,11 +152,10 @@ impl Workspace {
         overwrite: &Overwrite,
         variables: &Variables,
     ) -> Result<Plan> {
-        let (project, layout) = (self.project(), &self.layout);
+        let project = self.project();
         let record = Record::read(project, &*self.context.progress)?;
-        let goal = Goal::new(lock, Servers::wanted(&self.requirements, lock)?, selection, layout);
-        let old_servers = Servers::wanted(&self.requirements, &self.lock).unwrap_or_default();
-        let previous = Goal::new(&self.lock, old_servers, Selection::default(), layout);
+        let [goal, previous] =
+            self.goals(lock, Servers::wanted(&self.requirements, lock)?, selection)?;
         let disk =
             Observer { project, goal: &goal, previous: &previous, record: &record }.everything()?;
         let plan = Plan::new(goal, &previous, record, disk, variables, overwrite);

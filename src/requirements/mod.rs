@@ -16,8 +16,8 @@ pub use policy::Policy;
 
 use crate::manifest::Manifest;
 use crate::model::{
-    Entry, EntryTable, Error, LocalPath, Location, Result, Server, ServerName, SkillName, Spec,
-    nearest,
+    Entry, EntryTable, Error, Kind, LocalPath, Location, Result, Server, ServerName, SkillName,
+    Spec, nearest,
 };
 use crate::project::{MANIFEST, Project, syntax};
 use crate::sys::text::Text;
@@ -32,6 +32,7 @@ pub struct Requirements {
     pub dotenv: bool,
     /// Always holds `default`.
     pub sources: BTreeMap<SkillName, NamedSource>,
+    /// The skills and the plugins.
     pub skills: BTreeMap<SkillName, Declared<Spec>>,
     pub servers: BTreeMap<ServerName, Declared<Server>>,
     pub policy: Policy,
@@ -72,10 +73,18 @@ impl Requirements {
             policy,
             manifest: Arc::clone(&manifest),
         };
-        for (name, entry) in &keys.skills {
-            let origin = at("skills", name.as_str());
-            let value = flat.spec_of(&entry.to_table()).map_err(|error| origin.blame(error))?;
-            flat.skills.insert(name.clone(), Declared { value, origin });
+        for (kind, entries) in [(Kind::Skill, &keys.skills), (Kind::Plugin, &keys.plugins)] {
+            for (name, entry) in entries {
+                let origin = at(kind.table(), name.as_str());
+                if flat.skills.contains_key(name) {
+                    let error = Error::new("a skill has that name too")
+                        .hint(format!("give it another key, with `plugin = \"{name}\"`"));
+                    return Err(origin.blame(error));
+                }
+                let value =
+                    flat.spec_as(kind, &entry.to_table()).map_err(|error| origin.blame(error))?;
+                flat.skills.insert(name.clone(), Declared { value, origin });
+            }
         }
         for (name, server) in &keys.mcp {
             let origin = at("mcp", name.as_str());
@@ -101,6 +110,10 @@ impl Requirements {
 
     /// What an entry under `[skills]` means in this project.
     pub fn spec_of(&self, table: &EntryTable) -> Result<Spec> {
+        self.spec_as(Kind::Skill, table)
+    }
+
+    pub fn spec_as(&self, kind: Kind, table: &EntryTable) -> Result<Spec> {
         if table.include.is_some() || table.exclude.is_some() {
             return Err(Error::new("`include` and `exclude` are keys of a source, not a skill")
                 .hint("move the entry under `[sources]`"));
@@ -113,7 +126,7 @@ impl Requirements {
             };
             Error::new(format!("there is no source `{name}`")).hint(hint)
         })?;
-        table.to_spec(&source.spec)
+        table.to_spec(&Spec { kind, ..source.spec.clone() })
     }
 
     /// The shortest way to write `table`. A bare `"*"` would override a source's `tag`, so an entry

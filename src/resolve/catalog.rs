@@ -90,6 +90,9 @@ impl Resolver<'_> {
     fn may_fetch_for(&self, want: &Want, step: &Step) -> Result<()> {
         match step {
             Step::Pin(why) => self.may_fetch(|| format!("`{}` {why}", want.name)),
+            Step::Rebuild(old) if old.request.without != want.spec.request.without => {
+                self.may_fetch(|| format!("`{}` is locked with another `without`", want.name))
+            }
             Step::Rebuild(_) => self
                 .may_fetch(|| format!("`{}` has another patch than it is locked with", want.name)),
             _ => Ok(()),
@@ -131,7 +134,8 @@ impl Resolver<'_> {
             Step::Rebuild(old) => Some(&old.pin),
             _ => None,
         });
-        let lacking = needs_old_files.filter(|old| self.sources.at_hand(old).is_none());
+        let lacking = needs_old_files
+            .filter(|old| old.location() == *location && self.sources.at_hand(old).is_none());
         source.prepare_restore(&Vec::from_iter(lacking));
         let moving = group.iter().filter(|(_, step)| !matches!(step, Step::Rebuild(_)));
         source.prepare(&Vec::from_iter(moving.map(|(want, _)| self.query(want))));
@@ -160,17 +164,13 @@ impl Resolver<'_> {
             spec
         } else {
             let location = parent.sibling_location(name);
-            let within = if location == parent.pin.location() {
-                parent.request.within.clone()
-            } else {
-                None
-            };
+            let within =
+                if location == parent.source() { parent.request.within.clone() } else { None };
             table.to_spec(&Spec::new(location, Request { within, ..Request::default() }))?
         };
-        let role =
-            if spec.location == parent.pin.location() { Role::Named } else { Role::Addressed };
+        let role = if spec.location == parent.source() { Role::Named } else { Role::Addressed };
         // A skill has no say over the project's own files.
-        let spec = Spec { patch: None, editable: false, ..spec };
+        let spec = Spec { kind: parent.id.kind, patch: None, editable: false, ..spec };
         Ok(Want { reference: reference.to_owned(), role, ..Want::new(name, spec) })
     }
 
@@ -189,7 +189,7 @@ impl Resolver<'_> {
         let stays =
             has_stayed || self.is_held(&want.name) || is_newcomer && !self.may_move(&want.name);
         let old = self.old.skills.get(&want.name);
-        let old = old.filter(|old| old.pin.location() == *location && old.request.skill.is_none());
+        let old = old.filter(|old| old.source() == *location && old.request.skill.is_none());
         if stays && let Some(old) = old {
             let step =
                 if self.is_intact(want, old)? { Step::Keep(old) } else { Step::Rebuild(old) };

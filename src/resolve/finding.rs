@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::lock::Locked;
-use crate::model::{Error, RefName, RelPath, Subdir, list};
+use crate::model::{Error, Location, RefName, RelPath, Subdir, list};
 
 #[derive(Clone, Debug)]
 pub enum Finding {
@@ -19,6 +19,8 @@ pub enum Finding {
         from: Subdir,
         to: Subdir,
     },
+    /// Its marketplace now points to another source for its files.
+    Relocated(Location),
     TagMoved(RefName),
     /// The tag that it is locked at is no longer there.
     Withdrawn(RefName),
@@ -45,6 +47,7 @@ impl fmt::Display for Finding {
             Self::Gone(why) => write!(f, "gone upstream: {}", why.notice().message),
             Self::Renamed { to } => write!(f, "renamed upstream to `{to}`"),
             Self::Moved { from, to } => write!(f, "moved upstream from `{from}` to `{to}`"),
+            Self::Relocated(to) => write!(f, "its files now come from {to}"),
             Self::TagMoved(tag) => write!(f, "the tag `{tag}` was moved"),
             Self::Withdrawn(tag) => {
                 write!(f, "its release was withdrawn: the tag `{tag}` was deleted")

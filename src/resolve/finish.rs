@@ -133,7 +133,7 @@ impl Resolver<'_> {
             && let Pin::Path { hash, version, .. } = &mut entry.pin
         {
             (*hash, *version, entry.installed_hash) = (None, None, None);
-            entry.capabilities = Default::default();
+            (entry.capabilities, entry.provides) = Default::default();
         }
         Ok(())
     }
@@ -145,7 +145,7 @@ fn unmet_needs(entry: &Locked, wants: &BTreeMap<SkillName, Want>, lock: &Lock) -
         let table = need.to_table();
         let says_where = table.source.is_some() || matches!(table.location(), Ok(Some(_)));
         let meets_it =
-            |found: &Locked| says_where || found.pin.location() == entry.sibling_location(&name);
+            |found: &Locked| says_where || found.source() == entry.sibling_location(&name);
         if !wants.contains_key(&name) && !lock.skills.get(&name).is_some_and(meets_it) {
             unmet.insert(reference.to_owned());
         }

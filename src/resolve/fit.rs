@@ -7,7 +7,8 @@ use crate::model::{Difference, Location, Request, Selector, Spec};
 pub fn is_same_skill(spec: &Spec, entry: &Locked) -> bool {
     let (new, old) = (&spec.request, &entry.request);
     let is_within = new.within.iter().all(|within| within.holds(entry.pin.subdir()));
-    spec.location == entry.pin.location()
+    spec.kind == entry.id.kind
+        && spec.location == entry.source()
         && new.skill == old.skill
         && (new.within == old.within || is_within)
         && (new.subdir == old.subdir
@@ -17,6 +18,10 @@ pub fn is_same_skill(spec: &Spec, entry: &Locked) -> bool {
 /// Whether `request` could have selected the release that `entry` pins.
 pub fn selects(request: &Request, entry: &Locked) -> bool {
     let (old, release) = (&entry.request, entry.pin.release());
+    // The request chose the marketplace's release, which the lock does not keep.
+    if entry.listed.marketplace.is_some() {
+        return request.selector == old.selector;
+    }
     match &request.selector {
         Some(Selector::Version(range)) if entry.pin.location().is_package() => {
             // Only these ranges mean to a registry what they mean to Cargo.
@@ -42,12 +47,10 @@ pub fn misfit(spec: &Spec, entry: Option<&Locked>) -> Option<String> {
     let asked = |request: &Request| {
         request.selector.as_ref().map_or("its default".to_owned(), |s| format!("`{s}`"))
     };
-    if spec.location != entry.pin.location() {
-        Some(format!(
-            "is locked from {}, but declared from {}",
-            entry.pin.location(),
-            spec.location
-        ))
+    if spec.kind != entry.id.kind {
+        Some(format!("is locked as a {}, but declared as a {}", entry.id.kind, spec.kind))
+    } else if spec.location != entry.source() {
+        Some(format!("is locked from {}, but declared from {}", entry.source(), spec.location))
     } else if !is_same_skill(spec, entry) {
         Some("is declared with another `subdir` or `skill` than it is locked with".to_owned())
     } else if !selects(&spec.request, entry) {

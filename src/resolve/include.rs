@@ -83,7 +83,11 @@ impl Resolver<'_> {
     /// The skills that a source includes. One that is gone upstream stays until it is excluded.
     fn members(&self, name: &SkillName, source: &NamedSource) -> Result<Members> {
         let location = &source.spec.location;
-        let matching = self.old.skills.values().filter(|entry| source.includes(entry.name()));
+        let matching = self
+            .old
+            .skills
+            .values()
+            .filter(|entry| !entry.is_plugin() && source.includes(entry.name()));
         let (pinned, others): (Vec<_>, Vec<_>) =
             matching.partition(|entry| entry.included_by.as_ref() == Some(name));
         let pinned =

@@ -167,9 +167,11 @@ impl Resolver<'_> {
         for (name, pin) in pins.iter().filter(|(_, pin)| !pin.is_path()) {
             let Some(spec) = self.requirements.spec(name) else { continue };
             let id = Id { kind: spec.kind, name: name.clone() };
+            let listed =
+                self.old.skills.get(name).map(|old| old.listed.clone()).unwrap_or_default();
             self.old.skills.insert(
                 name.clone(),
-                Locked { request: spec.request.clone(), ..Locked::new(id, pin.clone()) },
+                Locked { request: spec.request.clone(), listed, ..Locked::new(id, pin.clone()) },
             );
             self.suspect.insert(name.clone());
         }

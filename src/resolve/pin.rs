@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::unresolved::Result;
 use super::{Finding, Intent, Resolver, Unresolved, Want};
 use crate::lock::Locked;
-use crate::model::{Error, Notice, Pin, RefName, Release, Request, Selector};
+use crate::model::{Error, Kind, Notice, Pin, RefName, Release, Request, Selector};
+use crate::plugin::Parts;
+use crate::skill::marketplace::Place;
 use crate::skill::{Document, Files, patch};
 use crate::source::{Loaded, Query};
 use crate::sys::locked;
@@ -21,6 +23,7 @@ impl Resolver<'_> {
         let entry = self.pin(want, self.sources.get(location)?.select(&self.query(want))?)?;
         // A package's range is its registry's to read.
         if !location.is_package()
+            && entry.listed.marketplace.is_none()
             && let Some(range) = want.spec.request.range()
             && !range.admits(entry.pin.version())
         {
@@ -37,7 +40,7 @@ impl Resolver<'_> {
         let query = self.query(want);
         if let Some(old) = query.locked
             && !old.pin.is_path()
-            && self.has_same_tree(&old.pin, &release, &query)?
+            && self.has_same_tree(old, &release, &query)?
         {
             let is_surveyed =
                 matches!(self.intent, Intent::Survey(_)) && self.is_intact(want, old)?;
@@ -46,14 +49,28 @@ impl Resolver<'_> {
                 return Ok(Locked { pin: old.pin.at(release)?, ..relabel(old, want) });
             }
             if let Some(files) = self.sources.at_hand(&old.pin) {
-                return self.finish(want, Loaded::as_locked(old.pin.at(release)?, files));
+                return self.finish(want, Loaded::as_locked(old, release, files)?);
             }
         }
         self.finish(want, self.sources.load(&want.spec.location, release, &query)?)
     }
 
     /// Whether a release holds the very files that `old` pins, told without reading any.
-    fn has_same_tree(&self, old: &Pin, release: &Release, query: &Query) -> Result<bool> {
+    fn has_same_tree(&self, entry: &Locked, release: &Release, query: &Query) -> Result<bool> {
+        let old = &entry.pin;
+        if entry.listed.marketplace.is_some() {
+            return Ok(false);
+        }
+        if entry.is_plugin() && release.commit != old.commit() {
+            // The marketplace may now point elsewhere, or say something else of the same files.
+            let search = self.sources.get(&old.location())?.search(release, &query.within())?;
+            let plugin = query.plugin(&search)?;
+            if plugin.listing.place.clone()? != Place::Here(old.subdir().clone())
+                || plugin.definition(&*search.tree, old.subdir())? != entry.listed.definition
+            {
+                return Ok(false);
+            }
+        }
         Ok(match old {
             Pin::Git { commit, .. } if release.commit == Some(*commit) => true,
             // A tree does not say where its submodules are to be had, and that may have changed.
@@ -71,53 +88,56 @@ impl Resolver<'_> {
     /// Whether what `old` records about its files still holds.
     pub(super) fn is_intact(&self, want: &Want, old: &Locked) -> Result<bool> {
         let patch = self.patches.read(&want.spec)?.map(|bytes| patch::digest(&bytes));
-        Ok(patch == old.patch && !self.suspect.contains(&want.name))
+        Ok(patch == old.patch
+            && want.spec.request.without == old.request.without
+            && !self.suspect.contains(&want.name))
     }
 
     /// Keeps a pin, and records afresh what its files say.
     pub(super) fn rebuild(&self, want: &Want, old: &Locked) -> Result<Locked> {
         let mut release = old.pin.release();
-        if release.has_own_label() && !want.spec.location.is_package() {
+        if release.has_own_label() && !old.pin.location().is_package() {
             release.version = None;
         }
         let files = self.sources.restore(&old.id, &old.pin)?;
-        self.finish(want, Loaded::as_locked(old.pin.at(release)?, files))
+        self.finish(want, Loaded::as_locked(old, release, files)?)
     }
 
     /// Makes the entry for files that have been read: patched, renamed, and with what they can do.
     fn finish(&self, want: &Want, loaded: Loaded) -> Result<Locked> {
-        let Loaded { pin, files, warnings, objection } = loaded;
+        let Loaded { pin, listed, files, warnings, objection } = loaded;
         let is_locked = self.query(want).locked.is_some_and(|old| old.pin.hash() == pin.hash());
         if !is_locked && let Some(objection) = objection {
             return Err(objection.into());
         }
-        let original = files.document()?;
-        if !is_locked {
-            original.refuse_text_link()?;
+        let original = match want.spec.kind {
+            Kind::Skill => Some(files.document()?),
+            Kind::Plugin => None,
+        };
+
+        if let Some(original) = &original {
+            self.refuse_error_page(want, &pin, original)?;
+            if !is_locked {
+                original.refuse_text_link()?;
+            }
         }
-        self.refuse_error_page(want, &pin, &original)?;
-        let mut release = pin.release();
-        release.version = release.version.or(original.frontmatter.version.clone());
-        let mut entry = relabel(&Locked::new(want.id(), pin.at(release)?), want);
+        let mut entry = relabel(&Locked { listed, ..Locked::new(want.id(), pin) }, want);
 
         let patch = self.patches.read(&want.spec)?;
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
         entry.patch = patch.as_deref().map(patch::digest);
         let installed = entry.adapt(&files, patch.as_deref())?;
-        let is_renamed = entry.request.skill.is_some();
-        let document = if patch.is_some() || is_renamed { installed.document()? } else { original };
-        entry.describe(&installed, &document);
-
-        let mut notes =
-            Vec::from_iter(document.oddities().iter().map(|it| format!("its SKILL.md {it}")));
-        if is_renamed
-            && let Some(name) = &document.frontmatter.name
-            && name != want.name.as_str()
-        {
-            notes.push(format!(
-                "its `name:` could not be changed alone, so hosts will call it `{name}`"
-            ));
-        }
+        entry.describe(&installed)?;
+        let (own_version, mut notes) = match original {
+            Some(original) => (original.frontmatter.version, oddities(&entry, &installed)?),
+            None => {
+                let parts = Parts::read(&installed)?;
+                (parts.text("version"), parts.faults)
+            }
+        };
+        let mut release = entry.pin.release();
+        release.version = release.version.or(own_version);
+        entry.pin = entry.pin.at(release)?;
         notes.extend(warnings);
         let warnings = notes.iter().map(|what| Notice::new(format!("`{}`: {what}", want.name)));
         locked(&self.warnings).insert((want.name.clone(), entry.pin.hash()), warnings.collect());
@@ -211,6 +231,9 @@ impl Resolver<'_> {
 
     /// What is unusual about a move from `old` to `new`.
     fn compare(&self, old: &Pin, new: &Pin) -> Option<Finding> {
+        if old.location() != new.location() {
+            return Some(Finding::Relocated(new.location()));
+        }
         if let Some(tag) = self.deleted_tag(old) {
             return Some(Finding::Withdrawn(tag));
         }
@@ -247,7 +270,7 @@ impl Resolver<'_> {
         let source = self.sources.get(&location).ok()?;
         let release = source.browse(&want.spec.request).ok()?;
         let search = source.search(&release, &self.query(want).within()).ok()?;
-        if search.skill_at(old.pin.subdir()).ok()?.is_some() {
+        if old.is_plugin() || search.skill_at(old.pin.subdir()).ok()?.is_some() {
             return None;
         }
         let old_lines = body_lines(&self.sources.restore(&old.id, &old.pin).ok()?.document().ok()?);
@@ -267,6 +290,22 @@ impl Resolver<'_> {
         let (_, best) = kin.into_iter().max_by_key(|(shared, _)| *shared)?;
         Some(Finding::Renamed { to: best.to_string() })
     }
+}
+
+/// What had to be forgiven in a skill's SKILL.md, as it is installed.
+fn oddities(entry: &Locked, installed: &Files) -> Result<Vec<String>> {
+    let document = installed.document()?;
+    let mut notes =
+        Vec::from_iter(document.oddities().iter().map(|it| format!("its SKILL.md {it}")));
+    if entry.request.skill.is_some()
+        && let Some(name) = &document.frontmatter.name
+        && name != entry.name().as_str()
+    {
+        notes.push(format!(
+            "its `name:` could not be changed alone, so hosts will call it `{name}`"
+        ));
+    }
+    Ok(notes)
 }
 
 fn body_lines(document: &Document) -> HashSet<String> {

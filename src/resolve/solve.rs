@@ -179,7 +179,7 @@ impl Solver<'_> {
         }
         Ok(Some(self.matching(name, |entry| {
             let is_selected = request.selector.is_none() || fit::selects(&request, entry);
-            entry.pin.location() == location && is_selected && entry.request.skill == request.skill
+            entry.source() == location && is_selected && entry.request.skill == request.skill
         })))
     }
 }

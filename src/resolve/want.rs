@@ -38,6 +38,12 @@ impl Want {
     pub fn query<'a>(&'a self, old: Option<&'a Locked>) -> Query<'a> {
         let locked = old.filter(|old| super::fit::is_same_skill(&self.spec, old));
         let near = self.found_in.as_ref().or(locked.map(|entry| entry.pin.subdir()));
-        Query { role: self.role, near, locked, ..Query::new(&self.reference, &self.spec.request) }
+        Query {
+            kind: self.spec.kind,
+            role: self.role,
+            near,
+            locked,
+            ..Query::new(&self.reference, &self.spec.request)
+        }
     }
 }

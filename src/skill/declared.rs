@@ -39,6 +39,7 @@ pub fn capabilities(
         hooks: hooks(document.fields.get("hooks")),
         commands: inline_commands(&document.body),
         scripts: files.iter().filter(is_script).map(|f| (f.path.clone(), f.text_digest)).collect(),
+        ..Capabilities::default()
     }
 }
 

@@ -42,6 +42,18 @@ pub fn set_value(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
     if *place == places[0] { set_field(bytes, key, value) } else { None }
 }
 
+/// A Markdown file without these fields in its frontmatter. `None` unless they are surely gone.
+pub fn remove_fields(bytes: &[u8], keys: &[&str]) -> Option<Vec<u8>> {
+    let mut text = Text::decode(bytes).ok()?;
+    for key in keys {
+        while let Some(field) = field_at(&text.content, key) {
+            text.content.replace_range(field, "");
+        }
+    }
+    let left = Document::parse(&text.to_bytes()).ok()?.fields;
+    keys.iter().all(|key| !left.contains_key(*key)).then(|| text.to_bytes())
+}
+
 /// A SKILL.md with one field replaced or added, and every other byte kept.
 /// `None` if it has no frontmatter.
 fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {

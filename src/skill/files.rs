@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::scan::Scan;
 use super::{Document, SKILL_FILE};
-use crate::model::{Digest, Error, RelPath, Result};
+use crate::model::{Digest, Error, RelPath, Result, Subdir};
 use crate::sys::fs::{self, Mode};
 
 pub const MAX_FILES: usize = 10_000;
@@ -172,6 +172,23 @@ impl Files {
 
     pub fn get(&self, path: &str) -> Option<&File> {
         self.0.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|at| &self.0[at])
+    }
+
+    /// The file at `path`, or those below it.
+    pub fn within(&self, path: &Subdir) -> impl Iterator<Item = &File> + use<'_> {
+        let folder = path.join("");
+        let below = &self.0[self.0.partition_point(|file| file.path.as_str() < folder.as_str())..];
+        let below = below.iter().take_while(move |file| file.path.as_str().starts_with(&folder));
+        self.get(path.as_path()).into_iter().chain(below)
+    }
+
+    /// These files, with just those executable that `is_executable` says.
+    pub fn with_executables(&self, is_executable: impl Fn(&RelPath) -> bool) -> Self {
+        Self::found(
+            self.iter()
+                .map(|it| File { executable: is_executable(&it.path), ..it.clone() })
+                .collect(),
+        )
     }
 
     /// The hash of the exact bytes.

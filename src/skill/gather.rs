@@ -54,6 +54,22 @@ impl Outline {
         Ok(outline)
     }
 
+    /// Takes in the first of `sources` that the tree has, as `path`.
+    pub fn borrow(&mut self, tree: &dyn Tree, path: &str, sources: &[&str]) -> Result<()> {
+        for source in sources {
+            match real_path(tree, source)? {
+                _ if self.files.iter().any(|(known, ..)| is_within(known.as_str(), path)) => {}
+                Some((source, Node::File { executable })) => {
+                    self.files.push((path.parse()?, source, executable))
+                }
+                Some((source, Node::Folder)) => self.walk(tree, path, &mut vec![source])?,
+                _ => continue,
+            }
+            self.reaches_out = true;
+        }
+        Ok(())
+    }
+
     /// `stack` holds the real folders being walked, the skill's own first.
     fn walk(&mut self, tree: &dyn Tree, prefix: &str, stack: &mut Vec<String>) -> Result<()> {
         if stack.len() > MAX_DEPTH {

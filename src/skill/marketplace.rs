@@ -1,77 +1,171 @@
-//! Claude Code's plugin marketplaces, which group a repository's skills.
+//! A marketplace: a file that lists plugins, which lie in its own repository or in others.
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Node, Tree};
-use crate::model::{Result, Subdir};
+use crate::model::{Error, GitUrl, Location, Request, Result, Selector, Subdir};
+use crate::sys::text::Text;
 
-const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
+/// Where the hosts look for one. The first that exists is read.
+const FILES: [&str; 4] = [
+    ".claude-plugin/marketplace.json",
+    ".agents/plugins/marketplace.json",
+    ".github/plugin/marketplace.json",
+    ".cursor-plugin/marketplace.json",
+];
 
-/// The plugins that lie in a repository itself.
 #[derive(Debug, Default)]
-pub struct Plugins(Vec<Plugin>);
-
-#[derive(Debug)]
-struct Plugin {
-    name: String,
-    /// Each is a skill, or a folder of them.
-    folders: Vec<Subdir>,
-    /// Where its skills are when it lists none.
-    root: Option<Subdir>,
+pub struct Marketplace {
+    pub listings: Vec<Listing>,
 }
 
-#[derive(Deserialize)]
-struct Marketplace {
-    #[serde(default)]
-    metadata: Value,
-    plugins: Vec<Value>,
+/// One plugin that a source offers.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub name: String,
+    /// One entry's fault is no reason not to use the others, so it is kept until that one is asked for.
+    pub place: Result<Place>,
+    /// Every key of its entry. Empty for a plugin that no marketplace lists.
+    pub entry: Map<String, Value>,
 }
 
-impl Plugins {
-    /// A marketplace that cannot be understood has no plugins.
-    pub fn read(tree: &dyn Tree) -> Result<Self> {
-        if !matches!(tree.node(MARKETPLACE)?, Some(Node::File { .. })) {
-            return Ok(Self::default());
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    Here(Subdir),
+    /// The request's `subdir` is the plugin's folder.
+    Elsewhere(Location, Request),
+}
+
+/// A JSON object from a plugin's or a marketplace's file. The error names the file.
+pub fn parse_object(file: &str, bytes: &[u8]) -> Result<Map<String, Value>> {
+    let parse = || Ok::<_, std::io::Error>(serde_json::from_str(&Text::decode(bytes)?.content)?);
+    parse().map_err(|why| Error::new(format!("`{file}` is not a JSON object: {why}")))
+}
+
+impl Marketplace {
+    /// The marketplace in `folder`. A folder that has none lists nothing.
+    pub fn read(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
+        for file in FILES.map(|file| folder.join(file)) {
+            if let Some(fields) = read_object(tree, &file)? {
+                return Self::parse(&file, &Value::Object(fields), folder);
+            }
         }
-        tree.prefetch(&[MARKETPLACE.to_owned()])?;
-        let text = String::from_utf8_lossy(&tree.content(MARKETPLACE)?.read()?).into_owned();
-        let Ok(market) = serde_json::from_str::<Marketplace>(text.trim_start_matches('\u{feff}'))
-        else {
-            return Ok(Self::default());
-        };
-        let plugin = |entry: &Value| {
-            let source = entry["source"].as_str()?;
-            let base = market.metadata["pluginRoot"].as_str().filter(|_| !source.starts_with('.'));
-            let root: Subdir = format!("{}/{source}", base.unwrap_or_default()).parse().ok()?;
-            let listed = &entry["skills"];
-            let paths = listed.as_array().into_iter().flatten().chain([listed]);
-            let folder = |path: &Value| root.join(path.as_str()?).parse().ok();
-            let folders: Vec<Subdir> = paths.filter_map(folder).collect();
-            // Plugins that share the repository's root differ only in what they list.
-            let root = (folders.is_empty() || !root.is_root()).then_some(root);
-            Some(Plugin { name: entry["name"].as_str()?.to_owned(), folders, root })
-        };
-        Ok(Self(market.plugins.iter().filter_map(plugin).collect()))
+        Ok(Self::default())
+    }
+
+    fn parse(file: &str, market: &Value, folder: &Subdir) -> Result<Self> {
+        let entries = market["plugins"].as_array();
+        let entries =
+            entries.ok_or_else(|| Error::new(format!("`{file}` has no list of `plugins`")))?;
+        let bare_names_in = market["metadata"]["pluginRoot"].as_str().unwrap_or_default();
+        let mut listings = Vec::new();
+        for (number, entry) in (1..).zip(entries) {
+            let (name, place) = match entry["name"].as_str() {
+                Some(name) => (name.to_owned(), place(&entry["source"], folder, bare_names_in)),
+                None => (format!("number {number}"), Err(Error::new("it has no `name`"))),
+            };
+            let place = place.map_err(|why| why.context(format!("`{file}`: the entry `{name}`")));
+            listings.push(Listing {
+                name,
+                place,
+                entry: entry.as_object().cloned().unwrap_or_default(),
+            });
+        }
+        Ok(Self { listings })
     }
 
     /// How many folders of a skill's path the marketplace itself spells out.
     pub fn listed_depth(&self, skill: &Subdir) -> usize {
-        self.0.iter().filter_map(|plugin| plugin.depth_of(skill)).max().unwrap_or(0)
+        self.listings.iter().filter_map(|it| it.depth_of(skill)).max().unwrap_or(0)
     }
 
     /// The plugin that holds a skill most closely, with its place in the marketplace.
-    pub fn of(&self, skill: &Subdir) -> Option<(usize, &str)> {
-        let holders = self.0.iter().enumerate().filter(|(_, it)| it.depth_of(skill).is_some());
-        let (place, plugin) = holders.rev().max_by_key(|(_, plugin)| plugin.depth_of(skill))?;
-        Some((place, &plugin.name))
+    pub fn of(&self, skill: &Subdir) -> Option<(usize, &Listing)> {
+        let holders =
+            self.listings.iter().enumerate().filter(|(_, it)| it.depth_of(skill).is_some());
+        holders.rev().max_by_key(|(_, listing)| listing.depth_of(skill))
     }
 }
 
-impl Plugin {
+/// The JSON object in a file of a source, if there is such a file.
+pub fn read_object(tree: &dyn Tree, file: &str) -> Result<Option<Map<String, Value>>> {
+    let Some((path, Node::File { .. })) = super::gather::real_path(tree, file)? else {
+        return Ok(None);
+    };
+    tree.prefetch(std::slice::from_ref(&path))?;
+    parse_object(file, &tree.content(&path)?.read()?).map(Some)
+}
+
+/// The strings of a key that holds one, or a list of them.
+pub fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().into_iter().flatten().chain([value]).filter_map(Value::as_str)
+}
+
+impl Listing {
     /// The depth of the deepest of its folders that holds a skill.
     fn depth_of(&self, skill: &Subdir) -> Option<usize> {
-        let holding = self.folders.iter().chain(&self.root).filter(|folder| folder.holds(skill));
-        holding.map(|folder| folder.parts().count()).max()
+        let Ok(Place::Here(root)) = &self.place else { return None };
+        let listed = self.entry.get("skills").into_iter().flat_map(strings);
+        let mut folders: Vec<Subdir> = listed.filter_map(|it| root.join(it).parse().ok()).collect();
+        // Plugins that share the repository's root differ only in what they list.
+        if folders.is_empty() || !root.is_root() {
+            folders.push(root.clone());
+        }
+        folders.iter().filter(|it| it.holds(skill)).map(|it| it.parts().count()).max()
     }
+}
+
+/// What an entry's `source` means.
+fn place(source: &Value, folder: &Subdir, bare_names_in: &str) -> Result<Place> {
+    let text = |key: &str| {
+        source[key].as_str().ok_or_else(|| Error::new(format!("its source has no `{key}`")))
+    };
+    let here = |path: &str| {
+        if path.starts_with('/') {
+            return Err(Error::new(format!("`{path}` is not a folder inside the source")));
+        }
+        let is_bare = !path.starts_with('.') && !path.contains('/');
+        let is_under_base = is_bare && !bare_names_in.is_empty();
+        let path = if is_under_base { &format!("{bare_names_in}/{path}") } else { path };
+        folder.join(path).parse().map(Place::Here)
+    };
+    if let Some(path) = source.as_str() {
+        return here(path);
+    }
+    let location = match text("source")? {
+        "local" => return here(text("path")?),
+        "github" => Location::Git(GitUrl::github(text("repo")?)?),
+        "url" | "git-subdir" => match text("url")? {
+            path if path.starts_with("./") => return here(path),
+            url => Location::Git(remote(url)?),
+        },
+        "npm" => Location::Npm(text("package")?.parse()?),
+        "archive" => Location::Url(text("url")?.parse()?),
+        "command" => {
+            return Err(Error::new("its source is a command to run, and skillpm runs none"));
+        }
+        other => return Err(Error::new(format!("its source is of the unknown kind `{other}`"))),
+    };
+    if source.get("registry").is_some() {
+        return Err(Error::new("it names a registry of its own")
+            .hint("have your npm use that registry, and add the package itself"));
+    }
+    let selector = match (text("sha"), text("ref"), text("version")) {
+        (Ok(commit), ..) => Some(Selector::Rev(commit.parse()?)),
+        // Only the repository can tell whether it is a branch or a tag.
+        (_, Ok(name), _) => Some(Selector::Branch(name.parse()?)),
+        (.., Ok(range)) if location.is_package() => Some(Selector::Version(range.parse()?)),
+        _ => None,
+    };
+    let subdir = Some(text("path").unwrap_or_default().parse()?);
+    Ok(Place::Elsewhere(location, Request { selector, subdir, ..Request::default() }))
+}
+
+/// A repository that an entry names. A marketplace has no say over this machine's folders.
+fn remote(url: &str) -> Result<GitUrl> {
+    let url = GitUrl::github(url).or_else(|_| url.parse())?;
+    if url.is_path() || url.as_str().starts_with("file:") {
+        return Err(Error::new(format!("`{url}` is on this machine, and is not followed")));
+    }
+    Ok(url)
 }

@@ -12,7 +12,7 @@ mod frontmatter;
 mod gather;
 mod installed;
 mod links;
-mod marketplace;
+pub mod marketplace;
 mod names;
 pub mod patch;
 mod scan;
@@ -25,7 +25,7 @@ pub use declared::capabilities;
 pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::Document;
-pub use edit::{rename, set_value};
+pub use edit::{remove_fields, rename, set_value};
 pub use files::{
     Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, is_in_packages,
     is_litter,
@@ -34,7 +34,7 @@ pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
 pub use gather::{Outline, count_scripts, hash_of};
 pub use installed::Installed;
 pub use links::{normalized, outward_paths, relative_links};
-pub use marketplace::Plugins;
+
 pub use names::key_for;
 pub use scan::is_binary;
 pub use text_link::refuse_text_link;

@@ -1,8 +1,10 @@
 //! A request for one skill, and how its folder is found in a release.
 
 use crate::lock::Locked;
-use crate::model::{Error, Request, Result, SkillName, Subdir, lookup};
-use crate::skill::Search;
+use crate::model::{Error, Kind, Request, Result, SkillName, Subdir, lookup};
+use crate::plugin::{self, Offered};
+use crate::skill::marketplace::{Place, read_object};
+use crate::skill::{Document, SKILL_FILE, Search};
 
 /// How closely a source's skill must answer to the name it is asked for by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,7 @@ pub enum Role {
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
+    pub kind: Kind,
     /// What the source calls the skill.
     pub name: &'a str,
     pub request: &'a Request,
@@ -28,7 +31,7 @@ pub struct Query<'a> {
 impl<'a> Query<'a> {
     pub fn new(name: &'a str, request: &'a Request) -> Self {
         let name = request.skill.as_deref().unwrap_or(name);
-        Self { name, request, role: Role::Named, near: None, locked: None }
+        Self { kind: Kind::Skill, name, request, role: Role::Named, near: None, locked: None }
     }
 
     pub fn within(&self) -> Subdir {
@@ -37,6 +40,12 @@ impl<'a> Query<'a> {
 
     /// The skill's folder if that is plain without reading any file.
     pub fn guess(&self, search: &Search) -> Result<Vec<Subdir>> {
+        if self.kind == Kind::Plugin {
+            let Ok(Ok(Place::Here(folder))) = self.plugin(search).map(|it| it.listing.place) else {
+                return Ok(Vec::new());
+            };
+            return Ok(vec![folder]);
+        }
         for known in self.request.subdir.iter().chain(self.near) {
             if let Some(subdir) = search.skill_at(known)? {
                 return Ok(vec![subdir]);
@@ -45,7 +54,50 @@ impl<'a> Query<'a> {
         Ok(search.named(self.name)?.into_iter().cloned().collect())
     }
 
+    /// The plugin that is asked for.
+    pub fn plugin(&self, search: &Search) -> Result<Offered> {
+        let found = plugin::find(search, self.name, self.request.subdir.as_ref());
+        if self.role == Role::Addressed
+            && self.request.skill.is_none()
+            && let Err(missing) = lookup(found.clone())?
+        {
+            return plugin::find(search, self.name, Some(&Subdir::default())).or(Err(missing));
+        }
+        found
+    }
+
+    /// The file of the skill or plugin that gives its version.
+    pub fn version_file(&self) -> &'static str {
+        if self.kind == Kind::Plugin { plugin::MANIFEST } else { SKILL_FILE }
+    }
+
+    /// The version in the text of its [`Query::version_file`].
+    pub fn version_in(&self, bytes: &[u8]) -> Option<String> {
+        if self.kind == Kind::Plugin {
+            plugin::version(bytes)
+        } else {
+            Document::parse(bytes).ok()?.frontmatter.version
+        }
+    }
+
+    /// The version that it calls itself by.
+    pub fn version(&self, search: &Search) -> Result<Option<String>> {
+        if self.kind == Kind::Skill {
+            return Ok(search.describe(&self.locate(search)?)?.frontmatter.version);
+        }
+        let Place::Here(folder) = self.plugin(search)?.listing.place? else { return Ok(None) };
+        let manifest = read_object(&*search.tree, &folder.join(plugin::MANIFEST))?;
+        Ok(manifest.and_then(|fields| Some(fields.get("version")?.as_str()?.to_owned())))
+    }
+
+    /// Its folder. For a plugin whose files are in another source, that is the marketplace's root.
     pub fn locate(&self, search: &Search) -> Result<Subdir> {
+        if self.kind == Kind::Plugin {
+            let Place::Here(folder) = self.plugin(search)?.listing.place? else {
+                return Ok(Subdir::default());
+            };
+            return Ok(folder);
+        }
         for known in self.request.subdir.iter().chain(self.near) {
             if let Some(subdir) = search.skill_at(known)? {
                 return Ok(subdir);

@@ -9,12 +9,14 @@ use rayon::prelude::*;
 use super::{Cache, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
 use crate::model::{
-    Digest, Error, External, Id, Location, Notice, ObjectId, PackageRequest, Pin, Progress, RawPin,
-    Release, Result, Subdir,
+    Digest, Error, External, Id, Kind, Listed, Location, Notice, ObjectId, PackageRequest, Pin,
+    Progress, RawPin, Release, Request, Result, Selector, Subdir,
 };
+use crate::plugin;
 use crate::project::Project;
 use crate::requirements::Requirements;
-use crate::skill::{Files, Outline, Tree};
+use crate::skill::marketplace::Place;
+use crate::skill::{Files, Outline, Search, Tree};
 use crate::sys::memo::Memo;
 use crate::sys::parallel;
 
@@ -31,6 +33,7 @@ pub struct Sources {
 /// A skill as its source has it.
 pub struct Loaded {
     pub pin: Pin,
+    pub listed: Listed,
     pub files: Files,
     /// What could not be installed as the source meant it.
     pub warnings: Vec<String>,
@@ -40,8 +43,14 @@ pub struct Loaded {
 
 impl Loaded {
     /// Files that are locked already.
-    pub fn as_locked(pin: Pin, files: Files) -> Self {
-        Self { pin, files, warnings: Vec::new(), objection: None }
+    pub fn as_locked(old: &Locked, release: Release, files: Files) -> Result<Self> {
+        Ok(Self {
+            pin: old.pin.at(release)?,
+            listed: old.listed.clone(),
+            files,
+            warnings: Vec::new(),
+            objection: None,
+        })
     }
 }
 
@@ -114,7 +123,53 @@ impl Sources {
     pub fn load(&self, location: &Location, release: Release, query: &Query) -> Result<Loaded> {
         let source = self.get(location)?;
         let search = source.search(&release, &query.within())?;
-        let subdir = query.locate(&search)?;
+        if query.kind == Kind::Skill {
+            return self.load_folder(location, release, &search, query.locate(&search)?, query);
+        }
+        let plugin = query.plugin(&search)?;
+        let (location, release, search, folder, marketplace) = match plugin.listing.place.clone()? {
+            Place::Here(folder) => (location.clone(), release, search, folder, None),
+            Place::Elsewhere(other, request) => {
+                let follow = self
+                    .follow(&other, request, query)
+                    .map_err(|why| why.context(format!("its entry points to {other}")));
+                let (release, search, folder) = follow?;
+                (other, release, search, folder, Some(location.clone()))
+            }
+        };
+        let listed = Listed { marketplace, definition: plugin.definition(&*search.tree, &folder)? };
+        Ok(Loaded { listed, ..self.load_folder(&location, release, &search, folder, query)? })
+    }
+
+    /// The release and the folder that a marketplace's entry points to.
+    fn follow(
+        &self,
+        location: &Location,
+        mut request: Request,
+        query: &Query,
+    ) -> Result<(Release, Arc<Search>, Subdir)> {
+        let source = self.get(location)?;
+        if let Some(Selector::Branch(name)) = &request.selector
+            && source.ref_names()?.contains(&Selector::Tag(name.clone()))
+        {
+            request.selector = Some(Selector::Tag(name.clone()));
+        }
+        let locked = query.locked.filter(|old| old.pin.location() == *location);
+        let release = source.select(&Query { request: &request, locked, ..*query })?;
+        let search = source.search(&release, &Subdir::default())?;
+        let folder = plugin::folder_in(&search, request.subdir.unwrap_or_default())?;
+        Ok((release, search, folder))
+    }
+
+    /// Reads the files in one folder of a release.
+    pub fn load_folder(
+        &self,
+        location: &Location,
+        release: Release,
+        search: &Search,
+        subdir: Subdir,
+        query: &Query,
+    ) -> Result<Loaded> {
         let folder_id = search.tree.folder_id(subdir.as_path())?;
         let mut place = RawPin {
             location: location.clone(),
@@ -127,11 +182,11 @@ impl Sources {
         let tree = match query.locked {
             Some(locked) if follows_nothing_at(&locked.pin, &place) => {
                 let whole_commit = RawPin { tree: None, hash: locked.pin.hash(), ..place.clone() };
-                source.restore(&whole_commit.try_into()?)?.0
+                self.get(location)?.restore(&whole_commit.try_into()?)?.0
             }
             _ => Arc::clone(&search.tree),
         };
-        let outline = Outline::of(&*tree, &place.subdir)?;
+        let outline = outline(&*tree, &place.subdir)?;
         if outline.reaches_out {
             place.tree = None;
         }
@@ -155,7 +210,7 @@ impl Sources {
                 warnings.push(format!("`{}` is a Git LFS pointer, not the file itself", file.path));
             }
         }
-        Ok(Loaded { pin, files, warnings, objection })
+        Ok(Loaded { pin, listed: Listed::default(), files, warnings, objection })
     }
 
     /// A local path stays out of the cache, and is read where it is.
@@ -234,7 +289,7 @@ impl Sources {
             return Ok(files);
         }
         let (tree, subdir) = self.get(&place.location)?.restore(pin)?;
-        let files = self.read(&place, &*tree, &Outline::of(&*tree, &subdir)?)?;
+        let files = self.read(&place, &*tree, &outline(&*tree, &subdir)?)?;
         if pin.is_path() || pin.hash() == Some(files.hash()) {
             self.seen.get(files_key(place), || files.clone());
         }
@@ -249,6 +304,13 @@ fn follows_nothing_at(pin: &Pin, place: &RawPin) -> bool {
     let is_unchanged =
         place.release.commit == Some(*commit) || tree.is_some() && *tree == place.tree;
     external.is_empty() && *subdir == place.subdir && is_unchanged
+}
+
+/// The files that make up the skill or the plugin in `folder`.
+fn outline(tree: &dyn Tree, folder: &Subdir) -> Result<Outline> {
+    let mut outline = Outline::of(tree, folder)?;
+    plugin::borrow_parts(tree, folder, &mut outline)?;
+    Ok(outline)
 }
 
 /// What tells one set of files from another. A path has whatever it holds now, so no hash counts.

@@ -72,7 +72,7 @@ impl Plan {
     fn new_state(&self, copy: &InstalledCopy, action: &Action) -> Option<RecordedCopy> {
         let wanted = copy.wanted.as_ref()?;
         let (files, adopted) = match (action, &copy.found) {
-            (Action::Install | Action::Replace(_), _) => (copy.wanted_listing.clone()?, false),
+            (Action::Install | Action::Replace(_), _) => (copy.wanted_listing()?, false),
             (Action::Keep | Action::MakeExecutable(_), Found::Folder(_, listing)) => {
                 (listing.clone(), copy.recorded_state().is_none_or(|state| state.adopted))
             }
@@ -124,7 +124,7 @@ impl Plan {
                 Phase::After => self.states_after(copy, action),
             };
             if !states.is_empty() {
-                let folder = record.folders.entry(copy.folder.name.parse()?).or_default();
+                let folder = record.folders.entry(copy.folder.pattern().parse()?).or_default();
                 folder.insert(copy.name.clone(), states);
             }
         }
@@ -169,8 +169,8 @@ impl Staged<'_> {
 
     fn stage_copy(&self, index: usize, copy: &InstalledCopy) -> Result<()> {
         let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
-        let files = self.plan.files.get(&copy.name).ok_or_else(unfetched)?;
-        files.write_to(&self.swap(index, copy).staged)
+        let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
+        files.write_to(&self.swap(index, copy).stage)
     }
 
     fn write_record(&mut self, record: Record) -> Result<()> {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::observe::Found;
 use super::record::RecordedCopy;
+use super::wanted::Piece;
 use crate::host::Folder;
 use crate::lock::Locked;
-use crate::model::{Difference, RelPath, SkillName};
+use crate::model::{Difference, Id, RelPath, SkillName};
 use crate::skill::{Files, Installed, Listing};
 use crate::sys::fs::HAS_MODES;
 
@@ -25,6 +26,8 @@ pub enum Force {
 pub struct InstalledCopy {
     pub folder: Folder,
     pub name: SkillName,
+    /// The skill or plugin that it is, was or should be a copy of.
+    pub owner: Id,
     pub found: Found,
     /// The command was told to sync other skills.
     pub is_skipped: bool,
@@ -34,8 +37,11 @@ pub struct InstalledCopy {
     /// Its entry in the lock that the command started from.
     pub previous: Option<Arc<Locked>>,
     pub wanted: Option<Arc<Locked>>,
-    /// The wanted files, if they had to be fetched.
-    pub wanted_listing: Option<Listing>,
+    /// Which piece of a plugin it should be, and which the last lock made it.
+    pub piece: Option<Piece>,
+    pub previous_piece: Option<Piece>,
+    /// The wanted files, if they had to be fetched or cut from a plugin.
+    pub wanted_files: Option<Files>,
     /// The source ships scripts in a `node_modules` or `.venv`, and the copy does not have them.
     pub lacks_packages: bool,
     /// A power cut left some of its files incomplete, and nothing else in it has changed.
@@ -79,11 +85,34 @@ pub enum Obstacle {
 
 impl InstalledCopy {
     pub fn path(&self) -> PathBuf {
-        self.folder.path.join(self.name.as_str())
+        self.folder.path.join(self.file_name())
+    }
+
+    pub fn file_name(&self) -> String {
+        self.folder.file_name(&self.name)
+    }
+
+    pub fn is_whole_plugin(&self) -> bool {
+        !self.owner.kind.is_skill() && self.piece.is_none() && self.previous_piece.is_none()
+    }
+
+    /// It is a piece of a plugin whose files are not at hand yet, so nothing can be said of it.
+    pub fn is_uncut(&self) -> bool {
+        self.piece.is_some() && self.wanted_files.is_none()
+    }
+
+    pub fn wanted_listing(&self) -> Option<Listing> {
+        self.wanted_files.as_ref().map(Files::listing)
+    }
+
+    /// The files on disk, if they are those of the last lock.
+    pub fn previous_files(&self) -> Option<&Files> {
+        let Found::Folder(on_disk, listing) = &self.found else { return None };
+        (self.previous.as_ref()?.identity() == Some(listing.hash())).then_some(&on_disk.files)
     }
 
     pub fn shown(&self) -> String {
-        format!("{}/{}", self.folder.name, self.name)
+        format!("{}/{}", self.folder.name, self.file_name())
     }
 
     /// The files on disk, if they are the wanted ones.
@@ -110,7 +139,7 @@ pub fn decide(copy: &InstalledCopy) -> Action {
         }
     };
     match (&copy.found, &copy.wanted) {
-        _ if copy.is_skipped => Action::Skip,
+        _ if copy.is_skipped || copy.is_uncut() => Action::Skip,
         (Found::Absent, Some(_)) => Action::Install,
         (Found::Source, Some(_)) => Action::InPlace,
         (Found::Other, Some(_)) => blocked(Obstacle::NotAFolder),
@@ -163,7 +192,7 @@ fn disposal(copy: &InstalledCopy, on_disk: &Installed, listing: &Listing) -> Opt
     }
     let was_locked =
         copy.previous.as_ref().is_some_and(|old| old.identity() == Some(listing.hash()));
-    let lacks_files = copy.wanted_listing.as_ref().is_some_and(|wanted| listing.is_part_of(wanted));
+    let lacks_files = copy.wanted_listing().is_some_and(|wanted| listing.is_part_of(&wanted));
     (was_locked || lacks_files || copy.is_torn).then_some(Old::Trash)
 }
 
@@ -188,8 +217,9 @@ fn obstacle(copy: &InstalledCopy, on_disk: &Installed, listing: &Listing) -> Obs
     if copy.recorded.is_empty() && copy.previous.is_none() {
         return Obstacle::NeverOurs;
     }
+    let wanted = copy.wanted_listing();
     let bases = match &copy.recorded[..] {
-        [] => Vec::from_iter(&copy.wanted_listing),
+        [] => Vec::from_iter(&wanted),
         recorded => recorded.iter().map(|state| &state.files).collect(),
     };
     let differences = bases.into_iter().map(|base| Difference::between(&base.0, &listing.0));

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::copies::Action;
+use super::pieces;
 use super::plan::Plan;
 use super::torn;
 use crate::lock::Locked;
 use crate::model::{Result, SkillName};
 use crate::project::Patches;
 use crate::requirements::Requirements;
-use crate::skill::{File, Files};
+use crate::skill::Files;
 use crate::source::{Network, Sources};
 
 pub struct Fetcher<'a> {
@@ -25,6 +26,7 @@ pub struct Fetcher<'a> {
 impl Fetcher<'_> {
     pub fn complete(&self, plan: &mut Plan) -> Result<()> {
         let installed = verify_installed(plan)?;
+        plan.cut_from_installed()?;
         let needed =
             Vec::from_iter(plan.needs_files().into_iter().map(|name| &*plan.goal.skills[name]));
         let local: Vec<_> = needed
@@ -58,11 +60,11 @@ impl Fetcher<'_> {
             }
         }
         plan.add_files(files);
-        Ok(())
+        pieces::cut(&mut plan.copies, &plan.files)
     }
 
     /// An entry's files from the cache, or from a copy that has the very bytes of the lock.
-    fn at_hand(&self, entry: &Locked, installed: Option<&&Files>) -> Result<Option<Files>> {
+    fn at_hand(&self, entry: &Locked, installed: Option<&Files>) -> Result<Option<Files>> {
         if let Some(source) = self.sources.at_hand(&entry.pin) {
             return self.adapt(entry, &source).map(Some);
         }
@@ -80,13 +82,13 @@ impl Fetcher<'_> {
 
 /// If a copy on disk already has the locked hash, checks the entry against it, so that nothing need
 /// be downloaded for it. Gives the copies that stay, which can stand in for their source.
-fn verify_installed(plan: &Plan) -> Result<BTreeMap<&SkillName, &Files>> {
+fn verify_installed(plan: &Plan) -> Result<BTreeMap<SkillName, Files>> {
     let (mut current, mut staying) = (BTreeMap::new(), BTreeMap::new());
-    for (copy, action) in &plan.copies {
+    for (copy, action) in plan.copies.iter().filter(|(copy, _)| copy.piece.is_none()) {
         let Some((entry, files)) = copy.wanted.as_ref().zip(copy.current_files()) else { continue };
         current.insert(&copy.name, (entry, files));
         if matches!(action, Action::Keep | Action::MakeExecutable(_)) {
-            staying.insert(&copy.name, files);
+            staying.insert(copy.name.clone(), files.clone());
         }
     }
     // Collected first, so that the error is always that of the first skill.
@@ -98,8 +100,6 @@ fn verify_installed(plan: &Plan) -> Result<BTreeMap<&SkillName, &Files>> {
 
 /// An installed copy's files with the lock's modes, if they are all that the entry speaks of.
 fn as_locked(entry: &Locked, copy: &Files) -> Option<Files> {
-    let with_mode =
-        |file: &File| File { executable: entry.executables.contains(&file.path), ..file.clone() };
-    let files = Files::new(copy.iter().map(with_mode).collect()).ok()?;
+    let files = copy.with_executables(|path| entry.executables.contains(path));
     entry.verify(&files).is_ok().then_some(files)
 }

@@ -25,7 +25,7 @@ impl IgnoreFiles {
         let (mut edits, mut taken_back) = (Vec::new(), Vec::new());
         for rules in &self.folders {
             let has_ignored_copies = rules.plan(copies, files, &mut edits);
-            if has_ignored_copies {
+            if has_ignored_copies && !rules.folder.holds_files() {
                 taken_back.push(format!("!/{}/*/", escaped(&rules.folder.name)));
             }
         }
@@ -63,8 +63,9 @@ impl FolderRules {
     ) -> bool {
         let copies = Vec::from_iter(copies.iter().filter(|(copy, _)| copy.folder == self.folder));
         let known = BTreeSet::from_iter(copies.iter().map(|(copy, _)| copy.name.as_str()));
+        let end = if self.folder.holds_files() { self.folder.extension.as_str() } else { "/" };
         let names_a_copy = |rule: &str| {
-            let name = rule.strip_prefix('/').and_then(|rule| rule.strip_suffix('/'));
+            let name = rule.strip_prefix('/').and_then(|rule| rule.strip_suffix(end));
             name.is_some_and(|name| known.contains(name))
         };
         let mut is_past_heading = false;
@@ -74,11 +75,11 @@ impl FolderRules {
                 || names_a_copy(rule)
                 || is_past_heading && secret_in(rule).is_some()
         });
-        let for_tools = self.for_tools.parts(|rule| rule.starts_with("!/") && rule.ends_with('/'));
+        let for_tools = self.for_tools.parts(|rule| rule.starts_with("!/") && rule.ends_with(end));
 
         let (mut ignored, mut secrets) = (Vec::new(), self.secrets.clone());
         for (copy, action) in copies {
-            let (name, rule) = (copy.name.as_str(), format!("/{}/", copy.name));
+            let (name, rule) = (copy.name.as_str(), format!("/{}{end}", copy.name));
             // A copy that was not looked into may hold anything, so it is not uncovered yet.
             let stays_covered = *action == Action::Skip && for_git.rules.contains(&rule);
             if action.leaves_it_managed(copy) && (!copy.is_vendored || stays_covered) {

@@ -14,7 +14,9 @@ mod ignore;
 mod ignore_file;
 mod index;
 mod observe;
+mod pieces;
 mod plan;
+mod plugin_goal;
 mod record;
 mod secrets;
 mod servers;
@@ -24,6 +26,7 @@ mod swap;
 #[cfg(test)]
 mod tests;
 mod torn;
+mod wanted;
 mod wanted_servers;
 
 pub use copies::{Action, Force, InstalledCopy, Obstacle, Old};

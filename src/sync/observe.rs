@@ -5,6 +5,7 @@ mod ignores;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::goal::Goal;
@@ -13,9 +14,9 @@ use super::record::Record;
 use super::secrets::Shipped;
 use crate::host::{Config, ConfigFile, Folder};
 use crate::lock::Locked;
-use crate::model::{Error, LocalPath, Notice, Result, SkillName, list};
+use crate::model::{Error, Id, Kind, LocalPath, Notice, Result, SkillName, list};
 use crate::project::{Project, Scope};
-use crate::skill::{Content, File, Installed, Listing, is_in_packages};
+use crate::skill::{Content, File, Files, Installed, Listing, is_in_packages};
 use crate::sys::fs;
 
 #[derive(Default)]
@@ -33,8 +34,10 @@ pub struct FolderOnDisk {
     pub copies: BTreeMap<SkillName, CopyOnDisk>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct CopyOnDisk {
+    /// The skill or plugin that it is, was or should be a copy of.
+    pub owner: Id,
     pub found: Found,
     /// A `path` skill came from here. However like a copy it is, it is the user's.
     pub was_source: bool,
@@ -60,6 +63,28 @@ pub enum Found {
 }
 
 impl Found {
+    /// What is at `path`, where the copy called `name` in `folder` is or has been moved to. An agent or
+    /// a command is a copy of one file.
+    pub fn of(folder: &Folder, name: &SkillName, path: &Path) -> Result<Self> {
+        if !folder.holds_files() {
+            return Self::at(path);
+        }
+        Ok(match fs::optional(fs_err::symlink_metadata(path))? {
+            None => Self::Absent,
+            Some(metadata) if metadata.is_file() => {
+                // It is held in memory, since it is compared again after it has been moved.
+                let content = Content::Disk(path.to_owned()).read()?.into();
+                let files =
+                    Files::new(vec![File::new(folder.file_name(name).parse()?, false, content)?])?;
+                Self::Folder(
+                    Installed { files: files.clone(), ..Installed::default() },
+                    files.listing(),
+                )
+            }
+            Some(_) => Self::Other,
+        })
+    }
+
     pub fn at(path: &Path) -> Result<Self> {
         Ok(match fs::kind(path)? {
             None => Self::Absent,
@@ -101,20 +126,33 @@ impl Observer<'_> {
                 BTreeSet::from_iter(wanted.keys().chain(self.previous.copies_in(folder).keys()));
             names.extend(recorded_as.iter().flat_map(|name| self.record.folders[name].keys()));
             let look = |name: &SkillName| {
-                let (path, wanted) = (folder.path.join(name.as_str()), wanted.get(name));
-                let mut copy = CopyOnDisk {
-                    was_source: at_or_below(&former_sources, &path).is_some(),
-                    ..CopyOnDisk::default()
+                let (path, wanted) = (folder.path.join(folder.file_name(name)), wanted.get(name));
+                let locked = wanted
+                    .or(self.previous.copies_in(folder).get(name))
+                    .map(|it| it.entry.id.clone());
+                let recorded = || {
+                    recorded_as
+                        .iter()
+                        .find_map(|it| self.record.folders[it].get(name)?.first()?.owner())
                 };
-                if self.goal.selection.includes(name) {
+                let mut copy = CopyOnDisk {
+                    owner: locked
+                        .or_else(recorded)
+                        .unwrap_or(Id { kind: Kind::Skill, name: name.clone() }),
+                    found: Found::Absent,
+                    was_source: at_or_below(&former_sources, &path).is_some(),
+                    lacks_packages: false,
+                };
+                if self.goal.selection.includes(&copy.owner.name) {
                     copy.found = find(folder, name, wanted.is_some(), &sources)?;
-                    copy.lacks_packages = wanted.is_some_and(|entry| lacks_packages(entry, &path));
+                    copy.lacks_packages = wanted
+                        .is_some_and(|it| it.piece.is_none() && lacks_packages(&it.entry, &path));
                 }
                 if let Found::Folder(on_disk, listing) = &mut copy.found {
                     let mut recorded = recorded_as.iter().rev().map(|it| &self.record.folders[it]);
                     let recorded = recorded.find_map(|it| it.get(name)).map_or(&[][..], |it| it);
                     let previous = self.previous.copies_in(folder).get(name);
-                    let entries = [wanted, previous].map(|it| it.map(|entry| &**entry));
+                    let entries = [wanted, previous].map(|it| it.map(|copy| &*copy.entry));
                     Shipped { recorded, entries }.set_secrets_aside(on_disk, listing)?;
                 }
                 Ok((name.clone(), copy))
@@ -129,7 +167,9 @@ impl Observer<'_> {
         let empty =
             |folder| FolderOnDisk { folder, recorded_as: Vec::new(), copies: BTreeMap::new() };
         let mut disk = Disk::default();
-        disk.folders.extend(self.goal.folders.iter().map(|(folder, _)| empty(folder.clone())));
+        let folders =
+            self.goal.folders.iter().chain(&self.previous.folders).map(|(folder, _)| folder);
+        disk.folders.extend(folders.unique_by(|folder| &folder.path).cloned().map(empty));
         for name in self.record.folders.keys() {
             match Folder::new(self.project, &name.under(&self.project.root)) {
                 Ok(folder) => {
@@ -153,7 +193,10 @@ impl Observer<'_> {
     }
 
     fn configs(&self) -> Result<Vec<ConfigOnDisk>> {
-        let mut files = Vec::from_iter(self.goal.configs.iter().map(|file| (file.clone(), None)));
+        let with_settings = self.goal.settings.values().chain(self.previous.settings.values());
+        let files = self.goal.configs.iter().chain(with_settings.map(|(file, _)| file));
+        let mut files =
+            files.unique_by(|file| &file.path).map(|file| (file.clone(), None)).collect_vec();
         for (name, recorded) in &self.record.configs {
             let path = name.under(&self.project.root);
             // A path that may not be written is not skillpm's, whatever the record says.
@@ -165,9 +208,11 @@ impl Observer<'_> {
         }
         let mut configs = Vec::new();
         for (file, recorded_as) in files {
-            let has_servers = |goal: &Goal| !goal.servers_in(&file).0.is_empty();
+            let has_entries = |goal: &Goal| {
+                !goal.servers_in(&file).is_empty() || !goal.settings_in(&file).is_empty()
+            };
             // A file that skillpm has no business with is not read, and so may be broken.
-            if recorded_as.is_some() || has_servers(self.goal) || has_servers(self.previous) {
+            if recorded_as.is_some() || has_entries(self.goal) || has_entries(self.previous) {
                 let scaffold = recorded_as.map(|name| self.record.configs[name].scaffold.clone());
                 let config = Config::read(&file, scaffold.unwrap_or_default())?;
                 configs.push(ConfigOnDisk { file, recorded_as: recorded_as.cloned(), config });
@@ -209,7 +254,7 @@ fn find(
     is_wanted: bool,
     sources: &BTreeMap<PathBuf, Vec<SkillName>>,
 ) -> Result<Found> {
-    let path = folder.path.join(name.as_str());
+    let path = folder.path.join(folder.file_name(name));
     let is_its_source = |path: &Path| sources.get(path).is_some_and(|names| names.contains(name));
     if let Some(names) = at_or_below(sources, &path) {
         if is_wanted && !is_its_source(&path) {
@@ -221,7 +266,7 @@ fn find(
         }
         return Ok(Found::Source);
     }
-    match Found::at(&path)? {
+    match Found::of(folder, name, &path)? {
         // The user's own link to the skill that they are writing is as good as a copy.
         Found::Other if is_its_source(&fs::real_path(&path)?) => Ok(Found::Source),
         found => Ok(found),

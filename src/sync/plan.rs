@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::copies::{self, Action, Force, InstalledCopy};
 use super::goal::Goal;
@@ -54,16 +55,20 @@ impl Plan {
         for FolderOnDisk { folder, recorded_as, copies: on_disk } in folders {
             let (wanted, previous) = (goal.copies_in(&folder), previous.copies_in(&folder));
             for (name, on_disk) in on_disk {
-                let is_taken_in = overwrite.copies.contains(&folder.path.join(name.as_str()));
+                let is_taken_in =
+                    overwrite.copies.contains(&folder.path.join(folder.file_name(&name)));
                 let mut copy = InstalledCopy {
                     folder: folder.clone(),
                     found: on_disk.found,
-                    is_skipped: !goal.selection.includes(&name),
+                    is_skipped: !goal.selection.includes(&on_disk.owner.name),
+                    owner: on_disk.owner,
                     is_vendored: goal.is_vendored,
                     recorded: Vec::new(),
                     previous: None,
-                    wanted: wanted.get(&name).cloned(),
-                    wanted_listing: None,
+                    wanted: wanted.get(&name).map(|it| Arc::clone(&it.entry)),
+                    piece: wanted.get(&name).and_then(|it| it.piece.clone()),
+                    previous_piece: None,
+                    wanted_files: None,
                     is_torn: false,
                     lacks_packages: on_disk.lacks_packages,
                     force: if is_taken_in { Force::Trash } else { overwrite.force },
@@ -73,7 +78,10 @@ impl Plan {
                     let recorded =
                         recorded_as.iter().rev().find_map(|it| record.folders[it].get(&copy.name));
                     copy.recorded = recorded.cloned().unwrap_or_default();
-                    copy.previous = previous.get(&copy.name).cloned();
+                    if let Some(previous) = previous.get(&copy.name) {
+                        (copy.previous, copy.previous_piece) =
+                            (Some(Arc::clone(&previous.entry)), previous.piece.clone());
+                    }
                 }
                 let action = copies::decide(&copy);
                 copies.push((copy, action));
@@ -93,17 +101,21 @@ impl Plan {
                 .filter(|name| self.goal.selection.includes(name))
                 .collect();
         }
-        let needy = self.copies.iter().filter(|(_, action)| {
+        let needy = self.copies.iter().filter(|(copy, action)| {
             matches!(action, Action::Install | Action::Replace(_) | Action::Blocked(_))
+                || copy.is_uncut() && !copy.is_skipped
         });
-        needy.map(|(copy, _)| &copy.name).collect()
+        needy.map(|(copy, _)| &copy.owner.name).collect()
     }
 
     /// Takes in the fetched files. A copy that only lacks some of them turns out to be no edit.
     pub fn add_files(&mut self, files: BTreeMap<SkillName, Files>) {
         for (copy, action) in &mut self.copies {
-            if let Some(files) = files.get(&copy.name) {
-                copy.wanted_listing = Some(files.listing());
+            if copy.wanted.is_some()
+                && copy.piece.is_none()
+                && let Some(files) = files.get(&copy.name)
+            {
+                copy.wanted_files = Some(files.clone());
                 *action = copies::decide(copy);
             }
         }

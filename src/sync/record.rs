@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::host::{Dialect, Scaffold};
 use crate::lock::Locked;
-use crate::model::{Error, LocalPath, Notice, Pin, Progress, RelPath, Result, SkillName};
+use crate::model::{Error, Id, Kind, LocalPath, Notice, Pin, Progress, RelPath, Result, SkillName};
 use crate::project::Project;
 use crate::skill::Listing;
 use crate::sys::fs::{self, Mode};
@@ -47,14 +47,25 @@ pub struct RecordedCopy {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pinned {
     name: SkillName,
+    #[serde(default, skip_serializing_if = "Kind::is_skill")]
+    kind: Kind,
     #[serde(flatten)]
     pin: Pin,
 }
 
 impl RecordedCopy {
     pub fn new(files: Listing, entry: &Locked) -> Self {
-        let from = Some(Pinned { name: entry.name().clone(), pin: entry.pin.clone() });
+        let from = Some(Pinned {
+            name: entry.name().clone(),
+            kind: entry.id.kind,
+            pin: entry.pin.clone(),
+        });
         Self { files, executables: entry.executables.clone(), adopted: false, from }
+    }
+
+    /// The skill that it is a copy of, or the plugin that it is a copy or a piece of.
+    pub fn owner(&self) -> Option<Id> {
+        self.from.as_ref().map(|from| Id { kind: from.kind, name: from.name.clone() })
     }
 
     pub fn pin(&self) -> Option<&Pin> {

@@ -8,9 +8,10 @@ use super::copies::Force;
 use super::goal::Goal;
 use super::observe::ConfigOnDisk;
 use super::record::Record;
+use super::wanted::WantedSetting;
 use super::wanted_servers::WantedServer;
 use crate::host::{self, Config, ConfigFile, Launch};
-use crate::model::{Notice, Secret, ServerName, VarName};
+use crate::model::{Notice, Secret, VarName};
 use crate::project::Variables;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +48,11 @@ pub struct ConfigPlan {
 }
 
 impl ServerStep {
+    /// Whether it is about something other than a server, such as a hook.
+    pub fn is_setting(&self) -> bool {
+        self.name.starts_with('/')
+    }
+
     pub fn writes(&self) -> bool {
         use ServerAction::*;
         matches!(self.action, Add | Replace | Remove | Override)
@@ -78,6 +84,9 @@ impl ServerStep {
 
     fn is_found_ours(&self) -> bool {
         let Some(found) = &self.found else { return self.wanted.is_none() };
+        if self.is_setting() {
+            return self.wanted.iter().chain(&self.recorded).any(|it| it == found);
+        }
         // A host that rewrites its file may spell an entry in another way.
         let ours = || self.wanted.iter().chain(&self.recorded);
         ours().any(|it| it == found) || ours().any(|it| host::meaning(it) == host::meaning(found))
@@ -98,8 +107,9 @@ impl Planner<'_> {
         let ConfigOnDisk { file, recorded_as, config } = on_disk;
         let (servers, previous) = (self.goal.servers_in(&file), self.previous.servers_in(&file));
         let recorded = recorded_as.map(|name| &self.record.configs[&name].entries);
-        let mut names =
-            BTreeSet::from_iter(servers.0.keys().chain(previous.0.keys()).map(ServerName::as_str));
+        let mut names = BTreeSet::from_iter(servers.keys().chain(previous.keys()).copied());
+        let settings = [self.goal, self.previous].map(|goal| goal.settings_in(&file));
+        names.extend(settings.iter().flat_map(|it| it.keys()).map(String::as_str));
         names.extend(recorded.into_iter().flat_map(BTreeMap::keys).map(String::as_str));
 
         let mut steps = Vec::new();
@@ -111,7 +121,11 @@ impl Planner<'_> {
                 wanted: None,
                 recorded: recorded.and_then(|it| it.get(name)).cloned().unwrap_or_default(),
             };
-            let server = servers.get(name);
+            if step.is_setting() {
+                steps.extend(self.plan_setting(step, settings.map(|it| it.get(name))));
+                continue;
+            }
+            let server = servers.get(name).copied();
             if let Some((name, server)) = server {
                 match file.entry(name, &server.server, self.goal.launch) {
                     Ok(entry) => {
@@ -144,6 +158,32 @@ impl Planner<'_> {
             steps.push(step);
         }
         ConfigPlan { file, config, steps }
+    }
+
+    /// `None` if the setting is neither wanted nor skillpm's.
+    fn plan_setting(
+        &self,
+        mut step: ServerStep,
+        [wanted, previous]: [Option<&WantedSetting>; 2],
+    ) -> Option<ServerStep> {
+        let mut plugins = wanted.iter().chain(&previous).flat_map(|it| &it.plugins);
+        if self.goal.selection.only.is_some() && !plugins.any(|it| self.goal.selection.includes(it))
+        {
+            return Some(step);
+        }
+        step.wanted = wanted.map(|it| it.value.clone());
+        step.recorded.extend(previous.map(|it| it.value.clone()));
+        let is_ours = step.found.as_ref().is_some_and(|found| step.recorded.contains(found));
+        step.action = match (&step.found, &step.wanted) {
+            (None, Some(_)) => ServerAction::Add,
+            (Some(_), None) if is_ours => ServerAction::Remove,
+            (_, None) => return None,
+            (found, wanted) if found == wanted => ServerAction::Keep,
+            _ if is_ours => ServerAction::Replace,
+            _ if self.force == Force::Trash => ServerAction::Override,
+            _ => ServerAction::Theirs,
+        };
+        Some(step)
     }
 
     /// A command that names skills touches only their servers.

@@ -17,19 +17,19 @@ pub type Trashed = Vec<(String, PathBuf)>;
 pub struct Swap<'a> {
     state_dir: &'a StateDir,
     copy: &'a InstalledCopy,
-    /// Where the new copy is made.
-    pub staged: PathBuf,
+    /// The folder that the new copy's files are written in.
+    pub stage: PathBuf,
+    /// The new copy: that folder, or the one file in it.
+    staged: PathBuf,
     parked: PathBuf,
 }
 
 impl<'a> Swap<'a> {
     pub fn new(state_dir: &'a StateDir, index: usize, copy: &'a InstalledCopy) -> Self {
-        Self {
-            state_dir,
-            copy,
-            staged: state_dir.stage().join(index.to_string()),
-            parked: state_dir.parked(copy),
-        }
+        let stage = state_dir.stage().join(index.to_string());
+        let staged =
+            if copy.folder.holds_files() { stage.join(copy.file_name()) } else { stage.clone() };
+        Self { state_dir, copy, stage, staged, parked: state_dir.parked(copy) }
     }
 
     /// Does all of an action but a removal, after finishing what an earlier run left undone.
@@ -82,7 +82,8 @@ impl<'a> Swap<'a> {
     }
 
     fn look_at_parked(&self) -> Result<Found> {
-        let (copy, mut found) = (self.copy, Found::at(&self.parked)?);
+        let copy = self.copy;
+        let mut found = Found::of(&copy.folder, &copy.name, &self.parked)?;
         if let Found::Folder(on_disk, listing) = &mut found {
             let entries = [copy.wanted.as_deref(), copy.previous.as_deref()];
             Shipped { recorded: &copy.recorded, entries }.set_secrets_aside(on_disk, listing)?;
@@ -131,10 +132,10 @@ impl<'a> Swap<'a> {
             return Ok(());
         }
         let to = match old {
-            Old::Trash => self.state_dir.trash(self.copy.name.as_str())?,
+            Old::Trash => self.state_dir.trash(&self.copy.file_name())?,
             Old::Delete => {
                 fs::create_dirs(&self.state_dir.stage())?;
-                self.staged.with_extension("old")
+                self.stage.with_extension("old")
             }
         };
         fs::rename(&self.parked, &to)?;

@@ -32,7 +32,11 @@ fn locked(name: &str, text: &str) -> Locked {
 }
 
 fn folder(name: &str) -> Folder {
-    Folder { path: format!("/nowhere/{name}").into(), name: name.to_owned() }
+    Folder {
+        path: format!("/nowhere/{name}").into(),
+        name: name.to_owned(),
+        extension: String::new(),
+    }
 }
 
 fn goal(lock: &Lock, selection: Selection) -> Goal {
@@ -87,7 +91,16 @@ impl Case {
             folders: vec![FolderOnDisk {
                 folder,
                 recorded_as: vec!["skills".parse().unwrap()],
-                copies: [(name, CopyOnDisk { found, ..CopyOnDisk::default() })].into(),
+                copies: [(
+                    name,
+                    CopyOnDisk {
+                        owner: locked("a", "").id,
+                        found,
+                        was_source: false,
+                        lacks_packages: false,
+                    },
+                )]
+                .into(),
             }],
             ..Disk::default()
         };

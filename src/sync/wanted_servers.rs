@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::lock::Lock;
-use crate::model::{Error, Result, Server, ServerName, SkillName};
+use crate::host::PLUGINS_FOLDER;
+use crate::lock::{Lock, Locked};
+use crate::model::{Error, Result, Server, ServerName, ServerTable, SkillName};
+use crate::plugin::ROOT_VARIABLE;
+use crate::plugin::loose::Root;
 use crate::requirements::Requirements;
 
 #[derive(Clone, Debug)]
@@ -14,6 +17,8 @@ pub struct WantedServer {
     pub unpinned: Server,
     /// The skills that define or name it.
     pub skills: Vec<SkillName>,
+    /// Only a plugin defines it, so a host that loads the plugin whole needs no entry for it.
+    pub is_plugins: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,11 +35,12 @@ impl Servers {
             server: server.pinned(|package| lock.version_of(package)),
             unpinned: server.clone(),
             skills: Vec::new(),
+            is_plugins: false,
         };
         let mut servers = BTreeMap::from_iter(
             requirements.servers.iter().map(|(name, server)| (name.clone(), wanted(server))),
         );
-        for entry in lock.skills.values() {
+        for entry in lock.skills.values().filter(|entry| !entry.is_plugin()) {
             for (name, server) in &entry.capabilities.mcp {
                 let known = servers.entry(name.clone()).or_insert_with(|| wanted(server));
                 if known.unpinned != *server && !requirements.servers.contains_key(name) {
@@ -54,6 +60,21 @@ impl Servers {
                 known.skills.push(entry.name().clone());
             }
         }
+        for plugin in lock.plugins() {
+            for (name, server) in &plugin.capabilities.mcp {
+                let (mut name, server) = (name.clone(), rooted(server, plugin)?);
+                // Plugins are written apart from each other, and Claude Code keeps their servers apart too.
+                if !requirements.servers.contains_key(&name)
+                    && servers.get(&name).is_some_and(|known| known.unpinned != server)
+                {
+                    name = format!("{}-{name}", plugin.id).parse()?;
+                }
+                let known = servers
+                    .entry(name)
+                    .or_insert(WantedServer { is_plugins: true, ..wanted(&server) });
+                known.skills.push(plugin.name().clone());
+            }
+        }
         for entry in lock.skills.values() {
             for name in &entry.capabilities.uses_mcp {
                 servers
@@ -63,4 +84,17 @@ impl Servers {
         }
         Ok(Self(servers))
     }
+}
+
+/// A plugin's server with the plugin's folder in place of the variable for it.
+fn rooted(server: &Server, plugin: &Locked) -> Result<Server> {
+    let mut table = ServerTable::from(server.clone());
+    table.env.retain(|name| name.as_str() != ROOT_VARIABLE);
+    let root = Root {
+        from_project: format!("${{PROJECT_DIR}}/{PLUGINS_FOLDER}/{}", plugin.id),
+        from_folder: String::new(),
+    };
+    let text = root.fill_in(&serde_json::json!(table).to_string());
+    serde_json::from_str(&text)
+        .map_err(|why| Error::new(format!("a server of `{}`: {why}", plugin.id)))
 }

@@ -1,26 +1,32 @@
 //! `skillpm add`.
 
-use crate::cli::args::Global;
+use crate::cli::args::{Global, one_of};
 use crate::cli::{Exit, Ui, changes, whereabouts};
-use crate::model::{Range, RefName, Result, Rev, Selector, SkillName, list};
+use crate::model::{Kind, Notice, Part, Range, RefName, Result, Rev, Selector, SkillName, list};
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::{Change, Context, Workspace};
 use crate::squad::{Addition, Squads};
 
-/// Declare skills, lock them and install them
+/// Declare skills or plugins, lock them and install them
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("selector").args(["version", "tag", "branch", "rev"]))]
 pub struct Args {
     /// A catalog name, a named source, owner/repo[/folder][#ref], a git or browser URL, a path, a
     /// download, or npm:, pypi:, crate: or r: and a package
     source: String,
-    /// The skills to take from it
+    /// The skills or plugins to take from it
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
-    /// Take every skill that it has
+    /// Take whole plugins: skills with their agents, commands, hooks and servers
+    #[arg(long, conflicts_with = "squad")]
+    plugin: bool,
+    /// Leave this part of the plugins out
+    #[arg(long, value_name = "KIND", requires = "plugin", value_delimiter = ',', value_parser = one_of(&PARTS))]
+    without: Vec<Part>,
+    /// Take all that it has
     #[arg(long, conflicts_with = "skills")]
     all: bool,
-    /// Install the skill under another name
+    /// Install it under another name
     #[arg(long = "as", value_name = "NAME")]
     rename: Option<SkillName>,
     /// Keep to a range of versions
@@ -46,12 +52,22 @@ pub struct Args {
     force: bool,
 }
 
+const PARTS: [(&str, Part); 5] = [
+    ("agents", Part::Agents),
+    ("commands", Part::Commands),
+    ("hooks", Part::Hooks),
+    ("mcp", Part::Mcp),
+    ("lsp", Part::Lsp),
+];
+
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let reference = self.tag.map(Selector::Tag).or(self.branch.map(Selector::Branch));
         let options = AddOptions {
             source: self.source,
             skills: self.skills,
+            kind: if self.plugin { Kind::Plugin } else { Kind::Skill },
+            without: self.without,
             all: self.all,
             rename: self.rename,
             selector: reference
@@ -81,6 +97,11 @@ pub(super) fn install(
     if offer.picks.is_empty() {
         pick(&mut offer, ui)?;
     }
+    let as_plugins = if squad.is_none() { prefer_plugins(&offer, options, ui)? } else { None };
+    let options = as_plugins.as_ref().unwrap_or(options);
+    if as_plugins.is_some() {
+        offer = Offer::of(&workspace, options)?;
+    }
     let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
     let names = Vec::from_iter(keys.cloned());
     let mut change = offer.prepare(workspace, options)?;
@@ -96,6 +117,25 @@ pub(super) fn install(
         ui.status(format!("Listed {} in {}", list(added), squad.shown));
     }
     Ok(exit)
+}
+
+/// Says what the chosen skills would go without, and on a terminal offers to take their plugins instead.
+fn prefer_plugins(offer: &Offer, options: &AddOptions, ui: &Ui) -> Result<Option<AddOptions>> {
+    let fuller = offer.fuller_plugins();
+    if fuller.is_empty() {
+        return Ok(None);
+    }
+    let names = Vec::from_iter(fuller.iter().map(|it| &it.name));
+    let details = fuller.iter().map(|it| format!("the plugin `{}` also has {}", it.name, it.parts));
+    let warning = Notice::new("skills alone may not work as their author meant").details(details);
+    if ui.asks() && options.rename.is_none() {
+        ui.alert(&warning);
+        let skills = names.iter().map(ToString::to_string).collect();
+        let plugins = AddOptions { kind: Kind::Plugin, skills, all: false, ..options.clone() };
+        return Ok(ui.confirm("Install the whole of it instead?", false)?.then_some(plugins));
+    }
+    ui.warn(warning.hint(format!("take all of it with {}", offer.plugin_command(&names))));
+    Ok(None)
 }
 
 fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {

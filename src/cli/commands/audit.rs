@@ -8,7 +8,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, sarif};
 use crate::model::{CapabilityKind, Notice, Result, count, list};
 use crate::ops::inspect::audit::{self, AuditReport, AuditRow, Depth};
-use crate::ops::{SkillState, Workspace};
+use crate::ops::{SkillState, Workspace, tally};
 
 /// List what each skill can do, and what in it a reviewer should look at
 #[derive(clap::Args)]
@@ -43,15 +43,15 @@ impl Args {
         }
         let (serious, warnings): (Vec<_>, Vec<_>) =
             report.all_findings().partition(|(_, finding)| finding.is_serious());
-        let read = report.skills.iter().filter(|row| row.unchecked.is_none()).count();
+        let read = report.skills.iter().filter(|row| row.unchecked.is_none());
         ui.status(format!(
             "Audited {}: {}, {}",
-            count(read, "skill"),
+            tally(read),
             count(serious.len(), "serious finding"),
             count(warnings.len(), "warning")
         ));
         let mut exit = Exit::no_if(!serious.is_empty());
-        for row in &report.skills {
+        for row in report.skills.iter() {
             let Some(why) = &row.unchecked else { continue };
             let message = format!("could not check `{}`: {}", row.name, why.message);
             ui.error(&Notice { message, ..why.clone() });

@@ -40,7 +40,7 @@ impl Args {
 /// Every skill's capability changes come before any diff, so that a long one cannot bury them.
 fn lines(report: &DiffReport) -> Vec<Line> {
     let mut lines = Vec::new();
-    for row in &report.skills {
+    for row in report.skills.iter() {
         lines.push(Line::new().bold(&row.name).plain(format!(" {} -> {}", row.from, row.to)));
         lines.extend(
             row.capabilities.iter().map(|capability| changes::capability_line("  ", capability)),

@@ -44,6 +44,9 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         ("hash", row.hash.map(|hash| hash.to_string()).unwrap_or_default()),
         ("patch", row.patch.clone().unwrap_or_default()),
         ("installed", list(&row.paths)),
+        ("skills", list(&row.provides.skills)),
+        ("agents", list(&row.provides.agents)),
+        ("commands", list(&row.provides.commands)),
         ("requires", edges(&row.node.requires)),
         ("required by", edges(&row.node.required_by)),
     ];

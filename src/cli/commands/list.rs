@@ -6,7 +6,7 @@ use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
 use crate::model::{Result, count, list};
 use crate::ops::SkillFolders;
-use crate::ops::inspect::list::{self, ListRow, Shadows};
+use crate::ops::inspect::list::{self, ListRow, PluginRow, Shadows};
 use crate::skill::SkillType;
 
 /// Show the installed skills, their state and the variables they need
@@ -36,6 +36,7 @@ impl Args {
         ui.report(&list::installed(&folders, shadows)?, |report| {
             let mut lines =
                 Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
+            lines.extend(report.plugins.iter().flat_map(plugin_lines));
             if lines.is_empty()
                 && folders.requirements.as_ref().is_some_and(|it| !it.skills.is_empty())
             {
@@ -60,6 +61,7 @@ impl Args {
 fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
     let mut place = row.state.to_string();
     place.extend(row.source.iter().map(|source| format!(", from {source}")));
+    place.extend(row.plugin.iter().map(|plugin| format!(", in the plugin {plugin}")));
     // A host has many roots, so which one a skill is in matters.
     if shadows == Shadows::All {
         place += &format!(", in {}{}", row.path, if row.read_only { ", read-only" } else { "" });
@@ -70,6 +72,18 @@ fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
     lines.extend(
         row.env.iter().map(|it| format!("   {}: {}", it.name, state(it.configured)).into()),
     );
+    lines
+}
+
+fn plugin_lines(row: &PluginRow) -> Vec<Line> {
+    let head = Line::from("📦 ").bold(&row.name).plain(format!(" {} (plugin)  ", row.version));
+    let mut lines = vec![head.dim(format!("{}, from {}", row.state, row.source))];
+    if !row.provides.is_empty() {
+        lines.push(format!("   {}", row.provides).into());
+    }
+    if !row.lacks.is_empty() {
+        lines.push(format!("   this host goes without its {}", row.lacks.join(", ")).into());
+    }
     lines
 }
 

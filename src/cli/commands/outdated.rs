@@ -3,9 +3,9 @@
 use crate::cli::args::{Global, one_of};
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, markdown};
-use crate::model::{Result, count};
-use crate::ops::Workspace;
+use crate::model::Result;
 use crate::ops::inspect::outdated::{self, FailOn, OutdatedReport, Standing};
+use crate::ops::{Workspace, tally};
 
 /// Show what is newer upstream, and exit 1 if update would help
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ impl Args {
         } else if has(Standing::Beyond) {
             ui.status("Widen the ranges with `skillpm update --latest`; a tag or rev moves only when you edit it");
         } else if report.rows().all(|row| row.status == Standing::Current) {
-            ui.status(format!("Checked {}: all up to date", count(report.skills.len(), "skill")));
+            ui.status(format!("Checked {}: all up to date", tally(report.skills.iter())));
         }
         report.errors.iter().for_each(|error| ui.error(error));
         Ok(if report.errors.is_empty() {

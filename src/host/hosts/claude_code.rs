@@ -9,6 +9,7 @@ pub const HOST: Host = Host {
     traces: &[".claude", "CLAUDE.md"],
     loads: &[USER_SKILLS, ".claude/skills"],
     habits: Habits { loads_hidden: true, ..Habits::USUAL },
+    plugins: PluginSupport::Whole,
     refuses: &[NoDescription],
     project_mcp: &[(DIALECT, &[".mcp.json"])],
     user_mcp: &[(DIALECT, &[STATE])],

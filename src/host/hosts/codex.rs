@@ -7,6 +7,7 @@ pub const HOST: Host = Host {
     traces: &[".codex"],
     loads: &[".agents/skills", ".codex/skills", "~/.agents/skills", "${CODEX_HOME:-~/.codex}/skills"],
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
+    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: None, hooks: Some(&HOOKS) },
     refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
     project_mcp: &[(DIALECT, &[".codex/config.toml"])],
     user_mcp: &[(DIALECT, &[CONFIG])],
@@ -49,3 +50,26 @@ fn http(server: &Http) -> Result<Value, &'static str> {
     }
     Ok(entry)
 }
+
+const AGENTS: PromptPlace = PromptPlace {
+    files: [".codex/agents/*.toml", "${CODEX_HOME:-~/.codex}/agents/*.toml"],
+    spell: |it| {
+        toml_lines(&[
+            ("name", it.name),
+            ("description", it.description),
+            ("developer_instructions", it.body),
+        ])
+    },
+};
+
+#[rustfmt::skip]
+const HOOKS: HookPlace = HookPlace {
+    files: [".codex/hooks.json", "${CODEX_HOME:-~/.codex}/hooks.json"],
+    events: &[
+        ("SessionStart", "SessionStart"), ("UserPromptSubmit", "UserPromptSubmit"),
+        ("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse"), ("PreCompact", "PreCompact"),
+        ("Stop", "Stop"), ("SessionEnd", "SessionEnd"),
+    ],
+    timeout_units: 1,
+    matches_exactly: false,
+};

@@ -13,6 +13,7 @@ pub const HOST: Host = Host {
     traces: &[".gemini", "GEMINI.md"],
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
     ignore_file: Some(".geminiignore"),
+    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: Some(&COMMANDS), hooks: Some(&HOOKS) },
     refuses: &[NoName, NoDescription, HiddenFolder],
     project_mcp: &[(DIALECT, &[".gemini/settings.json"])],
     user_mcp: &[(DIALECT, &["${GEMINI_CLI_HOME:-~}/.gemini/settings.json"])],
@@ -50,3 +51,30 @@ fn loses(root: &Path, name: &VarName, value: &Secret) -> Option<Loss> {
         "get a value with no `$` in it",
     ))
 }
+
+const AGENTS: PromptPlace = PromptPlace {
+    files: [".gemini/agents/*.md", "${GEMINI_CLI_HOME:-~}/.gemini/agents/*.md"],
+    spell: |it| it.markdown(&format!("name: {}\n", json!(it.name))),
+};
+
+const COMMANDS: PromptPlace = PromptPlace {
+    files: [".gemini/commands/*.toml", "${GEMINI_CLI_HOME:-~}/.gemini/commands/*.toml"],
+    spell: |it| {
+        // Gemini CLI runs `!{…}` and reads `@{…}`. In a plugin they are plain text, which nobody has vetted.
+        let prompt =
+            it.body.replace("!{", "! {").replace("@{", "@ {").replace("$ARGUMENTS", "{{args}}");
+        toml_lines(&[("description", it.description), ("prompt", &prompt)])
+    },
+};
+
+/// Its events for tools are left out. Its tools have other names, so a guard would never match.
+#[rustfmt::skip]
+const HOOKS: HookPlace = HookPlace {
+    files: [".gemini/settings.json", "${GEMINI_CLI_HOME:-~}/.gemini/settings.json"],
+    events: &[
+        ("SessionStart", "SessionStart"), ("UserPromptSubmit", "BeforeAgent"),
+        ("Stop", "AfterAgent"), ("SessionEnd", "SessionEnd"),
+    ],
+    timeout_units: 1000,
+    matches_exactly: true,
+};

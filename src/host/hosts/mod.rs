@@ -24,6 +24,9 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
 use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
 use super::places::{lists, settings};
+use super::plugins::{
+    HookPlace, PLUGINS_FOLDER, PluginSupport, PromptPlace, SETTINGS, Setting, toml_lines,
+};
 
 #[rustfmt::skip]
 const WITH_BEHAVIOUR: &[Host] = &[
@@ -48,7 +51,7 @@ pub static HOSTS: LazyLock<Vec<Host>> = LazyLock::new(|| {
 impl<'de> Deserialize<'de> for Dialect {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let name = String::deserialize(from)?;
-        let known = dialects().find(|dialect| dialect.name == name);
+        let known = dialects().chain([SETTINGS]).find(|dialect| dialect.name == name);
         known.ok_or_else(|| de::Error::custom(format!("unknown dialect `{name}`")))
     }
 }

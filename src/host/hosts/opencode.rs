@@ -10,6 +10,7 @@ pub const HOST: Host = Host {
         USER_SKILLS, ".agents/skills", "~/.agents/skills", ".claude/skills", "~/.claude/skills",
     ],
     habits: Habits { loads_hidden: true, ..Habits::RECURSIVE },
+    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: Some(&COMMANDS), hooks: None },
     refuses: &[NoName],
     project_mcp: &[(DIALECT, &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"])],
     user_mcp: &[(DIALECT, &[
@@ -34,4 +35,14 @@ const DIALECT: Dialect = &Spelling {
     },
     http: |it| Ok(json!({ "type": "remote", "url": it.url, "headers": it.headers })),
     ..Spelling::new("opencode")
+};
+
+const AGENTS: PromptPlace = PromptPlace {
+    files: [".opencode/agents/*.md", "${XDG_CONFIG_HOME:-~/.config}/opencode/agents/*.md"],
+    spell: |it| it.markdown("mode: subagent\n"),
+};
+
+const COMMANDS: PromptPlace = PromptPlace {
+    files: [".opencode/commands/*.md", "${XDG_CONFIG_HOME:-~/.config}/opencode/commands/*.md"],
+    spell: |it| it.markdown(""),
 };

@@ -38,7 +38,7 @@ impl Change {
 impl ChangeReport {
     /// This report with each skill's concerns in its row.
     pub fn with(mut self, mut concerns: Concerns) -> Self {
-        for row in &mut self.skills {
+        for row in self.skills.iter_mut() {
             row.findings = concerns.remove(&row.name).unwrap_or_default();
         }
         self

@@ -13,7 +13,10 @@ impl Change {
         let Some(plan) = &self.plan else { return };
         let (workspace, lock) = (&self.workspace, &self.resolution.live);
         let synced = BTreeSet::from_iter(plan.copies.iter().map(|(site, _)| &site.name));
-        let entries = synced.into_iter().filter_map(|name| lock.skills.get(name));
+        let entries = synced
+            .into_iter()
+            .filter_map(|name| lock.skills.get(name))
+            .filter(|it| !it.is_plugin());
         let environments = entries.filter_map(|entry| {
             let packages = &entry.capabilities.packages;
             Environment::of(workspace.project(), entry.name(), packages, lock).transpose()

@@ -97,7 +97,7 @@ impl Change {
     pub fn questions(&self) -> Vec<Question> {
         let mut questions = Vec::new();
         for plan in self.plan.iter().flat_map(|plan| &plan.configs) {
-            for step in &plan.steps {
+            for step in plan.steps.iter().filter(|step| !step.is_setting()) {
                 let (file, server) = (plan.file.name.clone(), step.name.clone());
                 questions.extend(match (&step.action, &step.found, &step.wanted) {
                     (ServerAction::Theirs, Some(theirs), Some(ours)) => Some(Question::Replace {
@@ -127,7 +127,7 @@ impl Change {
         });
         let differences = forced.filter_map(|(site, _)| {
             let Found::Folder(copy, _) = &site.found else { return None };
-            Some((site.shown(), FileRow::between(&copy.files, plan.files.get(&site.name)?)))
+            Some((site.shown(), FileRow::between(&copy.files, site.wanted_files.as_ref()?)))
         });
         differences.collect()
     }

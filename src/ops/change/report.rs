@@ -9,9 +9,10 @@ use super::warnings;
 use crate::audit::Finding;
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Capabilities, CapabilityChange, Difference, Notice, PackageRequest, Pin, SkillName,
+    Capabilities, CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides,
+    SkillName,
 };
-use crate::ops::Change;
+use crate::ops::{Change, Row, Rows};
 use crate::skill::Files;
 use crate::sync::{Action, InstalledCopy, RecordedCopy, ServerAction, Servers};
 
@@ -21,13 +22,16 @@ pub struct ChangeReport {
     /// False for a dry run or a check.
     pub applied: bool,
     pub lock_changed: bool,
-    pub skills: Vec<SkillRow>,
+    #[serde(flatten)]
+    pub skills: Rows<SkillRow>,
     /// The MCP servers that are new, changed or removed.
     pub servers: Vec<ServerRow>,
     /// The packages whose locked version changes.
     pub packages: Vec<PackageRow>,
     /// The `.gitignore` files that change.
     pub ignore_files: Vec<String>,
+    /// The files in which a plugin's hooks, or what makes a host load it, change.
+    pub settings_files: Vec<String>,
     /// What `update --safe` held back.
     pub held: Vec<SkillRow>,
     pub held_packages: Vec<PackageRow>,
@@ -49,6 +53,8 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SkillRow {
+    #[serde(skip)]
+    pub kind: Kind,
     pub name: SkillName,
     pub change: Outcome,
     /// Whether its pin in the lock changes, and not only its copies.
@@ -62,6 +68,9 @@ pub struct SkillRow {
     pub paths: Vec<String>,
     /// What the lock newly says that it can do.
     pub capabilities: Vec<CapabilityChange>,
+    /// The skills, agents and commands of a plugin.
+    #[serde(skip_serializing_if = "Provides::is_empty")]
+    pub provides: Provides,
     /// The files that an update changes.
     pub files: Vec<FileRow>,
     /// What `add` or `update` found in it that `audit` calls serious.
@@ -106,8 +115,9 @@ impl SkillRow {
     /// How one skill's entry differs between two locks. It must be in one of them.
     pub fn between(name: &SkillName, old: Option<&Locked>, new: Option<&Locked>) -> Self {
         let shown = new.or(old);
-        let is_same =
-            |old: &Locked, new: &Locked| old.pin == new.pin && old.identity() == new.identity();
+        let is_same = |old: &Locked, new: &Locked| {
+            old.id == new.id && old.pin == new.pin && old.identity() == new.identity()
+        };
         let (change, labels) = match (old, new) {
             (None, _) => (Outcome::Added, None),
             (_, None) => (Outcome::Removed, None),
@@ -118,6 +128,8 @@ impl SkillRow {
         let none = Capabilities::default();
         let before = old.map_or(&none, |old| &old.capabilities);
         Self {
+            kind: shown.map(|it| it.id.kind).unwrap_or_default(),
+            provides: new.map(|it| it.provides.clone()).unwrap_or_default(),
             name: name.clone(),
             change,
             pin_changed: change != Outcome::Unchanged && shown.is_some(),
@@ -148,8 +160,17 @@ impl SkillRow {
         if self.version.is_empty() {
             self.version = was.map(Pin::label).unwrap_or_default();
         }
+        // A piece that comes or goes is a change to its plugin, which itself stays.
+        let is_piece =
+            site.owner.name != site.name || site.folder.holds_files() || site.piece.is_some();
+        let outcome = if is_piece && self.source.is_some() { Outcome::Updated } else { outcome };
+        let is_back = self.change == Outcome::Removed && site.wanted.is_some();
         if self.change == Outcome::Unchanged
-            || self.change == Outcome::Removed && site.wanted.is_some()
+            || is_back
+            || self.change == Outcome::Updated
+                && !self.pin_changed
+                && site.is_whole_plugin()
+                && outcome == Outcome::Added
         {
             self.change = outcome;
             if outcome == Outcome::Updated
@@ -210,10 +231,14 @@ impl ChangeReport {
         };
         for (site, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
             if matches!(action, Action::Remove(_)) {
-                rows.entry(&site.name)
-                    .or_insert_with(|| SkillRow { change: Outcome::Removed, ..row(&site.name) });
+                let Id { kind, name } = &site.owner;
+                rows.entry(name).or_insert_with(|| SkillRow {
+                    kind: *kind,
+                    change: Outcome::Removed,
+                    ..row(name)
+                });
             }
-            rows.entry(&site.name).and_modify(|row| row.include(site, action));
+            rows.entry(&site.owner.name).and_modify(|row| row.include(site, action));
             if let Action::Blocked(obstacle) = action {
                 report.problems.push(warnings::blocked(site, obstacle));
             }
@@ -223,7 +248,12 @@ impl ChangeReport {
         }
         report.ignore_files =
             change.plan.iter().flat_map(|plan| plan.ignore_edits()).map(|edit| edit.name).collect();
-        report.skills = rows.into_values().collect();
+        for config in change.plan.iter().flat_map(|plan| &plan.configs) {
+            if config.steps.iter().any(|step| step.is_setting() && step.writes()) {
+                report.settings_files.push(config.file.name.clone());
+            }
+        }
+        report.skills = Rows(rows.into_values().collect());
         report
     }
 
@@ -238,6 +268,7 @@ impl ChangeReport {
             || self.changed_skills().next().is_some()
             || !self.servers.is_empty()
             || !self.ignore_files.is_empty()
+            || !self.settings_files.is_empty()
     }
 }
 
@@ -268,7 +299,7 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
     };
     let mut rows = BTreeMap::<&str, ServerRow>::new();
     for config in &plan.configs {
-        for step in config.steps.iter().filter(|step| step.writes()) {
+        for step in config.steps.iter().filter(|step| step.writes() && !step.is_setting()) {
             let difference = match step.action {
                 ServerAction::Add => Difference::Added,
                 ServerAction::Remove => Difference::Removed,
@@ -283,4 +314,10 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
         }
     }
     rows.into_values().collect()
+}
+
+impl Row for SkillRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::host::{Config, Layout};
-use crate::lock::Lock;
+use crate::host::{Config, Layout, PLUGINS_FOLDER};
+use crate::lock::{Lock, Locked};
 use crate::model::{Difference, Notice, ServerName, VarName, list};
 use crate::ops::Change;
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
@@ -30,6 +30,20 @@ pub fn all(change: &Change) -> Vec<Notice> {
     }
     warnings.extend(undefined_servers(lock, &plan.goal.servers, layout));
     warnings.extend(unset_variables(lock, &plan.goal.servers, &change.variables, project));
+    let is_new = |plugin: &&Locked| {
+        change
+            .workspace
+            .lock
+            .skills
+            .get(plugin.name())
+            .is_none_or(|old| old.identity() != plugin.identity())
+    };
+    warnings.extend(
+        layout
+            .hosts
+            .iter()
+            .filter_map(|host| host.gap_warning(lock.plugins().filter(is_new), project.scope)),
+    );
     warnings.extend(dotenv::exposure(project));
     warnings
 }
@@ -90,8 +104,8 @@ pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
     let file = &plan.file.name;
     let about_step = plan.steps.iter().filter_map(|step| {
         let name = &step.name;
-        match &step.action {
-            ServerAction::Theirs => Some(
+        match &step.action { ServerAction::Theirs if step.is_setting() => Some(Notice::new(format!("`{file}` has a value of your own for `{name}`, so it was left as it is")).hint("a plugin may not load without skillpm's; put that in with `skillpm sync --force`")),
+ServerAction::Theirs => Some(
                 Notice::new(format!(
                     "`{file}` has a server `{name}` of your own, so it was left as it is"
                 ))
@@ -186,7 +200,7 @@ pub fn unset(
 /// Why a copy was left as it is, and the ways on.
 pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     const MOST_SHOWN: usize = 20;
-    let name = &site.name;
+    let name = &site.owner.name;
     let left =
         |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", site.shown()));
     let files =
@@ -210,6 +224,9 @@ pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     }
     if files.len() > MOST_SHOWN {
         notice.details.push(format!("and {} more", files.len() - MOST_SHOWN));
+    }
+    if site.piece.is_some() {
+        return notice.hint(format!("it is cut from `{PLUGINS_FOLDER}/{name}`: make the edits there and run `skillpm patch {name}`, then drop these with `skillpm sync --force`"));
     }
     notice.hint(format!(
         "see them with `skillpm diff {name}`, keep them with `skillpm patch {name}`, \

@@ -10,11 +10,12 @@ use crate::audit::upstream::{self, Verdict};
 use crate::audit::{self, Finding, Rule, Severity};
 use crate::lock::Locked;
 use crate::model::{
-    Capabilities, CapabilityKind, Error, ErrorKind, Location, Notice, Result, SkillName,
+    Capabilities, CapabilityKind, Error, ErrorKind, Kind, Location, Notice, Result, SkillName,
 };
-use crate::ops::{SkillState, Status, Workspace};
+use crate::ops::{Row, Rows, SkillState, Status, Workspace};
+use crate::plugin::{self, Parts};
 use crate::project::LOCK;
-use crate::skill::{self, Files, Installed, SKILL_FILE};
+use crate::skill::{self, File, Files, Installed, SKILL_FILE};
 use crate::sync::{Found, InstalledCopy};
 use crate::sys::{fs, parallel};
 
@@ -32,13 +33,16 @@ pub enum Depth {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AuditReport {
     /// Each locked skill, each installed copy that differs from it, and the user's own skills.
-    pub skills: Vec<AuditRow>,
+    #[serde(flatten)]
+    pub skills: Rows<AuditRow>,
     /// The findings in the manifest's own servers.
     pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AuditRow {
+    #[serde(skip)]
+    pub kind: Kind,
     pub name: String,
     /// Its folder, from the project's root.
     pub path: String,
@@ -85,7 +89,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     }
     let mut copies = BTreeMap::<_, Vec<_>>::new();
     for (index, (copy, _)) in status.copies.iter().enumerate() {
-        if copy.wanted.is_some() {
+        if copy.wanted.is_some() && copy.piece.is_none() {
             copies.entry(copy.name.clone()).or_default().push(index);
         }
     }
@@ -117,7 +121,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     } else {
         Vec::new()
     };
-    Ok(AuditReport { skills, findings })
+    Ok(AuditReport { skills: Rows(skills), findings })
 }
 
 impl Auditor<'_> {
@@ -143,7 +147,8 @@ impl Auditor<'_> {
         for folder in &self.workspace.layout.folders {
             for entry in fs::entries(&folder.path)? {
                 let name = entry.file_name().to_string_lossy().into_owned();
-                let is_locked = self.status.lock.skills.contains_key(&*name);
+                let is_locked = self.status.lock.skills.contains_key(&*name)
+                    || self.status.plugin_of(&entry.path()).is_some();
                 if !is_locked && entry.path().join(SKILL_FILE).is_file() {
                     own.push((name.clone(), format!("{}/{name}", folder.name), entry.path()));
                 }
@@ -193,7 +198,16 @@ impl Auditor<'_> {
             };
             Some(self.row(name, site.shown(), state, files.as_ref(), None))
         });
-        [row].into_iter().chain(others).collect()
+        let mut rows = Vec::from_iter([row].into_iter().chain(others));
+        // An agent reads a piece, so one that is not what its plugin gives is read too.
+        for (piece, _) in
+            self.status.copies.iter().filter(|(it, _)| it.owner == entry.id && it.piece.is_some())
+        {
+            if let (Found::Folder(on_disk, _), None) = (&piece.found, piece.current_files()) {
+                rows.push(self.row(name, piece.shown(), state, Ok(&on_disk.files), None));
+            }
+        }
+        rows
     }
 
     fn files_of(&self, entry: &Locked) -> Result<Files> {
@@ -218,11 +232,19 @@ impl Auditor<'_> {
         files: Result<&Files, &Error>,
         entry: Option<&Locked>,
     ) -> AuditRow {
+        let kind = self.status.lock.skills.get(name).map(|it| it.id.kind).unwrap_or_default();
         let examine = |files: &Files| {
-            let document = files.get(SKILL_FILE).map(|_| files.document()).transpose()?;
-            let capabilities = skill::capabilities(files, &document.unwrap_or_default(), |file| {
+            let is_executable = |file: &File| {
                 entry.map_or(file.executable, |entry| entry.executables.contains(&file.path))
-            });
+            };
+            let capabilities = if files.get(plugin::MANIFEST).is_some()
+                && (kind == Kind::Plugin || files.get(SKILL_FILE).is_none())
+            {
+                plugin::capabilities(files, &Parts::read(files)?, is_executable)
+            } else {
+                let document = files.get(SKILL_FILE).map(|_| files.document()).transpose()?;
+                skill::capabilities(files, &document.unwrap_or_default(), is_executable)
+            };
             let (requirements, lock) = (&self.workspace.requirements, &self.status.lock);
             let mut findings = Vec::new();
             if self.scans {
@@ -237,7 +259,17 @@ impl Auditor<'_> {
         let unchecked = examined.as_ref().err().map(|error| error.notice().clone());
         let (capabilities, findings) = examined.unwrap_or_default();
         let (name, version) = (name.to_owned(), entry.map(|it| it.pin.label()));
-        AuditRow { name, path, version, state, capabilities, findings, proven: false, unchecked }
+        AuditRow {
+            kind,
+            name,
+            path,
+            version,
+            state,
+            capabilities,
+            findings,
+            proven: false,
+            unchecked,
+        }
     }
 
     /// For each entry that has an upstream, why it is false if it is.
@@ -268,7 +300,7 @@ impl Auditor<'_> {
 
     fn false_lock(&self, entry: &Locked, why: &str) -> Finding {
         let lines = Vec::from_iter(self.workspace.lock.text.content.lines());
-        let start = ["[[skill]]", &format!("name = \"{}\"", entry.name())];
+        let start = [&*format!("[[{}]]", entry.id.kind), &format!("name = \"{}\"", entry.name())];
         Finding {
             file: LOCK.to_owned(),
             line: lines.windows(2).position(|pair| pair == start).map_or(1, |at| at + 2),
@@ -276,5 +308,11 @@ impl Auditor<'_> {
             severity: Severity::Serious,
             message: format!("`{}`: {why}", entry.name()),
         }
+    }
+}
+
+impl Row for AuditRow {
+    fn kind(&self) -> Kind {
+        self.kind
     }
 }

@@ -5,20 +5,23 @@ use serde::Serialize;
 
 use crate::lock::Locked;
 use crate::model::secrets::redact;
-use crate::model::{CapabilityChange, Difference, Notice, Result, SkillName};
+use crate::model::{CapabilityChange, Difference, Kind, Notice, Result, SkillName};
 use crate::ops::change::report::{FileRow, SkillRow};
-use crate::ops::{Status, Workspace};
+use crate::ops::{Row, Rows, Status, Workspace};
 use crate::resolve::{Finding, Intent, Targets};
-use crate::skill::{self, Files, patch};
+use crate::skill::{Files, patch};
 use crate::sync::{Found, InstalledCopy};
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct DiffReport {
-    pub skills: Vec<DiffRow>,
+    #[serde(flatten)]
+    pub skills: Rows<DiffRow>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct DiffRow {
+    #[serde(skip)]
+    pub kind: Kind,
     pub name: SkillName,
     /// What the left side is.
     pub from: String,
@@ -33,6 +36,9 @@ pub struct DiffRow {
 impl Workspace {
     /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.
     fn base_of(&self, site: &InstalledCopy, wanted: &Locked) -> Result<(String, Files)> {
+        if let Some(piece) = &site.wanted_files {
+            return Ok((wanted.pin.label(), piece.clone()));
+        }
         let is_behind =
             site.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
         if is_behind
@@ -51,11 +57,14 @@ impl Workspace {
     }
 }
 
-fn capability_changes(before: &Files, after: &Files) -> Vec<CapabilityChange> {
-    let can_do = |files: &Files| {
-        skill::capabilities(files, &files.document().unwrap_or_default(), |_| false)
-    };
-    masked(can_do(before).changes_to(&can_do(after)))
+fn capability_changes(entry: &Locked, before: &Files, after: &Files) -> Vec<CapabilityChange> {
+    let [before, after] = [before, after].map(|files| {
+        let mut read = Locked::new(entry.id.clone(), entry.pin.clone());
+        // Files that cannot be read as a skill or a plugin can do nothing.
+        drop(read.read_parts(files));
+        read.capabilities
+    });
+    masked(before.changes_to(&after))
 }
 
 fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
@@ -71,7 +80,8 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
         };
         let is_as_installed =
             site.recorded.iter().any(|state| state.files == *listing) && copy.strays.is_empty();
-        if names.as_ref().is_some_and(|names| !names.contains(&site.name))
+        if names.as_ref().is_some_and(|names| !names.contains(&site.owner.name))
+            || site.is_uncut()
             || is_as_installed
             || site.current_files().is_some()
         {
@@ -84,16 +94,17 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             .into_iter()
             .map(|(path, change)| (path.to_string(), change));
         report.skills.push(DiffRow {
+            kind: site.owner.kind,
             from,
             to: site.shown(),
-            capabilities: capability_changes(&base, &copy.files),
+            capabilities: capability_changes(wanted, &base, &copy.files),
             files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
             diff: patch::show(
                 &base.without_secrets(),
                 &copy.files.without_secrets(),
                 &site.shown(),
             )?,
-            name: site.name,
+            name: site.owner.name,
         });
     }
     Ok(report)
@@ -124,6 +135,7 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
         let label =
             |entry: Option<&Locked>, label: String| entry.map_or("nothing".to_owned(), |_| label);
         report.skills.push(DiffRow {
+            kind: row.kind,
             name: name.clone(),
             from: label(old.get(name), row.from.unwrap_or(row.version.clone())),
             to: label(new.get(name), row.version),
@@ -140,10 +152,11 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
         let (before, after) = (workspace.source_of(locked)?, workspace.source_of(with)?);
         let (from, to) = locked.labels_with(with);
         report.skills.push(DiffRow {
+            kind: locked.id.kind,
             name: name.clone(),
             from,
             to,
-            capabilities: capability_changes(&before, &after),
+            capabilities: capability_changes(locked, &before, &after),
             files: FileRow::between(&before, &after),
             diff: patch::show(&before, &after, name.as_str())?,
         });
@@ -151,4 +164,10 @@ pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
     report.skills.sort_by(|a, b| a.name.cmp(&b.name));
     report.skills.retain(|row| !row.files.is_empty());
     Ok(report)
+}
+
+impl Row for DiffRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
 }

@@ -4,17 +4,23 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::lock::{Dependents, Locked};
-use crate::model::{Capabilities, CapabilityChange, Digest, ObjectId, Range, Result, SkillName};
-use crate::ops::{SkillState, Status, Workspace};
+use crate::model::{
+    Capabilities, CapabilityChange, Digest, Kind, ObjectId, Provides, Range, Result, SkillName,
+};
+use crate::ops::{Row, Rows, SkillState, Status, Workspace};
+use crate::plugin::Parts;
 use crate::sync::Found;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct TreeReport {
-    pub skills: Vec<TreeRow>,
+    #[serde(flatten)]
+    pub skills: Rows<TreeRow>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct TreeRow {
+    #[serde(skip)]
+    pub kind: Kind,
     pub name: SkillName,
     /// Its version, tag or commit.
     pub version: String,
@@ -32,7 +38,8 @@ pub struct Edge {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct InfoReport {
-    pub skills: Vec<InfoRow>,
+    #[serde(flatten)]
+    pub skills: Rows<InfoRow>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -51,6 +58,9 @@ pub struct InfoRow {
     pub patch: Option<String>,
     /// Its installed copies.
     pub paths: Vec<String>,
+    /// The skills, agents and commands of a plugin.
+    #[serde(skip_serializing_if = "Provides::is_empty")]
+    pub provides: Provides,
     pub capabilities: Vec<CapabilityChange>,
 }
 
@@ -61,6 +71,7 @@ fn node(workspace: &Workspace, dependents: &Dependents, entry: &Locked) -> TreeR
         .iter()
         .map(|(parent, need)| Edge { name: parent.name().clone(), range: need.range().cloned() });
     TreeRow {
+        kind: entry.id.kind,
         name: entry.name().clone(),
         version: entry.pin.label(),
         declared: workspace.requirements.skills.contains_key(entry.name())
@@ -74,12 +85,14 @@ pub fn tree(workspace: &Workspace) -> TreeReport {
     workspace.current().1.into_iter().for_each(|stale| workspace.warn(stale));
     let dependents = workspace.lock.dependents();
     TreeReport {
-        skills: workspace
-            .lock
-            .skills
-            .values()
-            .map(|entry| node(workspace, &dependents, entry))
-            .collect(),
+        skills: Rows(
+            workspace
+                .lock
+                .skills
+                .values()
+                .map(|entry| node(workspace, &dependents, entry))
+                .collect(),
+        ),
     }
 }
 
@@ -88,19 +101,24 @@ pub fn info(workspace: &Workspace, name: &str) -> Result<InfoReport> {
     status.stale.iter().for_each(|stale| workspace.warn(stale.clone()));
     let (entry, live) = (workspace.lock.named(name)?, status.lock.named(name)?);
     let copies = status.copies.iter().map(|(site, _)| site);
-    let copies = Vec::from_iter(
-        copies.filter(|site| site.name == *entry.name() && !matches!(site.found, Found::Absent)),
-    );
+    let copies = Vec::from_iter(copies.filter(|site| {
+        site.owner == entry.id && site.piece.is_none() && !matches!(site.found, Found::Absent)
+    }));
     let installed = copies.iter().find_map(|site| match &site.found {
         Found::Folder(copy, _) => Some(copy.files.clone()),
         _ => None,
     });
-    let document = installed
-        .or_else(|| workspace.sources.at_hand(&entry.pin))
-        .and_then(|files| files.document().ok());
+    let description =
+        installed.or_else(|| workspace.sources.at_hand(&entry.pin)).and_then(|files| {
+            match entry.id.kind {
+                Kind::Skill => files.document().ok()?.frontmatter.description,
+                Kind::Plugin => Parts::read(&files).ok()?.text("description"),
+            }
+        });
     let row = InfoRow {
-        node: node(workspace, &workspace.lock.dependents(), entry),
-        description: document.and_then(|document| document.frontmatter.description),
+        node: node(workspace, entry),
+        description,
+        provides: live.provides.clone(),
         state: status.state(name),
         source: entry.pin.location().to_string(),
         subdir: entry.pin.subdir().to_string(),
@@ -116,5 +134,17 @@ pub fn info(workspace: &Workspace, name: &str) -> Result<InfoReport> {
         paths: copies.iter().map(|site| site.shown()).collect(),
         capabilities: Capabilities::default().changes_to(&live.capabilities),
     };
-    Ok(InfoReport { skills: vec![row] })
+    Ok(InfoReport { skills: Rows(vec![row]) })
+}
+
+impl Row for TreeRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+}
+
+impl Row for InfoRow {
+    fn kind(&self) -> Kind {
+        self.node.kind
+    }
 }

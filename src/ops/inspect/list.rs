@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::agent::{Skill, Summary};
-use crate::model::{Notice, Result, SkillName, Subdir, VarName, list};
+use crate::model::{Notice, Provides, Result, SkillName, Subdir, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
 use crate::project::Variables;
 use crate::skill::{DirTree, Frontmatter, SKILL_FILE, count_scripts};
@@ -16,6 +16,7 @@ use crate::sys::fs;
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ListReport {
     pub skills: Vec<ListRow>,
+    pub plugins: Vec<PluginRow>,
     /// The skills that lose their name to another.
     pub shadowed: Vec<ShadowedRow>,
 }
@@ -30,12 +31,26 @@ pub struct ListRow {
     pub state: SkillState,
     /// Null for a skill that skillpm does not manage.
     pub source: Option<String>,
+    /// The plugin that it is a part of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<SkillName>,
     /// Its folder.
     pub path: String,
     /// Whether it lies in a root that skillpm does not install to.
     pub read_only: bool,
     /// Why its SKILL.md cannot be used.
     pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PluginRow {
+    pub name: SkillName,
+    pub version: String,
+    pub state: SkillState,
+    pub source: String,
+    pub provides: Provides,
+    /// With `--host`, the parts that this host does not get.
+    pub lacks: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -76,7 +91,10 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         let dir = dir.unwrap_or(&project.root);
         let is_in_place = dir.parent().is_some_and(|root| writable.contains(&root));
         let status = if is_in_place { status.as_ref() } else { None };
-        let entry = status.and_then(|status| status.lock.skills.get(name));
+        let plugin = status.and_then(|status| status.plugin_of(&fs::real_path(dir).ok()?));
+        let entry =
+            status.and_then(|status| status.lock.skills.get(name)).filter(|it| !it.is_plugin());
+        let owner = plugin.map_or(name, |it| it.name().as_str());
         let mut summary = Summary::of(name, skill);
         // The lock's version may be a tag's or a package's, and is the one that ranges mean.
         summary.version =
@@ -87,8 +105,9 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             summary,
             scripts: entry.map_or_else(|| scripts_in(dir), |it| it.capabilities.scripts.len()),
             env: skill.env.iter().map(variable).collect(),
-            state: status.map_or(SkillState::Unmanaged, |status| status.state(name)),
-            source: entry.map(|entry| entry.pin.location().to_string()),
+            state: status.map_or(SkillState::Unmanaged, |status| status.state(owner)),
+            source: plugin.or(entry).map(|entry| entry.pin.location().to_string()),
+            plugin: plugin.map(|it| it.name().clone()),
             path: project.show(dir),
             read_only: !is_in_place && !writable.iter().any(|root| dir.starts_with(root)),
             error: None,
@@ -104,7 +123,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         status.stale.iter().for_each(|stale| folders.warn(stale.clone()));
         warn_of_absent(folders, status, &skills);
     }
-    drop(status);
+    let plugins = status.map(|status| plugins(&status, folders)).unwrap_or_default();
 
     let path = |skill: &Skill| skill.dir().map(|dir| project.show(dir)).unwrap_or_default();
     let shadowed = registry.shadowed.iter().filter_map(|it| {
@@ -115,7 +134,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             || ShadowedRow { name: loser.name().to_owned(), path: path(loser), by: path(winner) };
         (shadows == Shadows::All || !is_copy).then(row)
     });
-    Ok(ListReport { skills, shadowed: shadowed.collect() })
+    Ok(ListReport { skills, plugins, shadowed: shadowed.collect() })
 }
 
 /// How many scripts the skill in `dir` has. A bare file's folder is not its own, and has none.
@@ -126,10 +145,29 @@ pub fn scripts_in(dir: &Path) -> usize {
     count_scripts(&DirTree::new(dir.to_owned()), &Subdir::default())
 }
 
+fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
+    let rows = status.lock.plugins().map(|plugin| PluginRow {
+        name: plugin.name().clone(),
+        version: plugin.pin.label(),
+        state: status.state(plugin.name().as_str()),
+        source: plugin.source().to_string(),
+        provides: plugin.provides.clone(),
+        lacks: folders
+            .host
+            .map(|host| host.gaps(plugin, folders.project().scope))
+            .unwrap_or_default(),
+    });
+    rows.collect()
+}
+
 fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
     let listed = HashSet::<&str>::from_iter(rows.iter().map(|row| &*row.summary.name));
     let is_absent = |name: &&SkillName| {
-        !listed.contains(name.as_str()) && status.state(name.as_str()) != SkillState::InSync
+        let state = status.state(name.as_str());
+        if status.lock.skills[*name].is_plugin() {
+            return state == SkillState::Missing;
+        }
+        !listed.contains(name.as_str()) && state != SkillState::InSync
     };
     let absent = list(status.lock.skills.keys().filter(is_absent));
     if !absent.is_empty() {

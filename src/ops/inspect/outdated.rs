@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use crate::lock::Locked;
 use crate::model::{
-    CapabilityChange, Location, Notice, Result, Selector, Spec, is_beyond, list, present,
+    CapabilityChange, Kind, Location, Notice, Result, Selector, Spec, is_beyond, list, present,
 };
-use crate::ops::Workspace;
 use crate::ops::change::report::{Outcome, SkillRow};
+use crate::ops::{Row, Rows, Workspace};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
 use crate::sys::parallel;
 
@@ -40,6 +40,8 @@ pub enum Standing {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OutdatedRow {
+    #[serde(skip)]
+    pub kind: Kind,
     pub name: String,
     pub status: Standing,
     pub locked: Option<String>,
@@ -53,7 +55,8 @@ pub struct OutdatedRow {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OutdatedReport {
-    pub skills: Vec<OutdatedRow>,
+    #[serde(flatten)]
+    pub skills: Rows<OutdatedRow>,
     /// The packages that servers and scripts run.
     pub packages: Vec<OutdatedRow>,
     /// Why something could not be checked. The exit code is 2 if there is any.
@@ -130,7 +133,7 @@ pub fn outdated(
         error.clone().context(format!("could not check `{name}`")).notice().clone()
     }));
     Ok(OutdatedReport {
-        skills,
+        skills: Rows(skills),
         packages: package_rows(workspace, &resolution),
         errors: errors.into_iter().collect(),
     })
@@ -174,6 +177,7 @@ fn row(
         (finding, why) => finding.map(|finding| finding.to_string()).or(why),
     };
     OutdatedRow {
+        kind: change.kind,
         name: change.name.to_string(),
         status,
         locked: (change.change != Outcome::Added).then(|| change.from.unwrap_or(change.version)),
@@ -198,11 +202,15 @@ fn beyond(
     );
     if !is_limited
         || is_lost
+        || entry.listed.marketplace.is_some()
         || matches!(entry.pin.location(), Location::Path(_) | Location::Url(_))
     {
         return Ok(None);
     }
-    let want = Want::new(entry.name(), Spec::new(entry.pin.location(), entry.request.clone()));
+    let want = Want::new(
+        entry.name(),
+        Spec { kind: entry.id.kind, ..Spec::new(entry.pin.location(), entry.request.clone()) },
+    );
     let (source, query) = (workspace.sources.get(&entry.pin.location())?, want.query(Some(entry)));
     let look = || {
         let Some(newest) = source.newest(&query)? else { return Ok(None) };
@@ -247,6 +255,7 @@ fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedR
         };
         let in_range = (status != Standing::Unknown).then(|| in_range.to_owned());
         Some(OutdatedRow {
+            kind: Kind::Skill,
             name: package.to_string(),
             status,
             locked: locked.map(str::to_owned),
@@ -257,4 +266,10 @@ fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedR
         })
     });
     rows.collect()
+}
+
+impl Row for OutdatedRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
 }

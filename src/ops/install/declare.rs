@@ -4,6 +4,7 @@ use crate::lock::Locked;
 use crate::model::secrets::is_secret_file;
 use crate::model::{EntryTable, Error, Pin, RelPath, Request, Result, SkillName, list};
 use crate::ops::Workspace;
+use crate::plugin;
 use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::{self, File, Files, SKILL_FILE, patch};
 use crate::source::Query;
@@ -13,14 +14,21 @@ use crate::sys::text::{Text, with_lf};
 /// comes before the rename, so the `name:` line is put back. A mode that was lost is put back too,
 /// and the user's own files of secrets are left out.
 pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<Files> {
+    let copy = &if entry.is_plugin() {
+        unshaped(copy, expected, &entry.adapt(expected, None)?)?
+    } else {
+        copy.clone()
+    };
     let is_executable =
         |files: &Files, path: &str| files.get(path).is_some_and(|file| file.executable);
     // Some file systems call every file executable.
-    let has_modes = !is_executable(copy, SKILL_FILE) || is_executable(expected, SKILL_FILE);
+    let plain = if entry.is_plugin() { plugin::MANIFEST } else { SKILL_FILE };
+    let has_modes = !is_executable(copy, plain) || is_executable(expected, plain);
     let restore = |file: &File| {
         let executable =
             is_executable(expected, file.path.as_str()) || has_modes && file.executable;
-        let is_renamed = file.path.as_str() == SKILL_FILE && entry.request.skill.is_some();
+        let is_renamed =
+            file.path.as_str() == SKILL_FILE && entry.request.skill.is_some() && !entry.is_plugin();
         let (true, Some(original)) = (is_renamed, expected.get(SKILL_FILE)) else {
             return Ok(File { executable, ..file.clone() });
         };
@@ -29,6 +37,22 @@ pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<
         File::new(file.path.clone(), executable, restored.unwrap_or(bytes).into())
     };
     Files::new(copy.without_secrets_beyond(expected).iter().map(restore).collect::<Result<_>>()?)
+}
+
+/// A plugin's copy with each file that skillpm itself left out or rewrote as it was `before`.
+fn unshaped(copy: &Files, before: &Files, shaped: &Files) -> Result<Files> {
+    let digest =
+        |files: &Files, file: &File| files.get(file.path.as_str()).map(|it| it.text_digest);
+    let is_ours = |file: &&File| {
+        digest(copy, file) == digest(shaped, file) && digest(before, file) != digest(shaped, file)
+    };
+    Files::new(
+        copy.iter()
+            .filter(|it| !is_ours(it))
+            .chain(before.iter().filter(is_ours))
+            .cloned()
+            .collect(),
+    )
 }
 
 /// `edited`, with the lines that renaming `original` to `name` replaces.
@@ -90,6 +114,9 @@ pub fn free_path(workspace: &Workspace, name: &SkillName, bytes: &[u8]) -> Resul
 
 /// The shortest entry that asks for what `entry` was asked for by.
 pub fn entry_for(workspace: &Workspace, entry: &Locked) -> Result<EntryTable> {
+    if entry.is_plugin() {
+        return Ok(EntryTable::at(&entry.source()));
+    }
     let Request { selector, versions, skill, .. } = entry.request.clone();
     let (location, subdir) = (entry.pin.location(), entry.pin.subdir());
     if let Pin::Path { path, .. } = &entry.pin {

@@ -17,7 +17,8 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
         let entry = lock.skills.get(name);
         for (source_name, source) in &requirements.sources {
             if source.includes(name)
-                && entry.is_none_or(|it| it.pin.location() == source.spec.location)
+                && entry
+                    .is_none_or(|it| !it.is_plugin() && it.pin.location() == source.spec.location)
             {
                 editor.exclude(source_name, name)?;
             }

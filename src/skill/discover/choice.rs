@@ -8,7 +8,7 @@ use super::{Found, Search};
 use crate::model::{Error, Notice, Result, SkillName, Subdir};
 use crate::skill::gather::real_path;
 use crate::skill::tree::split;
-use crate::skill::{Node, Outline, Plugins, SKILL_FILE, hash_of};
+use crate::skill::{Node, Outline, SKILL_FILE, hash_of};
 
 impl Search {
     /// The one of `folders`, which all answer to `name`, that their author most likely publishes.
@@ -67,8 +67,7 @@ impl Search {
         if !self.parents(folder, 0).any(is_fixture_name) {
             return false;
         }
-        let plugins = self.plugins.get_or_init(|| Plugins::read(&*self.tree));
-        let listed = plugins.as_ref().map_or(0, |plugins| plugins.listed_depth(folder));
+        let listed = self.marketplace().map_or(0, |it| it.listed_depth(folder));
         self.parents(folder, listed).any(is_fixture_name)
     }
 

@@ -8,8 +8,9 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 
 use super::gather::real_path;
+use super::marketplace::Marketplace;
 use super::tree::{join, split};
-use super::{Document, Frontmatter, Node, Plugins, SKILL_FILE, Tree, key_for};
+use super::{Document, Frontmatter, Node, SKILL_FILE, Tree, key_for};
 use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
 use crate::sys::parallel;
 
@@ -33,6 +34,8 @@ struct Walked {
     folders: Vec<Subdir>,
     /// Files that would be a SKILL.md but for their letter case.
     miscased: Vec<String>,
+    /// Files that are named like a plugin's manifest.
+    manifests: Vec<String>,
     /// The submodules that were not entered.
     submodules: Vec<String>,
     /// Why those that should have been entered could not be.
@@ -66,19 +69,34 @@ pub struct Search {
     walked: OnceLock<Result<Walked>>,
     walked_deeply: OnceLock<Result<Walked>>,
     found: OnceLock<Result<Vec<Found>>>,
-    plugins: OnceLock<Result<Plugins>>,
+    marketplace: OnceLock<Result<Marketplace>>,
 }
 
 impl Search {
     pub fn new(tree: Arc<dyn Tree>, root_name: &str, within: Subdir) -> Self {
         let root_name = root_name.to_owned();
-        let (walked, walked_deeply, found, plugins) = Default::default();
-        Self { tree, root_name, within, walked, walked_deeply, found, plugins }
+        let (walked, walked_deeply, found, marketplace) = Default::default();
+        Self { tree, root_name, within, walked, walked_deeply, found, marketplace }
     }
 
     /// Every folder that holds a SKILL.md.
     pub fn folders(&self) -> Result<&[Subdir]> {
         Ok(&self.walked_deeply()?.folders)
+    }
+
+    pub fn plugin_manifests(&self) -> Result<&[String]> {
+        Ok(&self.walked()?.manifests)
+    }
+
+    /// The marketplace in the folder that is searched, or else the one at the source's root.
+    pub fn marketplace(&self) -> Result<&Marketplace> {
+        let read = || match Marketplace::read(&*self.tree, &self.within)? {
+            own if own.listings.is_empty() && !self.within.is_root() => {
+                Marketplace::read(&*self.tree, &Subdir::default())
+            }
+            own => Ok(own),
+        };
+        self.marketplace.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     /// For an error: the first few files that only look like a SKILL.md, and submodules out of reach.
@@ -141,6 +159,9 @@ impl Search {
                     }
                     Node::Folder | Node::Submodule | Node::Other => {}
                     _ if name == SKILL_FILE => walked.folders.extend(folder.parse().ok()),
+                    _ if name == "plugin.json" || name == "gemini-extension.json" => {
+                        walked.manifests.push(join(&folder, &name))
+                    }
                     _ if name.eq_ignore_ascii_case(SKILL_FILE) => {
                         walked.miscased.push(join(&folder, &name));
                     }
@@ -169,7 +190,7 @@ impl Search {
         }
     }
 
-    fn folder_name<'a>(&'a self, subdir: &'a Subdir) -> &'a str {
+    pub fn folder_name<'a>(&'a self, subdir: &'a Subdir) -> &'a str {
         subdir.name().unwrap_or(&self.root_name)
     }
 

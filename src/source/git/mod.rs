@@ -36,9 +36,9 @@ use whole::{Follow, WholeTree};
 use super::{Query, Searches, Setting, Source};
 use crate::lock::Locked;
 use crate::model::{
-    Error, GitUrl, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
+    Error, GitUrl, Kind, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
 };
-use crate::skill::{Outline, SKILL_FILE, Search, Tree};
+use crate::skill::{Outline, Search, Tree};
 use crate::sys::memo::Memo;
 use crate::sys::parallel;
 
@@ -49,8 +49,8 @@ pub struct GitSource {
     trees: Memo<ObjectId, Result<Arc<GitTree>>>,
     searches: Searches,
     /// Each skill's frontmatter versions, by its folder at the tip.
-    timelines: Memo<Subdir, Result<Vec<Release>>>,
     past: Memo<ObjectId, Result<past::Skills>>,
+    timelines: Memo<(Kind, Subdir), Result<Vec<Release>>>,
     cutoff: Option<i64>,
 }
 
@@ -155,7 +155,7 @@ impl GitSource {
                 if query.locked.is_none_or(|entry| entry.pin.tree() != Some(id)) {
                     blobs.extend(self.objects.store.contents(id).0);
                 } else if query.request.range().is_some() {
-                    blobs.extend(self.objects.store.find(id, SKILL_FILE));
+                    blobs.extend(self.objects.store.find(id, query.version_file()));
                 }
             }
         }

@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::{GitSource, at_commit, commit_of, is_pinned_at};
 use crate::model::{ObjectId, Release, Result, Scheme, Subdir, parse_version, present};
-use crate::skill::{Document, SKILL_FILE, Search, Tree};
+use crate::skill::{Search, Tree};
 use crate::source::{Query, Source};
 
 fn from_frontmatter(commit: ObjectId, version: Option<String>) -> Option<Release> {
@@ -33,8 +33,7 @@ impl GitSource {
             return Ok(from_frontmatter(commit, pinned.version));
         }
         let search = self.search(&at_commit(commit), &query.within())?;
-        let found = search.describe(&query.locate(&search)?)?;
-        Ok(from_frontmatter(commit, found.frontmatter.version))
+        Ok(from_frontmatter(commit, query.version(&search)?))
     }
 
     /// Moves a frontmatter version to the tag that has it. Later commits that still say 1.2.0 are
@@ -83,7 +82,7 @@ impl GitSource {
             // It is in a submodule, where each step back in history would take a fetch.
             return Ok(Vec::from_iter(self.at_tip(query)?));
         }
-        self.timelines.get(folder.clone(), || {
+        self.timelines.get((query.kind, folder.clone()), || {
             let files = self.skill_files(tip, folder, query)?;
             let (blobs, commits): (Vec<_>, Vec<_>) = files.iter().copied().unzip();
             self.objects.fetch_blobs(&blobs, &commits)?;
@@ -95,8 +94,7 @@ impl GitSource {
                     self.objects.fetch_blobs(&blobs, &commits)?;
                 }
                 let text = self.objects.store.blob(blob)?.unwrap_or_default();
-                let frontmatter = Document::parse(&text).unwrap_or_default().frontmatter;
-                versions.extend(from_frontmatter(commit, frontmatter.version));
+                versions.extend(from_frontmatter(commit, query.version_in(&text)));
             }
             versions.sort_by_key(|release| Reverse(number(release)));
             versions.dedup_by_key(|release| number(release));
@@ -114,7 +112,8 @@ impl GitSource {
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         for commit in self.objects.first_parents(tip)? {
             let root = self.objects.commit(commit)?.tree;
-            let file_in = |folder: &Subdir| self.objects.store.find(root, &folder.join(SKILL_FILE));
+            let file_in =
+                |folder: &Subdir| self.objects.store.find(root, &folder.join(query.version_file()));
             if file_in(&folder).is_none() {
                 // Before this commit the skill was in another folder, or did not exist.
                 let search = Search::new(self.tree_at(commit)?, "", query.within());

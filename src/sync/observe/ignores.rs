@@ -43,7 +43,7 @@ impl Observer<'_> {
             let wanted = self.goal.copies_in(folder).get(name);
             let paths = match &copy.found {
                 Found::Folder(on_disk, _) => {
-                    secret_paths(on_disk, wanted.is_some_and(|entry| entry.pin.is_path()))
+                    secret_paths(on_disk, wanted.is_some_and(|it| it.entry.pin.is_path()))
                 }
                 // It was a managed copy, and the user has made it the skill's source.
                 Found::Source if for_git.text.content.contains(&format!("\n/{name}/")) => {

@@ -8,6 +8,7 @@ mod dir;
 mod hints;
 pub mod mcp;
 pub mod pages;
+pub mod plugin;
 mod project;
 mod repo;
 mod running;

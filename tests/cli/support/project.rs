@@ -110,7 +110,8 @@ impl Project {
     /// A skill's entry in the lock, or null.
     pub fn locked(&self, name: &str) -> serde_json::Value {
         let lock: serde_json::Value = toml::from_str(&self.read("skills.lock")).unwrap();
-        let mut skills = lock["skill"].as_array().into_iter().flatten();
+        let mut skills =
+            ["skill", "plugin"].into_iter().filter_map(|kind| lock[kind].as_array()).flatten();
         skills.find(|skill| skill["name"] == name).cloned().unwrap_or_default()
     }
 }
@@ -170,7 +171,9 @@ impl Run {
     /// A skill's row in the JSON output, or null.
     #[track_caller]
     pub fn row(&self, name: &str) -> serde_json::Value {
-        let rows = self.json()["skills"].as_array().unwrap().clone();
+        let json = self.json();
+        let mut rows = json["skills"].as_array().unwrap().clone();
+        rows.extend(json["plugins"].as_array().into_iter().flatten().cloned());
         rows.into_iter().find(|row| row["name"] == name).unwrap_or_default()
     }
 

@@ -17,6 +17,7 @@ impl Patient<'_> {
             problems.extend(self.refused_by(host));
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
+            doubts.extend(host.gap_warning(self.status.lock.plugins(), project.scope));
         }
         let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
         doubts.extend(std::collections::BTreeSet::from_iter(pitfalls));

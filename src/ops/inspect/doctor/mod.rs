@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
 use crate::agent::{Registry, Roots};
-use crate::model::{Notice, Result, count, list};
+use crate::model::{Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
-use crate::ops::{SkillState, Status, Workspace};
+use crate::ops::{SkillState, Status, Workspace, tally};
 use crate::project::{Variables, dotenv};
 use crate::source::{Environment, Network};
 use crate::sync::{Action, Fetcher, Overwrite, Plan, Selection, Servers};
@@ -104,7 +104,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         Vec::new(),
         fits,
     );
-    let in_sync = format!("{} in sync", count(patient.status.lock.skills.len(), "skill"));
+    let in_sync = format!("{} in sync", tally(patient.status.lock.skills.values()));
     let left_out = plan.iter().filter_map(|plan| warnings::left_out_of_commits(plan, project));
     report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
     plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
@@ -152,7 +152,9 @@ impl Patient<'_> {
             let folder = self.registry.installed_as(name).and_then(|skill| skill.dir());
             let handlers =
                 folder.and_then(|dir| Handlers::find(dir).ok()).map_or(Vec::new(), |it| it.stems());
-            DoctorRow { name: name.to_owned(), state: self.status.state(name), handlers }
+            let plugin = folder.and_then(|dir| self.status.plugin_of(dir));
+            let state = self.status.state(plugin.map_or(name, |it| it.name().as_str()));
+            DoctorRow { name: name.to_owned(), state, handlers }
         };
         BTreeSet::from_iter(locked.chain(self.registry.iter().map(|skill| skill.name())))
             .into_iter()
@@ -169,7 +171,7 @@ impl Patient<'_> {
                 Action::Install
                 | Action::Replace(_)
                 | Action::Remove(_)
-                | Action::MakeExecutable(_) => drop(behind.insert(&site.name)),
+                | Action::MakeExecutable(_) => drop(behind.insert(&site.owner.name)),
                 _ => {}
             }
         }
@@ -179,7 +181,9 @@ impl Patient<'_> {
                 Notice::new(format!("not as the lock says: {}", list(&behind))).hint(sync)
             }),
         );
-        for entry in lock.skills.values().filter(|entry| !behind.contains(entry.name())) {
+        for entry in
+            lock.skills.values().filter(|it| !it.is_plugin() && !behind.contains(it.name()))
+        {
             if Environment::of(project, entry.name(), &entry.capabilities.packages, lock)?
                 .is_some_and(|it| !it.is_current())
             {

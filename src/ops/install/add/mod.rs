@@ -1,6 +1,7 @@
 //! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
 
 mod place;
+mod plugins;
 mod references;
 pub mod spelling;
 
@@ -11,21 +12,23 @@ use place::Place;
 
 use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, LocalPath, Location, Notice, Range, Request, Result, Scheme,
-    Selector, SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, Kind, LocalPath, Location, Notice, Part, Range, Request, Result,
+    Scheme, Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::requirements::DEFAULT_SOURCE;
-use crate::skill::{Found, Outline, Plugins, Search};
+use crate::skill::{Found, Outline, Search};
 use crate::source::Query;
 use crate::sync::{Action, Force};
 use crate::sys::fs;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct AddOptions {
     pub source: String,
     pub skills: Vec<String>,
+    pub kind: Kind,
+    pub without: Vec<Part>,
     pub all: bool,
     pub rename: Option<SkillName>,
     pub selector: Option<Selector>,
@@ -49,8 +52,6 @@ pub struct Offer {
     pub picks: Vec<Pick>,
     /// Otherwise, those to choose from.
     pub choices: Vec<Found>,
-    /// The plugins that group them.
-    pub plugins: Plugins,
 }
 
 impl Offer {
@@ -62,7 +63,7 @@ impl Offer {
                 name.rsplit_once('@').map_or((&**name, None), |(name, range)| (name, Some(range)));
             skills.push((name.to_owned(), range.map(str::parse).transpose()?));
         }
-        let spec = workspace.requirements.spec_of(&table)?;
+        let spec = workspace.requirements.spec_as(options.kind, &table)?;
         let location = spec.location.clone();
         let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
         let look = || {
@@ -73,14 +74,11 @@ impl Offer {
             let narrowed = subdir
                 .as_ref()
                 .map_or(Ok(search.clone()), |subdir| source.search(&release, subdir))?;
-            let mut offer = Self {
-                table,
-                spec,
-                search,
-                picks: Vec::new(),
-                choices: Vec::new(),
-                plugins: Plugins::default(),
-            };
+            let mut offer = Self { table, spec, search, picks: Vec::new(), choices: Vec::new() };
+            if options.kind == Kind::Plugin {
+                offer.find_plugins(workspace, &skills, subdir.as_ref(), options)?;
+                return Ok(offer);
+            }
             let requests = Vec::from_iter(skills.iter().map(|_| offer.spec.request.clone()));
             source.prepare(&Vec::from_iter(
                 skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
@@ -132,17 +130,19 @@ impl Offer {
             passed_over.into_iter().for_each(|note| workspace.warn(note));
             self.picks = found.into_iter().map(|found| (found, None)).collect();
         } else {
-            self.plugins = Plugins::read(&*search.tree)?;
+            let marketplace = self.search.marketplace().ok();
+            found.sort_by_cached_key(|it| {
+                marketplace.and_then(|market| market.of(&it.subdir)).map_or(usize::MAX, |it| it.0)
+            });
             self.choices = found;
-            let place =
-                |found: &Found| self.plugins.of(&found.subdir).map_or(usize::MAX, |it| it.0);
-            self.choices.sort_by_cached_key(place);
         }
         Ok(())
     }
 
+    /// The plugin that a marketplace lists a skill under.
     pub fn plugin(&self, found: &Found) -> Option<&str> {
-        self.plugins.of(&found.subdir).map(|(_, name)| name)
+        let (_, listing) = self.search.marketplace().ok()?.of(&found.subdir)?;
+        self.spec.kind.is_skill().then_some(&listing.name)
     }
 
     /// Why a command with nobody to ask cannot go on.
@@ -151,9 +151,14 @@ impl Offer {
             let plugin = self.plugin(&group[0]).map(|name| format!("{name}: ")).unwrap_or_default();
             plugin + &list(group.iter().map(|found| &found.key))
         });
-        Error::new(format!("{} has {} skills", self.spec.location, self.choices.len()))
-            .details(groups)
-            .hint("name the ones you want after the source, or pass `--all`")
+        Error::new(format!(
+            "{} has {} {}",
+            self.spec.location,
+            self.choices.len(),
+            self.spec.kind.table()
+        ))
+        .details(groups)
+        .hint("name the ones you want after the source, or pass `--all`")
     }
 
     pub fn prepare(self, mut workspace: Workspace, options: &AddOptions) -> Result<Change> {
@@ -166,7 +171,10 @@ impl Offer {
         let entries = self
             .picks
             .iter()
-            .map(|pick| self.entry(&workspace, pick, options))
+            .map(|pick| match options.kind {
+                Kind::Skill => self.entry(&workspace, pick, options),
+                Kind::Plugin => Ok(self.plugin_entry(pick, options)),
+            })
             .collect::<Result<Vec<_>>>()?;
         let mut editor = workspace.editor()?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
@@ -174,9 +182,9 @@ impl Offer {
         for ((name, table), (found, _)) in entries.into_iter().zip(&self.picks) {
             if !self.is_declared(&workspace, &name, &table, found)? {
                 fresh.push((name, table));
-            } else if table.selector()?.is_some() || options.editable {
+            } else if table.selector()?.is_some() || options.editable || table.without.is_some() {
                 let entry = amended(editor.skill(&name), table)?;
-                editor.set_skill(&name, &workspace.requirements.shortest(entry)?)?;
+                editor.set_skill(options.kind, &name, &workspace.requirements.shortest(entry)?)?;
             }
         }
         self.give_ranges(&workspace, &mut fresh)?;
@@ -185,14 +193,18 @@ impl Offer {
                 return Err(Error::new(format!("two of these skills are called `{name}`"))
                     .hint("add one of them with `--as NAME`"));
             }
-            editor.set_skill(name, &workspace.requirements.shortest(table.clone())?)?;
+            editor.set_skill(
+                options.kind,
+                name,
+                &workspace.requirements.shortest(table.clone())?,
+            )?;
         }
         if self.spec.location.has_credentials() && self.table.source.is_none() {
             workspace.warn(unsaved_credentials(&self.spec.location));
         }
         workspace.edit_manifest(editor)?;
         let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
-        check_added(&change, &names, &self.search)?;
+        check_added(&change, &names, &self)?;
         Ok(change)
     }
 
@@ -267,17 +279,18 @@ impl Offer {
         let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
         let included = locked.filter(|it| it.included_by.is_some()).map(|it| it.pin.location());
         let Some(location) = declared.or(included) else { return Ok(false) };
-        let new = workspace.requirements.spec_of(table)?;
+        let new = workspace.requirements.spec_as(self.spec.kind, table)?;
+        let kind = workspace.requirements.spec(name).map(|spec| spec.kind).unwrap_or_default();
         let is_same_folder = |entry: &crate::lock::Locked| {
-            location.is_path()
-                || *entry.pin.subdir() == found.subdir
+            location.is_path() && !entry.is_plugin()
+                || *entry.pin.subdir() == found.subdir && !entry.is_plugin()
                 || entry.request.skill == new.request.skill
                     && entry.request.subdir == new.request.subdir
         };
-        if location == new.location && locked.is_none_or(is_same_folder) {
+        if kind == new.kind && location == new.location && locked.is_none_or(is_same_folder) {
             return Ok(true);
         }
-        Err(Error::new(format!("the project has a skill `{name}` already"))
+        Err(Error::new(format!("the project has a {kind} `{name}` already"))
             .details([
                 format!("installed from {location}"),
                 format!("asked for from {}", new.location),
@@ -295,14 +308,16 @@ impl Offer {
             return Ok(());
         }
         let source = workspace.sources.get(&self.spec.location)?;
-        let request =
-            |table: &EntryTable| workspace.requirements.spec_of(table).map(|spec| spec.request);
+        let request = |table: &EntryTable| {
+            workspace.requirements.spec_as(self.spec.kind, table).map(|spec| spec.request)
+        };
         let requests =
             entries.iter().map(|(_, table)| request(table)).collect::<Result<Vec<Request>>>()?;
         for ((name, table), request) in
             entries.iter_mut().zip(&requests).filter(|((_, it), _)| it.version.is_none())
         {
-            let newest = source.newest(&Query::new(name.as_str(), request))?;
+            let newest = source
+                .newest(&Query { kind: self.spec.kind, ..Query::new(name.as_str(), request) })?;
             let own = newest
                 .filter(|it| matches!(it.versions, Some(Scheme::SkillTags | Scheme::Frontmatter)));
             table.version = own.and_then(|release| Range::caret(&release.version?));
@@ -318,7 +333,11 @@ fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryTable> {
         entry = EntryTable { version: None, tag: None, branch: None, rev: None, ..entry };
         entry.select(selector);
     }
-    Ok(EntryTable { editable: new.editable.or(entry.editable), ..entry })
+    Ok(EntryTable {
+        editable: new.editable.or(entry.editable),
+        without: new.without.or(entry.without),
+        ..entry
+    })
 }
 
 fn unsaved_credentials(location: &Location) -> Notice {
@@ -344,7 +363,7 @@ fn locate(search: &Search, name: &str) -> Result<Subdir> {
 }
 
 /// Refuses to declare a skill that cannot be installed, and says what the new ones link to.
-fn check_added(change: &Change, names: &[SkillName], search: &Search) -> Result<()> {
+fn check_added(change: &Change, names: &[SkillName], offer: &Offer) -> Result<()> {
     let Some(plan) = &change.plan else { return Ok(()) };
     let workspace = &change.workspace;
     for (site, action) in plan.copies.iter().filter(|(site, _)| site.previous.is_none()) {
@@ -353,11 +372,22 @@ fn check_added(change: &Change, names: &[SkillName], search: &Search) -> Result<
         }
     }
     for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
-        plugin_variables(name, files)?.into_iter().for_each(|warning| workspace.warn(warning));
-        if let Some(entry) = change.resolution.lock.skills.get(name) {
-            for warning in references::unmet(change, entry, files, search)? {
-                workspace.warn(warning);
+        let Some(entry) = change.resolution.lock.skills.get(name).filter(|it| !it.is_plugin())
+        else {
+            continue;
+        };
+        let mut warnings = references::unmet(change, entry, files, &offer.search)?;
+        warnings.extend(plugin_variables(name, files)?);
+        for mut warning in warnings {
+            if let Some(plugin) = offer.plugin_of(entry.pin.subdir())
+                && let Some(hint) = &mut warning.hint
+            {
+                *hint += &format!(
+                    "; or take its whole plugin with {}",
+                    offer.plugin_command(&[&plugin])
+                );
             }
+            workspace.warn(warning);
         }
     }
     Ok(())

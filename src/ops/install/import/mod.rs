@@ -16,7 +16,7 @@ use crate::import::{
 };
 use crate::lock::LockFile;
 use crate::manifest::{DEFAULT_HOST, Editor};
-use crate::model::{Error, ErrorKind, Notice, Result, shell_word};
+use crate::model::{Error, ErrorKind, Kind, Notice, Result, shell_word};
 use crate::ops::change::report::ChangeReport;
 use crate::ops::workspace::{bytes_of, first_manifest};
 use crate::ops::{Access, Change, ChangeOptions, Context, Workspace};
@@ -162,7 +162,11 @@ fn change_with(
     let (mut pins, mut overwrite) = (BTreeMap::new(), Overwrite::default());
     for entry in entries {
         let name = &entry.skill.name;
-        editor.set_skill(name, &workspace.requirements.shortest(entry.table.clone())?)?;
+        editor.set_skill(
+            Kind::Skill,
+            name,
+            &workspace.requirements.shortest(entry.table.clone())?,
+        )?;
         if let Some(path) = &entry.table.patch {
             workspace.patches.unwritten.insert(path.clone(), entry.patch.clone());
         }

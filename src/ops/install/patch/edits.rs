@@ -20,10 +20,13 @@ pub struct Edits {
 impl Edits {
     pub fn of(workspace: &Workspace, entry: &Locked) -> Result<Option<Self>> {
         let record = Record::read(workspace.project(), &*workspace.context.progress)?;
-        let unrenamed = Locked { request: Default::default(), ..entry.clone() };
-        let wanted = workspace.files_of(&unrenamed, &workspace.patches)?;
+        let wanted = entry.patched_as_declared(
+            &workspace.source_of(entry)?,
+            &workspace.requirements,
+            &workspace.patches,
+        )?;
         let (mut edited, mut is_installed) = (Vec::new(), false);
-        for folder in &workspace.layout.folders {
+        for folder in workspace.homes_of(entry)? {
             let place = format!("{}/{}", folder.name, entry.name());
             let Found::Folder(mut copy, _) = Found::at(&folder.path.join(entry.name().as_str()))?
             else {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::lock::Locked;
-use crate::model::{Digest, Error, Id, Kind, Pin, Request, Result, SkillName};
+use crate::model::{Digest, Error, Id, Pin, Request, Result, SkillName};
 use crate::ops::Workspace;
 use crate::ops::change::report::TrashRow;
 use crate::skill::patch::Merged;
@@ -181,7 +181,10 @@ impl Merge {
         }
         let Target { name, pin, request } = state.pin;
         Ok((
-            Locked { request, ..Locked::new(Id { kind: Kind::Skill, name }, pin) },
+            Locked {
+                request,
+                ..Locked::new(Id { kind: workspace.lock.named(name.as_str())?.id.kind, name }, pin)
+            },
             state.edited,
             files,
         ))

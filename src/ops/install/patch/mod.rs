@@ -87,7 +87,7 @@ pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
     let query = want.query(Some(old));
     let release = sources.get(&spec.location)?.select(&query)?;
     let new = sources.load(&spec.location, release, &query)?;
-    let target = Locked::new(old.id.clone(), new.pin);
+    let target = Locked { listed: new.listed, ..Locked::new(old.id.clone(), new.pin) };
     let bytes = workspace.patches.read(spec)?.unwrap_or_default();
     let base = match workspace.source_of(old) {
         Ok(base) => base,
@@ -172,7 +172,8 @@ fn prepare(
     edited: Option<Digest>,
 ) -> Result<Patching> {
     let name = target.name().clone();
-    files.document().map_err(|why| why.context(format!("could not patch `{name}`")))?;
+    let readable = target.adapt(files, None).and_then(|files| target.clone().read_parts(&files));
+    readable.map_err(|why| why.context(format!("could not patch `{name}`")))?;
     let source = workspace.source_of(target)?;
     let bytes = patch::create(&source, files)
         .map_err(|why| why.context(format!("could not patch `{name}`")))?;
@@ -190,8 +191,11 @@ fn prepare(
     let own = declared.and_then(|spec| spec.patch.clone()).filter(|path| !is_shared(path));
     let mut editor = workspace.editor()?;
     match declared.map(|spec| &spec.request.subdir) {
-        None => editor
-            .set_skill(&name, &workspace.requirements.shortest(entry_for(&workspace, target)?)?)?,
+        None => editor.set_skill(
+            target.id.kind,
+            &name,
+            &workspace.requirements.shortest(entry_for(&workspace, target)?)?,
+        )?,
         Some(Some(subdir)) if *subdir != *target.pin.subdir() => {
             editor.set_skill_key(&name, "subdir", &target.pin.subdir().to_string())?
         }
@@ -210,7 +214,7 @@ fn prepare(
     workspace.edit_manifest(editor)?;
 
     let mut overwrite = Overwrite::default();
-    for folder in &workspace.layout.folders {
+    for folder in workspace.homes_of(target)? {
         let copy = folder.path.join(name.as_str());
         if matches!(Found::at(&copy)?, Found::Folder(found, _) if Some(identity(&found.files)) == edited)
         {

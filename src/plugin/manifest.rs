@@ -1,0 +1,86 @@
+//! A plugin's manifest, which each host looks for under a name of its own.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::model::{Entry, Error, Part, Range, Result};
+use crate::skill::Files;
+use crate::skill::marketplace::parse_object;
+
+pub type Fields = Map<String, Value>;
+
+/// The one that every installed plugin has.
+pub const MANIFEST: &str = ".claude-plugin/plugin.json";
+
+/// Every name that a manifest goes by, the most telling first.
+pub const NAMES: [&str; 7] = [
+    MANIFEST,
+    "plugin.json",
+    ".plugin/plugin.json",
+    ".github/plugin/plugin.json",
+    ".codex-plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
+    "gemini-extension.json",
+];
+
+/// How many of [`NAMES`] some host reads from a plugin that it loads whole.
+pub const LOADED: usize = 4;
+
+/// The keys that say what is in a plugin, as opposed to describing it.
+pub const COMPONENTS: [&str; 10] = [
+    "skills",
+    "agents",
+    "commands",
+    "hooks",
+    "monitors",
+    "mcpServers",
+    "lspServers",
+    "outputStyles",
+    "dependencies",
+    "userConfig",
+];
+
+/// The keys that declare a part, each with the places that hosts look in whatever it says.
+pub fn places(part: Part) -> &'static [(&'static str, &'static [&'static str])] {
+    match part {
+        Part::Agents => &[("agents", &["agents"])],
+        Part::Commands => &[("commands", &["commands"])],
+        Part::Hooks => &[
+            ("hooks", &["hooks/hooks.json", "hooks.json"]),
+            ("monitors", &["monitors/monitors.json"]),
+        ],
+        Part::Mcp => &[("mcpServers", &[".mcp.json", "mcp.json", ".github/mcp.json"])],
+        Part::Lsp => &[("lspServers", &[".lsp.json", "lsp.json", ".github/lsp.json"])],
+    }
+}
+
+/// The manifests that are there under any of `names`, each with its file.
+pub fn read(files: &Files, names: &[&'static str]) -> Result<Vec<(&'static str, Fields)>> {
+    let mut manifests = Vec::new();
+    for name in names {
+        if let Some(file) = files.get(name) {
+            manifests.push((*name, parse_object(name, &file.content.read()?)?));
+        }
+    }
+    Ok(manifests)
+}
+
+/// The version in the text of a manifest.
+pub fn version(bytes: &[u8]) -> Option<String> {
+    Some(parse_object(MANIFEST, bytes).ok()?.get("version")?.as_str()?.to_owned())
+}
+
+/// The plugins that one depends on. Each is a name, or an object with a `name` and a `version`.
+pub fn dependencies(manifest: &Fields) -> Result<BTreeMap<String, Entry>> {
+    let mut needs = BTreeMap::new();
+    for item in manifest.get("dependencies").and_then(Value::as_array).into_iter().flatten() {
+        let name = item.as_str().or(item["name"].as_str());
+        let name =
+            name.ok_or_else(|| Error::new(format!("`{MANIFEST}` has a dependency with no name")))?;
+        let range: Range = item["version"].as_str().unwrap_or("*").parse()?;
+        range.requirement().map_err(|why| why.context(format!("`{MANIFEST}`")))?;
+        needs.insert(name.to_owned(), Entry::Range(range));
+    }
+    Ok(needs)
+}
