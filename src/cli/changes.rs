@@ -167,11 +167,11 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
         let own = Vec::from_iter(
             servers.extract_if(.., is_its_own).filter_map(|server| server.command.clone()),
         );
-        // Of a new skill, only what runs without being asked for; `info` has the rest.
-        let is_shown = |kind: CapabilityKind| {
-            row.change != Outcome::Added
-                || kind.runs_unasked()
-                || kind == CapabilityKind::Mcp && own.is_empty()
+        // Once a new skill is installed, `info` has the rest. A dry run is where it is judged.
+        let is_on_trial = !report.applied && row.pin_changed;
+        let is_shown = |kind: CapabilityKind| match kind {
+            CapabilityKind::Mcp => own.is_empty(),
+            _ => row.change != Outcome::Added || is_on_trial || kind.runs_unasked(),
         };
         lines.extend(skill_lines(row, &own, is_shown));
     }

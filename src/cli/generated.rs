@@ -52,7 +52,7 @@ fn the_schemas_are_current() {
     output::<ops::install::patch::PatchReport>("patch");
     output::<ops::inspect::diff::DiffReport>("diff");
     output::<ops::inspect::graph::TreeReport>("tree");
-    output::<ops::inspect::graph::InfoReport>("info");
+    output::<ops::inspect::info::InfoReport>("info");
     output::<ops::inspect::audit::AuditReport>("audit");
     output::<ops::inspect::list::ListReport>("list");
     output::<ops::inspect::search::SearchReport>("search");

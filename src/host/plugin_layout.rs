@@ -5,9 +5,9 @@ use std::path::Path;
 use super::facts::Host;
 use super::layout::{ConfigFile, Folder, Layout};
 use super::places::expand;
-use super::plugins::{HookPlace, PLUGINS_FOLDER, PluginSupport, PromptPlace, SETTINGS, Setting};
+use super::plugins::{Enabling, HookPlace, PLUGINS_FOLDER, PluginSupport, PromptPlace, SETTINGS};
 use crate::lock::Locked;
-use crate::model::{Error, Notice, Part, Result, SkillName};
+use crate::model::{Error, Notice, Part, Result};
 use crate::project::{Project, Scope};
 
 /// Empty for a project with no plugins, which has no business with these places.
@@ -22,7 +22,7 @@ pub struct PluginLayout {
     pub prompts: Vec<(Folder, Part, &'static PromptPlace)>,
     pub hooks: Vec<(ConfigFile, &'static HookPlace)>,
     /// What tells a host to load a plugin, with the files that it goes in.
-    pub enabling: Vec<(fn(&SkillName) -> Vec<Setting>, Vec<ConfigFile>)>,
+    pub enabling: Vec<(Enabling, Vec<ConfigFile>)>,
     /// The MCP files of hosts that start a plugin's servers themselves.
     pub served: Vec<ConfigFile>,
 }

@@ -20,7 +20,7 @@ pub enum PluginSupport {
     /// It loads a whole plugin from its skills folder.
     Whole,
     /// It loads whole plugins from [`PLUGINS_FOLDER`], once a project's settings name them there.
-    Enabled(fn(&SkillName) -> Vec<Setting>),
+    Enabled(Enabling),
     /// It gets skills and servers as from anywhere else, and these parts where it has a place for them.
     Pieces {
         agents: Option<&'static PromptPlace>,
@@ -169,3 +169,6 @@ impl PluginSupport {
         gaps
     }
 }
+
+/// The settings that tell a host to load the plugin with this name.
+pub type Enabling = fn(&SkillName) -> Vec<Setting>;

@@ -6,7 +6,6 @@ use super::workspace::first_manifest;
 use super::{Context, Workspace};
 use crate::agent::{Registry, Roots};
 use crate::host::{Habits, Host, Layout};
-use crate::lock::LockFile;
 use crate::model::{Error, Notice, Result};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
@@ -96,9 +95,7 @@ impl SkillFolders {
 
     /// The project for reading. One with no manifest has the hosts that it shows signs of.
     pub fn workspace(&self) -> Result<Workspace> {
-        let requirements =
-            self.requirements.clone().map_or_else(|| first_manifest(self.project(), &[]), Ok)?;
-        Workspace::new(&self.context, requirements, LockFile::read(self.project())?, None)
+        Workspace::read_or_start(&self.context)
     }
 }
 

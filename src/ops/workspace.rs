@@ -34,14 +34,23 @@ impl Workspace {
     /// For a command that changes nothing.
     pub fn read(context: &Context) -> Result<Self> {
         let project = &context.project;
-        let requirements = Requirements::read(project)?.ok_or_else(|| no_manifest(project))?;
+        let requirements =
+            Requirements::read(project)?.ok_or_else(|| Self::no_manifest(project))?;
+        Self::new(context, requirements, LockFile::read(project)?, None)
+    }
+
+    /// Like [`Workspace::read`], with a new manifest if the project has none.
+    pub fn read_or_start(context: &Context) -> Result<Self> {
+        let project = &context.project;
+        let requirements =
+            Requirements::read(project)?.map_or_else(|| first_manifest(project, &[]), Ok)?;
         Self::new(context, requirements, LockFile::read(project)?, None)
     }
 
     /// For a command that changes the project. It waits for any other that is doing so.
     pub fn edit(context: &Context) -> Result<Self> {
         if !context.project.has_manifest() {
-            return Err(no_manifest(&context.project));
+            return Err(Self::no_manifest(&context.project));
         }
         Self::edit_or_start(context)
     }
@@ -72,6 +81,11 @@ impl Workspace {
             lock,
             _guard: guard,
         })
+    }
+
+    pub fn no_manifest(project: &Project) -> Error {
+        Error::new(format!("there is no {MANIFEST} in or above `{}`", project.root.display()))
+            .hint("start one with `skillpm init` or `skillpm add SOURCE`")
     }
 
     pub fn project(&self) -> &Project {
@@ -214,11 +228,6 @@ impl Workspace {
 
 pub(super) fn bytes_of(project: &Project, file: &str) -> Result<Option<Vec<u8>>> {
     Ok(fs::read(&project.destination(file)?, text::LIMIT)?)
-}
-
-fn no_manifest(project: &Project) -> Error {
-    Error::new(format!("there is no {MANIFEST} in or above `{}`", project.root.display()))
-        .hint("start one with `skillpm init` or `skillpm add SOURCE`")
 }
 
 /// A manifest with no skills, for `hosts`, or if none is given, for those the project shows signs of.

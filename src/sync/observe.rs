@@ -69,9 +69,9 @@ impl Found {
         if !folder.holds_files() {
             return Self::at(path);
         }
-        Ok(match fs::optional(fs_err::symlink_metadata(path))? {
+        Ok(match fs::kind(path)? {
             None => Self::Absent,
-            Some(metadata) if metadata.is_file() => {
+            Some(kind) if kind.is_file() => {
                 // It is held in memory, since it is compared again after it has been moved.
                 let content = Content::Disk(path.to_owned()).read()?.into();
                 let files =

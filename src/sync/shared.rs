@@ -23,7 +23,7 @@ impl Plan {
                 changing.insert(&copy.folder);
             }
         }
-        for Folder { path, name } in changing {
+        for Folder { path, name, .. } in changing {
             let other = Project::around(path)?;
             let record = Record::read(&other, progress).unwrap_or_default();
             let mut managed = record.folders.keys().map(|folder| folder.under(&other.root));

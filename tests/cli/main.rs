@@ -25,6 +25,7 @@ mod interruptions;
 mod layers;
 mod lfs;
 mod listing;
+mod looking;
 mod marketplaces;
 mod mcp;
 mod merge;

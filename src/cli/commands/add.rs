@@ -47,6 +47,9 @@ pub struct Args {
     /// Lock a local skill without a hash, because it is still being written
     #[arg(long)]
     editable: bool,
+    /// Show what would be added and all that it can do, and write nothing
+    #[arg(long, conflicts_with = "squad")]
+    dry_run: bool,
     /// Move whatever is in the way to the trash
     #[arg(long)]
     force: bool,
@@ -78,10 +81,38 @@ impl Args {
             cwd: global.cwd()?,
         };
         let mut context = global.context(ui)?;
+        if self.dry_run {
+            return preview(&context, &options, ui);
+        }
         whereabouts::offer_root(&mut context.project, ui)?;
         whereabouts::name_manifest(&context.project, &options.cwd, ui);
         install(&context, &options, self.squad.as_deref(), ui)
     }
+}
+
+fn preview(context: &Context, options: &AddOptions, ui: &Ui) -> Result<Exit> {
+    let workspace = Workspace::read_or_start(context)?;
+    let (offer, options) = choose(&workspace, options, true, ui)?;
+    let change = offer.prepare(workspace, &options)?;
+    let concerns = changes::show_concerns(&change, ui)?;
+    Ok(changes::conclude(&change.preview().with(concerns), ui))
+}
+
+/// Settles what to add, asking where the command leaves it open.
+fn choose(
+    workspace: &Workspace,
+    options: &AddOptions,
+    may_be_plugins: bool,
+    ui: &Ui,
+) -> Result<(Offer, AddOptions)> {
+    let mut offer = Offer::of(workspace, options)?;
+    if offer.picks.is_empty() {
+        pick(&mut offer, ui)?;
+    }
+    if may_be_plugins && let Some(plugins) = prefer_plugins(&offer, options, ui)? {
+        return Ok((Offer::of(workspace, &plugins)?, plugins));
+    }
+    Ok((offer, options.clone()))
 }
 
 pub(super) fn install(
@@ -93,18 +124,10 @@ pub(super) fn install(
     let squad =
         squad.map(|code| Addition::to(&Squads::of(&context.project.root)?, code)).transpose()?;
     let workspace = Workspace::edit_or_start(context)?;
-    let mut offer = Offer::of(&workspace, options)?;
-    if offer.picks.is_empty() {
-        pick(&mut offer, ui)?;
-    }
-    let as_plugins = if squad.is_none() { prefer_plugins(&offer, options, ui)? } else { None };
-    let options = as_plugins.as_ref().unwrap_or(options);
-    if as_plugins.is_some() {
-        offer = Offer::of(&workspace, options)?;
-    }
+    let (offer, options) = choose(&workspace, options, squad.is_none(), ui)?;
     let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
     let names = Vec::from_iter(keys.cloned());
-    let mut change = offer.prepare(workspace, options)?;
+    let mut change = offer.prepare(workspace, &options)?;
     let concerns = changes::approve(&change, ui)?;
     if ui.asks() {
         take_secrets(&mut change, ui)?;

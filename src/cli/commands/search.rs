@@ -1,18 +1,19 @@
 //! `skillpm search`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::list::describe;
 use crate::agent::ranking::Query;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
-use crate::model::{Error, Result, shell_word};
+use crate::model::{Error, Kind, Result, shell_word};
 use crate::ops::SkillFolders;
 use crate::ops::inspect::search::{self, SearchRow};
 use crate::ops::install::add::AddOptions;
 
-/// Find skills, installed or in the project's sources
+/// Find skills and plugins, installed or in the project's sources
 #[derive(clap::Args)]
 pub struct Args {
     /// What to look for in names, categories and descriptions [default: every skill]
@@ -21,6 +22,9 @@ pub struct Args {
     /// automation
     #[arg(long, value_delimiter = ',')]
     category: Vec<String>,
+    /// Search this source, which the project need not have
+    #[arg(long = "in", value_name = "SOURCE")]
+    source: Option<String>,
     /// Pick from the results, and install those
     #[arg(long)]
     install: bool,
@@ -29,24 +33,39 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let folders = SkillFolders::open(global.context(ui)?, None)?;
-        let report = search::search(&folders, &Query::new(&self.words, &self.category))?;
-        let available = report.skills.iter().filter(|row| !row.installed);
-        let available =
-            Vec::from_iter(available.filter_map(|row| Some((row.source.as_ref()?, row))));
+        let query = Query::new(&self.words, &self.category);
+        let (report, cwd) = match &self.source {
+            Some(source) => (
+                search::search_in(&folders.workspace()?, source, &query, &global.cwd()?)?,
+                global.cwd()?,
+            ),
+            None => (search::search(&folders, &query)?, folders.project().root.clone()),
+        };
+        let skills = report.skills.iter().map(|row| (Kind::Skill, row));
+        let rows =
+            Vec::from_iter(skills.chain(report.plugins.iter().map(|row| (Kind::Plugin, row))));
+        let available = rows.iter().filter(|(_, row)| !row.installed);
+        let available = Vec::from_iter(
+            available.filter_map(|&(kind, row)| Some((kind, row.source.as_ref()?, row))),
+        );
         if self.install && ui.has_picker() && !available.is_empty() {
-            return install(&folders, &available, ui);
+            return install(&folders, &available, &cwd, ui);
         }
-        ui.report(&report, |report| report.skills.iter().flat_map(lines).collect());
-        let Some((source, best)) = available.first() else {
-            ui.status(if report.skills.is_empty() {
+        ui.report(&report, |_| rows.iter().flat_map(|&(kind, row)| lines(kind, row)).collect());
+        let Some((kind, source, best)) = available.first() else {
+            ui.status(if rows.is_empty() {
                 "No skill was found"
             } else {
                 "All of these are installed"
             });
             return Ok(Exit::Done);
         };
-        let add =
-            format!("`skillpm add {} {}`", shell_word(source), shell_word(&best.summary.name));
+        let flag = if kind.is_skill() { "" } else { "--plugin " };
+        let add = format!(
+            "`skillpm add {flag}{} {}`",
+            shell_word(source),
+            shell_word(&best.summary.name)
+        );
         if self.install {
             return Err(Error::new("`--install` needs a terminal to pick on")
                 .hint(format!("install one with {add}")));
@@ -56,28 +75,40 @@ impl Args {
     }
 }
 
-fn lines(row: &SearchRow) -> Vec<Line> {
+fn lines(kind: Kind, row: &SearchRow) -> Vec<Line> {
     let from = row.source.iter().map(|source| format!("from {source}"));
     let note =
         Vec::from_iter(row.installed.then(|| "installed".to_owned()).into_iter().chain(from));
-    describe(&row.summary, row.scripts, &note.join(", "))
+    let mut lines = describe(&row.summary, row.scripts, &note.join(", "));
+    if kind == Kind::Plugin {
+        lines[0] =
+            Line::from("🧩 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note.join(", "));
+    }
+    lines
 }
 
-fn install(folders: &SkillFolders, available: &[(&String, &SearchRow)], ui: &Ui) -> Result<Exit> {
-    let choices = available.iter().map(|(source, row)| {
+fn install(
+    folders: &SkillFolders,
+    available: &[(Kind, &String, &SearchRow)],
+    cwd: &Path,
+    ui: &Ui,
+) -> Result<Exit> {
+    let choices = available.iter().map(|(kind, source, row)| {
+        let plugin = if kind.is_skill() { "" } else { ", plugin" };
         let description = row.summary.description.as_deref().unwrap_or_default();
-        (row.summary.name.clone(), format!("[{source}] {description}"))
+        (row.summary.name.clone(), format!("[{source}{plugin}] {description}"))
     });
-    let mut by_source = BTreeMap::<&String, Vec<String>>::new();
-    for (source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {
-        by_source.entry(source).or_default().push(row.summary.name.clone());
+    let mut by_source = BTreeMap::<(Kind, &String), Vec<String>>::new();
+    for (kind, source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {
+        by_source.entry((kind, source)).or_default().push(row.summary.name.clone());
     }
     let mut exit = Exit::Done;
-    for (source, skills) in by_source {
+    for ((kind, source), skills) in by_source {
         let options = AddOptions {
             source: source.clone(),
             skills,
-            cwd: folders.project().root.clone(),
+            kind,
+            cwd: cwd.to_owned(),
             ..AddOptions::default()
         };
         if super::add::install(&folders.context, &options, None, ui)? != Exit::Done {

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod diff;
 pub mod doctor;
 pub mod graph;
+pub mod info;
 pub mod list;
 pub mod outdated;
 pub mod search;

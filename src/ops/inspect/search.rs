@@ -1,6 +1,7 @@
 //! `search`: the skills that are installed, and those that the project's sources offer.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -9,8 +10,11 @@ use serde::Serialize;
 use super::list::scripts_in;
 use crate::agent::Summary;
 use crate::agent::ranking::Query;
-use crate::model::{Location, Request, Result};
+use crate::model::secrets::redact;
+use crate::model::{Kind, Location, Request, Result};
+use crate::ops::install::add::{Offer, as_found};
 use crate::ops::{SkillFolders, Workspace};
+use crate::plugin;
 use crate::skill::{Found, Search, count_scripts};
 use crate::sys::parallel;
 
@@ -18,6 +22,8 @@ use crate::sys::parallel;
 pub struct SearchReport {
     /// Best first.
     pub skills: Vec<SearchRow>,
+    /// The plugins that the sources offer, best first.
+    pub plugins: Vec<SearchRow>,
     /// The sources that could not be searched.
     pub unreachable: Vec<String>,
 }
@@ -26,7 +32,7 @@ pub struct SearchReport {
 pub struct SearchRow {
     #[serde(flatten)]
     pub summary: Summary,
-    /// How many of its files are scripts, whatever its type.
+    /// How many of a skill's files are scripts, whatever its type. A plugin's are not counted.
     pub scripts: usize,
     pub installed: bool,
     /// What `add` takes before the skill's name. Null for a skill of the project's own.
@@ -61,7 +67,7 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
             ranked.push((rank, SearchRow { summary, scripts, installed: true, source }));
         }
     }
-    let mut unreachable = Vec::new();
+    let (mut plugins, mut unreachable) = (Vec::new(), Vec::new());
     for (place, offered) in places.iter().zip(offered) {
         let (search, offered) = match offered {
             Ok(offered) => offered,
@@ -73,24 +79,88 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
                 continue;
             }
         };
-        for Found { key, frontmatter, subdir } in offered {
-            // With no lock to say where a copy came from, its description must.
-            let is_installed = registry.installed_as(key.as_str()).is_some_and(|own| {
-                match lock.skills.get(&key) {
+        let listed = Vec::from_iter(plugin::offered(&search).iter().flatten().map(as_found));
+        plugins.extend(rows_of(
+            &workspace,
+            query,
+            Kind::Plugin,
+            (&place.spelling, &place.location),
+            &search,
+            &listed,
+        ));
+        // With no lock to say where a copy came from, its description must.
+        let is_installed = |found: &&Found| {
+            registry.installed_as(found.key.as_str()).is_some_and(|own| {
+                match lock.skills.get(&found.key) {
                     Some(entry) => entry.pin.location() == place.location,
-                    None => own.frontmatter().description == frontmatter.description,
+                    None => own.frontmatter().description == found.frontmatter.description,
                 }
-            });
-            if !is_installed && let Some(rank) = query.rank(key.as_str(), &frontmatter) {
-                let summary = Summary::of(key.as_str(), &frontmatter);
-                let (scripts, source) =
-                    (count_scripts(&*search.tree, &subdir), Some(place.spelling.clone()));
-                ranked.push((rank, SearchRow { summary, scripts, installed: false, source }));
-            }
-        }
+            })
+        };
+        let others = offered.iter().filter(|found| !is_installed(found));
+        ranked.extend(rows_of(
+            &workspace,
+            query,
+            Kind::Skill,
+            (&place.spelling, &place.location),
+            &search,
+            others,
+        ));
     }
+    Ok(SearchReport { skills: best_first(ranked), plugins: best_first(plugins), unreachable })
+}
+
+/// Searches one source, which the project need not have.
+pub fn search_in(
+    workspace: &Workspace,
+    source: &str,
+    query: &Query,
+    cwd: &Path,
+) -> Result<SearchReport> {
+    let (mut skills, mut plugins) = (Vec::new(), Vec::new());
+    for offer in Offer::of_each_kind(workspace, source, None, cwd)? {
+        let (kind, place) = (offer.spec.kind, (&redact(source), &offer.spec.location));
+        let ranked = if kind.is_skill() { &mut skills } else { &mut plugins };
+        ranked.extend(rows_of(workspace, query, kind, place, &offer.search, offer.found()));
+    }
+    Ok(SearchReport {
+        skills: best_first(skills),
+        plugins: best_first(plugins),
+        unreachable: Vec::new(),
+    })
+}
+
+type Ranked = Vec<((usize, usize), SearchRow)>;
+
+fn best_first(mut ranked: Ranked) -> Vec<SearchRow> {
     ranked.sort_by_key(|(rank, _)| Reverse(*rank));
-    Ok(SearchReport { skills: ranked.into_iter().map(|(_, row)| row).collect(), unreachable })
+    ranked.into_iter().map(|(_, row)| row).collect()
+}
+
+/// The rows for those of a source's skills, or of its plugins, that match.
+fn rows_of<'a>(
+    workspace: &Workspace,
+    query: &Query,
+    kind: Kind,
+    (spelling, location): (&String, &Location),
+    search: &Search,
+    offered: impl IntoIterator<Item = &'a Found>,
+) -> Ranked {
+    let mut ranked = Vec::new();
+    for Found { key, frontmatter, subdir } in offered {
+        let Some(rank) = query.rank(key.as_str(), frontmatter) else { continue };
+        let installed = workspace.lock.skills.get(key).is_some_and(|entry| {
+            entry.id.kind == kind
+                && entry.listed.marketplace.clone().unwrap_or(entry.pin.location()) == *location
+        });
+        let scripts = if kind.is_skill() { count_scripts(&*search.tree, subdir) } else { 0 };
+        let summary = Summary::of(key.as_str(), frontmatter);
+        ranked.push((
+            rank,
+            SearchRow { summary, scripts, installed, source: Some(spelling.clone()) },
+        ));
+    }
+    ranked
 }
 
 /// The named sources, and the repositories that single skills come from.

@@ -1,5 +1,6 @@
 //! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
 
+mod look;
 mod place;
 mod plugins;
 mod references;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use place::Place;
+pub use plugins::as_found;
 
 use crate::import::plugin_variables;
 use crate::model::{
@@ -171,10 +173,7 @@ impl Offer {
         let entries = self
             .picks
             .iter()
-            .map(|pick| match options.kind {
-                Kind::Skill => self.entry(&workspace, pick, options),
-                Kind::Plugin => Ok(self.plugin_entry(pick, options)),
-            })
+            .map(|pick| self.entry_for(&workspace, pick, options))
             .collect::<Result<Vec<_>>>()?;
         let mut editor = workspace.editor()?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
@@ -208,8 +207,20 @@ impl Offer {
         Ok(change)
     }
 
-    /// The key and the entry that declare one skill.
-    fn entry(
+    /// The key and the entry that declare a pick.
+    fn entry_for(
+        &self,
+        workspace: &Workspace,
+        pick: &Pick,
+        options: &AddOptions,
+    ) -> Result<(SkillName, EntryTable)> {
+        match self.spec.kind {
+            Kind::Skill => self.skill_entry(workspace, pick, options),
+            Kind::Plugin => Ok(self.plugin_entry(pick, options)),
+        }
+    }
+
+    fn skill_entry(
         &self,
         workspace: &Workspace,
         (found, range): &Pick,

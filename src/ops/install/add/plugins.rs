@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::{AddOptions, Offer, Pick};
-use crate::lock::Locked;
 use crate::model::{
-    EntryTable, Error, Id, Kind, Notice, Range, Result, Selector, SkillName, Subdir, list,
-    shell_word,
+    EntryTable, Error, Kind, Notice, Range, Result, Selector, SkillName, Subdir, list, shell_word,
 };
 use crate::ops::Workspace;
 use crate::plugin::{self, Offered};
@@ -18,7 +16,7 @@ use crate::source::Query;
 use crate::sys::parallel;
 
 /// A plugin as the picker and the manifest need it. The frontmatter holds what its listing says.
-fn as_found(plugin: &Offered) -> Found {
+pub fn as_found(plugin: &Offered) -> Found {
     let subdir = match &plugin.listing.place {
         Ok(Place::Here(subdir)) => subdir.clone(),
         _ => Subdir::default(),
@@ -80,14 +78,8 @@ impl Offer {
             ..Query::new(listed_name(found), &self.spec.request)
         };
         source.prepare(&choices.iter().map(query).collect_vec());
-        let release = source.browse(&self.spec.request)?;
         let trials = parallel::map(&choices, |found| {
-            let loaded = workspace.sources.load(location, release.clone(), &query(found))?;
-            let id = Id { kind: Kind::Plugin, name: found.key.clone() };
-            let mut entry = Locked { listed: loaded.listed, ..Locked::new(id, loaded.pin) };
-            entry.request.without = options.without.iter().copied().collect();
-            entry.describe(&entry.adapt(&loaded.files, None)?)?;
-            loaded.objection.map_or(Ok(()), Err)
+            self.try_out(workspace, &(found.clone(), None), options).map(drop)
         });
         let mut keys = BTreeSet::new();
         for (found, trial) in choices.into_iter().zip(trials) {
@@ -109,7 +101,6 @@ impl Offer {
         }
     }
 
-    /// The key and the entry that declare one plugin.
     pub(super) fn plugin_entry(
         &self,
         (found, range): &Pick,
