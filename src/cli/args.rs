@@ -11,6 +11,7 @@ use super::ui::Ui;
 use crate::model::{Error, Result};
 use crate::ops::Context;
 use crate::project::Project;
+use crate::requirements::Policy;
 use crate::source::Network;
 use crate::sys::{env, fs};
 
@@ -26,6 +27,9 @@ pub struct Global {
     /// Use only the cache
     #[arg(long, global = true)]
     offline: bool,
+    /// Also hold the project to the policy in FILE
+    #[arg(long, global = true, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// Go ahead without asking; never implies --force
     #[arg(short, long, global = true)]
     pub yes: bool,
@@ -83,8 +87,26 @@ impl Global {
         Ok(Context {
             project: if self.global { Project::user()? } else { find(&self.cwd()?)? },
             network: if self.offline { Network::Offline } else { Network::Online },
+            policy: self.policy()?,
             progress: ui.progress(),
         })
+    }
+
+    /// The flag adds to the variable, so that a script of the project's cannot replace it.
+    fn policy(&self) -> Result<Policy> {
+        let mut policy = Policy::default();
+        if let Some(file) = env::path_as_given("SKILLPM_POLICY") {
+            if file.as_os_str().is_empty() {
+                return Err(
+                    Error::new("`SKILLPM_POLICY` is empty").hint("give it a file, or unset it")
+                );
+            }
+            policy.tighten(&Policy::read(&file)?);
+        }
+        if let Some(file) = &self.policy {
+            policy.tighten(&Policy::read(&self.directory.clone().unwrap_or_default().join(file))?);
+        }
+        Ok(policy)
     }
 }
 

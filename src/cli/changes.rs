@@ -5,6 +5,7 @@ use super::{Exit, Ui};
 use crate::audit::redact;
 use crate::model::secrets::Secrets;
 use crate::model::{CapabilityChange, CapabilityKind, Difference, Notice, Result, count, list};
+use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Concerns, Question, Workspace, tally};
 use crate::project::MANIFEST;
@@ -135,11 +136,7 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
             .collect(),
         false => lines(report),
     });
-    if !report.changes_anything()
-        && report.problems.is_empty()
-        && report.held.is_empty()
-        && report.held_packages.is_empty()
-    {
+    if !report.changes_anything() && report.problems.is_empty() && !report.holds_anything() {
         ui.status(format!("Nothing to change in {total}"));
     } else if !report.applied && report.changes_anything() {
         ui.status("Nothing was written");
@@ -153,7 +150,10 @@ pub fn problems(report: &ChangeReport, ui: &Ui) -> Exit {
 }
 
 pub fn lines(report: &ChangeReport) -> Vec<Line> {
-    let (mut lines, mut servers) = (Vec::new(), Vec::from_iter(&report.servers));
+    let (mut lines, mut servers) = (
+        Vec::from_iter(report.baselines.iter().map(baseline_line)),
+        Vec::from_iter(&report.servers),
+    );
     for row in report.changed_skills() {
         let is_its_own = |server: &mut &ServerRow| {
             row.change == Outcome::Added
@@ -195,8 +195,9 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     lines.extend(report.trashed.iter().map(|row| {
         Line::new().dim(format!("The old `{}` is in the trash, at `{}`", row.path, row.to))
     }));
-    if !report.held.is_empty() || !report.held_packages.is_empty() {
+    if report.holds_anything() {
         lines.push(Line::new().bold("Held back for review:"));
+        lines.extend(report.held_baselines.iter().map(baseline_line));
         lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[], |_| true)));
         lines.extend(report.held_packages.iter().map(package_line));
     }
@@ -256,6 +257,16 @@ pub fn server_line(row: &ServerRow) -> Line {
         }
         _ if row.files.is_empty() => line,
         _ => line.dim(format!(" ({})", list(&row.files))),
+    }
+}
+
+fn baseline_line(row: &BaselineRow) -> Line {
+    let line = Line::from(" ").sign(row.change).plain("baseline ").bold(&row.name);
+    match &row.from {
+        Some(from) => line
+            .plain(format!(" {from} -> {}", row.version))
+            .dim(format!(" ({})", list(&row.parts))),
+        None => line.plain(format!(" {}", row.version)),
     }
 }
 

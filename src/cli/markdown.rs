@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::line::harmless;
 use crate::audit::redact;
-use crate::model::count;
+use crate::model::{Difference, count};
+use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, SkillRow};
 use crate::ops::inspect::outdated::{OutdatedReport, Standing};
 use crate::ops::tally;
@@ -54,14 +55,16 @@ pub fn update(report: &ChangeReport) -> String {
     let mut out = "## Skill updates\n".to_owned();
     let moved = Vec::from_iter(report.changed_skills().filter(|row| row.pin_changed));
     let packages = Vec::from_iter(report.packages.iter().filter(|row| row.version.is_some()));
-    if moved.is_empty() && packages.is_empty() {
+    if moved.is_empty() && packages.is_empty() && report.baselines.is_empty() {
         out += "\nNothing was updated.\n";
     }
+    out.extend(report.baselines.iter().map(baseline));
     out.extend(moved.into_iter().map(skill));
     out.extend(packages.into_iter().map(package));
-    if !report.held.is_empty() || !report.held_packages.is_empty() {
+    if report.holds_anything() {
         out += "\n## Held back for review\n\nEach adds or changes a capability. See it with `skillpm diff --upstream NAME`, \
                 and take it with `skillpm update NAME`.\n";
+        out.extend(report.held_baselines.iter().map(baseline));
         out.extend(report.held.iter().map(skill));
         out.extend(report.held_packages.iter().map(package));
     }
@@ -105,6 +108,19 @@ fn skill(row: &SkillRow) -> String {
 fn code_list(heading: &str, items: impl IntoIterator<Item: ToString>) -> String {
     let items = items.into_iter().map(|item| format!("  - {}\n", code(item))).join("");
     if items.is_empty() { items } else { format!("- {heading}\n{items}") }
+}
+
+fn baseline(row: &BaselineRow) -> String {
+    let versions = match (&row.from, row.change) {
+        (Some(from), _) => format!("{} → {}", code(from), code(&row.version)),
+        (None, Difference::Removed) => "removed".to_owned(),
+        (None, _) => format!("added at {}", code(&row.version)),
+    };
+    format!(
+        "\n### Baseline {} {versions}\n\n{}",
+        code(&row.name),
+        code_list("Changed:", &row.parts)
+    )
 }
 
 fn package(row: &PackageRow) -> String {

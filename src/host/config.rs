@@ -65,6 +65,16 @@ impl Config {
         self.member(&home, member)
     }
 
+    pub fn server_names(&self) -> Vec<String> {
+        let outer = &self.value[self.dialect.key];
+        let mut names = Vec::from_iter(outer.as_object().into_iter().flat_map(Map::keys).cloned());
+        if let Some(inner) = self.dialect.inner_key {
+            names.retain(|name| (self.dialect.allows_name)(name));
+            names.extend(outer[inner].as_object().into_iter().flat_map(Map::keys).cloned());
+        }
+        names
+    }
+
     fn member(&self, home: &[&str], name: &str) -> Option<&Value> {
         match home.iter().fold(&self.value, |value, key| &value[key]) {
             Value::Array(items) => items.iter().find(|item| member_name(item) == name),

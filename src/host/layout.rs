@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Dialect, Host, Launch, expand};
+use super::{Dialect, HOSTS, Host, Launch, expand};
 use crate::model::{Error, Notice, Result, Server, ServerName, SkillName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
@@ -77,6 +77,19 @@ impl ConfigFile {
         let path = project.destination(path)?;
         refuse_text_link(&path)?;
         Ok(Self { path, name, dialect, scope: project.scope, readers: Vec::new() })
+    }
+
+    /// The MCP files that are there, of every host that skillpm knows.
+    pub fn of_any_host(project: &Project) -> Result<Vec<Self>> {
+        let mut files = Vec::new();
+        for (dialect, names) in HOSTS.iter().flat_map(|host| host.mcp_files(project.scope)) {
+            for path in names.iter().filter_map(|name| expand(name)) {
+                if fs::is_file(&project.root.join(&path)) {
+                    files.push(Self::new(project, &path, dialect)?);
+                }
+            }
+        }
+        Ok(files)
     }
 
     pub(super) fn is_read_by(&self, host: &Host) -> bool {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::row::{Package, Row};
+use super::row::{BaselineRow, Package, Row};
 use super::{Lock, Locked};
 use crate::project::syntax::{inline, key};
 
@@ -13,6 +13,11 @@ pub const FORMAT: u32 = 2;
 
 /// The oldest format that can say what `lock` says, so that older releases keep reading it.
 fn format_of(lock: &Lock) -> u32 {
+    let requests = lock.skills.values().map(|entry| &entry.request);
+    let mut requests = requests.chain(lock.sources.values().map(|source| &source.request));
+    if !lock.baselines.is_empty() || requests.any(|request| !request.skip.is_empty()) {
+        return FORMAT;
+    }
     let fits_first = |entry: &Locked| entry.id.kind.is_skill() && entry.pin.external().is_empty();
     if lock.skills.values().all(fits_first) { 1 } else { FORMAT }
 }
@@ -20,6 +25,9 @@ fn format_of(lock: &Lock) -> u32 {
 pub fn emit(lock: &Lock) -> String {
     let mut out =
         format!("# Written by skillpm. Commit this file.\nversion = {}\n", format_of(lock));
+    for (name, baseline) in &lock.baselines {
+        table(&mut out, "baseline", &BaselineRow::of(name, baseline.clone()));
+    }
     for source in lock.sources.values() {
         table(&mut out, "source", source);
     }
@@ -42,7 +50,7 @@ fn table(out: &mut String, kind: &str, entry: &impl Serialize) {
     for (name, value) in &fields {
         // How many levels of maps get a line for each of their keys.
         let depth = match name.as_str() {
-            "capabilities" => 2,
+            "capabilities" | "manifest" | "pins" => 2,
             "requires" | "provides" => 1,
             _ => 0,
         };

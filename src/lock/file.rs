@@ -131,7 +131,9 @@ fn check(raw: RawLock) -> Result<Lock> {
             return Err(at(Error::new("the skill is there twice")));
         }
     }
+    let baselines = raw.baseline.into_iter().map(|row| row.check()).collect::<Result<_>>();
     Ok(Lock {
+        baselines: baselines.map_err(|error| error.context(format!("{LOCK}: in a baseline")))?,
         skills,
         sources: raw.source.into_iter().map(|source| (source.name.clone(), source)).collect(),
         packages: raw.package.into_iter().map(|pin| (pin.name, pin.version)).collect(),

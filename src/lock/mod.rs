@@ -3,6 +3,7 @@
 //! Entries are sorted and self-contained, and no line is shared between them, so branches that
 //! move different pins merge. Nothing in it depends on the machine, the time or the hosts.
 
+mod baseline;
 mod dependents;
 mod describe;
 mod emit;
@@ -16,6 +17,7 @@ pub mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use baseline::{Baseline, Baselines, Pins};
 pub use dependents::Dependents;
 pub use entry::Locked;
 pub use expansion::Expansion;
@@ -27,6 +29,7 @@ use crate::model::{Error, PackageRequest, Range, Result, SkillName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
+    pub baselines: Baselines,
     /// The skills and the plugins.
     pub skills: BTreeMap<SkillName, Locked>,
     /// The sources whose `include` has been expanded.

@@ -1,13 +1,18 @@
 //! `skills.toml` as it is written: reading it, and editing it. What it means is `requirements`.
 
 mod edit;
+mod extends;
 mod merge;
+mod policy;
 mod raw;
+mod release;
 
 use std::path::Path;
 
 pub use edit::Editor;
-pub use raw::{DEFAULT_HOST, RawManifest, RawPolicy};
+pub use extends::RawExtend;
+pub use policy::{RawPolicy, Unmanaged};
+pub use raw::{DEFAULT_HOST, RawManifest};
 
 use crate::model::Result;
 use crate::project::{Checkout, MANIFEST, Project, syntax};
@@ -39,10 +44,13 @@ impl Manifest {
     }
 
     pub fn parse(text: Text) -> Result<Self> {
-        match syntax::parse(MANIFEST, &text.content) {
-            Ok(keys) => Ok(Self { keys, text, is_merging: false }),
+        match syntax::parse::<RawManifest>(MANIFEST, &text.content) {
+            Ok(keys) => {
+                release::check(keys.project.requires_skillpm.as_ref(), &text.content)?;
+                Ok(Self { keys, text, is_merging: false })
+            }
             Err(_) if is_skillcask(&text.content) => Err(syntax::belongs_to_skillcask(MANIFEST)),
-            Err(error) => Err(error),
+            Err(error) => release::check_alone(&text.content).and(Err(error)),
         }
     }
 }

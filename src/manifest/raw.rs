@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::{Entry, EntryTable, LocalPath, Server, ServerName, SkillName};
+use super::extends::RawExtend;
+use super::policy::RawPolicy;
+use crate::model::{Entry, EntryTable, LocalPath, Range, Server, ServerName, SkillName};
 
 pub const DEFAULT_HOST: &str = "opensquad";
 
@@ -38,20 +40,22 @@ pub struct RawProject {
     pub vendor: bool,
     /// MCP entries get their variables from `.env`, through skillpm.
     pub dotenv: bool,
+    /// The baselines: manifests whose sources, skills, plugins, servers and policy become the project's.
+    pub extends: Vec<RawExtend>,
+    /// The releases of skillpm that can read this manifest, like `>=0.2`.
+    #[serde(rename = "requires-skillpm")]
+    pub requires_skillpm: Option<Range>,
 }
 
 impl Default for RawProject {
     fn default() -> Self {
-        Self { hosts: vec![DEFAULT_HOST.to_owned()], dirs: Vec::new(), vendor: false, dotenv: true }
+        Self {
+            hosts: vec![DEFAULT_HOST.to_owned()],
+            dirs: Vec::new(),
+            vendor: false,
+            dotenv: true,
+            extends: Vec::new(),
+            requires_skillpm: None,
+        }
     }
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[schemars(rename = "Policy")]
-pub struct RawPolicy {
-    /// If set, no other source is ever fetched: `github.com/org/*`, `npm:@org/*`.
-    pub allow: Option<Vec<String>>,
-    /// Pick nothing published more recently than this: `12h`, `3d`, `2w`.
-    pub min_age: Option<String>,
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Error, GitUrl, Kind, LocalPath, Location, PackageName, Part, Range, RefName, RelPath, Request,
-    Result, Rev, Scheme, Selector, SkillName, Spec, Subdir, WebUrl,
+    Result, Rev, Scheme, Selector, SkillName, Skip, Spec, Subdir, WebUrl,
 };
 
 /// A version range alone, or a table of keys.
@@ -111,6 +111,8 @@ optional_keys! {
         branch: RefName,
         /// A git commit.
         rev: Rev,
+        /// Versions and commits that are never picked.
+        skip: Vec<Skip>,
         /// On a skill, its own folder. On a source, the folder to search.
         subdir: Subdir,
         /// The skill's name in its source, when the key differs.
@@ -208,6 +210,7 @@ impl EntryTable {
             spec.request.selector = (!is_any).then_some(selector);
         }
         spec.request.versions = self.versions.or(spec.request.versions);
+        spec.request.skip.extend(self.skip.iter().flatten().cloned());
         spec.request.subdir.clone_from(&self.subdir);
         spec.request.skill = match spec.kind {
             Kind::Skill if self.plugin.is_some() || self.without.is_some() => {
@@ -228,6 +231,10 @@ impl EntryTable {
         let is_git = matches!(spec.location, Location::Git(_));
         if !is_git && (spec.request.names_a_ref() || spec.request.versions.is_some()) {
             return Err(Error::new("`tag`, `branch`, `rev` and `versions` are for git sources"));
+        }
+        if !is_git && !spec.request.skip.is_empty() {
+            return Err(Error::new("`skip` is for git sources")
+                .hint("leave a package's version out with its range"));
         }
         if spec.editable && (!spec.location.is_path() || spec.patch.is_some()) {
             return Err(Error::new("`editable` is for `path` sources, and takes no `patch`"));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Part, Range, RefName, RelPath, Rev,
-    Scheme, Subdir, WebUrl,
+    Scheme, Skip, Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -116,6 +116,9 @@ pub struct Request {
     /// The parts of a plugin that are left out.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub without: BTreeSet<Part>,
+    /// The versions and commits that are never picked.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub skip: BTreeSet<Skip>,
 }
 
 impl Request {
@@ -129,6 +132,10 @@ impl Request {
     /// Whether it names one tag, branch or commit, and so leaves no choice of version.
     pub fn names_a_ref(&self) -> bool {
         self.selector.is_some() && self.range().is_none()
+    }
+
+    pub fn skips(&self, release: &Release) -> bool {
+        self.skip.iter().any(|skip| skip.names(release.version.as_deref(), release.commit))
     }
 
     pub fn is_empty(&self) -> bool {

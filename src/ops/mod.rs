@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod author;
+pub mod baselines;
 pub mod change;
 mod folders;
 pub mod inspect;
@@ -21,6 +22,7 @@ pub use workspace::Workspace;
 
 use crate::model::Progress;
 use crate::project::Project;
+use crate::requirements::Policy;
 use crate::source::Network;
 
 /// Where a command runs, and how.
@@ -28,6 +30,8 @@ use crate::source::Network;
 pub struct Context {
     pub project: Project,
     pub network: Network,
+    /// The layers from `--policy` and `SKILLPM_POLICY`, which no project can edit.
+    pub policy: Policy,
     pub progress: Arc<dyn Progress>,
 }
 

@@ -45,6 +45,8 @@ pub struct Status {
     /// Why the lock does not fit the manifest.
     pub stale: Option<Notice>,
     pub copies: Vec<(InstalledCopy, Action)>,
+    /// The baseline that declares each skill that the project does not declare itself.
+    pub baselines: BTreeMap<SkillName, String>,
     states: BTreeMap<SkillName, SkillState>,
     pieces: BTreeMap<PathBuf, SkillName>,
 }
@@ -71,7 +73,10 @@ impl Status {
         }
         let pieces = copies.iter().filter(|(copy, _)| copy.piece.is_some());
         let pieces = pieces.map(|(copy, _)| (copy.path(), copy.owner.name.clone())).collect();
-        Ok(Self { lock, stale, copies, states, pieces })
+        let inherited =
+            |entry: &Locked| Some((entry.name().clone(), workspace.baseline_of(entry)?));
+        let baselines = lock.skills.values().filter_map(inherited).collect();
+        Ok(Self { lock, stale, copies, baselines, states, pieces })
     }
 
     /// The plugin that the folder or file at `path` is a piece of.

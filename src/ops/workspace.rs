@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Context;
+use super::baselines::{self, Pinned};
 use crate::host::{self, Folder, Host, Layout, PluginLayout};
-use crate::lock::{Lock, LockFile, Locked};
+use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Result, SkillName};
 use crate::project::{LOCK, MANIFEST, Patches, Project, Variables, syntax};
@@ -20,6 +21,7 @@ pub struct Workspace {
     pub context: Context,
     /// As they are to be. Change them with [`Workspace::edit_manifest`].
     pub requirements: Requirements,
+    pub baselines: Pinned,
     pub layout: Layout,
     pub patches: Patches,
     /// As it was found.
@@ -61,7 +63,9 @@ impl Workspace {
         let guard = Guard::acquire(project, &*context.progress)?;
         let (lock, found) = rayon::join(|| LockFile::read(project), || Requirements::read(project));
         let requirements = found?.map_or_else(|| first_manifest(project, &[]), Ok)?;
-        Self::new(context, requirements, lock?, Some(guard))
+        let mut workspace = Self::new(context, requirements, lock?, Some(guard))?;
+        workspace.complete_baselines()?;
+        Ok(workspace)
     }
 
     pub(super) fn new(
@@ -70,7 +74,9 @@ impl Workspace {
         lock: LockFile,
         guard: Option<Guard>,
     ) -> Result<Self> {
-        let Context { project, network, progress } = context;
+        let Context { project, network, progress, .. } = context;
+        let baselines = baselines::as_locked(context, &requirements, &lock)?;
+        let requirements = baselines::take_in(context, requirements, &baselines)?;
         Ok(Self {
             as_found: [(MANIFEST, bytes_of(project, MANIFEST)?), (LOCK, bytes_of(project, LOCK)?)],
             layout: Layout::new(project, &requirements)?,
@@ -78,6 +84,7 @@ impl Workspace {
             sources: Sources::new(project, &requirements, *network, progress.clone())?,
             context: context.clone(),
             requirements,
+            baselines,
             lock,
             _guard: guard,
         })
@@ -106,8 +113,41 @@ impl Workspace {
 
     /// Takes the edits in. They reach the disk with the change that they lead to.
     pub fn edit_manifest(&mut self, editor: Editor) -> Result<()> {
-        self.requirements = Requirements::parse(editor.finish())?;
+        let own = Requirements::parse(editor.finish())?;
+        self.requirements = baselines::take_in(&self.context, own, &self.baselines)?;
         self.layout = Layout::new(self.project(), &self.requirements)?;
+        Ok(())
+    }
+
+    /// Fetches the baselines that are not locked yet.
+    pub fn complete_baselines(&mut self) -> Result<()> {
+        if self.baselines.is_ok() {
+            return Ok(());
+        }
+        let none = BTreeSet::new();
+        self.set_baselines(baselines::fetch(&self.context, &self.requirements, &self.lock, &none)?)
+    }
+
+    /// Moves the baselines among `names` to their newest, and checks the rest as [`Workspace::named`]
+    /// does. With no names, all move.
+    pub fn move_baselines(&mut self, names: &[String]) -> Result<Option<BTreeSet<SkillName>>> {
+        let mut moving = BTreeSet::from_iter(self.requirements.extends.iter().map(|it| it.name()));
+        moving.retain(|name| names.is_empty() || names.contains(name));
+        if !self.requirements.extends.is_empty() {
+            let moved = baselines::fetch(&self.context, &self.requirements, &self.lock, &moving)?;
+            self.set_baselines(moved)?;
+        }
+        let skills = Vec::from_iter(names.iter().filter(|name| !moving.contains(*name)).cloned());
+        Ok((!names.is_empty()).then_some(self.named(&skills)?.unwrap_or_default()))
+    }
+
+    pub(super) fn set_baselines(&mut self, baselines: Baselines) -> Result<()> {
+        self.baselines = Ok(baselines);
+        let Context { project, network, progress, .. } = &self.context;
+        self.requirements =
+            baselines::take_in(&self.context, self.requirements.clone(), &self.baselines)?;
+        self.layout = Layout::new(project, &self.requirements)?;
+        self.sources = Sources::new(project, &self.requirements, *network, progress.clone())?;
         Ok(())
     }
 
@@ -115,7 +155,8 @@ impl Workspace {
         let Self { requirements, lock, patches, sources, .. } = self;
         let folders = &self.layout.folder_paths();
         let named = intent.targets().and_then(|it| Some(it.names.as_ref()? - &it.held));
-        let inputs = resolve::Inputs { requirements, lock, patches, sources, folders };
+        let baselines = self.baselines.as_ref().map_err(Unresolved::clone)?;
+        let inputs = resolve::Inputs { requirements, baselines, lock, patches, sources, folders };
         let resolution = resolve::resolve(inputs, intent)?;
         for name in named.iter().flatten().filter(|name| !lock.skills.contains_key(*name)) {
             resolution.lock.named(name.as_str())?;
@@ -203,6 +244,11 @@ impl Workspace {
     /// An entry's files as `sync` installs them.
     pub(super) fn files_of(&self, entry: &Locked, patches: &Patches) -> Result<Files> {
         entry.adapt_as_declared(&self.source_of(entry)?, &self.requirements, patches)
+    }
+
+    /// The baseline that declares an entry, unless the project does.
+    pub fn baseline_of(&self, entry: &Locked) -> Option<String> {
+        self.requirements.baseline_of(entry.name(), entry.included_by.as_ref()).map(str::to_owned)
     }
 
     /// Whether the project had no manifest before this command.

@@ -13,11 +13,22 @@ pub struct Origin {
     manifest: Arc<Manifest>,
     table: &'static str,
     key: String,
+    /// The baseline whose manifest it is, unless it is the project's.
+    baseline: Option<String>,
 }
 
 impl Origin {
     pub(super) fn new(manifest: &Arc<Manifest>, table: &'static str, key: &str) -> Self {
-        Self { manifest: Arc::clone(manifest), table, key: key.to_owned() }
+        Self { manifest: Arc::clone(manifest), table, key: key.to_owned(), baseline: None }
+    }
+
+    pub(super) fn inherited_from(mut self, baseline: &str) -> Self {
+        self.baseline.get_or_insert_with(|| baseline.to_owned());
+        self
+    }
+
+    pub fn baseline(&self) -> Option<&str> {
+        self.baseline.as_deref()
     }
 
     pub fn line(&self) -> Option<usize> {
@@ -26,6 +37,10 @@ impl Origin {
 
     /// Puts the file, the line and the key in front of an error about its value.
     pub fn blame(&self, error: Error) -> Error {
+        if let Some(baseline) = &self.baseline {
+            return error
+                .context(format!("the baseline `{baseline}`: in `{}.{}`", self.table, self.key));
+        }
         syntax::at_key(MANIFEST, &self.manifest.text.content, &[self.table, &self.key], error)
     }
 }

@@ -4,15 +4,21 @@
 //! once, and nothing past this step sees a manifest.
 
 mod declared;
+mod extend;
+mod inherit;
 mod named_source;
+mod pattern;
 mod policy;
+mod portable;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use declared::{Declared, Origin};
+pub use extend::{Extend, THROUGH};
 pub use named_source::NamedSource;
 pub use policy::Policy;
+pub use portable::{Keys, portable};
 
 use crate::manifest::Manifest;
 use crate::model::{
@@ -36,6 +42,8 @@ pub struct Requirements {
     pub skills: BTreeMap<SkillName, Declared<Spec>>,
     pub servers: BTreeMap<ServerName, Declared<Server>>,
     pub policy: Policy,
+    /// The baselines that the project names itself. [`Requirements::extended`] takes them in.
+    pub extends: Vec<Extend>,
     manifest: Arc<Manifest>,
 }
 
@@ -51,7 +59,14 @@ impl Requirements {
     }
 
     fn flatten(manifest: Manifest) -> Result<Self> {
-        let manifest = Arc::new(manifest);
+        Self::flatten_over(Arc::new(manifest), None)
+    }
+
+    /// Until the `parents` are known, an entry whose source may be one of theirs is left out.
+    fn flatten_over(
+        manifest: Arc<Manifest>,
+        parents: Option<Vec<inherit::Parent>>,
+    ) -> Result<Self> {
         let (keys, at) = (&manifest.keys, |table, key: &str| Origin::new(&manifest, table, key));
         let mut sources = BTreeMap::from([(DEFAULT_SOURCE.parse()?, NamedSource::catalog()?)]);
         for (name, table) in &keys.sources {
@@ -62,6 +77,9 @@ impl Requirements {
         let policy = Policy::check(&keys.policy).map_err(|error| {
             syntax::at_key(MANIFEST, &manifest.text.content, &["policy"], error)
         })?;
+        let extends = Extend::check_all(&keys.project.extends)
+            .map_err(|error| at("project", "extends").blame(error))?;
+        let awaits_parents = parents.is_none() && !extends.is_empty();
         let mut flat = Self {
             hosts: Declared { value: keys.project.hosts.clone(), origin: at("project", "hosts") },
             dirs: Declared { value: keys.project.dirs.clone(), origin: at("project", "dirs") },
@@ -71,10 +89,17 @@ impl Requirements {
             skills: BTreeMap::new(),
             servers: BTreeMap::new(),
             policy,
+            extends,
             manifest: Arc::clone(&manifest),
         };
+        flat.inherit_sources(parents.as_deref().unwrap_or_default());
         for (kind, entries) in [(Kind::Skill, &keys.skills), (Kind::Plugin, &keys.plugins)] {
             for (name, entry) in entries {
+                if awaits_parents
+                    && entry.to_table().source.is_some_and(|it| !flat.sources.contains_key(&it))
+                {
+                    continue;
+                }
                 let origin = at(kind.table(), name.as_str());
                 if flat.skills.contains_key(name) {
                     let error = Error::new("a skill has that name too")
@@ -90,6 +115,7 @@ impl Requirements {
             let origin = at("mcp", name.as_str());
             flat.servers.insert(name.clone(), Declared { value: server.clone(), origin });
         }
+        flat.inherit_entries(parents.unwrap_or_default());
         Ok(flat)
     }
 
@@ -144,7 +170,8 @@ impl Requirements {
     /// Every location that it names.
     pub fn locations(&self) -> impl Iterator<Item = &Location> {
         let sources = self.sources.values().map(|source| &source.spec.location);
-        self.skills.values().map(|spec| &spec.location).chain(sources)
+        let baselines = self.extends.iter().map(|extend| &extend.location);
+        self.skills.values().map(|spec| &spec.location).chain(sources).chain(baselines)
     }
 
     pub fn names(&self, location: &Location) -> bool {

@@ -2,7 +2,7 @@
 
 use globset::GlobMatcher;
 
-use super::policy::glob;
+use super::pattern::glob;
 use crate::model::{EntryTable, Error, GitUrl, Location, Request, Result, SkillName, Spec};
 
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub struct NamedSource {
     pub spec: Spec,
     pub include: Vec<GlobMatcher>,
     pub exclude: Vec<GlobMatcher>,
+    /// The baseline that names it, unless the project does.
+    pub baseline: Option<String>,
 }
 
 impl NamedSource {
@@ -28,7 +30,7 @@ impl NamedSource {
     pub(super) fn catalog() -> Result<Self> {
         let request = Request { within: Some("skills".parse()?), ..Request::default() };
         let spec = Spec::new(Location::Git(GitUrl::github("renatoasse/opensquad")?), request);
-        Ok(Self { spec, include: Vec::new(), exclude: Vec::new() })
+        Ok(Self { spec, include: Vec::new(), exclude: Vec::new(), baseline: None })
     }
 
     pub(super) fn check(table: &EntryTable) -> Result<Self> {
@@ -47,6 +49,11 @@ impl NamedSource {
         let globs = |patterns: &Option<Vec<String>>| -> Result<_> {
             patterns.iter().flatten().map(|pattern| glob(pattern)).collect()
         };
-        Ok(Self { spec, include: globs(&table.include)?, exclude: globs(&table.exclude)? })
+        Ok(Self {
+            spec,
+            include: globs(&table.include)?,
+            exclude: globs(&table.exclude)?,
+            baseline: None,
+        })
     }
 }

@@ -1,94 +1,196 @@
-//! `[policy]`: which sources may be fetched, and how old a release must be.
+//! `[policy]`: what may be fetched and installed. It comes in layers, and each can only tighten it.
 
+use std::path::Path;
 use std::time::Duration;
 
-use globset::{Glob, GlobMatcher};
-
-use crate::manifest::RawPolicy;
-use crate::model::{Error, Location, Result};
+use super::pattern::{Pattern, is_unambiguous, policy_name};
+use crate::manifest::{Manifest, RawPolicy, Unmanaged};
+use crate::model::{CapabilityKind, Digest, Error, Location, Result};
+use crate::project::syntax;
+use crate::sys::text::{self, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// Each pattern's host and path are matched apart, so that a path cannot pose as a host.
-    allow: Option<Vec<(GlobMatcher, GlobMatcher)>>,
-    pub min_age: Option<Duration>,
+    layers: Vec<Layer>,
+}
+
+/// One `[policy]` table.
+#[derive(Clone, Debug)]
+struct Layer {
+    author: Author,
+    allow: Option<Vec<Pattern>>,
+    denied_locations: Vec<Pattern>,
+    denied_hashes: Vec<Digest>,
+    denied_capabilities: Vec<CapabilityKind>,
+    denies_unmanaged: bool,
+    min_age: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+enum Author {
+    Project,
+    /// A baseline need not list its own repository to hand out the skills that it keeps there.
+    Baseline {
+        name: String,
+        home: Location,
+    },
+    /// `--policy` or `SKILLPM_POLICY`.
+    File(String),
+}
+
+impl Layer {
+    /// How a message names one of its keys.
+    fn key(&self, key: &str) -> String {
+        match &self.author {
+            Author::Project => format!("`policy.{key}`"),
+            Author::Baseline { name, .. } => format!("`policy.{key}` of the baseline `{name}`"),
+            Author::File(path) => format!("`policy.{key}` in `{path}`"),
+        }
+    }
+
+    fn lists(&self, location: &Location) -> bool {
+        self.allow.iter().flatten().any(|pattern| pattern.lists(location))
+    }
+
+    /// A local path is never fetched, so `allow` always admits it.
+    fn allows(&self, location: &Location) -> bool {
+        let is_home = matches!(&self.author, Author::Baseline { home, .. } if home == location);
+        self.allow.is_none() || location.is_path() || is_home || self.lists(location)
+    }
 }
 
 impl Policy {
     pub(super) fn check(raw: &RawPolicy) -> Result<Self> {
-        let pattern = |text: &String| {
-            let text = text.to_lowercase();
-            let text = text.split_once("://").map_or(&*text, |(_, rest)| rest);
-            let (host, path) = text.trim_end_matches(".git").split_once('/').unwrap_or((text, "*"));
-            Ok((glob(host)?, glob(path)?))
-        };
-        let allow = raw.allow.as_ref().map(|all| all.iter().map(pattern).collect::<Result<_>>());
+        let allow = raw.allow.as_ref().map(|all| all.iter().map(|it| Pattern::new(it)).collect());
         let min_age = raw.min_age.as_deref().map(parse_age).transpose()?;
-        Ok(Self { allow: allow.transpose()?, min_age: min_age.filter(|age| !age.is_zero()) })
-    }
-
-    /// Whether `allow` is set and lists `location`. No pattern lists a local path, or `*` would let
-    /// a fetched skill require any folder on this machine.
-    pub fn lists(&self, location: &Location) -> bool {
-        let name = policy_name(location);
-        let (host, path) = name.split_once('/').unwrap_or((&name, ""));
-        let climbs = path.split('/').any(|part| part == "..");
-        let matches =
-            self.allow.iter().flatten().any(|(h, p)| h.is_match(host) && p.is_match(path));
-        matches && !climbs && !location.is_path() && is_unambiguous(location)
-    }
-
-    /// A local path is never fetched, so it is always admitted.
-    pub fn admit(&self, location: &Location) -> Result<()> {
-        if self.allow.is_none() || location.is_path() || self.lists(location) {
-            return Ok(());
-        }
-        let hint = match is_unambiguous(location) {
-            true => format!("if you trust it, add \"{}\" to that list", policy_name(location)),
-            false => "git may read that address as another; spell it plainly".to_owned(),
+        let mut layer = Layer {
+            author: Author::Project,
+            allow: Option::<Result<_>>::transpose(allow)?,
+            denied_locations: Vec::new(),
+            denied_hashes: Vec::new(),
+            denied_capabilities: raw.deny_capabilities.iter().map(|it| it.kind()).collect(),
+            denies_unmanaged: raw.unmanaged == Some(Unmanaged::Deny),
+            min_age: min_age.filter(|age| !age.is_zero()),
         };
-        Err(Error::new(format!("`policy.allow` does not admit {location}")).hint(hint))
+        for text in &raw.deny {
+            if text.to_lowercase().starts_with("sha256:") {
+                layer.denied_hashes.push(text.to_lowercase().parse()?);
+            } else {
+                layer.denied_locations.push(Pattern::denying(text)?);
+            }
+        }
+        Ok(Self { layers: vec![layer] })
+    }
+
+    /// The layer in a file, which is a manifest with a `[policy]`, or holds that table's keys alone.
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let read = || {
+            let text = text::read(path)?.ok_or_else(|| Error::new("there is no such file"))?;
+            Self::check(&rules_in(&name, text)?)
+        };
+        let mut policy =
+            read().map_err(|error| error.context(format!("could not read the policy `{name}`")))?;
+        for layer in &mut policy.layers {
+            layer.author = Author::File(name.clone());
+        }
+        Ok(policy)
+    }
+
+    pub fn tighten(&mut self, other: &Self) {
+        self.layers.extend(other.layers.iter().cloned());
+    }
+
+    /// Adds the layers of the baseline `name`, which is at `home`.
+    pub(super) fn inherit(&mut self, other: Self, name: &str, home: &Location) {
+        for mut layer in other.layers {
+            if matches!(layer.author, Author::Project) {
+                layer.author = Author::Baseline { name: name.to_owned(), home: home.clone() };
+            }
+            self.layers.push(layer);
+        }
+    }
+
+    /// What a baseline is fetched under. No baseline judges itself, and none has to come of age,
+    /// since a ban should not wait.
+    pub fn for_baselines(&self) -> Self {
+        let own = self.layers.iter().filter(|it| !matches!(it.author, Author::Baseline { .. }));
+        Self { layers: own.map(|layer| Layer { min_age: None, ..layer.clone() }).collect() }
+    }
+
+    pub fn min_age(&self) -> Option<Duration> {
+        self.layers.iter().filter_map(|layer| layer.min_age).max()
+    }
+
+    /// Whether an `allow` lists `location`, so that a skill may require it. A policy file's does not
+    /// count, since it would then permit something that is refused without it.
+    pub fn lists(&self, location: &Location) -> bool {
+        self.layers.iter().any(|it| !matches!(it.author, Author::File(_)) && it.lists(location))
+    }
+
+    pub fn admit(&self, location: &Location) -> Result<()> {
+        if let Some(why) = self.denial_of(location) {
+            return Err(Error::new(why).hint("take what comes from there out of the project"));
+        }
+        let Some(layer) = self.layers.iter().find(|layer| !layer.allows(location)) else {
+            return Ok(());
+        };
+        let name = policy_name(location);
+        let hint = match layer.author {
+            _ if !is_unambiguous(location) => PLAINLY.to_owned(),
+            Author::Project => format!("if you trust it, add \"{name}\" to that list"),
+            _ => format!("only its owner can add \"{name}\" to that list"),
+        };
+        Err(Error::new(format!("{} does not admit {location}", layer.key("allow"))).hint(hint))
+    }
+
+    /// Why `deny` rules a location out, if it does.
+    pub fn denial_of(&self, location: &Location) -> Option<String> {
+        self.layers.iter().find_map(|layer| {
+            let pattern = layer.denied_locations.iter().find(|it| it.may_cover(location))?;
+            let why = if is_unambiguous(location) { &pattern.text } else { PLAINLY };
+            Some(format!("{} rules out {location} ({why})", layer.key("deny")))
+        })
+    }
+
+    /// The key that rules out files with this hash, if any does.
+    pub fn key_against_hash(&self, hash: Digest) -> Option<String> {
+        Some(self.layers.iter().find(|it| it.denied_hashes.contains(&hash))?.key("deny"))
+    }
+
+    pub fn key_against_capability(&self, kind: CapabilityKind) -> Option<String> {
+        let layer = self.layers.iter().find(|it| it.denied_capabilities.contains(&kind))?;
+        Some(layer.key("deny-capabilities"))
+    }
+
+    pub fn key_against_unmanaged(&self) -> Option<String> {
+        Some(self.layers.iter().find(|layer| layer.denies_unmanaged)?.key("unmanaged"))
+    }
+
+    pub fn denies_capabilities(&self) -> bool {
+        self.layers.iter().any(|layer| !layer.denied_capabilities.is_empty())
     }
 }
 
-/// Whether git takes an address to mean what a URL parser does. Over SSH it decodes `%2f` before it
-/// looks for the host, takes a host from any `[…]`, and gives `?`, `#` and `..` no meaning.
-fn is_unambiguous(location: &Location) -> bool {
-    let Location::Git(url) = location else { return true };
-    let (authority, path) = match url.as_str().split_once("://") {
-        _ if url.is_path() => return true,
-        Some(("file", rest)) => return rest.starts_with('/'),
-        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
-        None => url.as_str().split_once(':').unwrap_or_default(),
-    };
-    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    !user.contains(['%', '[', ']', '?', '#'])
-        && !host.contains(['%', '?', '#'])
-        && !path.contains(['?', '#', '[', '\\'])
-        && path.split('/').all(|part| part != "..")
-}
+const PLAINLY: &str = "git may read that address as another; spell it plainly";
 
-/// `host/path` for a URL, whatever its scheme and user, and `npm:name` and so on for a package.
-fn policy_name(location: &Location) -> String {
-    let address = match location {
-        Location::Git(url) if url.is_path() => return format!("file:/{url}").replace("//", "/"),
-        Location::Git(url) => url.identity(),
-        Location::Url(url) => url.as_str(),
-        other => return other.to_string().to_lowercase(),
-    };
-    let name = match url::Url::parse(address).ok().filter(|_| address.contains("://")) {
-        Some(url) => {
-            let port = url.port().map_or(String::new(), |port| format!(":{port}"));
-            let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
-            format!("{}{port}{path}", url.host_str().unwrap_or("file:"))
+/// A file with no rule in it is most likely the wrong file, or a download that failed.
+fn rules_in(name: &str, text: Text) -> Result<RawPolicy> {
+    let table: toml::Table = syntax::parse(name, &text.content)?;
+    let rules = if table.contains_key("policy") {
+        let keys = Manifest::parse(text)?.keys;
+        if !keys.project.extends.is_empty() {
+            return Err(Error::new("its `extends` would not be followed")
+                .hint("give a file that holds the whole policy"));
         }
-        None => {
-            let (host, path) = address.split_once(':').unwrap_or((address, ""));
-            format!("{}/{}", host.rsplit('@').next().unwrap_or(host), path.trim_start_matches('/'))
-        }
+        keys.policy
+    } else {
+        syntax::parse(name, &text.content)?
     };
-    name.to_lowercase()
+    if rules == RawPolicy::default() {
+        return Err(Error::new("it holds no rule").hint("write the rules under `[policy]`"));
+    }
+    Ok(rules)
 }
 
 /// Reads `12h` or `3d`. Months and years have no fixed length, and a unit is one letter.
@@ -105,19 +207,12 @@ fn parse_age(text: &str) -> Result<Duration> {
         .hint("write a number and one of s, m, h, d or w, like \"3d\""))
 }
 
-pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
-    let glob = Glob::new(pattern).map_err(|why| Error::new(why.to_string()))?;
-    // Unlike `compile_matcher`, a set reports a pattern that is too large instead of panicking.
-    globset::GlobSet::new([&glob]).map_err(|why| Error::new(why.kind().to_string()))?;
-    Ok(glob.compile_matcher())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn admits(pattern: &str, git: &str) -> bool {
-        let raw = RawPolicy { allow: Some(vec![pattern.to_owned()]), min_age: None };
+        let raw = RawPolicy { allow: Some(vec![pattern.to_owned()]), ..RawPolicy::default() };
         Policy::check(&raw).unwrap().admit(&Location::Git(git.parse().unwrap())).is_ok()
     }
 
@@ -153,5 +248,35 @@ mod tests {
         }
         assert!(!admits("github.com", "ssh://github.com#@evil.test/r"));
         assert!(!admits("*.corp.test/*", "https://evil.test/a.corp.test/r"));
+    }
+
+    #[test]
+    fn no_spelling_gets_round_a_denial() {
+        let denies = |pattern: &str, location: Location| {
+            let raw = RawPolicy { deny: vec![pattern.to_owned()], ..RawPolicy::default() };
+            Policy::check(&raw).unwrap().admit(&location).is_err()
+        };
+        let spellings = [
+            "https://GitHub.com/Bad/r.git/",
+            "git@github.com:bad/r.git",
+            "ssh://git@github.com:22/bad/r",
+            "https://www.github.com/bad/r",
+            "https://github.com./bad/r",
+            "https://github.com//bad/./r",
+            "https://github.com/b%61d/r",
+            "git@github.com:good/../bad/r",
+        ];
+        for pattern in ["github.com/bad/*", "github.com/bad/", "https://github.com/bad/r.git"] {
+            for url in spellings {
+                assert!(denies(pattern, Location::Git(url.parse().unwrap())), "{pattern} {url}");
+            }
+            let archive = "https://github.com/bad/r/archive/main.zip".parse().unwrap();
+            assert!(denies(pattern, Location::Url(archive)));
+            assert!(!denies(pattern, Location::Git("https://github.com/badge/r".parse().unwrap())));
+            assert!(!denies(pattern, Location::Path("github.com/bad/r".parse().unwrap())));
+        }
+        assert!(denies("pypi:Bad_Thing", Location::Pypi("bad.thing".parse().unwrap())));
+        assert!(denies("npm:@bad/*", Location::Npm("@bad/thing".parse().unwrap())));
+        assert!(denies("path:*", Location::Path("ours".parse().unwrap())));
     }
 }

@@ -18,6 +18,9 @@ pub fn is_same_skill(spec: &Spec, entry: &Locked) -> bool {
 /// Whether `request` could have selected the release that `entry` pins.
 pub fn selects(request: &Request, entry: &Locked) -> bool {
     let (old, release) = (&entry.request, entry.pin.release());
+    if request.skips(&release) {
+        return false;
+    }
     // The request chose the marketplace's release, which the lock does not keep.
     if entry.listed.marketplace.is_some() {
         return request.selector == old.selector;
@@ -53,6 +56,8 @@ pub fn misfit(spec: &Spec, entry: Option<&Locked>) -> Option<String> {
         Some(format!("is locked from {}, but declared from {}", entry.source(), spec.location))
     } else if !is_same_skill(spec, entry) {
         Some("is declared with another `subdir` or `skill` than it is locked with".to_owned())
+    } else if spec.request.skips(&entry.pin.release()) {
+        Some(format!("is locked at {}, which `skip` rules out", entry.pin.label()))
     } else if !selects(&spec.request, entry) {
         let (label, old, new) = (entry.pin.label(), asked(&entry.request), asked(&spec.request));
         Some(format!("is locked at {label} for {old}, which does not answer {new}"))

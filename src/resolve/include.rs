@@ -82,6 +82,9 @@ impl Resolver<'_> {
 
     /// The skills that a source includes. One that is gone upstream stays until it is excluded.
     fn members(&self, name: &SkillName, source: &NamedSource) -> Result<Members> {
+        if let Some(members) = self.reviewed.members.get(name) {
+            return Ok(members.iter().map(|name| ((*name).clone(), None)).collect());
+        }
         let location = &source.spec.location;
         let matching = self
             .old

@@ -4,7 +4,9 @@
 //! every command: "is the lock stale" is a resolution that may not ask any source at all.
 
 mod ahead;
+mod baselines;
 mod catalog;
+mod enforce;
 mod explain;
 mod finding;
 mod finish;
@@ -12,6 +14,7 @@ mod fit;
 mod include;
 mod packages;
 mod pin;
+mod reviewed;
 mod settle;
 mod slot;
 mod solve;
@@ -24,13 +27,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+pub use baselines::{BaselineInputs, pin_baselines};
 pub use finding::Finding;
 pub use pin::apply_without_base;
 pub use unresolved::Unresolved;
 pub use want::Want;
 
+use self::reviewed::Reviewed;
 use self::unresolved::Result;
-use crate::lock::{Lock, LockFile, Locked};
+use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::model::{Digest, Error, Id, Notice, ObjectId, PackageRequest, Pin, SkillName};
 use crate::project::Patches;
 use crate::requirements::Requirements;
@@ -105,6 +110,7 @@ impl Resolution {
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub requirements: &'a Requirements,
+    pub baselines: &'a Baselines,
     pub lock: &'a LockFile,
     pub patches: &'a Patches,
     pub sources: &'a Sources,
@@ -119,6 +125,8 @@ struct Resolver<'a> {
     requirements: &'a Requirements,
     sources: &'a Sources,
     folders: &'a [PathBuf],
+    baselines: &'a Baselines,
+    reviewed: Reviewed<'a>,
     intent: Intent,
     patches: Patches,
     old: Lock,
@@ -138,6 +146,8 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
         requirements,
         sources,
         folders,
+        baselines: inputs.baselines,
+        reviewed: Reviewed::of(requirements, inputs.baselines),
         intent,
         patches: inputs.patches.clone(),
         old: Lock::clone(inputs.lock),
@@ -149,6 +159,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
     };
     let settled = resolver.settle(inputs.lock.theirs.as_ref())?;
     resolver.adopt();
+    resolver.take_reviewed()?;
     for (name, spec) in &requirements.skills {
         if let Some(digest) = resolver.old.skills.get(name).and_then(|entry| entry.patch) {
             resolver.patches.recover(spec, digest)?;
@@ -199,18 +210,14 @@ impl Resolver<'_> {
     fn run(&self) -> Result<Resolution> {
         let (wants, expansions) = self.declared()?;
         let first = self.first_choices(&wants)?;
-        let mut live = Lock { sources: expansions, ..Lock::default() };
+        let mut live =
+            Lock { baselines: self.baselines.clone(), sources: expansions, ..Lock::default() };
         let newest = Vec::from_iter(first.iter().filter(|it| self.may_move(it.name())).cloned());
         live.skills = solve::solve(self, &wants, first)?;
         self.note_passed_over(newest, &live);
-        // A pin that fits needs no source, so nothing else would ask the policy about it.
-        for (name, entry) in &live.skills {
-            for location in entry.pin.locations() {
-                let admitted = self.requirements.policy.admit(&location);
-                admitted.map_err(|error| error.context(format!("`{name}`")))?;
-            }
-        }
+        self.enforce_policy(&live)?;
         self.keep_unchanged(&wants, &mut live);
+        self.check_reviewed(&live)?;
         self.mark_unmet(&wants, &mut live);
         self.mark_partial(&mut live);
         self.warn_about_new_files(&live);
@@ -237,7 +244,8 @@ impl Resolver<'_> {
     }
 
     fn is_held(&self, name: &SkillName) -> bool {
-        self.targets().is_some_and(|targets| targets.held.contains(name))
+        self.reviewed.skills.contains_key(name)
+            || self.targets().is_some_and(|targets| targets.held.contains(name))
     }
 
     fn may_move(&self, name: &SkillName) -> bool {

@@ -42,7 +42,8 @@ impl Resolver<'_> {
             let is_new = old.is_none() && !asked_before.contains(&package);
             let retries =
                 old.is_some_and(Option::is_some) || matches!(self.intent, Intent::Update(_));
-            if exact.is_none() && (is_new || retries && moving.contains(&package)) {
+            let moves = moving.contains(&package) && !self.reviewed.packages.contains_key(&package);
+            if exact.is_none() && (is_new || retries && moves) {
                 self.may_fetch(|| format!("the package `{package}` is not locked"))?;
                 to_ask.push(package.clone());
             }

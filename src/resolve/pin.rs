@@ -21,6 +21,13 @@ impl Resolver<'_> {
     pub(super) fn pin_newest(&self, want: &Want) -> Result<Locked> {
         let location = &want.spec.location;
         let entry = self.pin(want, self.sources.get(location)?.select(&self.query(want))?)?;
+        if want.spec.request.skips(&entry.pin.release()) {
+            let error =
+                Error::missing(format!("it is at {}, which `skip` rules out", entry.pin.label()));
+            return Err(error
+                .hint("ask for another release, or take that one out of `skip`")
+                .into());
+        }
         // A package's range is its registry's to read.
         if !location.is_package()
             && entry.listed.marketplace.is_none()

@@ -62,8 +62,10 @@ impl Sources {
         progress: Arc<dyn Progress>,
     ) -> Result<Self> {
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let cutoff =
-            requirements.policy.min_age.map(|age| since_epoch.saturating_sub(age).as_secs() as i64);
+        let cutoff = requirements
+            .policy
+            .min_age()
+            .map(|age| since_epoch.saturating_sub(age).as_secs() as i64);
         let (root, cache) = (project.root.clone(), Cache::locate()?);
         let spellings = requirements.locations().filter(|location| location.has_credentials());
         Ok(Self {

@@ -24,6 +24,12 @@ pub fn path_var(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
 }
 
+/// A variable that names a file. It counts as set even if it is empty or not Unicode.
+pub fn path_as_given(name: &str) -> Option<PathBuf> {
+    inputs::note_variable(name);
+    std::env::var_os(name).map(PathBuf::from)
+}
+
 pub fn home() -> io::Result<PathBuf> {
     inputs::note_variable("HOME");
     etcetera::home_dir().map_err(io::Error::other)

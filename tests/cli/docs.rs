@@ -35,8 +35,9 @@ const REFERENCE: [&str; 8] = [
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
-const GUIDES: [&str; 9] = [
+const GUIDES: [&str; 10] = [
     "agents",
+    "baselines",
     "getting-started",
     "hosts",
     "moving-in",
@@ -126,6 +127,24 @@ fn getting_started() {
     let world = World::new();
     stand_ins(&world);
     follow("docs/getting-started.md", &world.empty_project("project"), |_| {});
+}
+
+#[test]
+fn baselines() {
+    let world = World::new();
+    let (upstream, published) = (stand_ins(&world), world.repo("our-org/baseline"));
+    let project = world.empty_project("project");
+    follow("docs/baselines.md", &project, |line| {
+        if line.contains("push --force") {
+            for file in ["skills.toml", "skills.lock"] {
+                published.write(file, project.read(&format!("baseline/{file}")));
+            }
+            published.release("stable");
+            upstream.append("skills/pdf/SKILL.md", "Unreviewed.").commit();
+        }
+    });
+    assert!(!project.read("app/.claude/skills/pdf/SKILL.md").contains("Unreviewed."));
+    assert!(!project.has("app/.claude/skills/brainstorming"));
 }
 
 #[test]

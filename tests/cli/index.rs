@@ -186,3 +186,17 @@ fn a_damaged_missing_or_unwritable_index_only_costs_time() {
     assert_eq!(project.ok("sync -v").stderr, expected);
     assert_eq!(project.ok("sync -v").stderr, expected);
 }
+
+#[test]
+fn a_policy_file_is_among_what_the_index_watches() {
+    let world = World::new();
+    let project = project(&world);
+    world.root.write("policy.toml", "deny = ['github.com/acme/*']\n");
+    let in_ci = project.with_env("SKILLPM_POLICY", "../policy.toml");
+    indexed(&project, "sync -v");
+    in_ci.refuses("sync -v", 2).says("the policy denies `pdf`");
+    world.root.replace("policy.toml", "acme", "else");
+    indexed(&in_ci, "sync -v");
+    edit_by_stealth(&project, "../policy.toml", "else", "acme");
+    in_ci.refuses("sync -v", 2).says("the policy denies `pdf`");
+}

@@ -22,9 +22,12 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let workspace = Workspace::read(&global.context(ui)?)?;
-        let report =
-            if self.upstream { diff::upstream } else { diff::local }(&workspace, &self.skills)?;
+        let mut workspace = Workspace::read(&global.context(ui)?)?;
+        let report = if self.upstream {
+            diff::upstream(&mut workspace, &self.skills)?
+        } else {
+            diff::local(&workspace, &self.skills)?
+        };
         if ui.is_json {
             ui.json(&report)
         } else {

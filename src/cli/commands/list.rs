@@ -62,6 +62,7 @@ fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
     let mut place = row.state.to_string();
     place.extend(row.source.iter().map(|source| format!(", from {source}")));
     place.extend(row.plugin.iter().map(|plugin| format!(", in the plugin {plugin}")));
+    place.extend(row.baseline.iter().map(|baseline| format!(", by the baseline {baseline}")));
     // A host has many roots, so which one a skill is in matters.
     if shadows == Shadows::All {
         place += &format!(", in {}{}", row.path, if row.read_only { ", read-only" } else { "" });
@@ -77,7 +78,9 @@ fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
 
 fn plugin_lines(row: &PluginRow) -> Vec<Line> {
     let head = Line::from("📦 ").bold(&row.name).plain(format!(" {} (plugin)  ", row.version));
-    let mut lines = vec![head.dim(format!("{}, from {}", row.state, row.source))];
+    let mut place = format!("{}, from {}", row.state, row.source);
+    place.extend(row.baseline.iter().map(|baseline| format!(", by the baseline {baseline}")));
+    let mut lines = vec![head.dim(place)];
     if !row.provides.is_empty() {
         lines.push(format!("   {}", row.provides).into());
     }

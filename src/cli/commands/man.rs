@@ -16,7 +16,8 @@ The exit status is 0 when it is done, 1 when the answer is no (behind, a stale l
 way, a failed check), and 2 when it could not be done.
 
 SKILLPM_CACHE_DIR moves the cache. SKILLPM_STALL_TIMEOUT is how many seconds a transfer may be silent.
-SKILLPM_FETCH=git leaves every request for a repository to your own git.";
+SKILLPM_FETCH=git leaves every request for a repository to your own git.
+SKILLPM_POLICY names a policy file that the project cannot edit, as --policy does.";
 
 /// Write a man page for each command
 #[derive(clap::Args)]

@@ -26,8 +26,8 @@ const FAIL_ON: [(&str, FailOn); 3] =
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let workspace = Workspace::read(&global.context(ui)?)?;
-        let report = outdated::outdated(&workspace, &self.skills, self.fail_on)?;
+        let mut workspace = Workspace::read(&global.context(ui)?)?;
+        let report = outdated::outdated(&mut workspace, &self.skills, self.fail_on)?;
         if self.markdown {
             ui.text(&markdown::outdated(&report))
         } else {

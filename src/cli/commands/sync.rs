@@ -43,7 +43,10 @@ impl Args {
             ..ChangeOptions::forcing(changes::force(self.force))
         };
         let mut change = Change::new(workspace, options)?;
-        let report = if writes { changes::apply(&mut change, ui)? } else { change.preview() };
+        let mut report = if writes { changes::apply(&mut change, ui)? } else { change.preview() };
+        if self.check {
+            report.problems.extend(change.unmanaged()?);
+        }
         let exit = changes::conclude(&report, ui);
         Ok(if self.check && report.changes_anything() { Exit::No } else { exit })
     }

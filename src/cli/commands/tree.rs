@@ -68,6 +68,10 @@ impl Drawing<'_> {
         };
         let line = line.plain(format!(" {}", row.version));
         let line = edge.range.iter().fold(line, |line, range| line.dim(format!(" ({range})")));
+        let line = match &row.baseline {
+            Some(baseline) => line.dim(format!(" (baseline {baseline})")),
+            None => line,
+        };
         let children = (self.children)(row);
         if !self.expanded.insert(&row.name) && !children.is_empty() {
             return self.lines.push(line.dim(" (see above)"));

@@ -7,6 +7,7 @@ mod concerns;
 mod environments;
 pub mod report;
 mod save;
+mod unmanaged;
 pub(super) mod warnings;
 
 pub use concerns::Concerns;
@@ -72,6 +73,9 @@ pub enum Question {
 
 impl Change {
     pub fn new(mut workspace: Workspace, options: ChangeOptions) -> Result<Self> {
+        if !matches!(options.intent, Intent::Frozen) {
+            workspace.complete_baselines()?;
+        }
         let mut resolution = workspace.resolve(options.intent)?;
         resolution.require_reachable()?;
         follow_moves(&mut workspace, &mut resolution)?;
@@ -220,6 +224,7 @@ fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Resul
     for (name, finding) in &resolution.findings {
         if let Finding::Moved { to, .. } = finding
             && workspace.requirements.spec(name).is_some_and(|spec| spec.request.subdir.is_some())
+            && workspace.requirements.baseline_of(name, None).is_none()
         {
             let editor = match &mut editor {
                 Some(editor) => editor,

@@ -12,6 +12,7 @@ use crate::model::{
     Capabilities, CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides,
     SkillName,
 };
+use crate::ops::baselines::BaselineRow;
 use crate::ops::{Change, Row, Rows};
 use crate::skill::Files;
 use crate::sync::{Action, InstalledCopy, RecordedCopy, ServerAction, Servers};
@@ -22,6 +23,9 @@ pub struct ChangeReport {
     /// False for a dry run or a check.
     pub applied: bool,
     pub lock_changed: bool,
+    /// The baselines whose pin changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub baselines: Vec<BaselineRow>,
     #[serde(flatten)]
     pub skills: Rows<SkillRow>,
     /// The MCP servers that are new, changed or removed.
@@ -35,6 +39,8 @@ pub struct ChangeReport {
     /// What `update --safe` held back.
     pub held: Vec<SkillRow>,
     pub held_packages: Vec<PackageRow>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_baselines: Vec<BaselineRow>,
     pub trashed: Vec<TrashRow>,
     /// What could not be brought into line. The exit code is 1 if there is any.
     pub problems: Vec<Notice>,
@@ -226,6 +232,7 @@ impl ChangeReport {
         let mut report = Self {
             lock_changed: workspace.lock.is_behind(new),
             packages: PackageRow::between(old, new),
+            baselines: BaselineRow::between(&old.baselines, &new.baselines),
             servers: server_rows(change),
             ..Self::default()
         };
@@ -261,6 +268,10 @@ impl ChangeReport {
         self.skills
             .iter()
             .filter(|row| !matches!(row.change, Outcome::Unchanged | Outcome::Blocked))
+    }
+
+    pub fn holds_anything(&self) -> bool {
+        !self.held.is_empty() || !self.held_packages.is_empty() || !self.held_baselines.is_empty()
     }
 
     pub fn changes_anything(&self) -> bool {

@@ -110,9 +110,13 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
     Ok(report)
 }
 
-pub fn upstream(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
-    let targets =
-        Targets { names: workspace.named(names)?, holds_packages: true, ..Targets::default() };
+pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffReport> {
+    let targets = Targets {
+        names: workspace.move_baselines(names)?,
+        holds_packages: true,
+        ..Targets::default()
+    };
+    let workspace = &*workspace;
     let resolution = workspace.resolve(Intent::Survey(targets))?;
     resolution.require_reachable()?;
     for (name, finding) in &resolution.findings {

@@ -22,6 +22,9 @@ pub struct TreeRow {
     pub version: String,
     /// Whether the manifest asks for it, itself or through an `include`.
     pub declared: bool,
+    /// The baseline that declares it, unless the project does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     pub requires: Vec<Edge>,
     pub required_by: Vec<Edge>,
 }
@@ -44,6 +47,7 @@ pub(super) fn node(workspace: &Workspace, dependents: &Dependents, entry: &Locke
         version: entry.pin.label(),
         declared: workspace.requirements.skills.contains_key(entry.name())
             || entry.included_by.is_some(),
+        baseline: workspace.baseline_of(entry),
         requires: requires.collect(),
         required_by: required_by.collect(),
     }

@@ -31,6 +31,9 @@ pub struct ListRow {
     pub state: SkillState,
     /// Null for a skill that skillpm does not manage.
     pub source: Option<String>,
+    /// The baseline that declares it, unless the project does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     /// The plugin that it is a part of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plugin: Option<SkillName>,
@@ -48,6 +51,9 @@ pub struct PluginRow {
     pub version: String,
     pub state: SkillState,
     pub source: String,
+    /// The baseline that declares it, unless the project does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     pub provides: Provides,
     /// With `--host`, the parts that this host does not get.
     pub lacks: Vec<String>,
@@ -107,6 +113,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             env: skill.env.iter().map(variable).collect(),
             state: status.map_or(SkillState::Unmanaged, |status| status.state(owner)),
             source: plugin.or(entry).map(|entry| entry.pin.location().to_string()),
+            baseline: status.and_then(|status| status.baselines.get(owner).cloned()),
             plugin: plugin.map(|it| it.name().clone()),
             path: project.show(dir),
             read_only: !is_in_place && !writable.iter().any(|root| dir.starts_with(root)),
@@ -151,6 +158,7 @@ fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
         version: plugin.pin.label(),
         state: status.state(plugin.name().as_str()),
         source: plugin.source().to_string(),
+        baseline: status.baselines.get(plugin.name()).cloned(),
         provides: plugin.provides.clone(),
         lacks: folders
             .host

@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use crate::lock::Locked;
 use crate::model::{
-    CapabilityChange, Kind, Location, Notice, Result, Selector, Spec, is_beyond, list, present,
+    CapabilityChange, Difference, Error, Kind, Location, Notice, Result, Selector, Spec, is_beyond,
+    list, present,
 };
+use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{Outcome, SkillRow};
 use crate::ops::{Row, Rows, Workspace};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
@@ -59,13 +61,16 @@ pub struct OutdatedReport {
     pub skills: Rows<OutdatedRow>,
     /// The packages that servers and scripts run.
     pub packages: Vec<OutdatedRow>,
+    /// The baselines that `update` would move.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub baselines: Vec<OutdatedRow>,
     /// Why something could not be checked. The exit code is 2 if there is any.
     pub errors: Vec<Notice>,
 }
 
 impl OutdatedReport {
     pub fn rows(&self) -> impl Iterator<Item = &OutdatedRow> {
-        self.skills.iter().chain(&self.packages)
+        self.baselines.iter().chain(self.skills.iter()).chain(&self.packages)
     }
 
     pub fn is_behind(&self, fail_on: FailOn) -> bool {
@@ -78,13 +83,29 @@ impl OutdatedReport {
 }
 
 pub fn outdated(
-    workspace: &Workspace,
+    workspace: &mut Workspace,
     names: &[String],
     fail_on: FailOn,
 ) -> Result<OutdatedReport> {
-    let names = workspace.named(names)?;
-    let resolution = workspace
-        .resolve(Intent::Survey(Targets { names: names.clone(), ..Targets::default() }))?;
+    let names = workspace.move_baselines(names)?;
+    let workspace = &*workspace;
+    let moves = BaselineRow::between(&workspace.lock.baselines, &workspace.baselines.clone()?);
+    let baselines = Vec::from_iter(moves.into_iter().map(baseline_row));
+    let resolution = match workspace
+        .resolve(Intent::Survey(Targets { names: names.clone(), ..Targets::default() }))
+    {
+        // The new baseline may be the very reason, as when it bans one of the project's own skills.
+        Err(why) if !baselines.is_empty() => {
+            let errors = vec![Error::from(why).into_notice()];
+            return Ok(OutdatedReport {
+                skills: Rows::default(),
+                packages: Vec::new(),
+                baselines,
+                errors,
+            });
+        }
+        resolution => resolution?,
+    };
     let (old, new) = (&*workspace.lock, &resolution.lock);
     let all = BTreeSet::from_iter(old.skills.keys().chain(new.skills.keys()).cloned());
     let shown = names.map_or(all, |names| new.closure(names));
@@ -135,8 +156,33 @@ pub fn outdated(
     Ok(OutdatedReport {
         skills: Rows(skills),
         packages: package_rows(workspace, &resolution),
+        baselines,
         errors: errors.into_iter().collect(),
     })
+}
+
+fn baseline_row(change: BaselineRow) -> OutdatedRow {
+    let (locked, in_range, why) = match change.change {
+        Difference::Added => {
+            (None, Some(change.version), "a baseline that is not locked yet".to_owned())
+        }
+        Difference::Removed => {
+            (Some(change.version), None, "a baseline that is no longer needed".to_owned())
+        }
+        Difference::Changed => {
+            (change.from, Some(change.version), format!("baseline changed: {}", list(change.parts)))
+        }
+    };
+    OutdatedRow {
+        kind: Kind::Skill,
+        name: change.name,
+        status: Standing::Outdated,
+        locked,
+        newest: in_range.clone(),
+        in_range,
+        why: Some(why),
+        capabilities: Vec::new(),
+    }
 }
 
 fn row(
@@ -202,6 +248,7 @@ fn beyond(
     );
     if !is_limited
         || is_lost
+        || workspace.requirements.baseline_of(entry.name(), entry.included_by.as_ref()).is_some()
         || entry.listed.marketplace.is_some()
         || matches!(entry.pin.location(), Location::Path(_) | Location::Url(_))
     {

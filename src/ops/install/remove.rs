@@ -15,8 +15,16 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
             lock.named(name.as_str())?;
         }
         let entry = lock.skills.get(name);
+        if let Some(baseline) =
+            requirements.baseline_of(name, entry.and_then(|it| it.included_by.as_ref()))
+        {
+            return Err(Error::new(format!("`{name}` comes from the baseline `{baseline}`")).hint(
+                "have it taken out there; an entry of that name in skills.toml replaces it",
+            ));
+        }
         for (source_name, source) in &requirements.sources {
             if source.includes(name)
+                && source.baseline.is_none()
                 && entry
                     .is_none_or(|it| !it.is_plugin() && it.pin.location() == source.spec.location)
             {
@@ -46,9 +54,11 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let dependents = lock.dependents();
     for name in names.iter().filter(|name| lock.skills.contains_key(*name)) {
         let users = quoted(dependents.of(name).iter().map(|(user, _)| user.name()));
-        change.workspace.warn(Notice::new(format!(
-            "`{name}` stays installed, since it is required by {users}"
-        )));
+        let why = match change.workspace.baseline_of(&lock.skills[name]) {
+            Some(baseline) => format!("the baseline `{baseline}` has it too"),
+            None => format!("it is required by {users}"),
+        };
+        change.workspace.warn(Notice::new(format!("`{name}` stays installed, since {why}")));
     }
     Ok(change)
 }

@@ -8,6 +8,7 @@ use crate::model::{
     Difference, Entry, Location, Notice, Range, Result, SkillName, is_beyond, list, present,
     shell_word,
 };
+use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Unresolved, Want};
@@ -40,12 +41,14 @@ pub struct Update {
     pub change: Change,
     held: Vec<SkillRow>,
     held_packages: Vec<PackageRow>,
+    held_baselines: Vec<BaselineRow>,
     /// The ranges that were not widened, because a patch conflicts with the newest version.
     conflicts: Vec<Notice>,
 }
 
 pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Update> {
-    let mut targets = Targets { names: workspace.named(&options.names)?, ..Targets::default() };
+    let (names, held_baselines) = move_baselines(&mut workspace, options)?;
+    let mut targets = Targets { names, ..Targets::default() };
     let original = workspace.requirements.text().clone();
     let mut wider = if options.ranges == Ranges::Widen {
         wider_ranges(&workspace, &targets)?
@@ -89,14 +92,48 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     held.retain(|name, _| {
         change.resolution.lock.skills.get(name) == change.workspace.lock.skills.get(name)
     });
-    Ok(Update { change, held: held.into_values().collect(), held_packages, conflicts })
+    Ok(Update {
+        change,
+        held: held.into_values().collect(),
+        held_packages,
+        held_baselines,
+        conflicts,
+    })
+}
+
+/// Gives the skills that were named, and the baselines that `--safe` holds back. A baseline's pins
+/// come all together or not at all, so one new capability holds them all.
+fn move_baselines(
+    workspace: &mut Workspace,
+    options: &UpdateOptions,
+) -> Result<(Option<BTreeSet<SkillName>>, Vec<BaselineRow>)> {
+    workspace.complete_baselines()?;
+    let (old, old_servers) = (workspace.baselines.clone()?, workspace.requirements.servers.clone());
+    let names = workspace.move_baselines(&options.names)?;
+    let moves = BaselineRow::between(&old, &workspace.baselines.clone()?);
+    if options.caution == Caution::None || moves.is_empty() {
+        return Ok((names, Vec::new()));
+    }
+    let trial = workspace.resolve(Intent::Complete)?;
+    let mut servers = workspace.requirements.servers.iter();
+    let is_safe = risky(workspace, &trial).is_empty()
+        && servers
+            .all(|(name, new)| old_servers.get(name).is_some_and(|old| old.value == new.value))
+        && PackageRow::between(&workspace.lock, &trial.lock).iter().all(|it| it.version.is_none());
+    if is_safe {
+        return Ok((names, Vec::new()));
+    }
+    workspace.set_baselines(old)?;
+    Ok((names, moves))
 }
 
 /// The skills whose newest version lies beyond their range, each with a range that admits it.
 fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, Range)>> {
     let wants = workspace.resolve(Intent::Survey(targets.clone()))?.wants.into_values();
-    let is_target =
-        |want: &Want| targets.names.as_ref().is_none_or(|names| names.contains(&want.name));
+    let is_target = |want: &Want| {
+        targets.names.as_ref().is_none_or(|names| names.contains(&want.name))
+            && workspace.requirements.baseline_of(&want.name, want.included_by.as_ref()).is_none()
+    };
     let widened = |want: Want| {
         let Some(range) = want.spec.request.range() else { return Ok(None) };
         let (source, query) = (
@@ -277,6 +314,11 @@ impl Update {
             }
         }
         report.problems.extend(self.conflicts);
-        ChangeReport { held: self.held, held_packages: self.held_packages, ..report }
+        ChangeReport {
+            held: self.held,
+            held_packages: self.held_packages,
+            held_baselines: self.held_baselines,
+            ..report
+        }
     }
 }

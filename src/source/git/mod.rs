@@ -197,7 +197,8 @@ impl Source for GitSource {
     fn select(&self, query: &Query) -> Result<Release> {
         match query.request.range() {
             Some(range) => self.best_in(range, query),
-            None => self.named(query.request.selector.as_ref(), query.locked),
+            None => self
+                .before_skipped(self.named(query.request.selector.as_ref(), query.locked)?, query),
         }
     }
 
@@ -207,6 +208,7 @@ impl Source for GitSource {
 
     fn versions(&self, query: &Query) -> Result<Vec<Release>> {
         let mut versions = self.all_versions(query)?;
+        versions.retain(|release| !query.request.skips(release));
         let commits = Vec::from_iter(versions.iter().filter_map(|release| release.commit));
         self.objects.fetch_commits(&commits)?;
         let is_old_enough = |commit| self.is_old_enough(commit, query.locked).unwrap_or(false);

@@ -25,7 +25,7 @@ impl GitSource {
         self.version_at(commit_of(&self.named(None, query.locked)?)?, query)
     }
 
-    fn version_at(&self, commit: ObjectId, query: &Query) -> Result<Option<Release>> {
+    pub(super) fn version_at(&self, commit: ObjectId, query: &Query) -> Result<Option<Release>> {
         if let Some(pinned) = query.locked.map(|entry| entry.pin.release())
             && pinned.commit == Some(commit)
             && pinned.has_own_label()

@@ -1,9 +1,9 @@
 //! A git skill's versions: its own tags, else its frontmatter's, else the repository's tags.
 
-use super::{GitSource, commit_of, is_pinned_at};
+use super::{GitSource, at_commit, commit_of, is_pinned_at};
 use crate::model::{
-    Error, ObjectId, Range, Release, Result, Scheme, Selector, Subdir, list, lookup, parse_version,
-    present,
+    Error, ObjectId, Range, Release, Result, Scheme, Selector, Skip, Subdir, list, lookup,
+    parse_version, present,
 };
 use crate::source::{Query, Source};
 
@@ -61,11 +61,16 @@ impl GitSource {
 
     /// The newest version in `range` that has the skill and is old enough.
     pub(super) fn best_in(&self, range: &Range, query: &Query) -> Result<Release> {
-        let fits = |release: &Release| range.admits(release.version.as_deref());
+        let fits = |release: &Release| {
+            range.admits(release.version.as_deref()) && !query.request.skips(release)
+        };
         if self.tags(query)?.is_none()
             && let Some(tip) = self.at_tip(query)?.filter(fits)
         {
-            return self.as_tagged(tip, query);
+            let tagged = self.as_tagged(tip, query)?;
+            if fits(&tagged) {
+                return Ok(tagged);
+            }
         }
         let versions = self.all_versions(query)?;
         let fitting = Vec::from_iter(versions.iter().filter(|release| fits(release)));
@@ -106,12 +111,38 @@ impl GitSource {
         // Under `min-age`, frontmatter versions end at the newest commit that is old enough.
         let hint = if self.cutoff.is_some() && self.tags(query)?.is_none() {
             format!("`policy.min-age` hides newer commits; the versions before them are {labels}")
+        } else if versions.iter().any(|release| query.request.skips(release)) {
+            format!("its versions are {labels}, but `skip` has {}", list(&query.request.skip))
         } else if versions.is_empty() {
             "it has no versions; drop the range to follow the default branch".to_owned()
         } else {
             format!("its versions are {labels}")
         };
         Err(Error::missing(format!("no version matches `{range}`")).hint(hint))
+    }
+
+    /// The newest commit, from a branch's `tip` back, that `skip` names neither itself nor by a version.
+    pub(super) fn before_skipped(&self, tip: Release, query: &Query) -> Result<Release> {
+        let is_branch = matches!(query.request.selector, None | Some(Selector::Branch(_)));
+        if !is_branch || query.request.skip.is_empty() || !self.is_skipped(&tip, query)? {
+            return Ok(tip);
+        }
+        for release in self.objects.first_parents(commit_of(&tip)?)?.into_iter().map(at_commit) {
+            if !self.is_skipped(&release, query)? {
+                return Ok(release);
+            }
+        }
+        Err(Error::missing("`skip` rules out every commit"))
+    }
+
+    fn is_skipped(&self, release: &Release, query: &Query) -> Result<bool> {
+        let request = query.request;
+        if request.skips(release) || !request.skip.iter().any(Skip::is_version) {
+            return Ok(request.skips(release));
+        }
+        let mut labels = [self.own_tags(query)?, self.objects.refs()?.version_tags(&[])].concat();
+        labels.extend(present(self.version_at(commit_of(release)?, query))?.flatten());
+        Ok(labels.iter().any(|it| it.commit == release.commit && request.skips(it)))
     }
 
     /// Goes by the refs alone wherever versions are tags, so it downloads nothing for them.
@@ -128,11 +159,12 @@ impl GitSource {
             Some(Selector::Version(_)) | None => match self.tags(query)? {
                 Some(tags) => tags,
                 None => {
-                    return self.at_tip(query)?.map(|tip| self.as_tagged(tip, query)).transpose();
+                    let tip = self.at_tip(query)?.filter(|tip| !query.request.skips(tip));
+                    return tip.map(|tip| self.as_tagged(tip, query)).transpose();
                 }
             },
         };
-        for tag in tags {
+        for tag in tags.into_iter().filter(|tag| !query.request.skips(tag)) {
             let is_stable =
                 tag.version.as_deref().and_then(parse_version).is_some_and(|v| v.pre.is_empty());
             if is_stable && self.is_old_enough(commit_of(&tag)?, query.locked)? {

@@ -178,7 +178,8 @@ fn prepare(
     let bytes = patch::create(&source, files)
         .map_err(|why| why.context(format!("could not patch `{name}`")))?;
 
-    let declared = workspace.requirements.skills.get(&name);
+    let declared =
+        workspace.requirements.skills.get(&name).filter(|it| it.origin.baseline().is_none());
     let is_shared = |path: &RelPath| {
         workspace
             .requirements
