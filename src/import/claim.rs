@@ -18,6 +18,7 @@ pub enum Tool {
     Dotagents,
     Vercel,
     Gh,
+    Claude,
 }
 
 impl fmt::Display for Tool {
@@ -107,12 +108,39 @@ pub struct Claim {
     pub origin: Result<Origin>,
 }
 
+/// A plugin that a host's own settings enable.
+#[derive(Debug)]
+pub struct EnabledPlugin {
+    /// Such as `review@our-market`.
+    pub id: String,
+    pub name: String,
+    pub file: String,
+    /// Its marketplace, as `add` takes it.
+    pub source: Result<String>,
+}
+
+impl EnabledPlugin {
+    pub fn passed_over(&self, why: Error) -> Notice {
+        why.context(format!("the plugin `{}`", self.id)).into_notice()
+    }
+
+    /// The host's settings are the user's, and are not edited.
+    pub fn still_enabled(&self) -> Notice {
+        Notice::new(format!(
+            "`{}` still enables `{}`, which is not the locked copy",
+            self.file, self.id
+        ))
+        .hint("take it out of `enabledPlugins`")
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Claims {
     /// By the name of the folder that the skill is installed as.
     pub skills: BTreeMap<String, Claim>,
     /// Sources that were declared whole, with no record of which skills they gave.
     pub catalogs: Vec<(Tool, Origin)>,
+    pub plugins: Vec<EnabledPlugin>,
     pub servers: BTreeMap<ServerName, Server>,
     /// The agents that the tools were told to serve, in the tools' own words.
     pub agents: BTreeSet<String>,

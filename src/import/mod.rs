@@ -16,7 +16,7 @@ mod plugins;
 mod survey;
 mod tools;
 
-pub use claim::{Claims, Origin, Place, Tool, Wanted};
+pub use claim::{Claims, EnabledPlugin, Origin, Place, Tool, Wanted};
 pub use compare::{Evidence, Match};
 use copier::Copier;
 pub use copies::{Copy, skills_folders};

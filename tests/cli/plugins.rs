@@ -354,3 +354,46 @@ fn a_local_plugin_is_installed_as_it_is_written() {
     assert!(project.read(".codex/agents/kit-critic.toml").contains("Twice."));
     assert_eq!(project.read("skills.lock"), lock);
 }
+
+#[test]
+fn import_takes_the_plugins_that_claude_code_has_enabled() {
+    let world = World::new();
+    let market = world.repo("o/market");
+    market
+        .kit("kit")
+        .bare_plugin("off", "off", "")
+        .bare_plugin("torn", "torn", "")
+        .write("torn/.mcp.json", "{");
+    market.marketplace(
+        Vec::from_iter(
+            ["kit", "off", "torn"].map(|it| json!({ "name": it, "source": format!("./{it}") })),
+        )
+        .into(),
+    );
+    market.commit();
+    let project = world.empty_project("project");
+    project.bare_plugin("tools/ours", "ours", "");
+    let settings = json!({
+    "extraKnownMarketplaces": {
+    "m": { "source": { "source": "github", "repo": "o/market" } },
+    "here": { "source": { "source": "directory", "path": "./tools" } },
+    },
+    "enabledPlugins": { "kit@m": true, "off@m": false, "torn@m": true, "lost@nowhere": true, "ours@here": true },
+    });
+    project.write(".claude/settings.json", settings.to_string());
+
+    let run = project
+        .ok("import")
+        .says("+ kit 1.0.0 from o/market")
+        .says("hooks/start")
+        .says("and 2 plugins");
+    run.says("still enables `kit@m`").says("marketplace `nowhere`").says("the plugin `torn@m`");
+    assert_eq!(project.files(".claude/skills/kit"), market.files("kit"));
+    assert!(
+        project.read("skills.toml").contains("ours = { path = \"tools\" }")
+            && !project.has(".claude/skills/off")
+    );
+    assert_eq!(project.json(".claude/settings.json"), settings);
+    project.ok("sync --check");
+    assert_eq!(project.ok("import --json").json()["plugins"], json!([]));
+}

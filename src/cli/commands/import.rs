@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::import::Evidence;
-use crate::model::{Difference, Result, count, list};
+use crate::import::{Evidence, Tool};
+use crate::model::{CapabilityKind, Difference, Result, count, list};
 use crate::ops::install::import::{self, ImportReport, ImportRow};
 use crate::ops::{Access, Context};
 
@@ -44,7 +44,13 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
                 ui.insist("Go ahead?", true)?;
             }
             import.carry_out(|change| changes::apply(change, ui))?;
-            ui.status(format!("Imported {}", count(import.report.skills.len(), "skill")));
+            let ImportReport { skills, plugins, .. } = &import.report;
+            let more = if plugins.is_empty() {
+                String::new()
+            } else {
+                format!(" and {}", count(plugins.len(), "plugin"))
+            };
+            ui.status(format!("Imported {}{more}", count(skills.len(), "skill")));
         }
     }
     let report = &import.report;
@@ -69,7 +75,9 @@ fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
         (!items.is_empty()).then(|| Line::new().bold(label).plain(format!(" {}", list(items))))
     };
     let mut lines = Vec::from_iter(labelled("Read:", &report.read));
-    lines.extend(report.skills.iter().flat_map(|row| skill_lines(row, report)));
+    lines.extend(
+        report.skills.iter().chain(&report.plugins).flat_map(|row| skill_lines(row, report)),
+    );
     lines.extend(servers);
     let dirs = Vec::from_iter(report.dirs.iter().map(ToString::to_string));
     let kept = Vec::from_iter(report.kept.iter().map(|row| format!("{} as {}", row.path, row.to)));
@@ -113,7 +121,9 @@ fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
     }
     let change = report.change.skills.iter().find(|change| change.name == row.name);
     for capability in change.iter().flat_map(|change| &change.capabilities) {
-        if capability.kind.runs_unasked() {
+        let is_plugins_server =
+            capability.kind == CapabilityKind::Mcp && row.tool == Some(Tool::Claude);
+        if capability.kind.runs_unasked() || is_plugins_server {
             lines.push(changes::capability_line("     ", capability));
         }
     }

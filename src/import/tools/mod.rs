@@ -1,6 +1,7 @@
 //! Reading other tools' files. None is changed, and what skillpm has no place for is listed.
 
 mod apm;
+mod claude;
 mod dotagents;
 pub mod gh;
 mod servers;
@@ -22,11 +23,12 @@ use crate::skill::yaml;
 use crate::sys::{env, fs, text};
 
 /// The names of the files that show each tool.
-const FILES: [(Tool, &[&str]); 4] = [
+const FILES: [(Tool, &[&str]); 5] = [
     (Tool::Skillcask, &[MANIFEST, LOCK, skillcask::NAMES[0].1, skillcask::NAMES[1].1]),
     (Tool::Apm, &[apm::MANIFEST, apm::LOCKS[0], apm::LOCKS[1]]),
     (Tool::Dotagents, &[dotagents::MANIFEST, dotagents::LOCK]),
     (Tool::Vercel, &["skills-lock.json", ".skill-lock.json"]),
+    (Tool::Claude, &[claude::SETTINGS]),
 ];
 
 /// One of another tool's files. Those that belong with it are found beside it.
@@ -45,6 +47,7 @@ impl ToolFile {
         let is_theirs = match name {
             MANIFEST => is_skillcask(&text::read(path).ok()??.content),
             LOCK => syntax::is_skillcask_lock(&text::read(path).ok()??.content),
+            claude::SETTINGS => claude::enables_plugins(path),
             _ => path.is_file(),
         };
         is_theirs.then(|| Self { tool, path: path.to_owned() })
@@ -59,7 +62,8 @@ impl ToolFile {
     /// Those of the project, or under `-g`, those that the tools keep for the user.
     pub fn of(project: &Project) -> Result<Vec<Self>> {
         if project.scope == Scope::Project {
-            return Ok(Self::all_in(&project.root));
+            let settings = Self::at(&project.root.join(".claude").join(claude::SETTINGS));
+            return Ok(Self::all_in(&project.root).into_iter().chain(settings).collect());
         }
         let (home, var) = (env::home()?, env::path_var);
         let config = var("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
@@ -67,7 +71,7 @@ impl ToolFile {
         dirs.push(home.join(".apm"));
         dirs.extend(var("DOTAGENTS_HOME").filter(|dir| *dir != home.join(".agents")));
         dirs.extend(var("XDG_STATE_HOME").map(|state| state.join("skills")));
-        dirs.push(home.join(".agents"));
+        dirs.extend([home.join(".agents"), claude::user_folder()?]);
         Ok(dirs.iter().flat_map(|dir| Self::all_in(dir)).collect())
     }
 
@@ -77,6 +81,7 @@ impl ToolFile {
         match self.tool {
             Tool::Skillcask => skillcask::read(reader),
             Tool::Apm => apm::read(reader),
+            Tool::Claude => claude::read(reader),
             Tool::Dotagents => dotagents::read(reader),
             Tool::Vercel | Tool::Gh => vercel::read(reader, &name),
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{AddOptions, Offer, Pick};
 use crate::lock::Locked;
-use crate::model::{Id, Kind, Result, lookup};
+use crate::model::{EntryTable, Id, Kind, Result, SkillName, lookup};
 use crate::ops::Workspace;
 use crate::skill::{Files, Found};
 use crate::source::Query;
@@ -45,6 +45,18 @@ impl Offer {
         self.picks.iter().map(|(found, _)| found).chain(&self.choices)
     }
 
+    /// The key and the entry that `add` would write for a pick, with its range.
+    pub fn declaration(
+        &self,
+        workspace: &Workspace,
+        pick: &Pick,
+        options: &AddOptions,
+    ) -> Result<(SkillName, EntryTable)> {
+        let mut entry = self.entry_for(workspace, pick, options)?;
+        self.give_ranges(workspace, std::slice::from_mut(&mut entry))?;
+        Ok(entry)
+    }
+
     /// The lock's entry that a pick would get, with its files as they would be installed.
     pub fn try_out(
         &self,
@@ -52,9 +64,7 @@ impl Offer {
         pick: &Pick,
         options: &AddOptions,
     ) -> Result<(Locked, Files)> {
-        let mut entries = [self.entry_for(workspace, pick, options)?];
-        self.give_ranges(workspace, &mut entries)?;
-        let (kind, [(name, table)]) = (self.spec.kind, entries);
+        let (kind, (name, table)) = (self.spec.kind, self.declaration(workspace, pick, options)?);
         let spec = workspace.requirements.spec_as(kind, &table)?;
         let known_as = spec.request.skill.as_deref().unwrap_or(name.as_str());
         let query = Query { kind, ..Query::new(known_as, &spec.request) };

@@ -1,6 +1,7 @@
 //! `import`: takes over another tool's skills at the versions that they are.
 
 mod entry;
+mod plugins;
 mod report;
 mod scope;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use report::{ImportReport, ImportRow, KeptRow};
 
 use self::entry::Entry;
+use self::plugins::Plugin;
 use self::scope::{Finds, Focus};
 use crate::import::{
     Audience, Claims, Copy, Origin, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
@@ -93,36 +95,49 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
             Err(why) => survey.fail(name.as_str(), why),
         }
     }
+    let mut plugins = plugins::declare(
+        &workspace,
+        std::mem::take(&mut claims.plugins),
+        &entries,
+        &mut report.left,
+    );
     let mut taken = Vec::from_iter(&entries);
-    if taken.is_empty() && claims.servers.is_empty() {
+    if taken.is_empty() && plugins.is_empty() && claims.servers.is_empty() {
         refuse_if_any(&survey.problems)?;
         if report.kept.is_empty() {
             return Ok(Import { change: None, report, misplaced: BTreeSet::new() });
         }
     }
 
-    let (change, unknown_agents) = match change_with(workspace, &claims, &taken) {
+    let (change, unknown_agents) = match change_with(workspace, &claims, &taken, &plugins) {
         Ok(planned) => planned,
         Err(_) => {
-            let attempt =
-                |some: &[&Entry]| change_with(open(context, Access::Read)?, &claims, some);
-            // What fails with no skill at all is no skill's fault.
-            attempt(&[])?;
+            let try_with = |skills: &[&Entry], plugins: &[Plugin]| {
+                change_with(open(context, Access::Read)?, &claims, skills, plugins)
+            };
+            // What fails with nothing in it is no skill's or plugin's fault.
+            try_with(&[], &[])?;
+            plugins.retain(|plugin| {
+                let failure = try_with(&[], std::slice::from_ref(plugin)).err();
+                failure.map(|why| report.left.push(plugin.enabled.passed_over(why))).is_none()
+            });
+            let attempt = |some: &[&Entry]| try_with(some, &plugins);
             let all = std::mem::take(&mut taken);
             sift(&all, &mut taken, &mut survey, &attempt);
-            if taken.is_empty() && claims.servers.is_empty() {
+            if taken.is_empty() && plugins.is_empty() && claims.servers.is_empty() {
                 refuse_if_any(&survey.problems)?;
             }
-            change_with(open(context, access)?, &claims, &taken)?
+            change_with(open(context, access)?, &claims, &taken, &plugins)?
         }
     };
     report.left.extend(unknown_agents);
+    report.left.extend(plugins.iter().map(|plugin| plugin.enabled.still_enabled()));
     report.problems = survey.problems;
     let mut misplaced = BTreeSet::new();
     for entry in &taken {
         misplaced.extend(entry.misplaced(project)?);
     }
-    report.foresee(&change, &taken, &misplaced)?;
+    report.foresee(&change, &taken, &plugins, &misplaced)?;
     Ok(Import { change: Some(change), report, misplaced })
 }
 
@@ -157,6 +172,7 @@ fn change_with(
     mut workspace: Workspace,
     claims: &Claims,
     entries: &[&Entry],
+    plugins: &[Plugin],
 ) -> Result<(Change, Vec<Notice>)> {
     let mut editor = workspace.editor()?;
     let (mut pins, mut overwrite) = (BTreeMap::new(), Overwrite::default());
@@ -173,6 +189,9 @@ fn change_with(
         pins.insert(name.clone(), entry.pin.clone());
         overwrite.copies.extend(entry.in_place());
     }
+    for Plugin { name, table, .. } in plugins {
+        editor.set_skill(Kind::Plugin, name, &workspace.requirements.shortest(table.clone())?)?;
+    }
     for (name, server) in &claims.servers {
         let keys = serde_json::to_value(server).map_err(std::io::Error::from)?;
         for (key, value) in keys.as_object().into_iter().flatten() {
@@ -181,6 +200,9 @@ fn change_with(
     }
     let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
     let mut audience = audience_of(&workspace)?;
+    if !plugins.is_empty() && !audience.hosts.iter().any(|id| id == "claude-code") {
+        audience.hosts.push("claude-code".to_owned());
+    }
     let unknown_agents = audience.widen(workspace.project(), claims, &skills)?;
     set_project(&mut editor, &workspace, audience, &skills)?;
     workspace.edit_manifest(editor)?;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::Entry;
+use super::plugins::Plugin;
 use crate::import::{Evidence, Tool, ToolFile};
 use crate::model::{LocalPath, Notice, RelPath, Result, SkillName};
 use crate::ops::Change;
@@ -19,6 +20,7 @@ pub struct ImportReport {
     /// One file of each tool that was read.
     pub read: Vec<String>,
     pub skills: Vec<ImportRow>,
+    pub plugins: Vec<ImportRow>,
     /// The manifest's `hosts`, `dirs` and `vendor` afterwards.
     pub hosts: Vec<String>,
     pub dirs: Vec<LocalPath>,
@@ -72,6 +74,7 @@ impl ImportReport {
         &mut self,
         change: &Change,
         entries: &[&Entry],
+        plugins: &[Plugin],
         misplaced: &BTreeSet<PathBuf>,
     ) -> Result<()> {
         let requirements = &change.workspace.requirements;
@@ -87,6 +90,19 @@ impl ImportReport {
                 patch: table.patch.clone(),
                 files: patched_files.clone(),
                 left_out: skill.found.left_out.clone(),
+            });
+        }
+        for Plugin { name, .. } in plugins {
+            let pin = &change.resolution.lock.named(name.as_str())?.pin;
+            self.plugins.push(ImportRow {
+                name: name.clone(),
+                tool: Some(Tool::Claude),
+                source: pin.location().to_string(),
+                version: pin.label(),
+                evidence: Evidence::None,
+                patch: None,
+                files: Vec::new(),
+                left_out: Vec::new(),
             });
         }
         for (copy, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
