@@ -8,7 +8,7 @@ use crate::support::{Dir, Project, Repo, World};
 
 const MANIFEST: &str = "[project]\nhosts = ['claude-code']\n\n[sources]\n\
                         default = { github = 'acme/skills' }\n\n[skills]\n";
-const FOLDERS: [&str; 2] = [".claude/skills/", "copies/"];
+const FOLDERS: [&str; 4] = [".claude/skills/", "copies/", ".agents/plugins/", ".agents/skills/"];
 const CONFIG: &str = "{\n  \"mcpServers\": {\n    \"mine\": { \"command\": \"mine\" }\n  }\n}\n";
 
 type Tree = BTreeMap<String, Vec<u8>>;
@@ -132,7 +132,8 @@ impl Trial {
         let [now, before, after] = [&now, &self.before, &self.after].map(units);
         for unit in now.keys().chain(before.keys()) {
             let found = now.get(unit);
-            let may_be_away = found.is_none() && (unit.ends_with('/') || unit.ends_with("/.env"));
+            let is_copy = unit.ends_with('/') || unit.starts_with(".codex/agents/kit-");
+            let may_be_away = found.is_none() && (is_copy || unit.ends_with("/.env"));
             let is_whole = found == before.get(unit) || found == after.get(unit);
             assert!(is_whole || may_be_away, "{at}: `{unit}` is neither old nor new");
         }
@@ -211,7 +212,11 @@ mod injected {
     impl Trial {
         /// `prepare` runs before each attempt.
         fn sweep_with(&self, prepare: impl Fn()) {
-            for kind in ["stop", "denied", "full"] {
+            self.sweep_kinds(&["stop", "denied", "full"], prepare);
+        }
+
+        fn sweep_kinds(&self, kinds: &[&str], prepare: impl Fn()) {
+            for kind in kinds {
                 let is_hit = |n: &usize| {
                     self.reset();
                     prepare();
@@ -251,6 +256,37 @@ mod injected {
             self.check_recovery(&at);
             run.stderr.contains("injected fault")
         }
+    }
+
+    /// A project whose host takes a plugin in pieces, beside an agent and a hook of the user's.
+    fn with_plugin(world: &World) -> (Project, Repo) {
+        let repo = world.repo("o/kit");
+        repo.kit(".").commit();
+        let project =
+            world.project("[project]\nhosts = ['codex']\n[plugins]\nkit = { github = 'o/kit' }\n");
+        project.write(".codex/agents/own.toml", "# PRECIOUS agent\n");
+        project.write(
+            ".codex/hooks.json",
+            "{\n  \"description\": \"PRECIOUS hooks\",\n  \"hooks\": {}\n}\n",
+        );
+        project.sync();
+        (project, repo)
+    }
+
+    #[test]
+    fn updating_a_plugin() {
+        let world = World::new();
+        let (project, repo) = with_plugin(&world);
+        repo.append("skills/plan/SKILL.md", "More.\n").append("agents/critic.md", "More.\n");
+        repo.write("hooks/hooks.json", crate::support::plugin::hooks("echo new")).commit();
+        Trial::new(&world, project, "update").sweep_kinds(&["stop", "denied"], || {});
+    }
+
+    #[test]
+    fn removing_a_plugin() {
+        let world = World::new();
+        let (project, _) = with_plugin(&world);
+        Trial::new(&world, project, "remove kit").sweep_kinds(&["stop"], || {});
     }
 
     fn edit_tone(project: &Project, line: &str) {

@@ -156,6 +156,29 @@ fn eight_adds_at_once_all_land() {
 }
 
 #[test]
+fn four_plugins_added_at_once_all_land() {
+    let world = World::new();
+    let (market, names) = (world.repo("o/market"), ["a", "b", "c", "d"]);
+    for name in names {
+        market.bare_plugin(name, name, "").skill(&format!("{name}/skills/of-{name}"), "", "Work.");
+        market.write(
+            &format!("{name}/hooks/hooks.json"),
+            crate::support::plugin::hooks(&format!("echo from-{name}")),
+        );
+    }
+    market.commit();
+    let project = world.project("[project]\nhosts = ['claude-code', 'codex']\n");
+    let runs = names.map(|name| project.start(&format!("add --plugin o/market {name}")));
+    runs.into_iter().for_each(|running| drop(running.finish().exits(0)));
+    project.ok("sync --check");
+    for name in names {
+        assert_eq!(project.files(&format!(".claude/skills/{name}")), market.files(name));
+        assert!(project.has(&format!(".agents/skills/of-{name}/SKILL.md")));
+        assert_eq!(project.read(".codex/hooks.json").matches(&format!("from-{name}")).count(), 1);
+    }
+}
+
+#[test]
 fn eight_runs_that_come_to_nothing_leave_no_trace() {
     let world = World::new();
     let project = world.project("[skills]\n");

@@ -9,10 +9,18 @@ use serde_json::json;
 
 use crate::support::{Project, Repo, Run, World};
 
-const SKILLS: [&str; 3] = ["ant", "bee", "cod"];
+/// The last is a plugin, with one skill of its own name.
+const SKILLS: [&str; 4] = ["ant", "bee", "cod", "dog"];
+/// Where the plugin's whole copy has that skill.
+const IN_PLUGIN: &str = ".agents/plugins/dog/skills";
 const FOLDERS: [&str; 2] = ["skills", "copies"];
 const MANIFEST: &str = "[project]\ndirs = []\nvendor = false\n\n[sources]\n\
-                        default = { github = 'acme/skills' }\n\n[skills]\nant = '*'\nbee = '*'\n";
+                        default = { github = 'acme/skills' }\n\n[skills]\nant = '*'\nbee = '*'\n\n[plugins]\ndog = '*'\n";
+
+/// Where the catalog has a skill.
+fn upstream(skill: &str) -> &str {
+    if skill == "dog" { "dog/skills/dog" } else { skill }
+}
 
 struct Life<'a> {
     world: &'a World,
@@ -40,12 +48,13 @@ impl<'a> Life<'a> {
         let catalog = world.repo("acme/skills");
         for name in SKILLS {
             catalog.skill(
-                name,
+                upstream(name),
                 &format!("mcp: {{ server_name: {name}, command: run }}"),
                 "A\nB\nC",
             );
-            catalog.write(&format!("{name}/notes.md"), "Notes.\n");
+            catalog.write(&format!("{}/notes.md", upstream(name)), "Notes.\n");
         }
+        catalog.bare_plugin("dog", "dog", "");
         catalog.commit();
         let project = world.project(MANIFEST);
         project.sync();
@@ -71,7 +80,10 @@ impl<'a> Life<'a> {
 
     fn run(&mut self, project: &Project, args: &str) -> Run {
         let is_copy = |path: &str| {
-            FOLDERS.iter().any(|folder| path.starts_with(folder) && path.contains('/'))
+            FOLDERS
+                .iter()
+                .chain(&[IN_PLUGIN])
+                .any(|folder| path.starts_with(folder) && path.contains('/'))
         };
         // A `.env` goes to the trash with its skill, and edits do when that is asked for.
         let stays_in_sight =
@@ -115,7 +127,7 @@ impl<'a> Life<'a> {
             "patch @",
             "lock",
         ];
-        let args = self.pick(&commands).replace('@', skill);
+        let args = self.pick(&commands).replace('@', skill).replace("add dog", "add --plugin dog");
         let mut project = self.project.clone();
         if self.below(4) == 0 {
             let fault = format!(
@@ -132,6 +144,11 @@ impl<'a> Life<'a> {
     fn hand_edit(&mut self) {
         let (mark, project) = (format!("MINE{:04}", self.story.len()), self.project.clone());
         let copy = format!("{}/{}", self.pick(&["skills", "skills", "copies"]), self.pick(&SKILLS));
+        let copy = if copy.ends_with("dog") && self.below(2) == 0 {
+            format!("{IN_PLUGIN}/dog")
+        } else {
+            copy
+        };
         let file = |name: &str| format!("{copy}/{name}");
         let toggle = |off: &str, on: &str| {
             let is_off = project.read("skills.toml").contains(off);
@@ -172,7 +189,7 @@ impl<'a> Life<'a> {
     }
 
     fn upstream_change(&mut self) {
-        let (skill, n) = (self.pick(&SKILLS), self.story.len());
+        let (skill, n) = (upstream(self.pick(&SKILLS)), self.story.len());
         let (text, extra) = (format!("{skill}/SKILL.md"), format!("{skill}/extra/more.md"));
         match self.below(3) {
             0 => self.catalog.replace(&text, "command: run", &format!("command: run{n}")),
