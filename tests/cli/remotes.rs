@@ -254,6 +254,12 @@ fn settings_that_apply_only_in_the_project_count() {
         project.ok("outdated");
         let (request, _) = world.server.take_log().pop().unwrap();
         assert_eq!((&*request.headers["x-team"], &*request.headers["x-project"]), ("blue", "one"));
+
+        // An empty value drops all before it, and one that is given again after that counts.
+        project.append(".git/config", "[http]\nextraHeader =\nextraHeader = X-Team: blue\n");
+        project.ok("outdated");
+        let (request, _) = world.server.take_log().pop().unwrap();
+        assert_eq!((&*request.headers["x-team"], request.headers.get("x-project")), ("blue", None));
     }
 }
 

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use crate::model::{Error, Result};
 use crate::project::Checkout;
-use crate::sys::{env, process};
+use crate::sys::{env, fs, process};
 
 /// The variables that point git at a repository, as they are set inside a hook.
 const FOREIGN: [&str; 14] = [
@@ -64,9 +64,22 @@ impl Config {
     pub fn read(project: &Path) -> Result<Self> {
         // A clone can ship a folder that passes for a repository, but never one called `.git`.
         if let Some(checkout) = Checkout::root_above(project)
-            && let Ok(entries) =
+            && let Ok(mut entries) =
                 list(git().current_dir(checkout).args(["-c", "safe.bareRepository=explicit"]))
         {
+            for (key, value) in &mut entries {
+                // Git would look for these from the top of the checkout, and is run elsewhere.
+                let is_file = [".sslcainfo", ".sslcapath", ".sslcert", ".sslkey", ".cookiefile"]
+                    .iter()
+                    .any(|end| key.ends_with(end));
+                if is_file
+                    && !value.is_empty()
+                    && !value.starts_with(['~', '%'])
+                    && fs::exists(&checkout.join(&*value))
+                {
+                    *value = checkout.join(&*value).display().to_string();
+                }
+            }
             return Ok(Self { entries, has_git: true });
         }
         let config = match list_outside_repositories() {
@@ -82,20 +95,18 @@ impl Config {
     /// What git must be told in a scratch repository, to reach servers as it does from the project.
     pub fn for_scratch(&self) -> Settings {
         let known = list_outside_repositories().unwrap_or_default();
-        let mut entries = Settings::new();
         if known == self.entries {
-            return entries;
+            return Settings::new();
         }
-        for entry @ (key, _) in &self.entries {
-            // Most keys take their last value, so they are all repeated in order. These add up.
-            let is_list = key.ends_with(".helper") || key.ends_with(".extraheader");
-            if FOR_SERVERS.iter().any(|start| key.starts_with(start))
-                && !(is_list && known.contains(entry))
-            {
-                entries.push(entry.clone());
-            }
-        }
-        entries
+        let entries = self
+            .entries
+            .iter()
+            .filter(|(key, _)| FOR_SERVERS.iter().any(|start| key.starts_with(start)));
+        // Most keys take their last value, so all are repeated in order. These add up, so they are emptied first.
+        let lists = entries
+            .clone()
+            .filter(|(key, _)| key.ends_with(".helper") || key.ends_with(".extraheader"));
+        lists.map(|(key, _)| (key.clone(), String::new())).chain(entries.cloned()).collect()
     }
 
     /// The address that git connects to for `url`: the longest `insteadOf` that fits is applied.
