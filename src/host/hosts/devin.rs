@@ -13,5 +13,5 @@ pub const HOST: Host = Host {
 pub const DIALECT: Dialect = &Spelling {
     reference: "${env:NAME}",
     http: |it| Ok(json!({ "url": it.url, "headers": it.headers })),
-    ..Spelling::new("windsurf")
+    ..Spelling::new("devin")
 };
