@@ -53,6 +53,15 @@ impl Folder {
         !self.extension.is_empty()
     }
 
+    /// Where a file of the copy called `name` is. A copy of one file has no folder of its own.
+    pub fn place_of(&self, name: impl ToString, file: &str) -> PathBuf {
+        if self.holds_files() {
+            self.path.join(file)
+        } else {
+            self.path.join(name.to_string()).join(file)
+        }
+    }
+
     /// What the copy that is installed as `name` is called here.
     pub fn file_name(&self, name: &SkillName) -> String {
         format!("{name}{}", self.extension)

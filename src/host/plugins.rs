@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Spelling};
 use crate::lock::Locked;
 use crate::model::{SkillName, count, list, shell_word};
-use crate::plugin::ROOT_VARIABLE;
+use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE};
 
 /// Where whole plugins lie for the hosts that get pieces of them, from the manifest's folder.
 pub const PLUGINS_FOLDER: &str = ".agents/plugins";
@@ -86,12 +86,12 @@ impl HookPlace {
         for (event, groups) in &plugin.capabilities.hooks {
             let own_name = self.events.iter().find(|(claudes, _)| claudes == event);
             let groups: Vec<Value> = serde_json::from_str(groups).unwrap_or_default();
-            let spelled: Option<Vec<_>> =
-                groups.iter().map(|group| self.groups(group, start)).collect();
-            let (Some((_, own_name)), Some(spelled)) = (own_name, spelled) else {
+            let spelled =
+                Vec::from_iter(groups.iter().filter_map(|group| self.groups(group, start)));
+            if own_name.is_none() || spelled.len() < groups.len() {
                 lacking.push(event.as_str());
-                continue;
-            };
+            }
+            let Some((_, own_name)) = own_name else { continue };
             for group in spelled.into_iter().flatten() {
                 settings.insert(
                     format!("/hooks/{own_name}/{}", super::json::member_name(&group)),
@@ -109,6 +109,7 @@ impl HookPlace {
             let shell = hook["shell"].as_str().unwrap_or("sh");
             if hook["type"] != "command"
                 || !matches!(shell, "sh" | "bash")
+                || hook["command"].as_str()?.contains(DATA_VARIABLE)
                 || ["args", "if"].iter().any(|key| hook.get(key).is_some())
             {
                 return None;

@@ -37,7 +37,7 @@ static ISSUED: LazyLock<Regex> = LazyLock::new(|| pattern(&KNOWN.map(|it| it.1).
 
 /// Any long value that is given as a credential.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let label = r#"(?:api[_-]?key|token|secret|password)[\\"']*(?:\s*[:=]\s*|\s)|bearer\s|basic\s"#;
+    let label = r#"(?:(?:api|access)[_-]?key|token|secret|password)[\\"']*(?:\s*[:=]\s*|\s)|bearer\s|basic\s"#;
     pattern(&format!(r#"(?i)(?:{label})[\\"']*([\w+/.-]{{20,}})"#))
 });
 
@@ -54,6 +54,8 @@ static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         format!(r#"{label}[ \t]*[:=][ \t]*["']{value}["']"#),
         format!(r"{label}(?:=|:[ \t]+){value}[ \t\r]*$"),
+        // With spaces it may be code, whose names seldom have a digit.
+        format!(r"{label}[ \t]+=[ \t]+([A-Za-z+/@!#%^*~-]*\d[A-Za-z\d+/=@!#%^*~-]*)[ \t\r]*$"),
         r"://[\w.%-]+:([\w+.=!%^*~-]{8,})@".to_owned(),
     ];
     pattern(&format!("(?im){}", forms.join("|")))
@@ -74,7 +76,9 @@ pub fn is_secret_file(path: &str) -> bool {
     const KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let is_env = match Vec::from_iter(name.split('.'))[..] {
+    let separators: &[char] = if name.starts_with(".env") { &['.', '-', '_'] } else { &['.'] };
+    let is_env = match Vec::from_iter(name.split(separators))[..] {
+        ["env", "local" | "dev" | "prod" | "production"] => true,
         ["", first, .., last] if ENV_PARTS.contains(&first) => !TEMPLATES.contains(&last),
         [.., kind, last] => ENV_PARTS.contains(&last) && !TEMPLATES.contains(&kind),
         _ => false,
@@ -154,10 +158,22 @@ mod tests {
 
     #[test]
     fn files_of_secrets_are_told_from_their_templates_and_from_code() {
-        for path in [".env", "a/.ENV.local", ".envrc", ".envrc.local", "a.prod.env", "a/id_rsa"] {
+        for path in [
+            ".env",
+            "a/.ENV.local",
+            ".envrc",
+            ".envrc.local",
+            "a.prod.env",
+            "a/id_rsa",
+            ".env-prod",
+            ".env_local",
+            "env.local",
+        ] {
             assert!(is_secret_file(path), "{path}");
         }
-        for path in [".env.example", "sample.env", "env", "env.py", "a.env.md", "id_rsa.pub"] {
+        for path in
+            [".env.example", ".env-sample", "sample.env", "env", "env.py", "a.env.md", "id_rsa.pub"]
+        {
             assert!(!is_secret_file(path), "{path}");
         }
     }
@@ -172,9 +188,14 @@ mod tests {
         ] {
             assert_eq!(redact(text), text.replace("plum-basket", "***"));
         }
-        for text in
-            ["token=args.token", "password = read_it(x)", "TOKEN=${GITHUB_PAT}", "token: str"]
-        {
+        assert_eq!(redact("aws_secret_access_key = q7Rk2/Zp9WmV4t"), "aws_secret_access_key = ***");
+        for text in [
+            "password = from_prompt",
+            "token=args.token",
+            "password = read_it(x)",
+            "TOKEN=${GITHUB_PAT}",
+            "token: str",
+        ] {
             assert_eq!(redact(text), text);
         }
     }

@@ -2,8 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use super::DATA_VARIABLE;
 use super::Parts;
-use crate::model::{Capabilities, Server, Template};
+use super::parts::BURIED;
+use crate::model::{Capabilities, Part, Server, Template, pasted, secrets};
 use crate::skill::{self, Document, File, Files};
 
 pub fn capabilities(
@@ -11,9 +13,23 @@ pub fn capabilities(
     parts: &Parts,
     is_executable: impl Fn(&File) -> bool,
 ) -> Capabilities {
-    // A host puts a plugin's `bin` on the PATH.
-    let is_program = |file: &File| is_executable(file) || file.path.as_str().starts_with("bin/");
+    let commands = json!([parts.hooks, parts.mcp, parts.lsp]).to_string();
+    let is_program = |file: &File| {
+        let path = file.path.as_str();
+        let declares_hooks = parts.declared_in.contains(&(Part::Hooks, file.path.clone()));
+        // A host puts a plugin's `bin` on the PATH, and a command can run a file of any name.
+        is_executable(file)
+            || path.starts_with("bin/")
+            || path.starts_with("hooks/") && !declares_hooks
+            || commands.contains(&format!("/{path}"))
+    };
     let mut all = skill::capabilities(files, &Document::default(), is_program);
+    for (name, entry) in &parts.mcp {
+        match (name.parse(), server(entry)) {
+            (Ok(name), Some(server)) => drop(all.mcp.insert(name, server)),
+            _ => drop(all.other_mcp.insert(name.clone(), shown(entry))),
+        }
+    }
     for (kind, name, prompt) in parts.prompts() {
         let (its, fields) = (
             skill::capabilities(&Files::default(), &prompt.document, |_| false),
@@ -26,10 +42,27 @@ pub fn capabilities(
         );
         all.run.extend(its.run.iter().map(|command| format!("{who}: {command}")));
         all.commands.extend(its.commands);
+        if kind == "command" {
+            // OpenCode runs one even where no space comes before it.
+            let spans =
+                prompt.document.body.split("!`").skip(1).filter_map(|rest| rest.split_once('`'));
+            all.commands.extend(
+                spans.map(|(command, _)| command.trim().to_owned()).filter(|it| !it.is_empty()),
+            );
+        } else if kind == BURIED {
+            continue;
+        }
         all.packages.extend(its.packages);
         all.uses_mcp.extend(its.uses_mcp);
         all.env.extend(its.env);
-        all.mcp.extend(its.mcp);
+        for (name, server) in its.mcp {
+            // No host starts a server that only a skill's frontmatter defines, so the plugin uses one of the project's.
+            if *all.mcp.entry(name.clone()).or_insert(server.clone()) == server {
+                all.uses_mcp.insert(name);
+            } else {
+                all.other_mcp.insert(format!("{who}: {name}"), shown(&json!(server)));
+            }
+        }
         if kind == "agent" {
             // An agent with no `tools` has them all, so losing that line must show as a gain.
             let tools = fields.get("tools").map_or("every tool".to_owned(), words);
@@ -37,22 +70,37 @@ pub fn capabilities(
             all.allowed_tools.extend(
                 fields.get("permissionMode").map(|it| format!("{who}: mode {}", words(it))),
             );
-            all.other_mcp.extend(fields.get("mcpServers").map(|it| (who, it.to_string())));
+            all.other_mcp.extend(fields.get("mcpServers").map(|it| (who, shown(it))));
         }
     }
     for (event, groups) in parts.hooks.iter().filter(|(_, groups)| !groups.is_empty()) {
         all.hooks.insert(event.clone(), json!(groups).to_string());
     }
-    for (name, entry) in &parts.mcp {
-        match (name.parse(), server(entry)) {
-            (Ok(name), Some(server)) if !all.mcp.contains_key(&name) => {
-                drop(all.mcp.insert(name, server))
-            }
-            _ => drop(all.other_mcp.insert(name.clone(), entry.to_string())),
-        }
-    }
-    all.lsp.extend(parts.lsp.iter().map(|(name, entry)| (name.clone(), entry.to_string())));
+    all.uses_mcp.retain(|name| !parts.mcp.contains_key(name.as_str()));
+    all.lsp.extend(parts.lsp.iter().map(|(name, entry)| (name.clone(), shown(entry))));
     all
+}
+
+/// An entry as JSON for the lock, which is committed.
+fn shown(entry: &Value) -> String {
+    masked("", entry).to_string()
+}
+
+/// `value` with stars for each secret that was pasted into it.
+fn masked(key: &str, value: &Value) -> Value {
+    match value {
+        Value::String(text)
+            if pasted::is_secret_name(key) && pasted::is_secret_setting(key, text) =>
+        {
+            "***".into()
+        }
+        Value::String(text) => secrets::redact(text).into(),
+        Value::Array(items) => items.iter().map(|item| masked("", item)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, it)| (key.clone(), masked(key, it))).collect()
+        }
+        other => other.clone(),
+    }
 }
 
 fn words(value: &Value) -> String {
@@ -61,6 +109,10 @@ fn words(value: &Value) -> String {
 
 /// An entry of `.mcp.json` as a server that any host can be given, if that loses nothing of it.
 fn server(entry: &Value) -> Option<Server> {
+    // A secret stays in the plugin's own file, and is copied to no host's.
+    if masked("", entry) != *entry || entry.to_string().contains(DATA_VARIABLE) {
+        return None;
+    }
     let mut table = Map::new();
     let (mut passed, mut values) = (Vec::new(), Map::new());
     for (key, value) in entry.as_object()? {

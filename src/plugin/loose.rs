@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 use super::ROOT_VARIABLE;
 use super::parts::{Parts, Prompt};
 use crate::model::{Result, SkillName, Subdir};
-use crate::skill::{File, Files};
+use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ pub fn skill(
     for file in plugin.within(&folder) {
         let path = &file.path.as_str()[folder.join("").len()..];
         let mut piece = File { path: path.parse()?, ..file.clone() };
-        if path.ends_with(".md")
+        if (path.ends_with(".md") || file.has_shebang || is_script_by_name(&file.path))
             && let Ok(text) = String::from_utf8(file.content.read()?)
         {
             let new = root.fill_in(&with_links_mended(&text, plugin, &folder, path, root));

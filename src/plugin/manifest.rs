@@ -48,7 +48,10 @@ pub fn places(part: Part) -> &'static [(&'static str, &'static [&'static str])] 
         Part::Commands => &[("commands", &["commands"])],
         Part::Hooks => &[
             ("hooks", &["hooks/hooks.json", "hooks.json"]),
+            // Like hooks, these can hold commands that run with nobody asking.
             ("monitors", &["monitors/monitors.json"]),
+            ("experimental", &[]),
+            ("settings", &["settings.json"]),
         ],
         Part::Mcp => &[("mcpServers", &[".mcp.json", "mcp.json", ".github/mcp.json"])],
         Part::Lsp => &[("lspServers", &[".lsp.json", "lsp.json", ".github/lsp.json"])],

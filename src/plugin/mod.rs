@@ -19,3 +19,6 @@ pub use shape::shape;
 
 /// The variable that hooks, servers and skills find their plugin's folder by.
 pub const ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
+
+/// A folder that only a host which loads a plugin whole makes for it.
+pub const DATA_VARIABLE: &str = "CLAUDE_PLUGIN_DATA";

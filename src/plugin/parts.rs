@@ -9,6 +9,8 @@ use crate::model::{Entry, Error, Part, Provides, RelPath, Result, SkillName, Sub
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{Document, File, Files, SKILL_FILE};
 
+pub(super) const BURIED: &str = "nested skill";
+
 /// A skill, an agent or a command.
 pub struct Prompt {
     /// Absent for one that a manifest holds.
@@ -24,7 +26,9 @@ pub struct Parts {
     pub skills: Prompts,
     pub agents: Prompts,
     pub commands: Prompts,
-    /// The groups of hooks for each event.
+    /// Every other SKILL.md. A host that searches deep loads these too.
+    pub(super) buried: Prompts,
+    /// The groups of hooks for each event, and by its key or file whatever else runs unasked.
     pub hooks: BTreeMap<String, Vec<Value>>,
     pub mcp: Fields,
     pub lsp: Fields,
@@ -45,16 +49,21 @@ impl Parts {
         if parts.skills.is_empty() {
             parts.add_skills(files, &Subdir::default())?;
         }
+        for file in files.iter().filter(|file| file.path.file_name() == SKILL_FILE) {
+            // One that is past the limits is a sample of a bad skill, and no host's to load.
+            if !parts.skills.values().any(|it| it.file.as_ref() == Some(&file.path))
+                && let Ok(prompt) = Prompt::read(file)
+            {
+                insert(&mut parts.buried, file.path.as_str().trim_end_matches(SKILL_FILE), prompt)?;
+            }
+        }
         for part in [Part::Agents, Part::Commands, Part::Hooks, Part::Mcp, Part::Lsp] {
             for (key, usual) in manifest::places(part) {
                 for path in parts.paths(files, &manifests, key, usual)? {
                     parts.add_files(part, key, files, &path)?;
                 }
                 for value in manifests.iter().filter_map(|(_, fields)| fields.get(*key)) {
-                    let items = value.as_array().into_iter().flatten().chain([value]);
-                    for fields in items.filter_map(Value::as_object) {
-                        parts.add_fields(part, key, fields.clone(), files)?;
-                    }
+                    parts.add_inline(part, key, value, files)?;
                 }
             }
         }
@@ -81,7 +90,12 @@ impl Parts {
 
     /// Every skill, agent and command, each with the word for its kind.
     pub fn prompts(&self) -> impl Iterator<Item = (&'static str, &SkillName, &Prompt)> {
-        let kinds = [("skill", &self.skills), ("agent", &self.agents), ("command", &self.commands)];
+        let kinds = [
+            ("skill", &self.skills),
+            (BURIED, &self.buried),
+            ("agent", &self.agents),
+            ("command", &self.commands),
+        ];
         kinds.into_iter().flat_map(|(kind, all)| all.iter().map(move |(name, it)| (kind, name, it)))
     }
 
@@ -95,7 +109,9 @@ impl Parts {
     ) -> Result<Vec<Subdir>> {
         let mut paths: Vec<Subdir> = usual.iter().map(|it| it.parse()).collect::<Result<_>>()?;
         for (file, fields) in manifests {
-            for text in fields.get(key).into_iter().flat_map(strings) {
+            for text in
+                fields.get(key).into_iter().flat_map(strings).filter(|it| !it.contains("://"))
+            {
                 let path = inside(text).map_err(|why| why.context(format!("`{file}`")))?;
                 if files.within(&path).next().is_none() {
                     self.faults.push(format!("`{file}` names `{text}`, which is not there"));
@@ -133,17 +149,57 @@ impl Parts {
                 let name = below.unwrap_or(stem).trim_end_matches(".agent");
                 let prompts =
                     if part == Part::Agents { &mut self.agents } else { &mut self.commands };
-                insert(prompts, name, Prompt::read(file)?)?;
-            } else if key == "monitors" || !name.ends_with(".json") {
+                let prompt = Prompt::read(file)?;
+                if part == Part::Agents && name == "README" && prompt.document.fields.is_empty() {
+                    continue;
+                }
+                insert(prompts, name, prompt)?;
+            } else if !name.ends_with(".json") {
                 // skillpm does not read this form, so a reviewer is shown that it is there, and changes.
-                let unread = json!({ "file": name, "digest": file.text_digest });
-                self.add_fields(part, "", Fields::from_iter([(name.to_owned(), unread)]), files)?;
+                self.add_whole(part, name, json!({ "file": name, "digest": file.text_digest }));
+            } else if part == Part::Hooks && key != "hooks" {
+                let content = serde_json::from_slice(&file.content.read()?);
+                self.add_whole(
+                    part,
+                    name,
+                    content.unwrap_or(json!({ "digest": file.text_digest })),
+                );
             } else {
                 self.add_fields(part, key, parse_object(name, &file.content.read()?)?, files)?;
             }
             self.declared_in.push((part, file.path.clone()));
         }
         Ok(())
+    }
+
+    /// Takes in what a manifest itself holds under `key`.
+    fn add_inline(&mut self, part: Part, key: &str, value: &Value, files: &Files) -> Result<()> {
+        for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            match item {
+                Value::Object(_) if part == Part::Hooks && key != "hooks" => {
+                    self.add_whole(part, key, item.clone())
+                }
+                Value::Object(fields) => self.add_fields(part, key, fields.clone(), files)?,
+                Value::String(url) if url.contains("://") => {
+                    self.add_whole(part, key, json!({ "download": url }))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in one event's hooks or one server, or a declaration that is only to be shown.
+    fn add_whole(&mut self, part: Part, name: &str, value: Value) {
+        match part {
+            Part::Hooks => {
+                let groups = value.as_array().cloned().unwrap_or(vec![value]);
+                self.hooks.entry(name.to_owned()).or_default().extend(groups);
+            }
+            Part::Mcp => add_server(&mut self.mcp, name.to_owned(), value),
+            Part::Lsp => add_server(&mut self.lsp, name.to_owned(), value),
+            Part::Agents | Part::Commands => {}
+        }
     }
 
     /// Takes in an object of hooks, servers or commands, which may be wrapped in its own key.
@@ -158,28 +214,33 @@ impl Parts {
             fields = wrapped;
         }
         for (name, value) in fields {
-            match part {
-                Part::Hooks => {
-                    let groups = value.as_array().cloned().unwrap_or(vec![value]);
-                    self.hooks.entry(name).or_default().extend(groups);
-                }
-                Part::Mcp => add_server(&mut self.mcp, name, value),
-                Part::Lsp => add_server(&mut self.lsp, name, value),
-                Part::Commands => {
-                    let source = value["source"].as_str().map(inside).transpose()?;
-                    let prompt = match source.and_then(|path| files.get(path.as_path())) {
-                        Some(file) => Prompt::read(file)?,
-                        None => {
-                            let content = value["content"].as_str().unwrap_or_default();
-                            Prompt { file: None, document: Document::parse(content.as_bytes())? }
-                        }
-                    };
-                    self.declared_in.extend(prompt.file.clone().map(|file| (part, file)));
-                    insert(&mut self.commands, &name, prompt)?;
-                }
-                Part::Agents => {}
+            if part == Part::Commands {
+                self.add_command(&name, &value, files)?;
+            } else if value.is_array() || value.is_object() {
+                self.add_whole(part, &name, value);
             }
         }
+        Ok(())
+    }
+
+    fn add_command(&mut self, name: &str, entry: &Value, files: &Files) -> Result<()> {
+        let source = entry["source"].as_str().map(inside).transpose()?;
+        let mut prompt = match source.and_then(|path| files.get(path.as_path())) {
+            Some(file) => Prompt::read(file)?,
+            None => {
+                let content = entry["content"].as_str().unwrap_or_default();
+                Prompt { file: None, document: Document::parse(content.as_bytes())? }
+            }
+        };
+        prompt
+            .document
+            .frontmatter
+            .allowed_tools
+            .extend(strings(&entry["allowedTools"]).map(str::to_owned));
+        self.declared_in.extend(prompt.file.clone().map(|file| (Part::Commands, file)));
+        // The entry says more of a file than the file does.
+        self.commands.retain(|_, known| known.file.is_none() || known.file != prompt.file);
+        insert(&mut self.commands, name, prompt)?;
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::manifest::{self, COMPONENTS, Fields, MANIFEST, NAMES};
-use super::parts::{Parts, inside};
+use super::parts::{Parts, Prompt, inside};
 use crate::model::{Error, Part, RelPath, Result, SkillName};
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{File, Files, SKILL_FILE, remove_fields};
@@ -21,7 +21,8 @@ pub fn shape(
 ) -> Result<Files> {
     let mut fields = own_manifest(source)?;
     let is_whole = !is_renamed && definition.is_none() && without.is_empty();
-    if !localise_dependencies(&mut fields) && is_whole && source.get(MANIFEST).is_some() {
+    let named_marketplaces = localise_dependencies(&mut fields);
+    if is_whole && !named_marketplaces && source.get(MANIFEST).is_some() {
         return Ok(source.clone());
     }
     let mut files =
@@ -122,8 +123,14 @@ fn leave_out(
     let mut keys =
         Vec::from_iter(without.iter().flat_map(|part| manifest::places(*part)).map(|it| it.0));
     fields.retain(|key, _| !keys.contains(&key.as_str()));
-    for (_, path) in parts.declared_in.iter().filter(|(part, _)| without.contains(part)) {
-        files.remove(path);
+    let skills = Vec::from_iter(
+        parts.skills.values().map(Prompt::folder).filter(|it| !it.is_root()).map(|it| it.join("")),
+    );
+    for (part, path) in parts.declared_in.iter().filter(|(part, _)| without.contains(part)) {
+        // A manifest may offer its skills as commands too, and they stay skills.
+        if *part != Part::Commands || !skills.iter().any(|it| path.as_str().starts_with(it)) {
+            files.remove(path);
+        }
     }
     keys.retain(|key| matches!(*key, "hooks" | "mcpServers"));
     if without.contains(&Part::Mcp) {

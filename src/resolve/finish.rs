@@ -6,10 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::unresolved::Result;
 use super::{Finding, Resolver, Want, fit};
 use crate::lock::{Lock, Locked};
-use crate::model::{Notice, Pin, SkillName, list};
+use crate::model::{Error, Notice, Pin, SkillName, list};
 use crate::project::Checkout;
-use crate::sys::fs;
-use crate::sys::locked;
+use crate::sys::{fs, locked};
 
 impl Resolver<'_> {
     /// Says why, for each skill that could not have its newest version.
@@ -129,6 +128,14 @@ impl Resolver<'_> {
         };
         entry.executables.clear();
         let is_in_place = self.folders.iter().any(|dir| folder == dir.join(entry.name().as_str()));
+        if is_in_place && !entry.request.without.is_empty() {
+            return Err(Error::new(format!(
+                "`{}` is its own source, so nothing can be left out of it",
+                entry.id
+            ))
+            .hint("move it out of the skills folder, or delete the parts from it")
+            .into());
+        }
         if (is_in_place || want.is_some_and(|want| want.spec.editable))
             && let Pin::Path { hash, version, .. } = &mut entry.pin
         {

@@ -43,7 +43,7 @@ pub fn capabilities(
     }
 }
 
-pub(super) fn is_script_by_name(path: &RelPath) -> bool {
+pub fn is_script_by_name(path: &RelPath) -> bool {
     let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase());
     path.as_str().split('/').rev().skip(1).any(|folder| folder == "scripts")
         || SCRIPT_EXTENSIONS.split(' ').any(|known| Some(known) == extension.as_deref())

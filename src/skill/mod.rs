@@ -21,7 +21,7 @@ mod text_link;
 mod tree;
 pub mod yaml;
 
-pub use declared::capabilities;
+pub use declared::{capabilities, is_script_by_name};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::Document;

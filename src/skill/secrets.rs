@@ -2,12 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{File, Files};
+use super::{File, Files, MAX_BYTES};
 use crate::model::Result;
 use crate::model::secrets::{self, is_secret_file};
 use crate::sys::text::{self, Text};
 
 impl File {
+    /// Whether its name or its content says so.
+    pub fn may_hold_secrets(&self) -> bool {
+        is_secret_file(self.path.as_str())
+            || self.size <= MAX_BYTES && self.secrets().is_ok_and(|found| !found.is_empty())
+    }
+
     /// Each value in it that looks like a secret, with the number of its line.
     pub fn secrets(&self) -> Result<Vec<(usize, Vec<u8>)>> {
         let bytes = self.content.read()?;

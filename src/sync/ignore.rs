@@ -14,7 +14,7 @@ use super::ignore_file::{Edit, FolderRules, IgnoreFiles, SECRETS, secret_in};
 use crate::model::SkillName;
 use crate::model::secrets::is_secret_file;
 use crate::project::Checkout;
-use crate::skill::Files;
+use crate::skill::{File, Files};
 use crate::sys::fs;
 
 type Copies = [(InstalledCopy, Action)];
@@ -23,8 +23,10 @@ impl IgnoreFiles {
     /// The edits that bring the files into line with a plan. `files` are those that it installs.
     pub fn edits(&self, copies: &Copies, files: &BTreeMap<SkillName, Files>) -> Vec<Edit> {
         let (mut edits, mut taken_back) = (Vec::new(), Vec::new());
+        // Such a host cannot read a skill until its file is written.
+        let is_urgent = self.hosts.iter().any(|(_, is_wanted)| *is_wanted);
         for rules in &self.folders {
-            let has_ignored_copies = rules.plan(copies, files, &mut edits);
+            let has_ignored_copies = rules.plan(copies, files, is_urgent, &mut edits);
             if has_ignored_copies && !rules.folder.holds_files() {
                 taken_back.push(format!("!/{}/*/", escaped(&rules.folder.name)));
             }
@@ -59,6 +61,7 @@ impl FolderRules {
         &self,
         copies: &Copies,
         files: &BTreeMap<SkillName, Files>,
+        is_urgent: bool,
         edits: &mut Vec<Edit>,
     ) -> bool {
         let copies = Vec::from_iter(copies.iter().filter(|(copy, _)| copy.folder == self.folder));
@@ -76,6 +79,13 @@ impl FolderRules {
                 || is_past_heading && secret_in(rule).is_some()
         });
         let for_tools = self.for_tools.parts(|rule| rule.starts_with("!/") && rule.ends_with(end));
+
+        // A list from before there was an `.ignore` gets one with its next change, so that an upgrade alone
+        // leaves `sync --check` green.
+        let is_older = !for_git.rules.is_empty()
+            && !for_git.rules.iter().any(|it| it == "/.ignore")
+            && self.for_tools.text.content.is_empty();
+        let waits = is_older && !is_urgent && !copies.iter().any(|(_, action)| action.moves());
 
         let (mut ignored, mut secrets) = (Vec::new(), self.secrets.clone());
         for (copy, action) in copies {
@@ -95,20 +105,23 @@ impl FolderRules {
         }
         let taken_back = Vec::from_iter(ignored.iter().map(|rule| format!("!{rule}")));
         let mut rules = ignored;
-        if for_tools.is_only_ours() && !rules.is_empty() {
+        if for_tools.is_only_ours() && !rules.is_empty() && !waits {
             rules.insert(0, "/.ignore".to_owned());
         }
         if secrets.values().any(|paths| !paths.is_empty()) {
             rules.push(SECRETS.to_owned());
         }
         for (name, paths) in &secrets {
-            rules.extend(paths.iter().map(|path| format!("/{name}/{}", escaped(path))));
+            let copy = if self.folder.holds_files() { String::new() } else { format!("/{name}") };
+            rules.extend(paths.iter().map(|path| format!("{copy}/{}", escaped(path))));
         }
         if for_git.is_only_ours() && !rules.is_empty() {
             rules.insert(0, "/.gitignore".to_owned());
         }
         edits.extend(self.for_git.edit(&for_git, &rules));
-        edits.extend(self.for_tools.edit(&for_tools, &taken_back));
+        if !waits {
+            edits.extend(self.for_tools.edit(&for_tools, &taken_back));
+        }
         !taken_back.is_empty()
     }
 }
@@ -117,12 +130,10 @@ impl FolderRules {
 /// but no `.env` can be told from the user's once it is installed.
 fn secrets_among<'a>(files: &'a Files, copy: &InstalledCopy) -> impl Iterator<Item = String> + 'a {
     let is_from_path = copy.wanted.as_ref().is_some_and(|entry| entry.pin.is_path());
-    let paths = files.iter().map(|file| &file.path);
-    paths
-        .filter(move |path| {
-            path.file_name() == ".env" || is_from_path && is_secret_file(path.as_str())
-        })
-        .map(ToString::to_string)
+    let is_secret = move |file: &&File| {
+        file.path.file_name() == ".env" || is_from_path && file.may_hold_secrets()
+    };
+    files.iter().filter(is_secret).map(|file| file.path.to_string())
 }
 
 /// Of the characters that are special in a rule, a checked path can hold only this one.

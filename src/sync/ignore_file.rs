@@ -106,6 +106,8 @@ pub fn listed_secrets(file: &IgnoreFile) -> Vec<(String, String)> {
 
 /// The copy and the path in it that a rule for a single file names.
 pub fn secret_in(rule: &str) -> Option<(&str, &str)> {
-    let (name, path) = rule.strip_prefix('/')?.split_once('/')?;
+    let rest = rule.strip_prefix('/')?;
+    // A copy that is one file is called by its name and an extension.
+    let (name, path) = rest.split_once('/').or_else(|| Some((rest.rsplit_once('.')?.0, rest)))?;
     (!rule.ends_with('/') && !rule.contains('*')).then_some((name, path))
 }

@@ -1,8 +1,10 @@
 //! Where each plugin goes: whole where a host can load it so, and in pieces for the others.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::goal::Goal;
@@ -18,20 +20,28 @@ use crate::sys::fs;
 impl Goal {
     pub fn with_plugins(mut self, places: &PluginLayout) -> Self {
         let plugins = Vec::from_iter(self.skills.values().filter(|it| it.is_plugin()).cloned());
+        let shared =
+            BTreeSet::from_iter(plugins.iter().flat_map(|it| &it.provides.skills).duplicates());
         for plugin in &plugins {
             for folder in &places.whole {
                 let copy = WantedCopy { entry: Arc::clone(plugin), piece: None };
                 self.folder(folder).insert(plugin.name().clone(), copy);
             }
             if let Some(home) = &places.home {
-                self.add_pieces(plugin, places, &home.path.join(plugin.name().as_str()));
+                self.add_pieces(plugin, places, &home.path.join(plugin.name().as_str()), &shared);
             }
         }
         self.served.clone_from(&places.served);
         self
     }
 
-    fn add_pieces(&mut self, plugin: &Arc<Locked>, places: &PluginLayout, home: &Path) {
+    fn add_pieces(
+        &mut self,
+        plugin: &Arc<Locked>,
+        places: &PluginLayout,
+        home: &Path,
+        shared: &BTreeSet<&SkillName>,
+    ) {
         let (name, provides) = (plugin.name(), &plugin.provides);
         // A user's own plugins are used from any folder, so only a whole path finds them.
         let (from_project, start) = match self.scope {
@@ -54,7 +64,7 @@ impl Goal {
             for own_name in names {
                 let copies = self.folder(folder);
                 let piece = Piece { of, name: own_name.clone(), root: root.clone() };
-                let installed_as = free_name(name, &piece, copies);
+                let installed_as = free_name(name, &piece, shared, copies);
                 copies.insert(
                     installed_as,
                     WantedCopy { entry: Arc::clone(plugin), piece: Some(piece) },
@@ -93,12 +103,18 @@ impl Goal {
     }
 }
 
-/// A skill keeps its name unless another has it. An agent or a command always takes its plugin's in
-/// front, as in Claude Code, so that it cannot replace one that is built into the host.
-fn free_name(plugin: &SkillName, piece: &Piece, taken: &Copies) -> SkillName {
+/// A skill keeps its name unless another has it. Of plugins that share a name none keeps it, so that
+/// adding one never gives the name a new meaning. An agent or a command always takes its plugin's name
+/// in front, as in Claude Code, so that it cannot replace one that is built into the host.
+fn free_name(
+    plugin: &SkillName,
+    piece: &Piece,
+    shared: &BTreeSet<&SkillName>,
+    taken: &Copies,
+) -> SkillName {
     let name = &piece.name;
-    let is_own_enough =
-        matches!(piece.of, PieceOf::Skill) || name.as_str().starts_with(&format!("{plugin}-"));
+    let is_own_enough = matches!(piece.of, PieceOf::Skill) && !shared.contains(name)
+        || name.as_str().starts_with(&format!("{plugin}-"));
     if is_own_enough && !taken.contains_key(name) {
         return name.clone();
     }

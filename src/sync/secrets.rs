@@ -1,10 +1,12 @@
 //! Telling the secrets that a user keeps in an installed copy from the skill's own files.
 
-use super::record::RecordedCopy;
 use crate::lock::Locked;
-use crate::model::Result;
 use crate::model::secrets::is_secret_file;
-use crate::skill::{File, Installed, Listing, MAX_BYTES};
+use crate::model::{RelPath, Result};
+use crate::skill::{File, Files, Installed, Listing};
+use itertools::Itertools;
+
+use super::record::RecordedCopy;
 
 /// What a copy is known to have been installed with.
 pub struct Shipped<'a> {
@@ -23,7 +25,12 @@ impl Shipped<'_> {
         let digests = |file: &File| {
             Vec::from_iter(self.recorded.iter().filter_map(|state| state.files.0.get(&file.path)))
         };
-        let is_users = |file: &File| is_secret_file(file.path.as_str()) && digests(file).is_empty();
+        let unrecorded =
+            copy.files.only(|file| is_secret_file(file.path.as_str()) && digests(file).is_empty());
+        let shipped = self.shipped_among(&unrecorded, listing);
+        let is_users = |file: &File| {
+            unrecorded.get(file.path.as_str()).is_some() && !shipped.contains(&&file.path)
+        };
         let users = copy.files.only(is_users);
         copy.dotenvs.extend(users.iter().map(|file| file.path.as_str().into()));
         copy.files = copy.files.only(|file| !is_users(file));
@@ -32,12 +39,26 @@ impl Shipped<'_> {
             return Ok(());
         }
         for file in copy.files.iter().filter(|file| !digests(file).contains(&&file.text_digest)) {
-            let is_readable = file.size <= MAX_BYTES;
-            if is_secret_file(file.path.as_str()) || is_readable && !file.secrets()?.is_empty() {
+            if file.may_hold_secrets() {
                 copy.edits_with_secrets.push(file.path.clone());
             }
         }
         Ok(())
+    }
+
+    /// A clone has no record, and a lock has one hash for all files. So this looks for those of
+    /// `candidates` with which the copy has that hash.
+    fn shipped_among<'f>(&self, candidates: &'f Files, listing: &Listing) -> Vec<&'f RelPath> {
+        const MOST_TRIES: usize = 256;
+        let mut subsets = candidates.iter().map(|file| &file.path).powerset().take(MOST_TRIES);
+        let makes_the_hash = |shipped: &Vec<&RelPath>| {
+            let mut rest = listing.clone();
+            rest.0.retain(|path, _| {
+                shipped.contains(&path) || candidates.get(path.as_str()).is_none()
+            });
+            self.is_exactly(&rest)
+        };
+        subsets.find(makes_the_hash).unwrap_or_default()
     }
 
     fn is_exactly(&self, listing: &Listing) -> bool {

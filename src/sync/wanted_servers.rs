@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::host::PLUGINS_FOLDER;
 use crate::lock::{Lock, Locked};
 use crate::model::{Error, Result, Server, ServerName, ServerTable, SkillName};
@@ -60,23 +62,34 @@ impl Servers {
                 known.skills.push(entry.name().clone());
             }
         }
+        let of_plugins = lock.plugins().flat_map(|it| &it.capabilities.mcp).into_group_map();
         for plugin in lock.plugins() {
             for (name, server) in &plugin.capabilities.mcp {
+                let is_contested = of_plugins[name].len() > 1
+                    && (!of_plugins[name].iter().all_equal()
+                        || server.variables().iter().any(|it| it.as_str() == ROOT_VARIABLE));
+                // Only a skill of the plugin defines such a one, and no host reads that.
+                let is_plugins = !plugin.capabilities.uses_mcp.contains(name);
                 let (mut name, server) = (name.clone(), rooted(server, plugin)?);
                 // Plugins are written apart from each other, and Claude Code keeps their servers apart too.
                 if !requirements.servers.contains_key(&name)
-                    && servers.get(&name).is_some_and(|known| known.unpinned != server)
+                    && (is_contested
+                        || servers.get(&name).is_some_and(|known| known.unpinned != server))
                 {
                     name = format!("{}-{name}", plugin.id).parse()?;
                 }
-                let known = servers
-                    .entry(name)
-                    .or_insert(WantedServer { is_plugins: true, ..wanted(&server) });
+                let known =
+                    servers.entry(name).or_insert(WantedServer { is_plugins, ..wanted(&server) });
                 known.skills.push(plugin.name().clone());
             }
         }
         for entry in lock.skills.values() {
-            for name in &entry.capabilities.uses_mcp {
+            for name in entry
+                .capabilities
+                .uses_mcp
+                .iter()
+                .filter(|it| !entry.capabilities.mcp.contains_key(it))
+            {
                 servers
                     .entry(name.clone())
                     .and_modify(|known| known.skills.push(entry.name().clone()));
@@ -89,12 +102,12 @@ impl Servers {
 /// A plugin's server with the plugin's folder in place of the variable for it.
 fn rooted(server: &Server, plugin: &Locked) -> Result<Server> {
     let mut table = ServerTable::from(server.clone());
-    table.env.retain(|name| name.as_str() != ROOT_VARIABLE);
+    table.env.retain(|name| ![ROOT_VARIABLE, "CLAUDE_PROJECT_DIR"].contains(&name.as_str()));
     let root = Root {
         from_project: format!("${{PROJECT_DIR}}/{PLUGINS_FOLDER}/{}", plugin.id),
         from_folder: String::new(),
     };
     let text = root.fill_in(&serde_json::json!(table).to_string());
-    serde_json::from_str(&text)
+    serde_json::from_str(&text.replace("${CLAUDE_PROJECT_DIR}", "${PROJECT_DIR}"))
         .map_err(|why| Error::new(format!("a server of `{}`: {why}", plugin.id)))
 }

@@ -85,3 +85,15 @@ fn a_checkout_that_only_git_can_read_gets_the_same_checks() {
     project.git(&["add", "--force", ".env"]);
     project.ok("sync").says("git rm --cached .env");
 }
+
+#[test]
+fn a_project_from_before_there_was_an_ignore_file_gets_one_with_its_next_change() {
+    let world = World::new();
+    let project = project(&world, "hosts = ['codex']");
+    project.sync();
+    project.remove(".agents/skills/.ignore").replace(".agents/skills/.gitignore", "/.ignore\n", "");
+    project.ok("sync --check");
+    project.remove(".agents/skills/a");
+    project.sync();
+    assert!(project.read(".agents/skills/.ignore").contains("!/a/"));
+}

@@ -35,6 +35,7 @@ mod model;
 mod names;
 mod patch;
 mod pitfalls;
+mod plugin_parts;
 mod plugins;
 mod policy;
 mod proofs;

@@ -137,3 +137,40 @@ fn import_makes_no_patch_of_a_token() {
     project.write(".agents/skills/a/.npmrc", format!("_authToken={TOKEN}\n"));
     project.refuses("import", 2).says("`.npmrc` (line 1) may hold secrets").omits(TOKEN);
 }
+
+#[test]
+fn vendoring_keeps_a_local_skills_token_out_of_git_and_names_what_a_clone_will_lack() {
+    let world = World::new();
+    let (_, project) = synced(&world);
+    world
+        .root
+        .skill("outside", "", "Mine.")
+        .write("outside/.npmrc", format!("_authToken={TOKEN}\n"));
+    project.settles("add ../outside");
+    project.replace("skills.toml", "[project]\n", "[project]\nvendor = true\n");
+    project.sync().says("may hold secrets, so a clone will lack them: skills/outside/.npmrc");
+    assert_no_commit_takes_them(&project);
+}
+
+#[test]
+fn in_a_vendored_clone_the_skills_own_env_file_is_told_from_the_users() {
+    let world = World::new();
+    let (repo, project) = synced(&world);
+    project.replace("skills.toml", "[project]\n", "[project]\nvendor = true\n");
+    project.sync();
+    project.remove(".skillpm").write("skills/a/prod.env", PASSWORD);
+    repo.write("a/test.env", "SHIPPED=2\n").commit();
+    project.settles("update");
+    assert_eq!(
+        [project.read("skills/a/test.env"), project.read("skills/a/prod.env")],
+        ["SHIPPED=2\n", PASSWORD]
+    );
+}
+
+#[test]
+fn a_token_in_a_servers_definition_is_warned_of() {
+    let world = World::new();
+    let project =
+        world.project(&format!("[mcp.s]\ncommand = 'run'\nargs = ['--login', '{TOKEN}']\n"));
+    project.sync().says("`s` has a token in its definition").omits(TOKEN);
+}

@@ -12,7 +12,7 @@ fn a_copy_that_a_power_cut_tore_is_repaired_and_an_edit_that_shortens_it_is_not(
     let zeros = "\0".repeat(whole.len() - 4096);
     for torn in ["", &whole[..4096], &format!("{}{zeros}", &whole[..4096])] {
         project.write("skills/a/notes.md", torn).write("skills/a/SKILL.md", "");
-        project.settles("sync --offline").says(".skillpm/trash");
+        project.settles("sync --offline").says(".skillpm/trash").says("as after a power cut");
         assert_eq!(project.read("skills/a/notes.md"), whole);
     }
     project.write("skills/a/notes.md", &whole[..whole.len() - 16]);

@@ -222,8 +222,17 @@ impl ChangeReport {
     pub fn of(change: &Change) -> Self {
         let (workspace, resolution) = (&change.workspace, &change.resolution);
         let (old, new) = (&*workspace.lock, &resolution.lock);
-        let row =
-            |name: &SkillName| SkillRow::between(name, old.skills.get(name), new.skills.get(name));
+        let row = |name: &SkillName| {
+            let (before, after) = (old.skills.get(name), new.skills.get(name));
+            // The lock says nothing of what an editable plugin holds, yet its hooks are about to be written.
+            let is_unsaid =
+                before.is_none() && after.is_some_and(|it| it.is_plugin() && it.is_editable());
+            SkillRow::between(
+                name,
+                before,
+                if is_unsaid { resolution.live.skills.get(name) } else { after },
+            )
+        };
         let mut rows = BTreeMap::from_iter(
             BTreeSet::from_iter(old.skills.keys().chain(new.skills.keys()))
                 .into_iter()

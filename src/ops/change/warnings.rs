@@ -1,15 +1,20 @@
 //! What is worth saying about a project after a sync: what was left, and what may not work.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde_json::json;
 
 use crate::host::{Config, Layout, PLUGINS_FOLDER};
 use crate::lock::{Lock, Locked};
-use crate::model::{Difference, Notice, ServerName, VarName, list};
+use crate::model::{Difference, Notice, Server, ServerName, VarName, list, secrets};
 use crate::ops::Change;
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
+use crate::skill::Files;
 use crate::sync::{
-    Action, ConfigPlan, Found, InstalledCopy, Obstacle, Plan, ServerAction, Servers,
+    Action, ConfigPlan, Found, InstalledCopy, Obstacle, Old, Plan, ServerAction, Servers,
 };
+use crate::sys::{fs, text};
 
 pub fn all(change: &Change) -> Vec<Notice> {
     let Some(plan) = &change.plan else { return Vec::new() };
@@ -17,9 +22,13 @@ pub fn all(change: &Change) -> Vec<Notice> {
     let lock = &change.resolution.live;
     let mut warnings = released(plan);
     warnings.extend(incomplete(plan));
+    warnings.extend(torn(plan));
     // Asking git about every file is too slow for a sync that has nothing to do.
     if plan.goal.is_vendored && !plan.is_idle() {
         warnings.extend(left_out_of_commits(plan, project));
+    }
+    if !plan.is_idle() {
+        warnings.extend(pasted_tokens(&plan.goal.servers));
     }
     warnings.extend(plan.configs.iter().flat_map(about_config));
     if !lock.skills.is_empty() {
@@ -63,23 +72,80 @@ fn incomplete(plan: &Plan) -> Vec<Notice> {
 }
 
 /// The files of vendored copies that a rule of the user's, such as `dist/`, keeps out of git.
-pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Option<Notice> {
+pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
     let is_vendored = plan.goal.is_vendored && project.scope == Scope::Project;
-    let checkout = is_vendored.then(|| Checkout::around(&project.root))??;
-    let mut paths = Vec::new();
-    for (copy, _) in &plan.copies {
-        if copy.wanted.is_some()
-            && let Some(files) = plan.files.get(&copy.name).or(copy.current_files())
-        {
-            let needed = files.without_secrets().listing();
-            paths.extend(needed.0.keys().map(|path| path.under(&copy.path())));
-        }
+    let Some(checkout) = is_vendored.then(|| Checkout::around(&project.root)).flatten() else {
+        return Vec::new();
+    };
+    let mut files = BTreeMap::new();
+    for (copy, _) in plan.copies.iter().filter(|(copy, _)| copy.wanted.is_some()) {
+        let needed =
+            copy.wanted_files.as_ref().or(copy.current_files()).or(plan.files.get(&copy.name));
+        files.extend(
+            needed
+                .into_iter()
+                .flat_map(Files::iter)
+                .map(|it| (copy.folder.place_of(&copy.name, it.path.as_str()), it.path.as_str())),
+        );
     }
-    let ignored = list(checkout.ignored_among(paths).iter().map(|path| project.show(path)));
-    (!ignored.is_empty()).then(|| {
-        Notice::new(format!("git ignores vendored files, so a clone will lack them: {ignored}"))
-            .hint("commit them with `git add --force`, or narrow the rule that `git check-ignore -v` shows")
-    })
+    let may_hold_secrets = |path: &PathBuf| {
+        let content = fs::read(path, text::LIMIT).ok().flatten().unwrap_or_default();
+        files.get(path).is_some_and(|it| secrets::is_secret_file(it))
+            || !secrets::find(&content).is_empty()
+    };
+    let (secret, plain): (Vec<_>, Vec<_>) = checkout
+        .ignored_among(files.keys().cloned().collect())
+        .into_iter()
+        .partition(may_hold_secrets);
+    let notice = |paths: Vec<PathBuf>, what: &str, hint: &str| {
+        let shown = list(paths.iter().map(|path| project.show(path)));
+        (!paths.is_empty()).then(|| {
+            Notice::new(format!(
+                "git ignores vendored files{what}, so a clone will lack them: {shown}"
+            ))
+            .hint(hint)
+        })
+    };
+    let plain = notice(
+        plain,
+        "",
+        "commit them with `git add --force`, or narrow the rule that `git check-ignore -v` shows",
+    );
+    let secret = notice(
+        secret,
+        " that may hold secrets",
+        "keep secrets in the project's `.env`; if one holds none, commit it with `git add --force`",
+    );
+    plain.into_iter().chain(secret).collect()
+}
+
+/// A file that was emptied on purpose looks just like one that a power cut tore.
+fn torn(plan: &Plan) -> Vec<Notice> {
+    let repaired = plan.copies.iter().filter(|(copy, action)| {
+        copy.is_torn && copy.recorded_state().is_none() && *action == Action::Replace(Old::Trash)
+    });
+    let warn = |copy: &InstalledCopy| {
+        Notice::new(format!(
+            "`{}` has an empty or cut-off file, as after a power cut, and is restored",
+            copy.shown()
+        ))
+        .hint("if that was an edit of yours, take it back from the trash and make a patch of it")
+    };
+    repaired.map(|(copy, _)| warn(copy)).collect()
+}
+
+/// Such a definition is in a committed file already, and has always been accepted.
+fn pasted_tokens(servers: &Servers) -> Vec<Notice> {
+    let has_token =
+        |server: &Server| secrets::issued(json!(server).to_string().as_bytes()).next().is_some();
+    let exposed = servers.0.iter().filter(|(_, wanted)| has_token(&wanted.server));
+    let warn = |name| {
+        Notice::new(format!(
+            "the server `{name}` has a token in its definition, and so in each host's file"
+        ))
+        .hint("revoke it, and refer to a variable in `.env` as `${NAME}`")
+    };
+    exposed.map(|(name, _)| warn(name)).collect()
 }
 
 fn released(plan: &Plan) -> Vec<Notice> {
@@ -206,7 +272,8 @@ pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     let files =
         match obstacle {
             Obstacle::Edited(files) => files,
-            Obstacle::NeverOurs => return left("is a skill of your own").hint(
+            Obstacle::NeverOurs if site.piece.is_some() => return left("is your own").hint(format!("the plugin `{name}` has one of that name; rename yours, or move it to the trash with `--force`")),
+Obstacle::NeverOurs => return left("is a skill of your own").hint(
                 "install under another name with `--as`, or move yours to the trash with `--force`",
             ),
             Obstacle::NotAFolder => {

@@ -102,7 +102,7 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
             diff: patch::show(
                 &base.without_secrets(),
                 &copy.files.without_secrets(),
-                &site.shown(),
+                &if site.folder.holds_files() { site.folder.name.clone() } else { site.shown() },
             )?,
             name: site.owner.name,
         });

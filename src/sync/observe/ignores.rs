@@ -7,7 +7,7 @@ use crate::host::HOSTS;
 use crate::model::Result;
 use crate::model::secrets::is_secret_file;
 use crate::project::Checkout;
-use crate::skill::Installed;
+use crate::skill::{File, Installed};
 use crate::sync::ignore_file::{self, FolderRules, IgnoreFile, IgnoreFiles};
 use crate::sys::fs;
 
@@ -43,17 +43,17 @@ impl Observer<'_> {
             let wanted = self.goal.copies_in(folder).get(name);
             let paths = match &copy.found {
                 Found::Folder(on_disk, _) => {
-                    secret_paths(on_disk, wanted.is_some_and(|it| it.entry.pin.is_path()))
+                    self.secret_paths(on_disk, wanted.is_some_and(|it| it.entry.pin.is_path()))
                 }
                 // It was a managed copy, and the user has made it the skill's source.
                 Found::Source if for_git.text.content.contains(&format!("\n/{name}/")) => {
-                    secret_paths(&Installed::read(&folder.path.join(name.as_str()))?, true)
+                    self.secret_paths(&Installed::read(&folder.path.join(name.as_str()))?, true)
                 }
                 _ => continue,
             };
             found.extend(paths.into_iter().map(|path| (name.to_string(), path)));
         }
-        let place = |(name, path): &(String, String)| folder.path.join(name).join(path);
+        let place = |(name, path): &(String, String)| folder.place_of(name, path);
         // A rule does nothing for a file that is committed, and every clone would have to write it.
         if self.goal.is_vendored
             && !found.is_empty()
@@ -75,15 +75,19 @@ impl Observer<'_> {
         }
         Ok(secrets)
     }
-}
 
-/// In a skill that is the user's own, the files of secrets that it comes with are theirs too.
-fn secret_paths(copy: &Installed, is_users_own: bool) -> Vec<String> {
-    let mut paths = Vec::from_iter(copy.dotenvs.iter().map(|path| path.display().to_string()));
-    paths.extend(copy.edits_with_secrets.iter().map(ToString::to_string));
-    if is_users_own {
-        let all = copy.files.iter().map(|file| file.path.to_string());
-        paths.extend(all.filter(|path| is_secret_file(path)));
+    /// In a skill that is the user's own, the files of secrets that it comes with are theirs too.
+    fn secret_paths(&self, copy: &Installed, is_users_own: bool) -> Vec<String> {
+        let mut paths = Vec::from_iter(copy.dotenvs.iter().map(|path| path.display().to_string()));
+        paths.extend(copy.edits_with_secrets.iter().map(ToString::to_string));
+        if is_users_own {
+            // Reading every file is worth it only where git is about to see them.
+            let is_secret = |file: &&File| {
+                is_secret_file(file.path.as_str())
+                    || self.goal.is_vendored && file.may_hold_secrets()
+            };
+            paths.extend(copy.files.iter().filter(is_secret).map(|it| it.path.to_string()));
+        }
+        paths
     }
-    paths
 }

@@ -105,7 +105,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         fits,
     );
     let in_sync = format!("{} in sync", tally(patient.status.lock.skills.values()));
-    let left_out = plan.iter().filter_map(|plan| warnings::left_out_of_commits(plan, project));
+    let left_out = plan.iter().flat_map(|plan| warnings::left_out_of_commits(plan, project));
     report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
     plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
     patient.check_variables(&mut report);

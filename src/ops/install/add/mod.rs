@@ -9,6 +9,7 @@ pub mod spelling;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use place::Place;
 pub use plugins::as_found;
 
@@ -346,7 +347,10 @@ fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryTable> {
     }
     Ok(EntryTable {
         editable: new.editable.or(entry.editable),
-        without: new.without.or(entry.without),
+        without: [new.without, entry.without]
+            .into_iter()
+            .flatten()
+            .reduce(|new, old| old.into_iter().chain(new).sorted().dedup().collect()),
         ..entry
     })
 }
