@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import growth
@@ -68,18 +69,25 @@ def floors(results: dict[str, Result]) -> None:
         row(name, duration(copy), warm, duration(status), nothing)
 
 
-def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> Result:
-    ours = measure(tools.skillpm(program, skills, server.url), skills, server, rounds)
+def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> list[Result]:
+    variants = {
+        "skillpm": skills,
+        "skillpm, with a plugin": replace(skills, plugin=workload.PLUGIN),
+    }
+    ours = {
+        name: measure(tools.skillpm(program, variant, server.url), variant, server, rounds)
+        for name, variant in variants.items()
+    }
     installed = (tool for tool in tools.peers(skills, server.url) if shutil.which(tool.name))
     peers = {tool.name: measure(tool, skills, server, rounds) for tool in installed}
-    table({"skillpm": ours, **peers})
+    table(ours | peers)
     best = (min(filter(None, (it.median(c) for it in peers.values())), default=None) for c in CASES)
-    row("Fastest peer ÷ skillpm", *map(ratio, best, map(ours.median, CASES)))
-    floors({"skillpm": ours})
+    row("Fastest peer ÷ skillpm", *map(ratio, best, map(ours["skillpm"].median, CASES)))
+    floors(ours)
     for name, result in peers.items():
         if result.wrong_files:
             print(f"{name} left out or changed {', '.join(sorted(result.wrong_files)[:5])}.")
-    return ours
+    return list(ours.values())
 
 
 def scale(program: str, server: Server, rounds: int) -> list[Result]:
@@ -134,7 +142,7 @@ def main() -> int:
             ours = scale(program, server, options.rounds)
         else:
             skills = workload.real(server.root) if is_real else workload.generated(server.root)
-            ours = [compare(program, skills, server, options.rounds)]
+            ours = compare(program, skills, server, options.rounds)
     wrong = set().union(*(result.wrong_files for result in ours))
     if wrong:
         print(f"error: skillpm installed wrong files: {sorted(wrong)[:5]}", file=sys.stderr)

@@ -24,11 +24,19 @@ class Tool:
 
 
 def skillpm(program: str, workload: Workload, url: str) -> Tool:
-    entries = (f'{name} = {{ git = "{url}/{slug}.git" }}\n' for slug, name in workload.names())
-    files = {"skills.toml": '[project]\nhosts = ["universal"]\n[skills]\n' + "".join(entries)}
-    sync = [program, "sync"]
-    outdated = [program, "outdated"]
-    return Tool("skillpm", files, "skills.lock", [sync], [*sync, "--locked"], outdated, again=sync)
+    def entry(slug: str, name: str) -> str:
+        return f'{name} = {{ git = "{url}/{slug}.git" }}\n'
+
+    host, folder = "universal", ".agents/skills"
+    entries = [entry(slug, name) for slug, name in workload.names() if slug != workload.plugin]
+    if workload.plugin:
+        # This host takes a plugin whole, in its folder for skills.
+        host, folder = "claude-code", ".claude/skills"
+        entries += ["[plugins]\n", entry(workload.plugin, Path(workload.plugin).name)]
+    files = {"skills.toml": f'[project]\nhosts = ["{host}"]\n[skills]\n' + "".join(entries)}
+    sync, outdated = [program, "sync"], [program, "outdated"]
+    locked = [*sync, "--locked"]
+    return Tool("skillpm", files, "skills.lock", [sync], locked, outdated, folder, again=sync)
 
 
 def peers(workload: Workload, url: str) -> list[Tool]:

@@ -13,6 +13,7 @@ SKILLS = {
     "vercel-labs/agent-skills": "deploy-to-vercel vercel-cli-with-tokens web-design-guidelines",
     "github/awesome-copilot": "fabric-lakehouse microsoft-docs nuget-manager git-commit refactor",
 }
+PLUGIN = "obra/superpowers"
 # For each repository: files in each of its chosen skills, other skills, and MB of other files.
 SHAPE = [(27, 11, 3), (4, 8, 1), (2, 5, 1), (1, 400, 70)]
 
@@ -23,6 +24,8 @@ class Workload:
 
     root: Path
     skills: dict[str, list[str]]
+    # The repository that is installed whole, as a plugin, in place of its skills.
+    plugin: str | None = None
 
     def names(self) -> list[tuple[str, str]]:
         return [(slug, name) for slug, names in self.skills.items() for name in names]
@@ -33,8 +36,9 @@ class Workload:
         for slug, names in self.skills.items():
             command = ["git", "-C", str(self.root / f"{slug}.git"), "ls-tree", "-rz", "HEAD:skills"]
             listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+            place = folder / Path(slug).name / "skills" if slug == self.plugin else folder
             for about, path in (line.split("\t") for line in listing.split("\0") if line):
-                if path.split("/")[0] in names and blob_id(folder / path) != about.split()[2]:
+                if path.split("/")[0] in names and blob_id(place / path) != about.split()[2]:
                     wrong.append(path)
         return wrong
 
@@ -58,6 +62,8 @@ def generated(root: Path) -> Workload:
             files |= skill(dice, name, count, 15_000)
         for index in range(others):
             files |= skill(dice, f"other-{index}", 1, 8000)
+        if slug == PLUGIN:
+            files[".claude-plugin/plugin.json"] = b'{"name": "superpowers"}'
         commit(root / f"{slug}.git", files)
     return workload
 
