@@ -129,6 +129,37 @@ fn a_change_to_any_input_is_noticed() {
 }
 
 #[test]
+fn a_plugin_is_indexed_both_whole_and_in_pieces() {
+    let world = World::new();
+    world.repo("o/kit").kit(".").commit();
+    let project = world.project("[project]\nhosts = ['claude-code', 'codex', 'opencode']\n");
+    project.ok("add --plugin o/kit");
+    let mut files = project.files("");
+    files.retain(|path, _| path.ends_with(".md"));
+    assert!(files.keys().filter(|path| path.ends_with("plan/SKILL.md")).count() > 1);
+    for (path, bytes) in files {
+        indexed(&project, "sync -v");
+        project.append(&path, "More.\n");
+        project.run("sync -v").omits(HIT).says("local edits");
+        project.write(&path, bytes);
+    }
+}
+
+#[test]
+fn a_project_with_baselines_is_indexed_and_a_local_one_is_an_input() {
+    let world = World::new();
+    world.repo("up/r").skill("a", "", "One.").commit();
+    world.repo("org/base").write("skills.toml", "[skills]\na = { github = 'up/r' }\n").commit();
+    world.root.write("near.toml", "");
+    let project = world
+        .project("[project]\nextends = [{ github = 'org/base' }, { path = '../near.toml' }]\n");
+    project.ok("sync");
+    indexed(&project, "sync -v");
+    world.root.write("near.toml", "[policy]\nmin-age = '1s'\n");
+    project.ok("sync -v").says("(policy)");
+}
+
+#[test]
 fn a_variable_counts_only_if_the_sync_reads_it_and_its_value_is_not_kept() {
     let world = World::new();
     let project = project(&world);
