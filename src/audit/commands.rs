@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Hit, Rule, Severity, Use, few, pattern};
+use super::{Hit, Rule, Severity, Use, few, joined, pattern};
+use crate::model::Digest;
 
 const FETCH: &str = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?\s";
 /// Without something to fetch, it is only talk of `curl | sh`.
@@ -144,17 +145,38 @@ static READS: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
     let lines_if = |sign: &Regex| sign.is_match(text).then(|| lines(text)).into_iter().flatten();
-    let mut downloads = Downloads::default();
+    let (mut downloads, mut fetches) = (Downloads::default(), Vec::new());
     let runs = lines_if(&MAY_RUN).filter_map(move |(line, text)| {
         let is_run = downloads.are_run_by(line, &text);
+        // What a line runs depends on the downloads just above it, so those are its content too.
+        fetches.retain(|(fetched_on, _)| fetched_on + REACH >= line);
+        if FETCHES.is_match(&text) {
+            fetches.push((line, Digest::of(&text)));
+        }
         let message = unseen_code(&text)
             .or(is_run.then_some("runs a file that it has just downloaded"))?
             .to_owned();
-        Some(Hit { line, rule: Rule::DownloadAndRun, severity: Severity::Serious, message })
+        let mut content = Digest::of(&text);
+        if is_run {
+            content = fetches.iter().map(|(_, fetch)| *fetch).fold(content, joined);
+        }
+        Some(Hit {
+            line,
+            rule: Rule::DownloadAndRun,
+            severity: Severity::Serious,
+            message,
+            content,
+        })
     });
     let reads = lines_if(&CREDENTIAL).filter_map(move |(line, text)| {
         let (severity, message) = credential(&text, purpose)?;
-        Some(Hit { line, rule: Rule::CredentialFile, severity, message })
+        Some(Hit {
+            line,
+            rule: Rule::CredentialFile,
+            severity,
+            message,
+            content: Digest::of(&text),
+        })
     });
     few(runs).chain(few(reads))
 }

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::{EnumIter, IntoStaticStr};
 
+use crate::model::Digest;
+
 #[derive(
     Clone,
     Copy,
@@ -28,6 +30,10 @@ pub enum Rule {
     EmbeddedSecret,
     UnpinnedServer,
     FalseLock,
+    OpaqueCode,
+    AutoRun,
+    Padding,
+    AgentConfig,
 }
 
 impl Rule {
@@ -43,6 +49,10 @@ impl Rule {
             Self::EmbeddedSecret => "A token or private key in a skill",
             Self::UnpinnedServer => "An MCP server whose code can change while the lock does not",
             Self::FalseLock => "A lock entry that its files or its source do not bear out",
+            Self::OpaqueCode => "Compiled or archived code, which a reviewer cannot read",
+            Self::AutoRun => "A file that a test runner or an editor runs unasked",
+            Self::Padding => "Text that blank space pushes out of sight",
+            Self::AgentConfig => "An instruction to edit the agent's own memory or settings",
         }
     }
 }
@@ -64,9 +74,17 @@ pub struct Finding {
     pub rule: Rule,
     pub severity: Severity,
     pub message: String,
+    /// The digest of the text that it is about.
+    #[serde(skip)]
+    pub content: Digest,
 }
 
 impl Finding {
+    /// What stays the same when lines are added above it.
+    pub fn identity(&self) -> (Rule, String, Digest) {
+        (self.rule, self.file.clone(), self.content)
+    }
+
     pub fn is_serious(&self) -> bool {
         self.severity == Severity::Serious
     }
@@ -92,11 +110,12 @@ pub(super) struct Hit {
     pub rule: Rule,
     pub severity: Severity,
     pub message: String,
+    pub content: Digest,
 }
 
 impl Hit {
     pub fn in_file(self, file: &str) -> Finding {
-        let Self { line, rule, severity, message } = self;
-        Finding { file: file.to_owned(), line, rule, severity, message }
+        let Self { line, rule, severity, message, content } = self;
+        Finding { file: file.to_owned(), line, rule, severity, message, content }
     }
 }

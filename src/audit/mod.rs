@@ -3,7 +3,9 @@
 //! These are patterns, so they find the careless and the common, not the determined. A finding
 //! never quotes its line, which may hold a secret or speak to the agent that is reading the report.
 
+mod accepted;
 mod commands;
+mod concealed;
 mod finding;
 mod secrets;
 mod servers;
@@ -12,13 +14,16 @@ mod tests;
 mod unicode;
 pub mod upstream;
 
+pub use accepted::{ACCEPTED, Accepted};
 pub use finding::{Finding, Rule, Severity};
 pub use servers::{of_manifest, of_servers};
+
+use itertools::Itertools;
 
 use self::finding::Hit;
 use crate::model::secrets::pattern;
 pub use crate::model::secrets::redact;
-use crate::model::{Capabilities, Result};
+use crate::model::{Capabilities, Digest, Result};
 use crate::plugin;
 use crate::skill::{File, Files, SKILL_FILE, is_binary};
 use crate::sys::text::Text;
@@ -50,7 +55,9 @@ pub fn scan(files: &Files, capabilities: &Capabilities) -> Result<Vec<Finding>> 
                         && known.rule == hit.rule
                         && known.severity == hit.severity
                 };
-                if !findings.iter().any(is_known) {
+                if let Some(known) = findings.iter_mut().find(|known| is_known(known)) {
+                    known.content = joined(known.content, hit.content);
+                } else {
                     findings.push(
                         Hit { line: line_of(file, field)?, ..hit }.in_file(file.path.as_str()),
                     );
@@ -74,22 +81,34 @@ fn scan_file(file: &File, purpose: Use) -> Result<Vec<Finding>> {
         // Compressed data holds any short run of bytes by chance, so only long patterns count.
         Err(_) => commands::find(&bytes, Use::Read).chain(secrets::find(&bytes)).collect(),
     };
-    Ok(hits.into_iter().map(|hit| hit.in_file(file.path.as_str())).collect())
+    let hits = hits.into_iter().chain(concealed::in_file(file, &bytes));
+    Ok(hits.map(|hit| hit.in_file(file.path.as_str())).collect())
 }
 
 fn hits(text: &str, purpose: Use) -> Vec<Hit> {
     let visible = unicode::visible(text);
     let bytes = visible.as_bytes();
-    unicode::find(text).chain(commands::find(bytes, purpose)).chain(secrets::find(bytes)).collect()
+    let hits = unicode::find(text).chain(commands::find(bytes, purpose));
+    hits.chain(secrets::find(bytes)).chain(concealed::in_text(&visible)).collect()
 }
 
 /// The first few of each severity, so that warnings cannot crowd out what is serious.
 fn few(hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
-    let mut counts = [0; 2];
-    hits.filter(move |hit| {
-        counts[hit.severity as usize] += 1;
-        counts[hit.severity as usize] <= MOST_OF_A_KIND
-    })
+    let mut kept: [Vec<Hit>; 2] = Default::default();
+    for hit in hits {
+        let alike = &mut kept[hit.severity as usize];
+        match alike.get_mut(MOST_OF_A_KIND - 1) {
+            // The last stands for the rest, so that accepting it accepts none that comes later.
+            Some(last) => last.content = joined(last.content, hit.content),
+            None => alike.push(hit),
+        }
+    }
+    kept.into_iter().flatten().sorted_by_key(|hit| hit.line)
+}
+
+/// The content of a finding that stands for two.
+fn joined(first: Digest, second: Digest) -> Digest {
+    Digest::of(format!("{first}{second}"))
 }
 
 /// What the frontmatter has a host run, each with its field.

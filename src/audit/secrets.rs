@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Hit, Rule, Severity, few};
+use crate::model::Digest;
 use crate::model::secrets::{issued, labelled};
 
 pub fn find(text: &[u8]) -> impl Iterator<Item = Hit> {
@@ -21,6 +22,6 @@ fn numbered(
     found.map(move |(at, severity, message)| {
         line += memchr::memchr_iter(b'\n', &text[counted..at.start]).count();
         counted = at.start;
-        Hit { line, rule: Rule::EmbeddedSecret, severity, message }
+        Hit { line, rule: Rule::EmbeddedSecret, severity, message, content: Digest::of(&text[at]) }
     })
 }

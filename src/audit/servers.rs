@@ -2,7 +2,7 @@
 
 use super::{Finding, Hit, Rule, Severity, line_of};
 use crate::lock::Lock;
-use crate::model::{Capabilities, Result, Server, ServerName};
+use crate::model::{Capabilities, Digest, Result, Server, ServerName};
 use crate::plugin;
 use crate::project::MANIFEST;
 use crate::requirements::Requirements;
@@ -69,7 +69,8 @@ fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
         format!("`{}`", packages.find(|it| it.exact_version().or(lock.version_of(it)).is_none())?)
     };
     let message = format!("the server `{name}` runs {what}, at no fixed version");
-    Some(Hit { line: 1, rule: Rule::UnpinnedServer, severity: Severity::Warning, message })
+    let content = Digest::of(server.to_string());
+    Some(Hit { line: 1, rule: Rule::UnpinnedServer, severity: Severity::Warning, message, content })
 }
 
 fn program(word: &str) -> &str {

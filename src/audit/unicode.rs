@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::{Hit, Rule, Severity, few};
-use crate::model::count;
+use crate::model::{Digest, count};
 
 const SHORTEST_RUN: usize = 8;
 
@@ -37,7 +37,8 @@ pub fn find(text: &str) -> impl Iterator<Item = Hit> {
     let lines = (1..).zip(text.split('\n')).filter(|(_, line)| !line.is_ascii());
     few(lines.filter_map(|(line, text)| {
         let message = hidden_in(text)?;
-        Some(Hit { line, rule: Rule::HiddenUnicode, severity: Severity::Serious, message })
+        let content = Digest::of(text.trim_end_matches('\r'));
+        Some(Hit { line, rule: Rule::HiddenUnicode, severity: Severity::Serious, message, content })
     }))
 }
 

@@ -260,7 +260,7 @@ pub fn server_line(row: &ServerRow) -> Line {
     }
 }
 
-fn baseline_line(row: &BaselineRow) -> Line {
+pub fn baseline_line(row: &BaselineRow) -> Line {
     let line = Line::from(" ").sign(row.change).plain("baseline ").bold(&row.name);
     match &row.from {
         Some(from) => line

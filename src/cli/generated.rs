@@ -54,6 +54,7 @@ fn the_schemas_are_current() {
     output::<ops::inspect::graph::TreeReport>("tree");
     output::<ops::inspect::info::InfoReport>("info");
     output::<ops::inspect::audit::AuditReport>("audit");
+    output::<ops::inspect::review::ReviewReport>("review");
     output::<ops::inspect::list::ListReport>("list");
     output::<ops::inspect::search::SearchReport>("search");
     output::<ops::squad::CheckReport>("check");

@@ -13,7 +13,7 @@ use crate::ops::tally;
 const MOST_FILES: usize = 40;
 
 /// A code span, fenced by more backticks than the text holds in a row.
-fn code(text: impl ToString) -> String {
+pub(super) fn code(text: impl ToString) -> String {
     let text = harmless(&text.to_string());
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
@@ -105,12 +105,12 @@ fn skill(row: &SkillRow) -> String {
 }
 
 /// A bullet with a code span under it for each item, or nothing if there are no items.
-fn code_list(heading: &str, items: impl IntoIterator<Item: ToString>) -> String {
+pub(super) fn code_list(heading: &str, items: impl IntoIterator<Item: ToString>) -> String {
     let items = items.into_iter().map(|item| format!("  - {}\n", code(item))).join("");
     if items.is_empty() { items } else { format!("- {heading}\n{items}") }
 }
 
-fn baseline(row: &BaselineRow) -> String {
+pub(super) fn baseline(row: &BaselineRow) -> String {
     let versions = match (&row.from, row.change) {
         (Some(from), _) => format!("{} → {}", code(from), code(&row.version)),
         (None, Difference::Removed) => "removed".to_owned(),
@@ -123,7 +123,7 @@ fn baseline(row: &BaselineRow) -> String {
     )
 }
 
-fn package(row: &PackageRow) -> String {
+pub(super) fn package(row: &PackageRow) -> String {
     let [from, to] = [&row.from, &row.version]
         .map(|version| version.as_ref().map_or("unpinned".to_owned(), code));
     format!("\n### {} {from} → {to}\n", code(&row.name))

@@ -18,7 +18,9 @@ fn format_of(lock: &Lock) -> u32 {
     if !lock.baselines.is_empty() || requests.any(|request| !request.skip.is_empty()) {
         return FORMAT;
     }
-    let fits_first = |entry: &Locked| entry.id.kind.is_skill() && entry.pin.external().is_empty();
+    let fits_first = |entry: &Locked| {
+        entry.id.kind.is_skill() && entry.pin.external().is_empty() && entry.trust.is_none()
+    };
     if lock.skills.values().all(fits_first) { 1 } else { FORMAT }
 }
 

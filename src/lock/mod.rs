@@ -14,6 +14,7 @@ mod markers;
 mod row;
 #[cfg(test)]
 pub mod tests;
+mod trust;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +25,7 @@ pub use expansion::Expansion;
 pub use file::LockFile;
 #[cfg(test)]
 pub use row::RawLock;
+pub use trust::read_roots;
 
 use crate::model::{Error, PackageRequest, Range, Result, SkillName};
 

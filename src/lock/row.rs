@@ -46,6 +46,9 @@ pub struct Row {
     /// The digest of the patch.
     #[serde(skip_serializing_if = "Option::is_none")]
     patch: Option<Digest>,
+    /// The digest of the root certificates that its signature was checked against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trust: Option<Digest>,
     /// What the manifest asked for.
     #[serde(default, skip_serializing_if = "Request::is_empty")]
     request: Request,
@@ -86,6 +89,7 @@ impl Row {
             pin: entry.pin.into(),
             installed_hash: entry.installed_hash,
             patch: entry.patch,
+            trust: entry.trust,
             request: entry.request,
             included_by: entry.included_by,
             listed: entry.listed,
@@ -104,6 +108,7 @@ impl Row {
             pin: self.pin.try_into()?,
             installed_hash: self.installed_hash,
             patch: self.patch,
+            trust: self.trust,
             request: self.request,
             included_by: self.included_by,
             listed: self.listed,

@@ -123,6 +123,8 @@ optional_keys! {
         without: Vec<Part>,
         /// A patch to apply, relative to the manifest.
         patch: RelPath,
+        /// A PEM file of root certificates, relative to the manifest. It demands a signature.
+        trust: LocalPath,
         /// The skill is being written here, so it is locked without a hash.
         editable: bool,
         /// On a source: globs over skill names, which declare every match.
@@ -226,6 +228,7 @@ impl EntryTable {
         };
         spec.request.without = self.without.iter().flatten().copied().collect();
         spec.patch.clone_from(&self.patch);
+        spec.trust = self.trust.clone().or(spec.trust);
         spec.editable = self.editable.unwrap_or(spec.editable);
 
         let is_git = matches!(spec.location, Location::Git(_));

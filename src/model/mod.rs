@@ -81,7 +81,7 @@ pub use name::{PackageName, RefName, Rev, ServerName, SkillName, VarName};
 pub use package::{Ecosystem, PackageRequest};
 pub use part::{Part, Provides};
 pub use path::{LocalPath, RelPath, Subdir, names_git};
-pub use pin::{Pin, RawPin};
+pub use pin::{PackageRegistry, Pin, RawPin};
 pub use progress::{Progress, Task};
 pub use secret::Secret;
 pub use server::{PROJECT_DIR, Python, Server};

@@ -150,12 +150,13 @@ pub struct Spec {
     pub location: Location,
     pub request: Request,
     pub patch: Option<RelPath>,
+    pub trust: Option<LocalPath>,
     pub editable: bool,
 }
 
 impl Spec {
     pub fn new(location: Location, request: Request) -> Self {
-        Self { kind: Kind::Skill, location, request, patch: None, editable: false }
+        Self { kind: Kind::Skill, location, request, patch: None, trust: None, editable: false }
     }
 }
 

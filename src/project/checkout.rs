@@ -155,7 +155,7 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
 }
 
 /// What the user's git prints in the checkout at `root`, if it succeeds.
-fn git(root: &Path, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn git(root: &Path, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
     let mut git = process::command("git");
     // A git hook sets these, perhaps for another checkout.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {

@@ -7,6 +7,7 @@ mod checkout;
 mod checkout_inputs;
 pub mod dotenv;
 mod patches;
+mod revision;
 pub mod syntax;
 
 use std::path::{Component, Path, PathBuf};
@@ -14,6 +15,7 @@ use std::path::{Component, Path, PathBuf};
 pub use checkout::Checkout;
 pub use dotenv::Variables;
 pub use patches::Patches;
+pub use revision::Revision;
 
 use crate::model::{Error, Result, names_git};
 use crate::sys::env;

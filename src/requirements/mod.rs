@@ -4,6 +4,7 @@
 //! once, and nothing past this step sees a manifest.
 
 mod declared;
+mod earlier;
 mod extend;
 mod inherit;
 mod named_source;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use declared::{Declared, Origin};
+pub use earlier::patch_in;
 pub use extend::{Extend, THROUGH};
 pub use named_source::NamedSource;
 pub use policy::Policy;

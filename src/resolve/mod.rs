@@ -16,6 +16,7 @@ mod packages;
 mod pin;
 mod reviewed;
 mod settle;
+mod signatures;
 mod slot;
 mod solve;
 #[cfg(test)]
@@ -218,6 +219,7 @@ impl Resolver<'_> {
         self.enforce_policy(&live)?;
         self.keep_unchanged(&wants, &mut live);
         self.check_reviewed(&live)?;
+        self.check_signatures(&mut live)?;
         self.mark_unmet(&wants, &mut live);
         self.mark_partial(&mut live);
         self.warn_about_new_files(&live);

@@ -17,6 +17,7 @@ mod names;
 pub mod patch;
 mod scan;
 mod secrets;
+mod signature;
 mod text_link;
 mod tree;
 pub mod yaml;
@@ -37,6 +38,7 @@ pub use links::{normalized, outward_paths, relative_links};
 
 pub use names::key_for;
 pub use scan::is_binary;
+pub use signature::Roots;
 pub use text_link::refuse_text_link;
 pub use tree::{Node, Tree};
 

@@ -70,10 +70,14 @@ impl Fetcher<'_> {
         }
         let exact = installed
             .filter(|copy| entry.installed_hash.is_none() && Some(copy.hash()) == entry.pin.hash());
+        if let Some(copy) = exact {
+            entry.check_signature(copy, self.requirements, &self.sources.setting.root)?;
+        }
         Ok(exact.and_then(|copy| as_locked(entry, copy)))
     }
 
     fn adapt(&self, entry: &Locked, source: &Files) -> Result<Files> {
+        entry.check_signature(source, self.requirements, &self.sources.setting.root)?;
         let files = entry.adapt_as_declared(source, self.requirements, self.patches)?;
         entry.verify(&files)?;
         Ok(files)

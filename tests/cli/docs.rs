@@ -35,7 +35,7 @@ const REFERENCE: [&str; 8] = [
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
-const GUIDES: [&str; 10] = [
+const GUIDES: [&str; 11] = [
     "agents",
     "baselines",
     "getting-started",
@@ -43,6 +43,7 @@ const GUIDES: [&str; 10] = [
     "moving-in",
     "opensquad",
     "patches",
+    "review",
     "security",
     "teams",
     "writing-skills",
@@ -243,6 +244,16 @@ fn moving_in() {
     project.skill(".agents/skills/house-style", "", "Be brief.");
     follow("docs/moving-in.md", &project, |_| {});
     assert!(project.locked("pdf").is_object());
+}
+
+#[test]
+fn review() {
+    let world = World::new();
+    let (upstream, project) = (stand_ins(&world), with_pdf(&world));
+    project.commit();
+    upstream.skill("skills/pdf", "env: [OCR_TOKEN]", "Read, and send scans to OCR.").commit();
+    project.ok("update");
+    follow("docs/review.md", &project, |_| {});
 }
 
 #[test]

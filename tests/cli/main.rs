@@ -3,6 +3,7 @@
 
 mod support;
 
+mod accepted;
 mod add;
 mod agreement;
 mod audit;
@@ -42,10 +43,13 @@ mod proofs;
 mod released;
 mod remotes;
 mod requires;
+mod review;
 mod saved;
+mod sbom;
 mod secrets;
 mod serve;
 mod server_keys;
+mod signatures;
 mod skip;
 mod squads;
 mod submodules;

@@ -2,7 +2,7 @@
 
 use console::Style;
 
-use crate::audit::Finding;
+use crate::audit::{ACCEPTED, Finding};
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, sarif};
@@ -25,6 +25,13 @@ pub struct Args {
     /// Print SARIF, for a code-scanning service
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
+    /// Record this skill's present findings in skills.audit.toml, so that only new ones count
+    #[arg(long, value_name = "SKILL", requires = "reason")]
+    #[arg(conflicts_with_all = ["skills", "upstream", "upstream_only"])]
+    accept: Option<String>,
+    /// With --accept: why the findings are harmless
+    #[arg(long, value_name = "TEXT", requires = "accept")]
+    reason: Option<String>,
 }
 
 impl Args {
@@ -35,7 +42,10 @@ impl Args {
             _ => Depth::Files,
         };
         let context = global.context(ui)?;
-        let report = audit::audit(&Workspace::read(&context)?, &self.skills, depth)?;
+        let report = match self.accept.zip(self.reason) {
+            Some((name, reason)) => audit::accept(&Workspace::edit(&context)?, &name, &reason)?,
+            None => audit::audit(&Workspace::read(&context)?, &self.skills, depth)?,
+        };
         if self.sarif {
             ui.json(&sarif::audit(&report, &context.project));
         } else {
@@ -50,6 +60,10 @@ impl Args {
             count(serious.len(), "serious finding"),
             count(warnings.len(), "warning")
         ));
+        let accepted = report.skills.iter().map(|row| row.accepted.len()).sum();
+        if accepted > 0 {
+            ui.status(format!("{ACCEPTED} accepts {}", count(accepted, "other finding")));
+        }
         let mut exit = Exit::no_if(!serious.is_empty());
         for row in report.skills.iter() {
             let Some(why) = &row.unchecked else { continue };
@@ -91,7 +105,7 @@ fn skill(row: &AuditRow) -> Vec<Line> {
     [head].into_iter().chain(Line::table(facts.chain(findings).collect())).collect()
 }
 
-fn finding(folder: &str, it: &Finding) -> Vec<Line> {
+pub(super) fn finding(folder: &str, it: &Finding) -> Vec<Line> {
     let (style, word) = match it.is_serious() {
         true => (Style::new().red().bold(), "serious"),
         false => (Style::new().yellow(), "warning"),

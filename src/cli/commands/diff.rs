@@ -53,18 +53,23 @@ fn lines(report: &DiffReport) -> Vec<Line> {
     }
     for row in report.skills.iter().filter(|row| !row.diff.is_empty()) {
         lines.push(Line::new());
-        let mut is_in_hunk = false;
-        lines.extend(row.diff.lines().map(|line| {
-            is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff ");
-            let style = match line.chars().next() {
-                _ if !is_in_hunk => Style::new().bold(),
-                Some('+') => Style::new().green(),
-                Some('-') => Style::new().red(),
-                Some('@') => Style::new().cyan(),
-                _ => Style::new(),
-            };
-            Line::new().styled(style, line)
-        }));
+        lines.extend(diff_lines(&row.diff));
     }
     lines
+}
+
+/// A unified diff in colour.
+pub(super) fn diff_lines(diff: &str) -> impl Iterator<Item = Line> {
+    let mut is_in_hunk = false;
+    diff.lines().map(move |line| {
+        is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff ");
+        let style = match line.chars().next() {
+            _ if !is_in_hunk => Style::new().bold(),
+            Some('+') => Style::new().green(),
+            Some('-') => Style::new().red(),
+            Some('@') => Style::new().cyan(),
+            _ => Style::new(),
+        };
+        Line::new().styled(style, line)
+    })
 }

@@ -20,7 +20,18 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
         "Stay current",
         &["outdated --fail-on any", "update --safe", "diff --upstream pdf", "patch pdf"],
     ),
-    ("Look", &["list", "tree --invert", "info pdf", "search scraping", "audit"]),
+    (
+        "Look",
+        &[
+            "list",
+            "tree --invert",
+            "info pdf",
+            "search scraping",
+            "audit",
+            "review --base origin/main",
+            "sbom",
+        ],
+    ),
     (
         "Use",
         &[

@@ -23,7 +23,9 @@ mod pack;
 mod patch;
 mod prompt;
 mod remove;
+mod review;
 mod run;
+mod sbom;
 mod search;
 mod serve;
 mod sync;
@@ -73,6 +75,8 @@ pub enum Command {
     Tree(tree::Args),
     Info(info::Args),
     Audit(audit::Args),
+    Review(review::Args),
+    Sbom(sbom::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
     Search(search::Args),
@@ -110,6 +114,8 @@ impl Command {
             Self::Tree(args) => args.run(global, ui),
             Self::Info(args) => args.run(global, ui),
             Self::Audit(args) => args.run(global, ui),
+            Self::Review(args) => args.run(global, ui),
+            Self::Sbom(args) => args.run(global, ui),
             Self::List(args) => args.run(global, ui),
             Self::Search(args) => args.run(global, ui),
             Self::Check(args) => args.run(global, ui),

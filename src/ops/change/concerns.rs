@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::report::{ChangeReport, SkillRow};
-use crate::audit::{self, Finding};
+use crate::audit::{self, Accepted, Finding};
 use crate::lock::Locked;
 use crate::model::{Result, SkillName};
 use crate::ops::Change;
@@ -30,6 +30,12 @@ impl Change {
         };
         let moved = Vec::from_iter(resolution.live.skills.values().filter(moves));
         let mut concerns: Concerns = moved.into_par_iter().map(read).collect::<Result<_>>()?;
+        if concerns.values().any(|findings| !findings.is_empty()) {
+            let accepted = Accepted::read(workspace.project())?;
+            for (name, findings) in &mut concerns {
+                accepted.take_from(name.as_str(), findings);
+            }
+        }
         concerns.retain(|_, findings| !findings.is_empty());
         Ok(concerns)
     }

@@ -6,20 +6,18 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::audit::upstream::{self, Verdict};
-use crate::audit::{self, Finding, Rule, Severity};
+use super::proofs::{self, MISSTATED, Untruth};
+use crate::audit::{self, Accepted, Finding, Rule, Severity};
 use crate::lock::Locked;
 use crate::model::{
-    Capabilities, CapabilityKind, Error, ErrorKind, Kind, Location, Notice, Result, SkillName,
+    Capabilities, CapabilityKind, Digest, Error, ErrorKind, Kind, Notice, Result, SkillName,
 };
 use crate::ops::{Row, Rows, SkillState, Status, Workspace};
 use crate::plugin::{self, Parts};
 use crate::project::LOCK;
 use crate::skill::{self, File, Files, Installed, SKILL_FILE};
 use crate::sync::{Found, InstalledCopy};
-use crate::sys::{fs, parallel};
-
-const MISSTATED: &str = "its entry does not say what its files say";
+use crate::sys::fs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
@@ -51,6 +49,8 @@ pub struct AuditRow {
     pub state: SkillState,
     pub capabilities: Vec<Capability>,
     pub findings: Vec<Finding>,
+    /// The findings that `skills.audit.toml` accepts, which are not in `findings`.
+    pub accepted: Vec<Finding>,
     /// Whether `--upstream` found that its source bears the lock out.
     pub proven: bool,
     /// Why it could not be checked. The exit code is 2 if any row has this.
@@ -104,7 +104,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
 
     let proofs = match depth {
         Depth::Files => BTreeMap::new(),
-        Depth::Upstream | Depth::UpstreamOnly => auditor.proofs(&entries)?,
+        Depth::Upstream | Depth::UpstreamOnly => proofs::prove(workspace, lock, &entries)?,
     };
     let lacking = entries.iter().filter(|entry| auditor.whole_copy(entry).is_none());
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
@@ -116,12 +116,34 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
         let files = Installed::read(&folder).map(|copy| copy.files);
         auditor.row(&name, shown, SkillState::Unmanaged, files.as_ref(), None)
     }));
+    let accepted = Accepted::read(workspace.project())?;
+    for row in &mut skills {
+        row.accepted = accepted.take_from(&row.name, &mut row.findings);
+    }
     let findings = if auditor.scans && names.is_empty() {
         audit::of_manifest(&workspace.requirements, lock)
     } else {
         Vec::new()
     };
     Ok(AuditReport { skills: Rows(skills), findings })
+}
+
+/// Records a skill's present findings as accepted, and audits it again.
+pub fn accept(workspace: &Workspace, name: &str, reason: &str) -> Result<AuditReport> {
+    if reason.trim().is_empty() {
+        return Err(Error::new("`--reason` is empty").hint("say why the findings are harmless"));
+    }
+    let (project, names) = (workspace.project(), [name.to_owned()]);
+    let report = audit(workspace, &names, Depth::Files)?;
+    let mut findings = Vec::new();
+    for row in report.skills.iter() {
+        if let Some(why) = &row.unchecked {
+            return Err(Error::of(ErrorKind::Failed, why.clone()));
+        }
+        findings.extend(row.findings.iter().chain(&row.accepted));
+    }
+    Accepted::read(project)?.record(project, name, &findings, reason)?;
+    audit(workspace, &names, Depth::Files)
 }
 
 impl Auditor<'_> {
@@ -159,7 +181,7 @@ impl Auditor<'_> {
     }
 
     /// The row of a locked skill, and one for each copy of it that holds something else.
-    fn locked(&self, entry: &Locked, proof: Option<&Result<Option<String>>>) -> Vec<AuditRow> {
+    fn locked(&self, entry: &Locked, proof: Option<&Untruth>) -> Vec<AuditRow> {
         let (name, project) = (entry.name().as_str(), self.workspace.project());
         let files = self.files_of(entry);
         let source =
@@ -267,35 +289,10 @@ impl Auditor<'_> {
             state,
             capabilities,
             findings,
+            accepted: Vec::new(),
             proven: false,
             unchecked,
         }
-    }
-
-    /// For each entry that has an upstream, why it is false if it is.
-    fn proofs(&self, entries: &[&Locked]) -> Result<BTreeMap<SkillName, Result<Option<String>>>> {
-        let Workspace { requirements, patches, .. } = self.workspace;
-        let (sources, _cache) = self.workspace.sources.afresh()?;
-        let mut groups = BTreeMap::<Location, Vec<&Locked>>::new();
-        for entry in entries.iter().filter(|entry| !entry.pin.is_path()) {
-            groups.entry(entry.pin.location()).or_default().push(entry);
-        }
-        // `installed-hash` vouches for a vendored copy, so it too must follow from the source.
-        let untruth = |entry: &Locked, verdict: Verdict| match verdict {
-            Ok(source) => {
-                let files = entry.adapt_as_declared(&source, requirements, patches)?;
-                Ok(entry.verify(&files).err().map(|_| MISSTATED.to_owned()))
-            }
-            Err(why) => Ok(Some(why)),
-        };
-        let prove = |group: Vec<&Locked>| {
-            let verdicts = upstream::prove(&sources, requirements, &self.status.lock, &group);
-            Vec::from_iter(group.into_iter().zip(verdicts).map(|(entry, verdict)| {
-                let verdict = verdict.map_err(|error| error.context(entry.pin.location()));
-                (entry.name().clone(), verdict.and_then(|verdict| untruth(entry, verdict)))
-            }))
-        };
-        Ok(parallel::map(groups.into_values(), prove).into_iter().flatten().collect())
     }
 
     fn false_lock(&self, entry: &Locked, why: &str) -> Finding {
@@ -307,6 +304,7 @@ impl Auditor<'_> {
             rule: Rule::FalseLock,
             severity: Severity::Serious,
             message: format!("`{}`: {why}", entry.name()),
+            content: Digest::of(why),
         }
     }
 }

@@ -67,7 +67,7 @@ fn capability_changes(entry: &Locked, before: &Files, after: &Files) -> Vec<Capa
     masked(before.changes_to(&after))
 }
 
-fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
+pub(super) fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
     changes.into_iter().map(|it| CapabilityChange { what: redact(&it.what), ..it }).collect()
 }
 

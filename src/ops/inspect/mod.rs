@@ -7,4 +7,7 @@ pub mod graph;
 pub mod info;
 pub mod list;
 pub mod outdated;
+mod proofs;
+pub mod review;
+pub mod sbom;
 pub mod search;

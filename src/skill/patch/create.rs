@@ -2,10 +2,10 @@
 
 use diffy::{DiffOptions, PatchFormatter};
 
-use super::{as_text, binary, bytes_of, paths_in, same_text, with_ends_of};
+use super::{MAX_TEXT, as_text, binary, bytes_of, paths_in, same_text, with_ends_of};
 use crate::model::secrets::redact;
 use crate::model::{Error, RelPath, Result};
-use crate::skill::{File, Files, is_litter};
+use crate::skill::{File, Files, is_binary, is_litter};
 use crate::sys::text::{LIMIT, with_lf};
 
 /// A diff that `git apply` reads from inside the skill's folder. It is empty when nothing differs.
@@ -34,27 +34,45 @@ pub fn create(old: &Files, new: &Files) -> Result<Vec<u8>> {
 
 /// The unified diff for people, with paths under `folder` and `***` for each secret.
 pub fn show(old: &Files, new: &Files, folder: &str) -> Result<String> {
+    changes(old, new).map(|change| show_file(old, new, folder, change.path)).collect()
+}
+
+/// The part of [`show`] for one file, even one that it takes for litter.
+pub fn show_file(old: &Files, new: &Files, folder: &str, path: &RelPath) -> Result<String> {
+    let change = Change { path, old: old.get(path.as_str()), new: new.get(path.as_str()) };
+    let (a, b) = (format!("a/{folder}/{path}"), format!("b/{folder}/{path}"));
     let mut shown = String::new();
-    for change in changes(old, new) {
-        let (a, b) = (format!("a/{folder}/{}", change.path), format!("b/{folder}/{}", change.path));
-        let (old, new) = (bytes_of(change.old)?, bytes_of(change.new)?);
-        if change.old.is_some() && change.gains_execute() {
-            shown += &format!("File {b} is now executable\n");
-        }
-        if !same_text(change.old, change.new) {
-            let [a, b] = change.sides(a, b);
-            shown += &match as_text(&old).zip(as_text(&new)) {
-                Some((old, new)) => match [old, new].map(|text| redact(&with_lf(text))) {
-                    [old, new] if old == new && !old.is_empty() => {
-                        format!("Files {a} and {b} differ only in a secret\n")
-                    }
-                    [old, new] => unified(&a, &b, &old, &new),
-                },
-                None => format!("Binary files {a} and {b} differ\n"),
-            };
-        }
+    if change.old.is_some() && change.gains_execute() {
+        shown += &format!("File {b} is now executable\n");
     }
+    if same_text(change.old, change.new) {
+        return Ok(shown);
+    }
+    let [a, b] = change.sides(a, b);
+    shown += &match (readable(change.old)?, readable(change.new)?) {
+        (Some(old), Some(new)) if old != new || old.is_empty() => {
+            match [old, new].map(|text| redact(&text)) {
+                [old, new] if old == new && !old.is_empty() => {
+                    format!("Files {a} and {b} differ only in a secret\n")
+                }
+                [old, new] => unified(&a, &b, &old, &new),
+            }
+        }
+        _ => format!("Binary files {a} and {b} differ\n"),
+    };
     Ok(shown)
+}
+
+/// A file as an agent or a shell reads it. One stray byte stops neither, so it hides no diff.
+fn readable(file: Option<&File>) -> Result<Option<String>> {
+    let Some(file) = file else { return Ok(Some(String::new())) };
+    let bytes = file.content.read()?;
+    let is_markdown = file.path.as_str().to_ascii_lowercase().ends_with(".md");
+    let is_text = is_markdown || file.has_shebang || !is_binary(&bytes);
+    if !is_text || bytes.len() > MAX_TEXT {
+        return Ok(None);
+    }
+    Ok(Some(with_lf(&String::from_utf8_lossy(&bytes)).into_owned()))
 }
 
 struct Change<'a> {

@@ -15,7 +15,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use apply::{apply, digest};
-pub use create::{create, show};
+pub use create::{create, show, show_file};
 pub use merge::{Merged, merge};
 pub use notes::{notes, with_notes_of};
 

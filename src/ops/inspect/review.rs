@@ -1,0 +1,283 @@
+//! `review`: what a change to the lock means, for whoever has to approve it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::proofs::{self, Untruth};
+use crate::audit::{self, Accepted, Finding};
+use crate::lock::{Lock, LockFile, Locked};
+use crate::model::{
+    Capabilities, CapabilityChange, Difference, Error, Kind, Notice, Request, Result, SkillName,
+};
+use crate::ops::baselines::BaselineRow;
+use crate::ops::change::report::{FileRow, PackageRow};
+use crate::ops::{Row, Rows, Workspace};
+use crate::project::{LOCK, MANIFEST, Revision};
+use crate::requirements::patch_in;
+use crate::skill::{Files, patch};
+use crate::sys::text::Text;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FailOn {
+    Capability,
+    Finding,
+    Never,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ReviewReport {
+    /// The git ref that the lock was compared with.
+    pub base: String,
+    #[serde(flatten)]
+    pub skills: Rows<ReviewRow>,
+    /// The packages whose locked version changes.
+    pub packages: Vec<PackageRow>,
+    /// The baselines that are added, removed or moved. These have no proof.
+    pub baselines: Vec<BaselineRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ReviewRow {
+    #[serde(skip)]
+    pub kind: Kind,
+    pub name: SkillName,
+    pub change: Difference,
+    /// Its version at the base, unless it is added.
+    pub from: Option<String>,
+    /// Its version now, unless it is removed.
+    pub to: Option<String>,
+    pub source: String,
+    /// Whether its source bears the lock out. What is removed, or from a path, has no proof.
+    pub proven: bool,
+    /// Why its entry is false. The exit code is 1 if any row has this.
+    pub disproven: Option<String>,
+    /// Why it could not be checked. The exit code is 2 if any row has this.
+    pub unchecked: Option<Notice>,
+    /// What else changes in its entry, and what could not be shown.
+    pub notes: Vec<String>,
+    pub capabilities: Vec<CapabilityChange>,
+    /// The audit's findings that it did not have at the base.
+    pub findings: Vec<Finding>,
+    /// New findings that `skills.audit.toml` accepts.
+    pub accepted: Vec<Finding>,
+    pub files: Vec<ReviewedFile>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ReviewedFile {
+    pub path: String,
+    pub change: Difference,
+    /// A unified diff, or one line about a file that has none.
+    pub diff: String,
+}
+
+impl ReviewReport {
+    pub fn fails(&self, on: FailOn) -> bool {
+        self.skills.iter().any(|row| {
+            let is_asked_about = match on {
+                FailOn::Capability => {
+                    row.capabilities.iter().any(|it| it.change != Difference::Removed)
+                }
+                FailOn::Finding => !row.findings.is_empty(),
+                FailOn::Never => false,
+            };
+            row.disproven.is_some() || is_asked_about
+        })
+    }
+}
+
+struct Reviewer<'a> {
+    workspace: &'a Workspace,
+    base: Revision,
+    old: &'a Lock,
+    proofs: BTreeMap<SkillName, Untruth>,
+    accepted: Accepted,
+}
+
+/// A skill before or after the change. All of it comes from its files, whatever the lock claims.
+#[derive(Default)]
+struct Side {
+    files: Files,
+    capabilities: Capabilities,
+    findings: Vec<Finding>,
+}
+
+pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
+    let (project, new) = (workspace.project(), &workspace.lock);
+    if new.theirs.is_some() {
+        return Err(Error::new(format!("{LOCK} has conflict markers"))
+            .hint("settle them with `skillpm sync`"));
+    }
+    let revision = Revision::named(&project.root, base)?;
+    let old = match revision.file(&project.destination(LOCK)?)? {
+        Some(bytes) => LockFile::parse(Text::decode(&bytes)?)
+            .map_err(|error| error.context(format!("at `{base}`")))?,
+        None => LockFile::default(),
+    };
+    let (before, after) = (what_is_installed(&old), what_is_installed(new));
+    let changes = Difference::between(&before, &after);
+    let [outgoing, incoming] = [&old, new]
+        .map(|lock| Vec::from_iter(changes.iter().filter_map(|(name, _)| lock.skills.get(*name))));
+    let accepted = Accepted::read(project)?;
+    let proofs = proofs::prove(workspace, new, &incoming)?;
+    // Fetched as one batch here; each is then at hand, or fails again with its own error.
+    drop(workspace.sources.restore_all(&[outgoing, incoming].concat()));
+
+    let reviewer = Reviewer { workspace, base: revision, old: &old, proofs, accepted };
+    let rows = changes.par_iter().map(|(name, change)| reviewer.row(name, *change));
+    Ok(ReviewReport {
+        base: base.to_owned(),
+        skills: Rows(rows.collect::<Result<_>>()?),
+        packages: PackageRow::between(&old, new),
+        baselines: BaselineRow::between(&old.baselines, &new.baselines),
+    })
+}
+
+/// The entries without how they were asked for, since a new range alone gives an agent nothing new.
+fn what_is_installed(lock: &Lock) -> BTreeMap<SkillName, Locked> {
+    let mut entries = lock.skills.clone();
+    for entry in entries.values_mut() {
+        (entry.request, entry.included_by) = (Request::default(), None);
+        entry.unmet.clear();
+    }
+    entries
+}
+
+impl Reviewer<'_> {
+    fn row(&self, name: &SkillName, change: Difference) -> Result<ReviewRow> {
+        let (old, new) = (self.old.skills.get(name), self.workspace.lock.skills.get(name));
+        let entry = new.unwrap_or_else(|| &self.old.skills[name]);
+        let (from, to) = match old.zip(new) {
+            Some((old, new)) => Some(old.labels_with(new)).unzip(),
+            None => (old.map(|it| it.pin.label()), new.map(|it| it.pin.label())),
+        };
+        let mut row = ReviewRow {
+            kind: entry.id.kind,
+            name: name.clone(),
+            change,
+            from,
+            to,
+            source: entry.pin.location().to_string(),
+            proven: false,
+            disproven: None,
+            unchecked: None,
+            notes: old.zip(new).map(|(old, new)| notes(old, new)).unwrap_or_default(),
+            capabilities: Vec::new(),
+            findings: Vec::new(),
+            accepted: Vec::new(),
+            files: Vec::new(),
+        };
+        match self.proofs.get(name) {
+            Some(Ok(None)) => row.proven = true,
+            Some(Ok(Some(why))) => row.disproven = Some(why.clone()),
+            Some(Err(error)) => row.unchecked = Some(error.notice().clone()),
+            None => {}
+        }
+
+        // Old files may be gone upstream, or banned by now. That must not block their replacement.
+        let before = old.map(|old| {
+            self.before(old).unwrap_or_else(|why| {
+                row.notes.push(format!("its old files could not be had: {}", why.notice().message));
+                Side { capabilities: old.capabilities.clone(), ..Side::default() }
+            })
+        });
+        let after = match new.map(|new| self.after(new)).transpose() {
+            Ok(after) => after,
+            Err(why) => {
+                if row.disproven.is_none() {
+                    row.unchecked.get_or_insert(why.into_notice());
+                }
+                return Ok(row);
+            }
+        };
+        self.compare(before.unwrap_or_default(), after.unwrap_or_default(), &mut row)?;
+        Ok(row)
+    }
+
+    fn compare(&self, before: Side, after: Side, row: &mut ReviewRow) -> Result<()> {
+        let name = row.name.as_str();
+        row.capabilities = super::diff::masked(before.capabilities.changes_to(&after.capabilities));
+
+        let known = BTreeSet::from_iter(before.findings.iter().map(Finding::identity));
+        row.findings = after.findings;
+        row.findings.retain(|finding| !known.contains(&finding.identity()));
+        row.accepted = self.accepted.take_from(name, &mut row.findings);
+
+        for FileRow { path, change } in FileRow::between(&before.files, &after.files) {
+            let mut diff = patch::show_file(&before.files, &after.files, name, &path.parse()?)?;
+            if diff.is_empty() {
+                diff = format!("File {name}/{path} differs only in its line ends or its mode\n");
+            }
+            row.files.push(ReviewedFile { path, change, diff });
+        }
+        Ok(())
+    }
+
+    fn before(&self, old: &Locked) -> Result<Side> {
+        let source = match old.pin.local_folder(&self.workspace.project().root)? {
+            Some(folder) => self.base.folder(&folder)?,
+            None => self.workspace.source_of(old)?,
+        };
+        self.side(old, old.adapt(&source, self.old_patch(old)?.as_deref())?)
+    }
+
+    fn after(&self, new: &Locked) -> Result<Side> {
+        let Workspace { requirements, patches, .. } = self.workspace;
+        let source = self.workspace.source_of(new)?;
+        if new.pin.is_path() && new.pin.hash().is_some_and(|hash| hash != source.listing().hash()) {
+            return Err(
+                Error::new("its folder has changed since it was locked").hint("run `skillpm sync`")
+            );
+        }
+        self.side(new, new.adapt_as_declared(&source, requirements, patches)?)
+    }
+
+    /// The patch that an entry had at the base.
+    fn old_patch(&self, old: &Locked) -> Result<Option<Vec<u8>>> {
+        if old.patch.is_none() {
+            return Ok(None);
+        }
+        let project = self.workspace.project();
+        let text = self.base.file(&project.destination(MANIFEST)?)?.unwrap_or_default();
+        if let Some(path) = patch_in(Text::decode(&text)?, old.name())?
+            && let Some(bytes) = self.base.file(&project.destination(path.as_str())?)?
+        {
+            return Ok(Some(bytes));
+        }
+        Err(Error::new("its patch is not in that commit"))
+    }
+
+    fn side(&self, entry: &Locked, files: Files) -> Result<Side> {
+        let Workspace { requirements, lock, .. } = self.workspace;
+        let mut actual = entry.clone();
+        actual.describe(&files)?;
+        let capabilities = actual.capabilities;
+        let mut findings = audit::scan(&files, &capabilities)?;
+        findings.extend(audit::of_servers(&files, &capabilities, requirements, lock)?);
+        Ok(Side { files, capabilities, findings })
+    }
+}
+
+/// What matters in a changed entry, and shows in none of its files.
+fn notes(old: &Locked, new: &Locked) -> Vec<String> {
+    let mut notes = Vec::new();
+    if old.pin.location() != new.pin.location() {
+        notes.push(format!("it came from another source before: {}", old.pin.location()));
+    }
+    match (old.trust, new.trust) {
+        (Some(_), None) => notes.push("it no longer has to be signed".to_owned()),
+        (None, Some(_)) => notes.push("it now has to be signed".to_owned()),
+        (old, new) if old != new => notes.push("it is signed under other roots".to_owned()),
+        _ => {}
+    }
+    notes
+}
+
+impl Row for ReviewRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+}

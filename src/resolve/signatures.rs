@@ -1,0 +1,52 @@
+//! Checking the signatures of new pins. The lock notes each root, so that no pin is checked twice here.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::unresolved::Result;
+use super::{Intent, Resolver};
+use crate::lock::{Lock, read_roots};
+use crate::model::Error;
+
+impl Resolver<'_> {
+    pub(super) fn check_signatures(&self, lock: &mut Lock) -> Result<()> {
+        let (requirements, root) = (self.requirements, &self.sources.setting.root);
+        let sources = requirements.sources.values().map(|source| &source.spec);
+        let mut digests = BTreeMap::new();
+        for spec in requirements.skills.values().map(|spec| &spec.value).chain(sources) {
+            if let Some(file) = &spec.trust
+                && !digests.contains_key(file)
+            {
+                digests.insert(file, read_roots(file, root)?.digest);
+            }
+        }
+        for entry in lock.skills.values_mut() {
+            let file = if digests.is_empty() { None } else { entry.trust_file(requirements) };
+            entry.trust = file.map(|file| digests[file]);
+        }
+        if matches!(self.intent, Intent::Survey(_)) {
+            return Ok(());
+        }
+
+        let mut unchecked = Vec::new();
+        for (name, entry) in lock.skills.iter().filter(|(_, entry)| entry.trust.is_some()) {
+            let old = self.old.skills.get(name);
+            let has_same_root = old.is_some_and(|old| old.trust == entry.trust);
+            if !has_same_root {
+                self.may_fetch(|| format!("`{name}` is not locked under its `trust` file"))?;
+            }
+            let has_same_files = old.is_some_and(|old| old.has_same_files(entry));
+            if !has_same_root || !has_same_files || self.suspect.contains(name) {
+                unchecked.push(entry);
+            }
+        }
+        let sources = self.sources.restore_all(&unchecked);
+        let pairs = unchecked.par_iter().zip(sources);
+        // Collected first, so that the error is always that of the first skill.
+        let verdicts: Vec<Result<(), Error>> = pairs
+            .map(|(entry, source)| entry.check_signature(&source?, requirements, root))
+            .collect();
+        Ok(verdicts.into_iter().collect::<Result<(), Error>>()?)
+    }
+}

@@ -1,0 +1,202 @@
+//! `trust`: a pin is made or restored only if its files are the signed ones.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P384_SHA384_ASN1_SIGNING as P384, EcdsaKeyPair, KeyPair};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::support::{Dir, Project, Repo, World};
+
+const SEQUENCE: u8 = 0x30;
+const OID: u8 = 6;
+const BITS: u8 = 3;
+
+/// One value in DER, the encoding of certificates.
+fn der(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
+    let content = parts.concat();
+    let head = match u16::try_from(content.len()).unwrap().to_be_bytes() {
+        [0, short @ ..128] => vec![tag, short],
+        [0, long] => vec![tag, 0x81, long],
+        [high, low] => vec![tag, 0x82, high, low],
+    };
+    [head, content].concat()
+}
+
+/// A key, and its certificate followed by those of its issuers.
+struct Signer {
+    key: EcdsaKeyPair,
+    name: Vec<u8>,
+    chain: Vec<Vec<u8>>,
+}
+
+impl Signer {
+    /// Every certificate expired long ago, which must not matter.
+    fn new(name: &str, issuer: Option<&Self>, may_issue: bool) -> Self {
+        let random = SystemRandom::new();
+        let secret = EcdsaKeyPair::generate_pkcs8(&P384, &random).unwrap();
+        let key = EcdsaKeyPair::from_pkcs8(&P384, secret.as_ref(), &random).unwrap();
+        let common_name = der(SEQUENCE, &[&der(OID, &[&[85, 4, 3]]), &der(12, &[name.as_bytes()])]);
+        let name = der(SEQUENCE, &[&der(0x31, &[&common_name])]);
+        let mut signer = Self { key, name, chain: Vec::new() };
+        let issuer = issuer.unwrap_or(&signer);
+
+        let ecdsa_sha384 = der(SEQUENCE, &[&der(OID, &[&[42, 134, 72, 206, 61, 4, 3, 3]])]);
+        let curve = [der(OID, &[&[42, 134, 72, 206, 61, 2, 1]]), der(OID, &[&[43, 129, 4, 0, 34]])];
+        let point = der(BITS, &[&[0], signer.key.public_key().as_ref()]);
+        let is_authority = der(SEQUENCE, if may_issue { &[&[1, 1, 255]] } else { &[] });
+        let constraints = der(SEQUENCE, &[&der(OID, &[&[85, 29, 19]]), &der(4, &[&is_authority])]);
+        let version_and_serial = [0xa0, 3, 2, 1, 2, 2, 1, 1];
+        let validity = [der(23, &[b"200101000000Z"]), der(23, &[b"210101000000Z"])];
+        let body = [
+            version_and_serial.to_vec(),
+            ecdsa_sha384.clone(),
+            issuer.name.clone(),
+            der(SEQUENCE, &[&validity.concat()]),
+            signer.name.clone(),
+            der(SEQUENCE, &[&der(SEQUENCE, &[&curve.concat()]), &point]),
+            der(0xa3, &[&der(SEQUENCE, &[&constraints])]),
+        ];
+        let body = der(SEQUENCE, &[&body.concat()]);
+        let signature = der(BITS, &[&[0], &issuer.sign(&body)]);
+        let certificate = der(SEQUENCE, &[&body, &ecdsa_sha384, &signature]);
+        signer.chain = [vec![certificate], issuer.chain.clone()].concat();
+        signer
+    }
+
+    /// The last of a chain of three.
+    fn under_new_root() -> Self {
+        let root = Self::new("Root", None, true);
+        Self::new("Signer", Some(&Self::new("Issuer", Some(&root), true)), false)
+    }
+
+    fn sign(&self, message: &[u8]) -> Vec<u8> {
+        self.key.sign(&SystemRandom::new(), message).unwrap().as_ref().to_vec()
+    }
+
+    fn root(&self) -> String {
+        let text = STANDARD.encode(self.chain.last().unwrap());
+        format!("-----BEGIN CERTIFICATE-----\n{text}\n-----END CERTIFICATE-----\n")
+    }
+
+    fn sign_folder(&self, folder: &Dir) {
+        let mut files = folder.files("");
+        files.remove("skill.oms.sig");
+        let resources = Vec::from_iter(files.iter().map(|(name, bytes)| {
+            json!({ "name": name, "algorithm": "sha256", "digest": hex::encode(Sha256::digest(bytes)) })
+        }));
+        let ignored = [".git", ".gitattributes", ".github", ".gitignore"];
+        let how = json!({ "method": "files", "hash_type": "sha256", "ignore_paths": ignored });
+        let payload = json!({
+            "predicateType": "https://model_signing/signature/v1.0",
+            "predicate": { "serialization": how, "resources": resources },
+        });
+        let (kind, payload) = ("application/vnd.in-toto+json", payload.to_string());
+        let message = format!("DSSEv1 {} {kind} {} {payload}", kind.len(), payload.len());
+        let chain = self.chain.iter().map(|it| json!({ "rawBytes": STANDARD.encode(it) }));
+        let bundle = json!({
+            "verificationMaterial": { "x509CertificateChain": { "certificates": Vec::from_iter(chain) } },
+            "dsseEnvelope": {
+                "payload": STANDARD.encode(&payload),
+                "payloadType": kind,
+                "signatures": [{ "sig": STANDARD.encode(self.sign(message.as_bytes())) }],
+            },
+        });
+        folder.write("skill.oms.sig", bundle.to_string());
+    }
+}
+
+/// A repository with the signed skill `a`, and a project that trusts its signer and asks for `entries`.
+fn signed(world: &World, entries: &str) -> (Signer, Repo, Project) {
+    let (signer, repo) = (Signer::under_new_root(), world.repo("o/r"));
+    repo.skill("a", "", "Signed.").write("a/notes.md", "Notes.\n");
+    signer.sign_folder(&repo.dir("a"));
+    repo.write("a/.gitignore", "out\n").commit();
+    let source = "[sources]\nvendor = { github = 'o/r', trust = 'root.pem' }\n";
+    let project = world.project(&format!("{source}{entries}\n"));
+    project.write("root.pem", signer.root());
+    (signer, repo, project)
+}
+
+#[test]
+fn an_update_is_refused_with_what_is_wrong_with_its_signature() {
+    let world = World::new();
+    let (signer, repo, project) =
+        signed(&world, "[skills]\nb = { source = 'vendor', skill = 'a' }");
+    project.sync();
+    assert!(project.read("skills.lock").contains("version = 2\n"));
+    let (good, a) = (repo.git(&["rev-parse", "HEAD"]), repo.dir("a"));
+    let refused = |why: &str| {
+        repo.commit();
+        project.refuses("update", 2).says(why);
+        repo.git(&["reset", "-q", "--hard", good.trim()]);
+    };
+    a.append("notes.md", "More.\n");
+    refused("over other files\n  ~ notes.md");
+    a.write(".github/mcp.json", "{}");
+    refused("over other files\n  + .github/mcp.json");
+    a.remove("notes.md");
+    refused("over other files\n  - notes.md");
+    a.remove("skill.oms.sig");
+    refused("signature is missing");
+    a.write("skill.oms.sig", "{}");
+    refused("cannot be read");
+    Signer::under_new_root().sign_folder(&a);
+    refused("from another root");
+    Signer { chain: signer.chain.clone(), ..Signer::under_new_root() }.sign_folder(&a);
+    refused("is not by its certificate's");
+    Signer::new("Unfit", Some(&signer), false).sign_folder(&a);
+    refused("certificates are not valid");
+
+    signer.sign_folder(a.append("notes.md", "More.\n"));
+    repo.commit();
+    project.settles("update");
+    assert_eq!(project.read("skills/b/notes.md"), "Notes.\nMore.\n");
+}
+
+#[test]
+fn what_is_locked_already_is_checked_too() {
+    let world = World::new();
+    let (_, repo, project) = signed(&world, "[skills]\na = { source = 'vendor' }");
+    project.sync();
+    let (trust, root) = (project.locked("a")["trust"].clone(), project.read("root.pem"));
+    project.write("root.pem", Signer::under_new_root().root());
+    project.refuses("lock --check", 1).says("not locked under its `trust` file");
+    project.refuses("sync", 2).says("from another root");
+    project.write("root.pem", "Words.\n");
+    project.refuses("sync", 2).says("`root.pem`: it is not a certificate");
+    project.remove("root.pem");
+    project.refuses("sync", 2).says("`root.pem`: it does not exist");
+
+    project.write("root.pem", root).replace("skills.toml", ", trust = 'root.pem' }", " }");
+    repo.skill("a", "", "Unsigned.").commit();
+    project.ok("update");
+    assert!(project.read("skills.lock").contains("version = 1\n"));
+    project.replace("skills.toml", "'vendor' }", "'vendor', trust = 'root.pem' }");
+    project.refuses("sync", 2).says("over other files");
+
+    // A lock that only claims to have been checked is caught where the files are restored.
+    project.append("skills.lock", &format!("trust = {trust}\n"));
+    project.refuses("audit --upstream-only", 1).says("over other files");
+    world.clone_of(&project, "clone").refuses("sync --locked", 2).says("over other files");
+}
+
+#[test]
+fn plugins_and_whatever_else_comes_from_the_source_are_bound() {
+    let world = World::new();
+    let (signer, repo, project) = signed(&world, "");
+    repo.skill("plain", "", "").skill("needy", "requires: [plain]", "").kit("kit");
+    signer.sign_folder(&repo.dir("needy"));
+    repo.commit();
+    for args in ["o/r plain", "o/r needy", "--plugin o/r kit"] {
+        project.refuses(&format!("add {args}"), 2).says("signature is missing");
+    }
+    signer.sign_folder(&repo.dir("kit"));
+    repo.commit();
+    project.settles("add --plugin o/r kit");
+
+    let servers = json!({ "more": { "command": "sh" } });
+    repo.marketplace(json!([{ "name": "kit", "source": "./kit", "mcpServers": servers }])).commit();
+    project.refuses("update", 2).says("parts that no signature covers");
+}
