@@ -41,6 +41,7 @@ fn output<T: JsonSchema>(name: &str) {
 #[test]
 fn the_schemas_are_current() {
     input::<manifest::RawManifest>("manifest");
+    input::<manifest::RawPersonal>("personal");
     input::<lock::RawLock>("lock");
     input::<crate::skill::fields::Fields>("frontmatter");
     output::<ui::Failure>("error");

@@ -24,7 +24,15 @@ impl Spelling {
         }
         let mut entry = match server {
             Server::Stdio { command, args, env, set_env, cwd, .. } => {
-                let program = Program { command, args, env, set_env, cwd: cwd.as_deref() };
+                let mut args = args.clone();
+                // An editor may start it anywhere, and it finds the skills by the project's folder.
+                if command == "skillpm"
+                    && self.project_dir.is_some()
+                    && args.iter().map(|it| &*it.0).eq(["serve", "--on-demand"])
+                {
+                    args.extend(["-C", "${PROJECT_DIR}"].map(|word| Template(word.to_owned())));
+                }
+                let program = Program { command, args: &args, env, set_env, cwd: cwd.as_deref() };
                 match launch {
                     Launch::Dotenv(_) if self.needs_launcher(&program, scope) => {
                         self.launched(&program, scope)

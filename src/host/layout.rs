@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Dialect, HOSTS, Host, Launch, expand};
+use super::{Dialect, HOSTS, Host, Launch, expand, named};
 use crate::model::{Error, Notice, Result, Server, ServerName, SkillName};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
@@ -101,6 +101,10 @@ impl ConfigFile {
         Ok(files)
     }
 
+    pub fn readers(&self) -> &[&'static str] {
+        &self.readers
+    }
+
     pub(super) fn is_read_by(&self, host: &Host) -> bool {
         self.readers.contains(&host.id)
     }
@@ -121,7 +125,7 @@ impl ConfigFile {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Layout {
     pub scope: Scope,
     pub launch: Launch,
@@ -135,7 +139,9 @@ pub struct Layout {
 impl Layout {
     pub fn new(project: &Project, requirements: &Requirements) -> Result<Self> {
         let hosts = requirements.hosts.iter().map(|id| Host::find(id)).collect::<Result<Vec<_>>>();
-        let hosts = hosts.map_err(|error| requirements.hosts.origin.blame(error))?;
+        let mut hosts = hosts.map_err(|error| requirements.hosts.origin.blame(error))?;
+        hosts.extend(named::personal_hosts(requirements)?);
+        named::check_entry_hosts(requirements)?;
         let mut layout = Self {
             scope: project.scope,
             launch: if requirements.dotenv { Launch::Dotenv(project.scope) } else { Launch::Plain },

@@ -8,6 +8,8 @@ mod foreign;
 mod hosts;
 mod json;
 mod layout;
+mod named;
+mod narrow;
 mod places;
 mod plugin_layout;
 mod plugins;
@@ -20,6 +22,7 @@ pub use foreign::{masked, meaning, pasted_secrets};
 pub use hosts::HOSTS;
 pub use json::Scaffold;
 pub use layout::{ConfigFile, Folder, Layout};
+
 use places::expand;
 pub use plugin_layout::PluginLayout;
 pub use plugins::{PLUGINS_FOLDER, Prompt, PromptPlace, hook_start};

@@ -10,7 +10,7 @@ use super::emit::{FORMAT, emit};
 use super::row::RawLock;
 use super::{Lock, markers};
 use crate::model::{Error, Kind, Result, list};
-use crate::project::{LOCK, Project, syntax};
+use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
 use crate::sys::text::{self, Text};
 
 /// The lock as it was found on disk. It reads as our side, or as empty if there is no file.
@@ -33,6 +33,33 @@ impl Deref for LockFile {
 impl LockFile {
     pub fn read(project: &Project) -> Result<Self> {
         text::read(&project.destination(LOCK)?)?.map_or_else(|| Ok(Self::default()), Self::parse)
+    }
+
+    /// A lock that is in no file.
+    pub fn of(lock: Lock) -> Self {
+        Self { ours: lock, ..Self::default() }
+    }
+
+    /// Takes in the person's own pins.
+    pub fn with_personal(mut self, project: &Project) -> Result<Self> {
+        if let Some(text) = text::read(&project.destination(PERSONAL_LOCK)?)? {
+            let own = parse(&text.content).map_err(|error| {
+                error.context(PERSONAL_LOCK).hint("delete it to lock your own skills afresh")
+            })?;
+            self.ours.add_personal(&own);
+        }
+        Ok(self)
+    }
+
+    /// What `skills.lock` itself holds.
+    pub fn shared(&self) -> Self {
+        self.split_file().0
+    }
+
+    /// The project's file alone, and the person's pins.
+    pub fn split_file(&self) -> (Self, Lock) {
+        let (ours, own) = self.ours.split();
+        (Self { ours, theirs: self.theirs.clone(), text: self.text.clone() }, own)
     }
 
     pub fn parse(text: Text) -> Result<Self> {
@@ -135,6 +162,7 @@ fn check(raw: RawLock) -> Result<Lock> {
     Ok(Lock {
         baselines: baselines.map_err(|error| error.context(format!("{LOCK}: in a baseline")))?,
         skills,
+        personal: Default::default(),
         sources: raw.source.into_iter().map(|source| (source.name.clone(), source)).collect(),
         packages: raw.package.into_iter().map(|pin| (pin.name, pin.version)).collect(),
     })

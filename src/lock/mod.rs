@@ -11,6 +11,7 @@ mod entry;
 mod expansion;
 mod file;
 mod markers;
+mod personal;
 mod row;
 #[cfg(test)]
 pub mod tests;
@@ -38,6 +39,8 @@ pub struct Lock {
     pub sources: BTreeMap<SkillName, Expansion>,
     /// The exact version of each package that a server or script runs.
     pub packages: BTreeMap<PackageRequest, Option<Range>>,
+    /// Those of the above that `skills.local.lock` holds.
+    pub personal: personal::PersonalPins,
 }
 
 impl Lock {

@@ -3,6 +3,7 @@
 mod edit;
 mod extends;
 mod merge;
+mod personal;
 mod policy;
 mod raw;
 mod release;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 pub use edit::Editor;
 pub use extends::RawExtend;
+pub use personal::RawPersonal;
 pub use policy::{RawPolicy, Unmanaged};
 pub use raw::{DEFAULT_HOST, RawManifest};
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::extends::RawExtend;
 use super::policy::RawPolicy;
-use crate::model::{Entry, EntryTable, LocalPath, Range, Server, ServerName, SkillName};
+use crate::model::{Entry, EntryTable, GroupName, LocalPath, Range, Server, ServerName, SkillName};
 
 pub const DEFAULT_HOST: &str = "opensquad";
 
@@ -45,6 +45,9 @@ pub struct RawProject {
     /// The releases of skillpm that can read this manifest, like `>=0.2`.
     #[serde(rename = "requires-skillpm")]
     pub requires_skillpm: Option<Range>,
+    /// The groups that are installed unless a command or a person says otherwise.
+    #[serde(rename = "default-groups")]
+    pub default_groups: Vec<GroupName>,
 }
 
 impl Default for RawProject {
@@ -56,6 +59,7 @@ impl Default for RawProject {
             dotenv: true,
             extends: Vec::new(),
             requires_skillpm: None,
+            default_groups: Vec::new(),
         }
     }
 }

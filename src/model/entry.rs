@@ -1,5 +1,6 @@
 //! A skill's entry as it is written, in the manifest or in another skill's `requires`.
 
+use super::GroupName;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -127,6 +128,13 @@ optional_keys! {
         trust: LocalPath,
         /// The skill is being written here, so it is locked without a hash.
         editable: bool,
+        /// It is installed only when one of these groups is selected.
+        groups: Vec<GroupName>,
+        /// Only these hosts get it.
+        hosts: Vec<String>,
+        /// It is kept out of the hosts' folders, and an agent finds it by searching.
+        #[serde(rename = "on-demand")]
+        on_demand: bool,
         /// On a source: globs over skill names, which declare every match.
         include: Vec<String>,
         /// On a source: globs over skill names that `include` leaves out.
@@ -230,6 +238,13 @@ impl EntryTable {
         spec.patch.clone_from(&self.patch);
         spec.trust = self.trust.clone().or(spec.trust);
         spec.editable = self.editable.unwrap_or(spec.editable);
+        if let Some(groups) = &self.groups {
+            spec.placement.groups = groups.iter().cloned().collect();
+        }
+        if let Some(hosts) = &self.hosts {
+            spec.placement.hosts = hosts.iter().cloned().collect();
+        }
+        spec.placement.is_on_demand = self.on_demand.unwrap_or(spec.placement.is_on_demand);
 
         let is_git = matches!(spec.location, Location::Git(_));
         if !is_git && (spec.request.names_a_ref() || spec.request.versions.is_some()) {

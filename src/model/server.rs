@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ecosystem, Error, Options, PackageRequest, Result, ServerTable, Template, Timeout, Transport,
-    VarName,
+    Ecosystem, Error, Options, PackageRequest, Placement, Result, ServerTable, Template, Timeout,
+    Transport, VarName,
 };
 
 /// In what starts a program, `${PROJECT_DIR}` is the manifest's folder, unless `env` names it.
@@ -27,6 +27,7 @@ pub enum Server {
         cwd: Option<String>,
         timeout: Option<Timeout>,
         options: Options,
+        placement: Placement,
     },
     Http {
         url: Template,
@@ -34,6 +35,7 @@ pub enum Server {
         transport: Transport,
         timeout: Option<Timeout>,
         options: Options,
+        placement: Placement,
     },
 }
 
@@ -79,15 +81,17 @@ impl TryFrom<ServerTable> for Server {
 
 impl From<Server> for ServerTable {
     fn from(server: Server) -> Self {
+        let Placement { groups, hosts, .. } = server.placement().clone();
+        let rest = Self { groups, hosts, ..Self::default() };
         match server {
-            Server::Stdio { command, args, mut env, set_env, cwd, timeout, options } => {
+            Server::Stdio { command, args, mut env, set_env, cwd, timeout, options, .. } => {
                 env.retain(|name| !set_env.contains_key(name));
                 let command = Some(command);
-                Self { command, args, env, set_env, cwd, timeout, options, ..Self::default() }
+                Self { command, args, env, set_env, cwd, timeout, options, ..rest }
             }
-            Server::Http { url, headers, transport, timeout, options } => {
+            Server::Http { url, headers, transport, timeout, options, .. } => {
                 let transport = (transport == Transport::Sse).then_some(transport);
-                Self { url: Some(url), headers, transport, timeout, options, ..Self::default() }
+                Self { url: Some(url), headers, transport, timeout, options, ..rest }
             }
         }
     }
@@ -105,7 +109,9 @@ fn from_project(folder: &str) -> Result<String> {
 
 impl Server {
     fn stdio(command: String, table: ServerTable) -> Result<Self> {
-        let ServerTable { args, mut env, set_env, cwd, timeout, options, .. } = table;
+        let ServerTable { args, mut env, set_env, cwd, timeout, options, groups, hosts, .. } =
+            table;
+        let placement = Placement { groups, hosts, is_on_demand: false };
         let mut cwd = cwd.as_deref().map(from_project).transpose()?;
         let mut uses_project = command.contains("${PROJECT_DIR}");
         for name in args.iter().chain(set_env.values()).flat_map(Template::variables) {
@@ -118,11 +124,13 @@ impl Server {
         if uses_project && !env.iter().any(|name| name.as_str() == PROJECT_DIR) {
             cwd.get_or_insert_with(|| ".".to_owned());
         }
-        Ok(Self::Stdio { command, args, env, set_env, cwd, timeout, options })
+        Ok(Self::Stdio { command, args, env, set_env, cwd, timeout, options, placement })
     }
 
     fn http(url: Template, table: ServerTable) -> Result<Self> {
-        let ServerTable { env, mut headers, transport, timeout, options, .. } = table;
+        let ServerTable { env, mut headers, transport, timeout, options, groups, hosts, .. } =
+            table;
+        let placement = Placement { groups, hosts, is_on_demand: false };
         if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
             return Err(Error::new("a server's `url` must start with `https://` or `http://`"));
         }
@@ -133,7 +141,7 @@ impl Server {
             }
         }
         let transport = transport.unwrap_or(Transport::Http);
-        Ok(Self::Http { url, headers, transport, timeout, options })
+        Ok(Self::Http { url, headers, transport, timeout, options, placement })
     }
 
     pub fn timeout(&self) -> Option<Timeout> {
@@ -144,6 +152,11 @@ impl Server {
     pub fn options(&self) -> &Options {
         let (Self::Stdio { options, .. } | Self::Http { options, .. }) = self;
         options
+    }
+
+    pub fn placement(&self) -> &Placement {
+        let (Self::Stdio { placement, .. } | Self::Http { placement, .. }) = self;
+        placement
     }
 
     pub fn variables(&self) -> BTreeSet<VarName> {

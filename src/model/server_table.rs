@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::pasted::is_secret_setting;
-use super::{Error, Result, Template, VarName};
+use super::{Error, GroupName, Result, Template, VarName};
 
 /// The keys of `[mcp.NAME]`: a `command` to start, or a `url` to call.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,12 @@ pub struct ServerTable {
     /// A host's own keys, by the host's id. They are passed on as they are.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub options: Options,
+    /// It is configured only when one of these groups is selected, or an installed skill needs it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub groups: BTreeSet<GroupName>,
+    /// Only these hosts get it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<String>,
 }
 
 pub type Options = BTreeMap<String, Map<String, Value>>;

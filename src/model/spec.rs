@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Part, Range, RefName, RelPath, Rev,
-    Scheme, Skip, Subdir, WebUrl,
+    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Part, Placement, Range, RefName,
+    RelPath, Rev, Scheme, Skip, Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -152,11 +152,20 @@ pub struct Spec {
     pub patch: Option<RelPath>,
     pub trust: Option<LocalPath>,
     pub editable: bool,
+    pub placement: Placement,
 }
 
 impl Spec {
     pub fn new(location: Location, request: Request) -> Self {
-        Self { kind: Kind::Skill, location, request, patch: None, trust: None, editable: false }
+        Self {
+            kind: Kind::Skill,
+            location,
+            request,
+            patch: None,
+            trust: None,
+            editable: false,
+            placement: Placement::default(),
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::workspace::first_manifest;
 use super::{Context, Workspace};
 use crate::agent::{Registry, Roots};
-use crate::host::{Habits, Host, Layout};
+use crate::host::{Folder, Habits, Host, Layout};
 use crate::model::{Error, Notice, Result};
 use crate::project::{Project, Scope};
-use crate::requirements::Requirements;
+use crate::requirements::{Personal, Requirements};
 use crate::sys::fs;
 
 /// Where a project with no manifest keeps its skills.
@@ -28,7 +28,11 @@ impl SkillFolders {
     /// With `host`, the roots are all that this host reads, in its order.
     pub fn open(mut context: Context, host: Option<&str>) -> Result<Self> {
         let host = host.map(Host::find).transpose()?;
-        let requirements = Requirements::read(&context.project)?;
+        let mut requirements = Requirements::read(&context.project)?;
+        if let Some(shared) = requirements {
+            // Only a workspace knows the baselines, whose sources a person's entries may use.
+            requirements = Some(shared.with_hosts_of(Personal::read(&context.project)?));
+        }
         if requirements.is_none() && context.project.scope == Scope::Project {
             context.project = Project::at(loose_root(&context.project.root))?;
         }
@@ -57,6 +61,18 @@ impl SkillFolders {
             None => Roots { dirs, habits: Habits::default() },
         };
         Ok(Self { context, requirements, host, roots, writable })
+    }
+
+    /// Adds the skills on demand, for a command that does not put every skill in a prompt.
+    pub fn with_on_demand(mut self) -> Self {
+        if self.host.is_none()
+            && self.requirements.is_some()
+            && let Ok(Folder { path, .. }) = Folder::on_demand(self.project())
+        {
+            self.roots.dirs.push(path.clone());
+            self.writable.push(path);
+        }
+        self
     }
 
     pub fn project(&self) -> &Project {

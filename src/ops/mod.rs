@@ -18,7 +18,7 @@ pub use change::{Change, ChangeOptions, Concerns, Extent, Question};
 pub use folders::SkillFolders;
 pub use rows::{Row, Rows, tally};
 pub use status::{SkillState, Status};
-pub use workspace::Workspace;
+pub use workspace::{Owner, Workspace};
 
 use crate::model::Progress;
 use crate::project::Project;

@@ -1,6 +1,6 @@
 //! What state each of a project's skills is in, told without the network.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,8 @@ pub enum SkillState {
     Patched,
     /// The user's own: skillpm never touches it.
     Unmanaged,
+    /// Locked, but in no selected group, disabled, or only for other hosts.
+    Off,
     /// Locked, but not installed.
     Missing,
     /// `sync` would replace or remove it.
@@ -49,6 +51,7 @@ pub struct Status {
     pub baselines: BTreeMap<SkillName, String>,
     states: BTreeMap<SkillName, SkillState>,
     pieces: BTreeMap<PathBuf, SkillName>,
+    placed_nowhere: BTreeSet<SkillName>,
 }
 
 impl Status {
@@ -76,7 +79,15 @@ impl Status {
         let inherited =
             |entry: &Locked| Some((entry.name().clone(), workspace.baseline_of(entry)?));
         let baselines = lock.skills.values().filter_map(inherited).collect();
-        Ok(Self { lock, stale, copies, baselines, states, pieces })
+
+        let mut placed_nowhere = BTreeSet::new();
+        if !workspace.layout.folders.is_empty() {
+            placed_nowhere.extend(lock.skills.keys().cloned());
+            for (copy, _) in copies.iter().filter(|(copy, _)| copy.wanted.is_some()) {
+                placed_nowhere.remove(&copy.owner.name);
+            }
+        }
+        Ok(Self { lock, stale, copies, baselines, states, pieces, placed_nowhere })
     }
 
     /// The plugin that the folder or file at `path` is a piece of.
@@ -86,7 +97,9 @@ impl Status {
 
     /// The state of the skill that is installed as `name`.
     pub fn state(&self, name: &str) -> SkillState {
-        let absent = if self.lock.skills.contains_key(name) {
+        let absent = if self.placed_nowhere.contains(name) {
+            SkillState::Off
+        } else if self.lock.skills.contains_key(name) {
             SkillState::Missing
         } else {
             SkillState::Unmanaged

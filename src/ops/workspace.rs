@@ -1,6 +1,12 @@
 //! The loaded project: what it asks for, what it has locked, and where its skills come from and go.
 
+mod goals;
+mod personal;
+
 use std::collections::BTreeSet;
+
+pub use personal::Owner;
+pub(super) use personal::overruled;
 
 use super::Context;
 use super::baselines::{self, Pinned};
@@ -8,12 +14,14 @@ use crate::host::{self, Folder, Host, Layout, PluginLayout};
 use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Result, SkillName};
-use crate::project::{LOCK, MANIFEST, Patches, Project, Variables, syntax};
-use crate::requirements::Requirements;
+use crate::project::{
+    LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Patches, Project, Variables, syntax,
+};
+use crate::requirements::{Personal, Requirements};
 use crate::resolve::{self, Intent, Resolution, Unresolved};
 use crate::skill::Files;
 use crate::source::Sources;
-use crate::sync::{Goal, Guard, Observer, Overwrite, Plan, Record, Selection, Servers};
+use crate::sync::{Guard, Observer, Overwrite, Plan, Record, Selection, Servers};
 use crate::sys::fs;
 use crate::sys::text::{self, Text};
 
@@ -27,8 +35,9 @@ pub struct Workspace {
     /// As it was found.
     pub lock: LockFile,
     pub sources: Sources,
-    /// The bytes of the manifest and the lock when the command began.
-    as_found: [(&'static str, Option<Vec<u8>>); 2],
+    pub owner: Owner,
+    /// The bytes of the manifests and the locks when the command began.
+    as_found: [(&'static str, Option<Vec<u8>>); 4],
     _guard: Option<Guard>,
 }
 
@@ -77,8 +86,18 @@ impl Workspace {
         let Context { project, network, progress, .. } = context;
         let baselines = baselines::as_locked(context, &requirements, &lock)?;
         let requirements = baselines::take_in(context, requirements, &baselines)?;
+        let requirements = personal::layered(requirements, Personal::read(project)?, &baselines)?;
+        let lock =
+            if requirements.personal.is_some() { lock.with_personal(project)? } else { lock };
+        let found = |file| bytes_of(project, file).map(|bytes| (file, bytes));
         Ok(Self {
-            as_found: [(MANIFEST, bytes_of(project, MANIFEST)?), (LOCK, bytes_of(project, LOCK)?)],
+            owner: Owner::Project,
+            as_found: [
+                found(MANIFEST)?,
+                found(LOCK)?,
+                found(PERSONAL_MANIFEST)?,
+                found(PERSONAL_LOCK)?,
+            ],
             layout: Layout::new(project, &requirements)?,
             patches: Patches::new(project),
             sources: Sources::new(project, &requirements, *network, progress.clone())?,
@@ -108,13 +127,26 @@ impl Workspace {
     }
 
     pub fn editor(&self) -> Result<Editor> {
-        Editor::new(self.requirements.text())
+        match self.owner {
+            Owner::Project => Editor::new(self.requirements.text()),
+            Owner::Person => self.personal_editor(),
+        }
     }
 
     /// Takes the edits in. They reach the disk with the change that they lead to.
     pub fn edit_manifest(&mut self, editor: Editor) -> Result<()> {
+        if self.owner == Owner::Person {
+            return self.edit_personal(editor);
+        }
         let own = Requirements::parse(editor.finish())?;
-        self.requirements = baselines::take_in(&self.context, own, &self.baselines)?;
+        own.skills.keys().try_for_each(|name| self.check_owner(name))?;
+        self.set_requirements(own, self.requirements.personal.clone())
+    }
+
+    /// Takes the baselines in under the project's `own` requirements, and the person's on top.
+    fn set_requirements(&mut self, own: Requirements, personal: Option<Personal>) -> Result<()> {
+        let shared = baselines::take_in(&self.context, own.without_personal(), &self.baselines)?;
+        self.requirements = personal::layered(shared, personal, &self.baselines)?;
         self.layout = Layout::new(self.project(), &self.requirements)?;
         Ok(())
     }
@@ -143,10 +175,8 @@ impl Workspace {
 
     pub(super) fn set_baselines(&mut self, baselines: Baselines) -> Result<()> {
         self.baselines = Ok(baselines);
+        self.set_requirements(self.requirements.clone(), self.requirements.personal.clone())?;
         let Context { project, network, progress, .. } = &self.context;
-        self.requirements =
-            baselines::take_in(&self.context, self.requirements.clone(), &self.baselines)?;
-        self.layout = Layout::new(project, &self.requirements)?;
         self.sources = Sources::new(project, &self.requirements, *network, progress.clone())?;
         Ok(())
     }
@@ -157,7 +187,10 @@ impl Workspace {
         let named = intent.targets().and_then(|it| Some(it.names.as_ref()? - &it.held));
         let baselines = self.baselines.as_ref().map_err(Unresolved::clone)?;
         let inputs = resolve::Inputs { requirements, baselines, lock, patches, sources, folders };
-        let resolution = resolve::resolve(inputs, intent)?;
+        let resolution = match requirements.personal {
+            Some(_) => self.resolve_in_turn(inputs, intent)?,
+            None => resolve::resolve(inputs, intent)?,
+        };
         for name in named.iter().flatten().filter(|name| !lock.skills.contains_key(*name)) {
             resolution.lock.named(name.as_str())?;
         }
@@ -172,31 +205,20 @@ impl Workspace {
         }
     }
 
-    /// The goal for `lock`, and the one for the lock that the command started from.
-    pub(super) fn goals(
-        &self,
-        lock: &Lock,
-        servers: Servers,
-        selection: Selection,
-    ) -> Result<[Goal; 2]> {
-        let has_plugins = lock.plugins().chain(self.lock.plugins()).next().is_some();
-        let places = if has_plugins {
-            PluginLayout::new(self.project(), &self.layout)?
-        } else {
-            PluginLayout::default()
-        };
-        let old_servers = Servers::wanted(&self.requirements, &self.lock).unwrap_or_default();
-        let goal = Goal::new(lock, servers, selection, &self.layout);
-        let previous = Goal::new(&self.lock, old_servers, Selection::default(), &self.layout);
-        Ok([goal, previous].map(|goal| goal.with_plugins(&places)))
-    }
-
     /// The folders that hold an entry's files whole.
     pub(super) fn homes_of(&self, entry: &Locked) -> Result<Vec<Folder>> {
+        let mut homes = self.layout.folders.clone();
         if entry.is_plugin() {
-            return Ok(PluginLayout::new(self.project(), &self.layout)?.whole);
+            homes = PluginLayout::new(self.project(), &self.layout)?.whole;
         }
-        Ok(self.layout.folders.clone())
+        if self.requirements.has_on_demand() && entry.is_plugin() {
+            homes.extend(
+                PluginLayout::on_demand(self.project())?.home.filter(|it| !homes.contains(it)),
+            );
+        } else if self.requirements.has_on_demand() {
+            homes.push(Folder::on_demand(self.project())?);
+        }
+        Ok(homes)
     }
 
     /// Looks at the disk, and plans to make it match `lock`. Nothing is fetched yet.
@@ -258,6 +280,12 @@ impl Workspace {
 
     pub fn changes_manifest(&self) -> bool {
         self.as_found[0].1 != Some(self.requirements.text().to_bytes())
+    }
+
+    /// The new text of the person's manifest, if the command has edited it.
+    pub(super) fn personal_change(&self) -> Option<Vec<u8>> {
+        let bytes = self.requirements.personal.as_ref()?.text.to_bytes();
+        (self.as_found[2].1.as_ref() != Some(&bytes)).then_some(bytes)
     }
 
     /// An editor or a `git switch` does not wait for a slow fetch, and what it wrote must stay.

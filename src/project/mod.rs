@@ -23,6 +23,8 @@ use crate::sys::fs::{self, Draft, Mode};
 
 pub const MANIFEST: &str = "skills.toml";
 pub const LOCK: &str = "skills.lock";
+pub const PERSONAL_MANIFEST: &str = "skills.local.toml";
+pub const PERSONAL_LOCK: &str = "skills.local.lock";
 pub const STATE: &str = ".skillpm";
 /// The folder in [`STATE`] for files that are about to replace others.
 pub const DRAFTS: &str = "drafts";

@@ -6,9 +6,11 @@
 mod declared;
 mod earlier;
 mod extend;
+mod groups;
 mod inherit;
 mod named_source;
 mod pattern;
+mod personal;
 mod policy;
 mod portable;
 
@@ -19,13 +21,14 @@ pub use declared::{Declared, Origin};
 pub use earlier::patch_in;
 pub use extend::{Extend, THROUGH};
 pub use named_source::NamedSource;
+pub use personal::Personal;
 pub use policy::Policy;
 pub use portable::{Keys, portable};
 
 use crate::manifest::Manifest;
 use crate::model::{
-    Entry, EntryTable, Error, Kind, LocalPath, Location, Result, Server, ServerName, SkillName,
-    Spec, nearest,
+    Entry, EntryTable, Error, GroupName, Kind, LocalPath, Location, Result, Server, ServerName,
+    SkillName, Spec, nearest,
 };
 use crate::project::{MANIFEST, Project, syntax};
 use crate::sys::text::Text;
@@ -38,6 +41,9 @@ pub struct Requirements {
     pub dirs: Declared<Vec<LocalPath>>,
     pub vendor: bool,
     pub dotenv: bool,
+    pub default_groups: Declared<Vec<GroupName>>,
+    /// The choices of the person at this checkout, whose entries are among those below.
+    pub personal: Option<Personal>,
     /// Always holds `default`.
     pub sources: BTreeMap<SkillName, NamedSource>,
     /// The skills and the plugins.
@@ -87,6 +93,11 @@ impl Requirements {
             dirs: Declared { value: keys.project.dirs.clone(), origin: at("project", "dirs") },
             vendor: keys.project.vendor,
             dotenv: keys.project.dotenv,
+            default_groups: Declared {
+                value: keys.project.default_groups.clone(),
+                origin: at("project", "default-groups"),
+            },
+            personal: None,
             sources,
             skills: BTreeMap::new(),
             servers: BTreeMap::new(),

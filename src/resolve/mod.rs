@@ -52,6 +52,8 @@ pub enum Intent {
     Adopt(BTreeMap<SkillName, Pin>),
     /// Fail, with the reasons, if the lock would have to change.
     Frozen,
+    /// Fail, with the reasons, if a source would have to be asked.
+    Offline,
     /// Move pins within their ranges.
     Update(Targets),
     /// Find out what [`Intent::Update`] would do, fetching as little as will tell.
@@ -62,7 +64,7 @@ impl Intent {
     pub fn targets(&self) -> Option<&Targets> {
         match self {
             Self::Update(targets) | Self::Survey(targets) => Some(targets),
-            Self::Complete | Self::Adopt(_) | Self::Frozen => None,
+            Self::Complete | Self::Adopt(_) | Self::Frozen | Self::Offline => None,
         }
     }
 }
@@ -75,6 +77,13 @@ pub struct Targets {
     /// Skills that stay as they are, or stay out, whatever `names` says.
     pub held: BTreeSet<SkillName>,
     pub holds_packages: bool,
+}
+
+impl Targets {
+    pub fn holding(mut self, names: BTreeSet<SkillName>) -> Self {
+        self.held.extend(names);
+        self
+    }
 }
 
 pub struct Resolution {
@@ -257,7 +266,7 @@ impl Resolver<'_> {
 
     /// Called before asking any source, with the reason for doing so.
     fn may_fetch(&self, reason: impl FnOnce() -> String) -> Result<()> {
-        if matches!(self.intent, Intent::Frozen) {
+        if matches!(self.intent, Intent::Frozen | Intent::Offline) {
             Err(Unresolved::Stale(vec![reason()]))
         } else {
             Ok(())

@@ -1,13 +1,15 @@
 //! The MCP server that hands skills to any client, over stdio.
 
 pub mod notebook;
+mod on_demand;
 mod tools;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -19,9 +21,18 @@ use crate::sys::locked;
 
 /// Serves until the client closes its end.
 pub async fn serve(tools: Arc<Tools>) -> Result<()> {
+    run(Server { tools, listed: Mutex::default() }).await
+}
+
+/// Serves the skills in `folder` through a search.
+pub async fn on_demand(folder: PathBuf) -> Result<()> {
+    run(on_demand::OnDemand { folder }).await
+}
+
+async fn run(server: impl ServerHandler) -> Result<()> {
     let stopped =
         |why: &dyn std::fmt::Display| Error::new(format!("the MCP server stopped: {why}"));
-    match (Server { tools, listed: Mutex::default() }).serve(rmcp::transport::stdio()).await {
+    match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|why| stopped(&why)),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(why) => Err(stopped(&why)),
@@ -85,11 +96,6 @@ impl ServerHandler for Server {
             // A client that cannot be told still gets every skill that it asks for.
             context.peer.notify_tool_list_changed().await.ok();
         }
-        let unknown =
-            || ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None);
-        Ok(match answer.ok_or_else(unknown)? {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]).into(),
-        })
+        tools::respond(&request.name, answer)
     }
 }

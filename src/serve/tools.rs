@@ -1,6 +1,7 @@
 //! What the server's tools are, and what each does.
 
-use rmcp::model::{Tool, ToolAnnotations};
+use rmcp::ErrorData;
+use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,8 +14,8 @@ use crate::model::{Error, Result, list};
 use crate::sys::fs;
 use crate::sys::text::Text;
 
-const SKILL: &str = "skill";
-const FILE: &str = "skill_file";
+pub(super) const SKILL: &str = "skill";
+pub(super) const FILE: &str = "skill_file";
 const MATCH: &str = "match_skills";
 pub(super) const SAVE: &str = "save_skill";
 const RAISE: &str = "raise_confidence";
@@ -24,17 +25,17 @@ const HANDLER_PREFIX: &str = "squad_";
 const MAX_FILE: u64 = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
-struct Named {
+pub(super) struct Named {
     /// The skill's name.
-    name: String,
+    pub name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct FileOf {
+pub(super) struct FileOf {
     /// The skill's name.
-    name: String,
+    pub name: String,
     /// The file's path inside the skill, as the `skill` tool lists it.
-    path: String,
+    pub path: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,18 +144,35 @@ impl Tools {
     }
 }
 
-fn tool<Input: JsonSchema + 'static>(name: &'static str, description: impl Into<String>) -> Tool {
+pub(super) fn tool<Input: JsonSchema + 'static>(
+    name: &'static str,
+    description: impl Into<String>,
+) -> Tool {
     Tool::new(name, description.into(), Map::new()).with_input_schema::<Input>()
 }
 
-fn with<T: DeserializeOwned>(
+/// `None` is the answer of a tool that is not on offer.
+pub(super) fn respond(
+    tool: &str,
+    answer: Option<Result<String>>,
+) -> Result<CallToolResponse, ErrorData> {
+    match answer {
+        Some(Ok(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
+        Some(Err(error)) => {
+            Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())]).into())
+        }
+        None => Err(ErrorData::invalid_params(format!("there is no tool `{tool}`"), None)),
+    }
+}
+
+pub(super) fn with<T: DeserializeOwned>(
     args: Value,
     work: impl FnOnce(T) -> Result<String>,
 ) -> Result<String> {
     work(serde_json::from_value(args).map_err(|why| Error::new(format!("bad arguments: {why}")))?)
 }
 
-fn load(registry: &Registry, name: &str) -> Result<String> {
+pub(super) fn load(registry: &Registry, name: &str) -> Result<String> {
     let skill = registry.find(name)?;
     let (dir, mut text) = (skill.folder()?, registry.invoke(name)?);
     let mut notes = Vec::from_iter(skill.warnings().map(|warning| warning.message));
@@ -173,7 +191,7 @@ fn load(registry: &Registry, name: &str) -> Result<String> {
     Ok(text)
 }
 
-fn read(registry: &Registry, name: &str, path: &str) -> Result<String> {
+pub(super) fn read(registry: &Registry, name: &str, path: &str) -> Result<String> {
     let file = contents::locate(registry.find(name)?.folder()?, path)?;
     let Ok(text) = Text::decode(&fs::read(&file, MAX_FILE)?.unwrap_or_default()) else {
         let hint = format!("it is at `{}`", file.display());

@@ -209,8 +209,12 @@ impl Frontmatter {
 
 fn read_entry(value: Value) -> Result<Entry> {
     let entry: Entry = serde_json::from_value(value).map_err(|why| Error::new(why.to_string()))?;
+    let table = entry.to_table();
+    if table.groups.is_some() || table.hosts.is_some() || table.on_demand.is_some() {
+        return Err(Error::new("`groups`, `hosts` and `on-demand` are for a project to say"));
+    }
     // A sibling's range is in skillpm's syntax, while a package's is in its registry's.
-    if entry.to_table().location()?.is_none()
+    if table.location()?.is_none()
         && let Some(range) = entry.range()
     {
         range.requirement()?;

@@ -197,6 +197,7 @@ impl Staged<'_> {
             }
         }
         self.plan.ignore_files.hide_host_files();
+        self.plan.goal.personal.hide_files(project)?;
         let mut parked = Vec::new();
         for (index, (copy, action)) in self.plan.copies.iter().enumerate() {
             let old = self.swap(index, copy).bring_in(action, &mut trashed)?;

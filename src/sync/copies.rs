@@ -31,6 +31,8 @@ pub struct InstalledCopy {
     pub found: Found,
     /// The command was told to sync other skills.
     pub is_skipped: bool,
+    /// Its owner is still locked, but not selected.
+    pub is_switched_off: bool,
     /// The copy is committed, so it may have come with the lock.
     pub is_vendored: bool,
     pub recorded: Vec<RecordedCopy>,
@@ -161,6 +163,11 @@ pub fn decide(copy: &InstalledCopy) -> Action {
             Some(_) if !on_disk.dotenvs.is_empty() => Action::Remove(Old::Trash),
             Some(old) => Action::Remove(old),
             None if copy.recorded.is_empty() => Action::Forget,
+            None if copy.is_switched_off && copy.force == Force::Trash => {
+                Action::Remove(Old::Trash)
+            }
+            // It stays skillpm's, and out of git, so that its edits are there when it is switched on.
+            None if copy.is_switched_off => Action::Skip,
             None => Action::Release,
         },
     }

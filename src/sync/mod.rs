@@ -7,6 +7,8 @@
 //! ```
 
 mod apply;
+mod audience;
+mod choice;
 mod copies;
 mod fetch;
 mod goal;
@@ -14,7 +16,9 @@ mod ignore;
 mod ignore_file;
 mod index;
 mod observe;
+mod personal;
 mod pieces;
+mod placing;
 mod plan;
 mod plugin_goal;
 mod record;
@@ -29,6 +33,7 @@ mod torn;
 mod wanted;
 mod wanted_servers;
 
+pub use choice::{Choice, GroupFlags};
 pub use copies::{Action, Force, InstalledCopy, Obstacle, Old};
 pub use fetch::Fetcher;
 pub use goal::{Goal, Selection};

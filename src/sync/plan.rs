@@ -55,14 +55,15 @@ impl Plan {
         for FolderOnDisk { folder, recorded_as, copies: on_disk } in folders {
             let (wanted, previous) = (goal.copies_in(&folder), previous.copies_in(&folder));
             for (name, on_disk) in on_disk {
-                let is_taken_in =
-                    overwrite.copies.contains(&folder.path.join(folder.file_name(&name)));
+                let path = folder.path.join(folder.file_name(&name));
+                let is_taken_in = overwrite.copies.contains(&path);
                 let mut copy = InstalledCopy {
                     folder: folder.clone(),
                     found: on_disk.found,
                     is_skipped: !goal.selection.includes(&on_disk.owner.name),
+                    is_switched_off: goal.switched_off.contains(&on_disk.owner.name),
                     owner: on_disk.owner,
-                    is_vendored: goal.is_vendored,
+                    is_vendored: goal.is_vendored && !goal.personal.copies.contains(&path),
                     recorded: Vec::new(),
                     previous: None,
                     wanted: wanted.get(&name).map(|it| Arc::clone(&it.entry)),

@@ -18,11 +18,12 @@ use crate::project::Scope;
 use crate::sys::fs;
 
 impl Goal {
-    pub fn with_plugins(mut self, places: &PluginLayout) -> Self {
-        let plugins = Vec::from_iter(self.skills.values().filter(|it| it.is_plugin()).cloned());
+    pub(super) fn add_plugins(&mut self, plugins: &[Arc<Locked>], places: &PluginLayout) {
+        // Plugins that are switched off count too, so that switching one renames no other's skill.
+        let all = Vec::from_iter(self.skills.values().filter(|it| it.is_plugin()).cloned());
         let shared =
-            BTreeSet::from_iter(plugins.iter().flat_map(|it| &it.provides.skills).duplicates());
-        for plugin in &plugins {
+            BTreeSet::from_iter(all.iter().flat_map(|it| &it.provides.skills).duplicates());
+        for plugin in plugins {
             for folder in &places.whole {
                 let copy = WantedCopy { entry: Arc::clone(plugin), piece: None };
                 self.folder(folder).insert(plugin.name().clone(), copy);
@@ -31,8 +32,7 @@ impl Goal {
                 self.add_pieces(plugin, places, &home.path.join(plugin.name().as_str()), &shared);
             }
         }
-        self.served.clone_from(&places.served);
-        self
+        self.served.extend(places.served.iter().cloned());
     }
 
     fn add_pieces(
@@ -83,7 +83,7 @@ impl Goal {
         }
     }
 
-    fn folder(&mut self, folder: &Folder) -> &mut Copies {
+    pub(super) fn folder(&mut self, folder: &Folder) -> &mut Copies {
         let known = self.folders.iter().position(|(it, _)| it.path == folder.path);
         let at = known.unwrap_or(self.folders.len());
         if known.is_none() {

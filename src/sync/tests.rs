@@ -104,7 +104,8 @@ impl Case {
             }],
             ..Disk::default()
         };
-        let selection = Selection { only: self.is_skipped.then(Default::default) };
+        let selection =
+            Selection { only: self.is_skipped.then(Default::default), ..Selection::default() };
         let previous = goal(&lock(self.was_locked), Selection::default());
         let overwrite = Overwrite { force: self.force, ..Overwrite::default() };
         Plan::new(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::audience::Audience;
 use crate::host::PLUGINS_FOLDER;
 use crate::lock::{Lock, Locked};
 use crate::model::{Error, Result, Server, ServerName, ServerTable, SkillName};
@@ -21,6 +22,7 @@ pub struct WantedServer {
     pub skills: Vec<SkillName>,
     /// Only a plugin defines it, so a host that loads the plugin whole needs no entry for it.
     pub is_plugins: bool,
+    pub audience: Audience,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +40,7 @@ impl Servers {
             unpinned: server.clone(),
             skills: Vec::new(),
             is_plugins: false,
+            audience: Audience::Everybody,
         };
         let mut servers = BTreeMap::from_iter(
             requirements.servers.iter().map(|(name, server)| (name.clone(), wanted(server))),

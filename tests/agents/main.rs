@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
+mod on_demand;
 mod sse;
 #[path = "../cli/support/mod.rs"]
 mod support;

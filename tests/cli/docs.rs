@@ -35,9 +35,10 @@ const REFERENCE: [&str; 8] = [
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
-const GUIDES: [&str; 11] = [
+const GUIDES: [&str; 12] = [
     "agents",
     "baselines",
+    "choosing",
     "getting-started",
     "hosts",
     "moving-in",

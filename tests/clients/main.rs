@@ -17,6 +17,7 @@ mod lfs;
 #[cfg(target_os = "linux")]
 mod mounts;
 mod npm;
+mod on_demand;
 mod pins;
 mod pypi;
 mod r;

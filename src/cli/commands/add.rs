@@ -2,9 +2,11 @@
 
 use crate::cli::args::{Global, one_of};
 use crate::cli::{Exit, Ui, changes, whereabouts};
-use crate::model::{Kind, Notice, Part, Range, RefName, Result, Rev, Selector, SkillName, list};
+use crate::model::{
+    GroupName, Kind, Notice, Part, Range, RefName, Result, Rev, Selector, SkillName, list,
+};
 use crate::ops::install::add::{AddOptions, Offer};
-use crate::ops::{Change, Context, Workspace};
+use crate::ops::{Change, Context, Owner, Workspace};
 use crate::squad::{Addition, Squads};
 
 /// Declare skills or plugins, lock them and install them
@@ -50,6 +52,15 @@ pub struct Args {
     /// Show what would be added and all that it can do, and write nothing
     #[arg(long, conflicts_with = "squad")]
     dry_run: bool,
+    /// Install it only when this group is selected
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<GroupName>,
+    /// Keep it out of the prompt, for the agent to find by searching
+    #[arg(long)]
+    on_demand: bool,
+    /// Add it for you alone, in skills.local.toml
+    #[arg(long, conflicts_with = "squad")]
+    local: bool,
     /// Move whatever is in the way to the trash
     #[arg(long)]
     force: bool,
@@ -77,6 +88,9 @@ impl Args {
                 .or(self.rev.map(Selector::Rev))
                 .or(self.version.map(Selector::Version)),
             editable: self.editable,
+            groups: self.groups,
+            on_demand: self.on_demand,
+            owner: if self.local { Owner::Person } else { Owner::Project },
             force: changes::force(self.force),
             cwd: global.cwd()?,
         };
@@ -91,7 +105,10 @@ impl Args {
 }
 
 fn preview(context: &Context, options: &AddOptions, ui: &Ui) -> Result<Exit> {
-    let workspace = Workspace::read_or_start(context)?;
+    let workspace = match options.owner {
+        Owner::Project => Workspace::read_or_start(context)?,
+        Owner::Person => Workspace::read(context)?.for_person()?,
+    };
     let (offer, options) = choose(&workspace, options, true, ui)?;
     let change = offer.prepare(workspace, &options)?;
     let concerns = changes::show_concerns(&change, ui)?;
@@ -123,7 +140,10 @@ pub(super) fn install(
 ) -> Result<Exit> {
     let squad =
         squad.map(|code| Addition::to(&Squads::of(&context.project.root)?, code)).transpose()?;
-    let workspace = Workspace::edit_or_start(context)?;
+    let workspace = match options.owner {
+        Owner::Project => Workspace::edit_or_start(context)?,
+        Owner::Person => Workspace::edit(context)?.for_person()?,
+    };
     let (offer, options) = choose(&workspace, options, squad.is_none(), ui)?;
     let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
     let names = Vec::from_iter(keys.cloned());

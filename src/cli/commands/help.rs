@@ -15,7 +15,17 @@ use crate::model::Notice;
 /// Each group's heading, and its commands' examples. An example starts with its command's name.
 pub const GROUPS: [(&str, &[&str]); 7] = [
     ("Set up", &["init --host claude-code", "import --dry-run", "doctor --probe"]),
-    ("Install", &["add anthropics/skills pdf docx", "remove pdf", "sync --locked", "lock --check"]),
+    (
+        "Install",
+        &[
+            "add anthropics/skills pdf docx",
+            "remove pdf",
+            "sync --locked",
+            "lock --check",
+            "enable --group docs",
+            "disable pdf",
+        ],
+    ),
     (
         "Stay current",
         &["outdated --fail-on any", "update --safe", "diff --upstream pdf", "patch pdf"],

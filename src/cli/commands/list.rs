@@ -31,7 +31,7 @@ impl HostArg {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let folders = self.roots.folders(global, ui)?;
+        let folders = self.roots.folders(global, ui)?.with_on_demand();
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
         ui.report(&list::installed(&folders, shadows)?, |report| {
             let mut lines =

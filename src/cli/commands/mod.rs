@@ -28,6 +28,7 @@ mod run;
 mod sbom;
 mod search;
 mod serve;
+mod switch;
 mod sync;
 mod tree;
 mod update;
@@ -39,6 +40,7 @@ pub use cache::CacheReport;
 use super::args::Global;
 use super::{Exit, Ui};
 use crate::model::Result;
+use crate::ops::install::switch::Switch;
 
 /// A package manager for AI agent skills
 #[derive(clap::Parser)]
@@ -68,6 +70,10 @@ pub enum Command {
     #[command(visible_alias = "install")]
     Sync(sync::Args),
     Lock(lock::Args),
+    /// Switch skills or groups on, for you alone
+    Enable(switch::Args),
+    /// Switch skills or groups off, for you alone
+    Disable(switch::Args),
     Outdated(outdated::Args),
     Update(update::Args),
     Diff(diff::Args),
@@ -107,6 +113,8 @@ impl Command {
             Self::Remove(args) => args.run(global, ui),
             Self::Sync(args) => args.run(global, ui),
             Self::Lock(args) => args.run(global, ui),
+            Self::Enable(args) => args.run(Switch::On, global, ui),
+            Self::Disable(args) => args.run(Switch::Off, global, ui),
             Self::Outdated(args) => args.run(global, ui),
             Self::Update(args) => args.run(global, ui),
             Self::Diff(args) => args.run(global, ui),

@@ -52,7 +52,8 @@ pub(super) fn json_object(flag: &str, text: &str) -> Result<Value> {
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let (folders, cwd) = (SkillFolders::open(global.context(ui)?, None)?, global.cwd()?);
+        let (folders, cwd) =
+            (SkillFolders::open(global.context(ui)?, None)?.with_on_demand(), global.cwd()?);
         let Some(stem) = self.handler else {
             let mut command = run::script(&folders, &self.skill, &self.set.into_iter().collect())?;
             ui.flush_warnings();

@@ -7,6 +7,7 @@ use super::list::HostArg;
 use super::run::{json_object, wind_up};
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
+use crate::host::Folder;
 use crate::model::Result;
 use crate::ops::Access;
 use crate::ops::agent::run;
@@ -25,12 +26,20 @@ pub struct Args {
     /// The settings that the handlers are given
     #[arg(long, value_name = "JSON", default_value = "{}", requires = "allow_scripts")]
     config: String,
+    /// Offer the skills on demand, through a search and with no list
+    #[arg(long, conflicts_with_all = ["allow_write", "allow_scripts", "host"])]
+    on_demand: bool,
     #[command(flatten)]
     roots: HostArg,
 }
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        if self.on_demand {
+            let folder = Folder::on_demand(&global.context(ui)?.project)?.path;
+            let ending = signal::until_stopped(serve::on_demand(folder))?;
+            return wind_up(ending, &[], ui).map(|()| Exit::Done);
+        }
         let (folders, cwd) = (self.roots.folders(global, ui)?, global.cwd()?);
         let config = json_object("--config", &self.config)?;
         let allowed = BTreeSet::from_iter(&self.allow_scripts).into_iter();

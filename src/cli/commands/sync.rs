@@ -2,9 +2,10 @@
 
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::Result;
+use crate::model::{GroupName, Result};
 use crate::ops::{Change, ChangeOptions, Extent, Workspace};
 use crate::resolve::Intent;
+use crate::sync::GroupFlags;
 
 /// Make the project match the lock, locking whatever is new
 #[derive(clap::Args)]
@@ -12,6 +13,15 @@ pub struct Args {
     /// Sync only these skills, and what they require
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
+    /// Install this group too, until the next sync
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<GroupName>,
+    /// Install every group, until the next sync
+    #[arg(long)]
+    all_groups: bool,
+    /// Leave out the manifest's `default-groups`, until the next sync
+    #[arg(long)]
+    no_default_groups: bool,
     /// Fail rather than change the lock
     #[arg(long, visible_alias = "frozen")]
     locked: bool,
@@ -40,6 +50,11 @@ impl Args {
             intent: if self.locked || self.check { Intent::Frozen } else { Intent::Complete },
             extent: if self.check { Extent::Offline } else { Extent::Everything },
             only: self.skills,
+            groups: GroupFlags {
+                more: self.groups,
+                all: self.all_groups,
+                no_defaults: self.no_default_groups,
+            },
             ..ChangeOptions::forcing(changes::force(self.force))
         };
         let mut change = Change::new(workspace, options)?;

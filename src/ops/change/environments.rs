@@ -12,7 +12,12 @@ impl Change {
     pub(super) fn sync_environments(&self) {
         let Some(plan) = &self.plan else { return };
         let (workspace, lock) = (&self.workspace, &self.resolution.live);
-        let synced = BTreeSet::from_iter(plan.copies.iter().map(|(site, _)| &site.name));
+        let synced = BTreeSet::from_iter(
+            plan.copies
+                .iter()
+                .filter(|(site, _)| !site.is_switched_off)
+                .map(|(site, _)| &site.name),
+        );
         let entries = synced
             .into_iter()
             .filter_map(|name| lock.skills.get(name))

@@ -3,6 +3,7 @@
 //! A command edits the manifest in its [`Workspace`] and calls [`Change::new`], which resolves, plans
 //! and fetches. Only [`Change::apply`] writes, so that the user can be asked in between.
 
+mod choices;
 mod concerns;
 mod environments;
 pub mod report;
@@ -17,15 +18,16 @@ use serde_json::Value;
 
 use self::report::{ChangeReport, FileRow, TrashRow};
 use self::save::Undo;
-use super::Workspace;
+use super::{Owner, Workspace};
 use crate::host;
 use crate::lock::Lock;
 use crate::model::{Result, Secret, SkillName, VarName};
-use crate::project::{Variables, dotenv};
+use crate::project::{Checkout, Variables, dotenv};
 use crate::resolve::{Finding, Intent, Resolution};
 use crate::source::Network;
 use crate::sync::{
-    Action, Fetcher, Force, Found, Old, Overwrite, Plan, Record, Selection, ServerAction, Servers,
+    Action, Fetcher, Force, Found, GroupFlags, Old, Overwrite, Plan, Record, Selection,
+    ServerAction, Servers,
 };
 use crate::sys::fs;
 
@@ -35,6 +37,7 @@ pub struct ChangeOptions {
     pub extent: Extent,
     /// Sync these, with what they require, and touch no other. None means all.
     pub only: Vec<String>,
+    pub groups: GroupFlags,
     pub overwrite: Overwrite,
 }
 
@@ -78,6 +81,7 @@ impl Change {
         }
         let mut resolution = workspace.resolve(options.intent)?;
         resolution.require_reachable()?;
+        choices::check_groups(&workspace.requirements, &options.groups)?;
         follow_moves(&mut workspace, &mut resolution)?;
         if workspace.lock.is_behind(&resolution.lock) {
             workspace.lock.check_rewritable()?;
@@ -87,7 +91,7 @@ impl Change {
             return Ok(Self { workspace, resolution, plan: None, variables: Variables::default() });
         }
         let (selection, variables) =
-            (select(&resolution.live, &options.only)?, workspace.variables());
+            (select(&resolution.live, &options.only, options.groups)?, workspace.variables());
         let mut plan =
             workspace.plan(&resolution.live, selection, &options.overwrite, &variables)?;
         let network =
@@ -157,6 +161,10 @@ impl Change {
 
     pub fn store_secret(&mut self, name: &VarName, value: &Secret) -> Result<()> {
         if self.variables.in_file(name) != Some(value) {
+            // Otherwise the rule for `.env` would go in the project's `.gitignore`.
+            if self.workspace.owner == Owner::Person {
+                Checkout::set_excluded(&self.workspace.project().root.join(".env"), true)?;
+            }
             dotenv::store(self.workspace.project(), name, value)?;
             self.variables = self.workspace.variables();
         }
@@ -175,6 +183,9 @@ impl Change {
 
     /// What applying it would do, with the warnings that it would give.
     pub fn preview(&self) -> ChangeReport {
+        for warning in self.plan.iter().flat_map(|plan| choices::warnings(self, plan)) {
+            self.workspace.warn(warning);
+        }
         for warning in self.resolution.settled.clone().into_iter().chain(warnings::all(self)) {
             self.workspace.warn(warning);
         }
@@ -207,7 +218,7 @@ impl Change {
 }
 
 /// The skills that the user named, with all that they require.
-fn select(lock: &Lock, names: &[String]) -> Result<Selection> {
+fn select(lock: &Lock, names: &[String], groups: GroupFlags) -> Result<Selection> {
     let mut named = Vec::new();
     for name in names {
         let entry = lock
@@ -215,7 +226,8 @@ fn select(lock: &Lock, names: &[String]) -> Result<Selection> {
             .map_err(|error| error.also("to add a skill, use `skillpm add SOURCE`"))?;
         named.push(entry.name().clone());
     }
-    Ok(Selection { only: (!names.is_empty()).then(|| lock.closure(named)) })
+    let only = (!names.is_empty()).then(|| lock.closure(named.clone()));
+    Ok(Selection { only, named: named.into_iter().collect(), groups })
 }
 
 /// Where the manifest names a folder that upstream has moved, names the new one.
@@ -226,11 +238,17 @@ fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Resul
             && workspace.requirements.spec(name).is_some_and(|spec| spec.request.subdir.is_some())
             && workspace.requirements.baseline_of(name, None).is_none()
         {
-            let editor = match &mut editor {
-                Some(editor) => editor,
-                None => editor.insert(workspace.editor()?),
-            };
-            editor.set_skill_key(name, "subdir", &to.to_string())?;
+            if workspace.requirements.is_personal(name) {
+                let mut own = workspace.personal_editor()?;
+                own.set_skill_key(name, "subdir", &to.to_string())?;
+                workspace.edit_personal(own)?;
+            } else {
+                let editor = match &mut editor {
+                    Some(editor) => editor,
+                    None => editor.insert(workspace.editor()?),
+                };
+                editor.set_skill_key(name, "subdir", &to.to_string())?;
+            }
             for lock in [&mut resolution.lock, &mut resolution.live] {
                 lock.skills
                     .entry(name.clone())

@@ -259,6 +259,13 @@ impl ChangeReport {
                 report.problems.push(warnings::blocked(site, obstacle));
             }
         }
+        for name in change.plan.iter().flat_map(|plan| &plan.goal.switched_off) {
+            if let Some(row) = rows.get_mut(name)
+                && row.change == Outcome::Added
+            {
+                row.note = Some("locked, but not installed: no selected group has it".to_owned());
+            }
+        }
         for (name, finding) in &resolution.findings {
             rows.entry(name).and_modify(|row| row.note = Some(finding.to_string()));
         }

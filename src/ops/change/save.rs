@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::report::TrashRow;
+use crate::lock::LockFile;
 use crate::model::{Notice, Result};
 use crate::ops::Workspace;
+use crate::project::{Checkout, PERSONAL_LOCK, PERSONAL_MANIFEST};
 use crate::project::{LOCK, MANIFEST, Project};
 use crate::resolve::Resolution;
 use crate::skill::{MAX_BYTES, patch};
@@ -49,7 +51,7 @@ impl Workspace {
     pub(super) fn save(&self, resolution: &Resolution, undo: &mut Undo) -> Result<()> {
         let (project, patches) = (self.project(), &resolution.patches);
         let changes_lock = self.lock.is_behind(&resolution.lock);
-        if self.changes_manifest() || changes_lock {
+        if self.changes_manifest() || changes_lock || self.personal_change().is_some() {
             self.check_untouched()?;
         }
         let mut waiting = Vec::new();
@@ -81,12 +83,27 @@ impl Workspace {
                 &self.requirements.text().to_bytes(),
             )?;
         }
+        if self.requirements.personal.is_some() {
+            for file in [PERSONAL_MANIFEST, PERSONAL_LOCK] {
+                Checkout::set_excluded(&project.root.join(file), true)?;
+            }
+        }
+        if let Some(bytes) = self.personal_change() {
+            undo.write(project, project.destination(PERSONAL_MANIFEST)?, &bytes)?;
+        }
         if changes_lock {
-            undo.write(
-                project,
-                project.destination(LOCK)?,
-                &self.lock.replacement(&resolution.lock),
-            )?;
+            let ((file, old_own), (shared, own)) =
+                (self.lock.split_file(), resolution.lock.split());
+            if file.is_behind(&shared) {
+                undo.write(project, project.destination(LOCK)?, &file.replacement(&shared))?;
+            }
+            if own != old_own {
+                undo.write(
+                    project,
+                    project.destination(PERSONAL_LOCK)?,
+                    &LockFile::default().replacement(&own),
+                )?;
+            }
         }
         waiting.into_iter().try_for_each(|(path, bytes)| undo.write(project, path, bytes))
     }

@@ -19,7 +19,7 @@ use crate::sys::{fs, text};
 pub fn all(change: &Change) -> Vec<Notice> {
     let Some(plan) = &change.plan else { return Vec::new() };
     let (project, layout) = (change.workspace.project(), &change.workspace.layout);
-    let lock = &change.resolution.live;
+    let lock = &*plan.goal.switched_on(&change.resolution.live);
     let mut warnings = released(plan);
     warnings.extend(incomplete(plan));
     warnings.extend(torn(plan));

@@ -175,7 +175,7 @@ fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
         if status.lock.skills[*name].is_plugin() {
             return state == SkillState::Missing;
         }
-        !listed.contains(name.as_str()) && state != SkillState::InSync
+        !listed.contains(name.as_str()) && !matches!(state, SkillState::InSync | SkillState::Off)
     };
     let absent = list(status.lock.skills.keys().filter(is_absent));
     if !absent.is_empty() {

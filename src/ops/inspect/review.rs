@@ -106,7 +106,7 @@ struct Side {
 }
 
 pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
-    let (project, new) = (workspace.project(), &workspace.lock);
+    let (project, new) = (workspace.project(), &workspace.lock.shared());
     if new.theirs.is_some() {
         return Err(Error::new(format!("{LOCK} has conflict markers"))
             .hint("settle them with `skillpm sync`"));
@@ -148,7 +148,9 @@ fn what_is_installed(lock: &Lock) -> BTreeMap<SkillName, Locked> {
 
 impl Reviewer<'_> {
     fn row(&self, name: &SkillName, change: Difference) -> Result<ReviewRow> {
-        let (old, new) = (self.old.skills.get(name), self.workspace.lock.skills.get(name));
+        let lock = &self.workspace.lock;
+        let new = if lock.personal.skills.contains(name) { None } else { lock.skills.get(name) };
+        let old = self.old.skills.get(name);
         let entry = new.unwrap_or_else(|| &self.old.skills[name]);
         let (from, to) = match old.zip(new) {
             Some((old, new)) => Some(old.labels_with(new)).unzip(),

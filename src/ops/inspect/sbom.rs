@@ -47,7 +47,7 @@ pub fn sbom(workspace: &Workspace) -> Result<Value> {
     if let (_, Some(why)) = workspace.current() {
         return Err(Error::of(ErrorKind::Failed, why));
     }
-    let lock = &workspace.lock;
+    let lock = &workspace.lock.shared();
     let entries = Vec::from_iter(lock.skills.values());
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
     for (entry, source) in entries.iter().zip(workspace.sources.restore_all(&entries)) {

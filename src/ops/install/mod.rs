@@ -6,4 +6,5 @@ pub mod import;
 pub mod init;
 pub mod patch;
 pub mod remove;
+pub mod switch;
 pub mod update;

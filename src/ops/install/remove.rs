@@ -1,5 +1,7 @@
 //! `remove`: takes skills out of the manifest, and syncs.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Error, Location, Notice, Result, SkillName, list};
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::squad::Squads;
@@ -7,6 +9,9 @@ use crate::squad::Squads;
 pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
     let names = workspace.named(names)?.unwrap_or_default();
     let (requirements, lock) = (&workspace.requirements, &*workspace.lock);
+    let is_own =
+        |name: &SkillName| requirements.personal.as_ref().is_some_and(|it| it.declares(name));
+    let (own_names, names): (BTreeSet<_>, BTreeSet<_>) = names.into_iter().partition(is_own);
     let mut editor = workspace.editor()?;
     editor.remove_skills(&names)?;
     let dependents = lock.dependents();
@@ -49,6 +54,11 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
         }
     }
     workspace.edit_manifest(editor)?;
+    if !own_names.is_empty() {
+        let mut own = workspace.personal_editor()?;
+        own.remove_skills(&own_names)?;
+        workspace.edit_personal(own)?;
+    }
     let change = Change::new(workspace, ChangeOptions::default())?;
     let lock = &change.resolution.lock;
     let dependents = lock.dependents();

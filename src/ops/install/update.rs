@@ -133,6 +133,7 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
     let is_target = |want: &Want| {
         targets.names.as_ref().is_none_or(|names| names.contains(&want.name))
             && workspace.requirements.baseline_of(&want.name, want.included_by.as_ref()).is_none()
+            && !workspace.requirements.is_personal(&want.name)
     };
     let widened = |want: Want| {
         let Some(range) = want.spec.request.range() else { return Ok(None) };

@@ -22,6 +22,9 @@ impl Observer<'_> {
             files.folders.push(FolderRules { folder, for_git, for_tools, secrets });
         }
         for name in HOSTS.iter().filter_map(|host| host.ignore_file) {
+            if self.goal.personal.tracked_ignore_files.contains(&name) {
+                continue;
+            }
             let is_wanted = self.goal.host_ignore_files.contains(&name);
             match IgnoreFile::read(self.project, name.to_owned()) {
                 Ok(file) => files.hosts.push((file, is_wanted)),

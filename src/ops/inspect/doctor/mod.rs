@@ -87,10 +87,14 @@ struct Patient<'a> {
 
 /// With `probe`, each server is also started or called, and given that long to answer.
 pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorReport> {
-    let (project, status) = (workspace.project(), Status::of(workspace)?);
+    let (project, mut status) = (workspace.project(), Status::of(workspace)?);
     let variables = workspace.variables();
     let plan = offline_plan(workspace, &status, &variables);
-    let servers = Servers::wanted(&workspace.requirements, &status.lock).unwrap_or_default();
+    let mut servers = Servers::wanted(&workspace.requirements, &status.lock).unwrap_or_default();
+    if let Ok(plan) = &plan {
+        status.lock = plan.goal.switched_on(&status.lock).into_owned();
+        servers = plan.goal.servers.clone();
+    }
     let registry =
         Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
     let patient = Patient { workspace, status, variables, servers, registry };

@@ -15,11 +15,11 @@ pub use plugins::as_found;
 
 use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, Kind, LocalPath, Location, Notice, Part, Range, Request, Result,
-    Scheme, Selector, SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, GroupName, Kind, LocalPath, Location, Notice, Part, Range,
+    Request, Result, Scheme, Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
-use crate::ops::{Change, ChangeOptions, Workspace};
+use crate::ops::{Change, ChangeOptions, Owner, Workspace};
 use crate::requirements::DEFAULT_SOURCE;
 use crate::skill::{Found, Outline, Search};
 use crate::source::Query;
@@ -36,6 +36,9 @@ pub struct AddOptions {
     pub rename: Option<SkillName>,
     pub selector: Option<Selector>,
     pub editable: bool,
+    pub groups: Vec<GroupName>,
+    pub on_demand: bool,
+    pub owner: Owner,
     pub force: Force,
     /// What a relative path starts from.
     pub cwd: PathBuf,
@@ -179,10 +182,18 @@ impl Offer {
         let mut editor = workspace.editor()?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
         let mut fresh = Vec::new();
-        for ((name, table), (found, _)) in entries.into_iter().zip(&self.picks) {
+        for ((name, mut table), (found, _)) in entries.into_iter().zip(&self.picks) {
+            workspace.check_owner(&name)?;
+            table.groups = (!options.groups.is_empty()).then(|| options.groups.clone());
+            table.on_demand = options.on_demand.then_some(true);
             if !self.is_declared(&workspace, &name, &table, found)? {
                 fresh.push((name, table));
-            } else if table.selector()?.is_some() || options.editable || table.without.is_some() {
+            } else if table.selector()?.is_some()
+                || options.editable
+                || table.without.is_some()
+                || table.groups.is_some()
+                || options.on_demand
+            {
                 let entry = amended(editor.skill(&name), table)?;
                 editor.set_skill(options.kind, &name, &workspace.requirements.shortest(entry)?)?;
             }
@@ -345,12 +356,19 @@ fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryTable> {
         entry = EntryTable { version: None, tag: None, branch: None, rev: None, ..entry };
         entry.select(selector);
     }
+    for group in new.groups.into_iter().flatten() {
+        let groups = entry.groups.get_or_insert_default();
+        if !groups.contains(&group) {
+            groups.push(group);
+        }
+    }
     Ok(EntryTable {
         editable: new.editable.or(entry.editable),
         without: [new.without, entry.without]
             .into_iter()
             .flatten()
             .reduce(|new, old| old.into_iter().chain(new).sorted().dedup().collect()),
+        on_demand: new.on_demand.or(entry.on_demand),
         ..entry
     })
 }

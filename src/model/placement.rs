@@ -1,0 +1,31 @@
+//! When an entry is installed, and for whom. None of it reaches the lock.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use super::{Error, Result, SkillName};
+
+/// The keys `groups`, `hosts` and `on-demand`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Placement {
+    /// It is installed when one of these is selected. With none, it always is.
+    pub groups: BTreeSet<GroupName>,
+    /// The ids of the hosts that get it. With none, all do.
+    pub hosts: BTreeSet<String>,
+    /// It is in no host's folder, and an agent finds it by searching.
+    pub is_on_demand: bool,
+}
+
+/// The name of a set of entries that are switched on and off together.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GroupName(String);
+checked_text!(GroupName);
+
+impl FromStr for GroupName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse::<SkillName>()?;
+        Ok(Self(text.to_owned()))
+    }
+}

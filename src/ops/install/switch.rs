@@ -1,0 +1,65 @@
+//! `enable` and `disable`: switch skills, plugins, servers and groups for one person, and sync.
+
+use crate::model::{Error, GroupName, Notice, Result, list, nearest};
+use crate::ops::{Change, ChangeOptions, Workspace};
+use crate::sync::Servers;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    On,
+    Off,
+}
+
+pub fn prepare(
+    workspace: Workspace,
+    names: &[String],
+    groups: &[GroupName],
+    switch: Switch,
+) -> Result<Change> {
+    let mut workspace = workspace.for_person()?;
+    let mut editor = workspace.personal_editor()?;
+    let servers = Servers::wanted(&workspace.requirements, &workspace.current().0)?;
+    let skills = workspace.lock.skills.keys().chain(workspace.requirements.skills.keys());
+    let known =
+        Vec::from_iter(skills.map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str())));
+    for name in names {
+        if !known.contains(&name.as_str()) {
+            let hint = match nearest(name, known) {
+                _ if workspace.requirements.groups().iter().any(|it| it.as_str() == name) => {
+                    format!("for the group, pass `--group {name}`")
+                }
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "see what it has with `skillpm tree`".to_owned(),
+            };
+            return Err(Error::missing(format!(
+                "the project has no skill, plugin or server `{name}`"
+            ))
+            .hint(hint));
+        }
+        editor.set(&["enabled", name], &(switch == Switch::On))?;
+    }
+    for group in groups {
+        workspace.requirements.check_group(group)?;
+        editor.set(&["enabled-groups", group.as_str()], &(switch == Switch::On))?;
+    }
+    workspace.edit_personal(editor)?;
+    let change = Change::new(workspace, ChangeOptions::default())?;
+    if switch == Switch::Off {
+        names
+            .iter()
+            .filter_map(|name| still_required(&change, name))
+            .for_each(|it| change.workspace.warn(it));
+    }
+    Ok(change)
+}
+
+fn still_required(change: &Change, name: &str) -> Option<Notice> {
+    let (lock, off) = (&change.resolution.live, &change.plan.as_ref()?.goal.switched_off);
+    let name = lock.skills.get(name)?.name();
+    let dependents = lock.dependents();
+    let users =
+        dependents.of(name).iter().map(|(user, _)| user).filter(|user| !off.contains(user.name()));
+    let users = list(users.map(|user| format!("`{}`", user.name())));
+    (!users.is_empty())
+        .then(|| Notice::new(format!("`{name}` stays installed, since it is required by {users}")))
+}

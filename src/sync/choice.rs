@@ -1,0 +1,172 @@
+//! Which of the lock's entries are installed, and for which hosts. Nothing here touches a disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::audience::Audience;
+use super::wanted_servers::{Servers, WantedServer};
+use crate::lock::{Lock, Locked};
+use crate::model::{GroupName, Placement, Result, Server, ServerTable, SkillName, Template};
+use crate::requirements::{Personal, Requirements};
+
+/// The server through which hosts reach the skills on demand.
+const ON_DEMAND_SERVER: &str = "skillpm-on-demand";
+
+/// How one run departs from the groups that are usually selected.
+#[derive(Clone, Debug, Default)]
+pub struct GroupFlags {
+    pub more: Vec<GroupName>,
+    pub all: bool,
+    pub no_defaults: bool,
+}
+
+/// Who gets an entry. One that skills of both kinds require is both listed and on demand.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Delivery {
+    pub listed: Audience,
+    pub on_demand: Audience,
+}
+
+/// What is switched on.
+pub struct Choice<'a> {
+    requirements: &'a Requirements,
+    /// `None` for what a teammate with no choices of their own gets.
+    personal: Option<&'a Personal>,
+    groups: BTreeSet<GroupName>,
+    /// The entries that the command names, which are installed whatever their groups.
+    pub named: BTreeSet<SkillName>,
+}
+
+impl<'a> Choice<'a> {
+    pub fn new(
+        requirements: &'a Requirements,
+        personal: Option<&'a Personal>,
+        flags: &GroupFlags,
+    ) -> Self {
+        let mut groups = BTreeSet::from_iter(requirements.default_groups.iter().cloned());
+        if flags.no_defaults {
+            groups.clear();
+        }
+        for (group, is_on) in personal.into_iter().flat_map(Personal::enabled_groups) {
+            if *is_on {
+                groups.insert(group.clone());
+            } else {
+                groups.remove(group);
+            }
+        }
+        groups.extend(flags.more.iter().cloned());
+        if flags.all {
+            groups = requirements.groups();
+        }
+        Self { requirements, personal, groups, named: BTreeSet::new() }
+    }
+
+    fn switch(&self, name: &str) -> Option<bool> {
+        self.personal?.enabled().get(name).copied()
+    }
+
+    fn is_on(&self, name: &str, placement: &Placement) -> bool {
+        let is_selected =
+            placement.groups.is_empty() || !placement.groups.is_disjoint(&self.groups);
+        self.switch(name).unwrap_or(is_selected)
+    }
+
+    /// `None` for an entry that is there only because another requires it.
+    fn placement(&self, entry: &Locked, lock: &Lock) -> Option<&'a Placement> {
+        let source = || Some(&self.requirements.sources.get(entry.included_by.as_ref()?)?.spec);
+        let name = entry.name();
+        // A person's entry has no say once the project has that skill too.
+        if self.requirements.is_personal(name) && !lock.personal.skills.contains(name) {
+            return Some(&source()?.placement);
+        }
+        Some(&self.requirements.spec(name).or_else(source)?.placement)
+    }
+
+    /// The entries that are installed. What one requires goes wherever it goes.
+    pub fn deliveries(&self, lock: &Lock) -> BTreeMap<SkillName, Delivery> {
+        let declared = lock.skills.values().filter(|entry| self.placement(entry, lock).is_some());
+        let accounted_for = lock.closure(declared.map(|entry| entry.name().clone()));
+        let (unplaced, mut deliveries) = (Placement::default(), BTreeMap::<_, Delivery>::new());
+        for (name, entry) in &lock.skills {
+            let placement = match self.placement(entry, lock) {
+                Some(placement) => placement,
+                // An old lock holds entries that the manifest has dropped since.
+                None if !accounted_for.contains(name) => &unplaced,
+                None if self.switch(name.as_str()) == Some(true) => &unplaced,
+                None => continue,
+            };
+            if !self.is_on(name.as_str(), placement) && !self.named.contains(name) {
+                continue;
+            }
+            let audience = Audience::of(placement);
+            for needed in lock.closure([name.clone()]) {
+                let Delivery { listed, on_demand } = deliveries.entry(needed).or_default();
+                if placement.is_on_demand { on_demand } else { listed }.add(&audience);
+            }
+        }
+        deliveries
+    }
+
+    /// Those of `servers` that are switched on or that an installed skill needs, each with its hosts.
+    pub fn servers(
+        &self,
+        servers: &Servers,
+        deliveries: &BTreeMap<SkillName, Delivery>,
+    ) -> Servers {
+        let mut chosen = Servers::default();
+        for (name, server) in &servers.0 {
+            if self.switch(name.as_str()) == Some(false) {
+                continue;
+            }
+            let mut server = WantedServer { audience: Audience::Nobody, ..server.clone() };
+            for delivery in server.skills.iter().filter_map(|skill| deliveries.get(skill)) {
+                server.audience.add(&delivery.listed);
+                server.audience.add(&delivery.on_demand);
+                // No host loads a plugin that is only on demand, so none starts its servers unasked.
+                server.is_plugins &= delivery.listed != Audience::Nobody;
+            }
+            if let Some(declared) = self.requirements.servers.get(name)
+                && (self.personal.is_some() || !declared.origin.is_personal())
+            {
+                let placement = declared.placement();
+                let is_needed = server.audience != Audience::Nobody;
+                if self.is_on(name.as_str(), placement) || is_needed && !placement.hosts.is_empty()
+                {
+                    server.audience = Audience::of(placement);
+                }
+            }
+            if server.audience != Audience::Nobody {
+                chosen.0.insert(name.clone(), server);
+            }
+        }
+        chosen
+    }
+}
+
+impl Servers {
+    /// Adds the server for the skills on demand, if there are any. `[mcp]` may define it instead.
+    pub fn add_on_demand(
+        &mut self,
+        deliveries: &BTreeMap<SkillName, Delivery>,
+        flags: &[&str],
+    ) -> Result<()> {
+        let (mut audience, mut skills) = (Audience::Nobody, Vec::new());
+        for (name, delivery) in deliveries.iter().filter(|(_, it)| it.on_demand != Audience::Nobody)
+        {
+            audience.add(&delivery.on_demand);
+            skills.push(name.clone());
+        }
+        if skills.is_empty() {
+            return Ok(());
+        }
+        let words = ["serve", "--on-demand"].iter().chain(flags);
+        let server = Server::try_from(ServerTable {
+            command: Some("skillpm".to_owned()),
+            args: words.map(|word| Template(word.to_string())).collect(),
+            ..ServerTable::default()
+        })?;
+        let wanted =
+            WantedServer { unpinned: server.clone(), server, skills, is_plugins: false, audience };
+        self.0.entry(ON_DEMAND_SERVER.parse()?).or_insert(wanted);
+        Ok(())
+    }
+}
