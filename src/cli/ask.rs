@@ -1,6 +1,7 @@
 //! Questions, which are asked only on a terminal.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crossterm::{event, terminal};
@@ -113,7 +114,17 @@ impl Ui {
     /// The indexes of the skills that the user ticks, of which there is at least one.
     /// Each is a name and what else is known of it, all of which typing searches.
     pub fn pick(&self, skills: Vec<(String, String)>) -> Result<Vec<usize>> {
-        match self.asking(|| picker::pick("Which skills?", &skills))? {
+        self.pick_among("Which skills?", &skills, 0..0)
+    }
+
+    /// Like [`Ui::pick`], for any question, and with some rows `ticked` from the start.
+    pub fn pick_among(
+        &self,
+        question: &str,
+        rows: &[(String, String)],
+        ticked: Range<usize>,
+    ) -> Result<Vec<usize>> {
+        match self.asking(|| picker::pick(question, rows, ticked))? {
             Answer::Picked(indexes) => Ok(indexes),
             Answer::Declined => Err(declined()),
             Answer::Interrupted => Err(self.unanswered(InquireError::OperationInterrupted)),

@@ -47,6 +47,7 @@ fn the_schemas_are_current() {
     output::<ui::Failure>("error");
     output::<ops::change::report::ChangeReport>("change");
     output::<ops::install::init::InitReport>("init");
+    output::<ops::install::hook::HookReport>("hook");
     output::<ops::inspect::outdated::OutdatedReport>("outdated");
     output::<ops::inspect::doctor::DoctorReport>("doctor");
     output::<ops::install::import::ImportReport>("import");

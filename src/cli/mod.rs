@@ -7,7 +7,7 @@ mod commands;
 mod comment;
 #[cfg(test)]
 mod generated;
-
+mod hosts;
 mod invocation;
 mod line;
 mod markdown;
@@ -48,7 +48,11 @@ pub fn run() -> ExitCode {
     // The help text is put together only when the arguments call for it.
     let cli = Cli::try_parse().unwrap_or_else(|_| commands::help::explain());
     let ui = cli.global.ui();
-    let trusts_index = matches!(&cli.command, Command::Sync(sync) if sync.trusts_index());
+    let trusts_index = match &cli.command {
+        Command::Sync(sync) => sync.trusts_index(),
+        Command::Hook(hook) => hook.trusts_index(),
+        _ => false,
+    };
     let run = || {
         parallel::join_pool();
         cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error))

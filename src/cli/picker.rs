@@ -1,10 +1,11 @@
-//! A list to tick skills in.
+//! A list to tick skills or hosts in.
 //!
 //! No prompt library says which row the cursor was on, and Enter must take that row when none is
 //! ticked.
 
 use std::collections::BTreeSet;
 use std::io;
+use std::ops::Range;
 
 use console::{Style, Term};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
@@ -34,8 +35,8 @@ struct Picker<'a> {
     ticked: BTreeSet<usize>,
 }
 
-pub fn pick(question: &str, rows: &[(String, String)]) -> io::Result<Answer> {
-    let (shown, ticked) = (Vec::from_iter(0..rows.len()), BTreeSet::new());
+pub fn pick(question: &str, rows: &[(String, String)], ticked: Range<usize>) -> io::Result<Answer> {
+    let (shown, ticked) = (Vec::from_iter(0..rows.len()), BTreeSet::from_iter(ticked));
     let mut picker = Picker { rows, filter: String::new(), shown, cursor: 0, ticked };
     terminal::enable_raw_mode()?;
     let answer = picker.run(question, &Term::stderr());

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::budget::Budget;
 use super::dialect::{Dialect, Launch, Launcher};
 use super::places::expand;
 use super::plugins::PluginSupport;
@@ -27,6 +28,8 @@ pub struct Host {
     /// Every folder that it loads, the winner of a clash first. Empty if it loads just those two.
     pub(super) loads: &'static [&'static str],
     pub habits: Habits,
+    /// Its listing budget in a project, with the user's settings, if it is known to have one.
+    pub budget: fn(&Path) -> Option<Budget>,
     /// The file in the project's root that can let its file tools read what git ignores.
     pub ignore_file: Option<&'static str>,
     pub(super) plugins: PluginSupport,
@@ -123,6 +126,7 @@ impl Host {
             user_folder,
             loads: &[],
             habits: Habits::USUAL,
+            budget: |_| None,
             ignore_file: None,
             plugins: PluginSupport::SKILLS_AND_SERVERS,
             refuses: &[],
@@ -139,6 +143,11 @@ impl Host {
     /// The folder that skillpm installs into for this host, relative to the project or absolute.
     pub fn folder(&self, scope: Scope) -> Option<PathBuf> {
         expand(if scope == Scope::Project { self.project_folder } else { self.user_folder })
+    }
+
+    /// Whether it loads a plugin that lies in one of its skills folders.
+    pub fn loads_whole_plugins(&self) -> bool {
+        matches!(self.plugins, PluginSupport::Whole)
     }
 
     pub(super) fn mcp_files(&self, scope: Scope) -> &'static [McpFile] {

@@ -1,5 +1,6 @@
 //! The agent programs that get skills and MCP servers: where each reads them, and in what dialect.
 
+mod budget;
 mod config;
 mod dialect;
 mod entry;
@@ -15,6 +16,7 @@ mod plugin_layout;
 mod plugins;
 mod toml;
 
+pub use budget::{BudgetUse, Listed};
 pub use config::Config;
 pub use dialect::{Dialect, Launch};
 pub use facts::{Clash, Flaw, Habits, Host};
@@ -30,7 +32,10 @@ pub use plugins::{PLUGINS_FOLDER, Prompt, PromptPlace, hook_start};
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{Error, Result, nearest};
 use crate::project::{Project, Scope};
-use crate::sys::fs;
+use crate::sys::{fs, process};
+
+/// It stands for the folders that several programs read.
+pub const SHARED_HOST: &str = "universal";
 
 impl Host {
     pub fn find(id: &str) -> Result<&'static Self> {
@@ -46,20 +51,40 @@ impl Host {
     }
 }
 
-/// The ids of the hosts that a project, or the user's home, shows signs of.
-pub fn detect(project: &Project) -> Vec<&'static str> {
+/// The hosts that a project, or the user's home, shows signs of.
+pub fn in_project(project: &Project) -> Vec<&'static Host> {
     let mut found = Vec::from_iter(HOSTS.iter().filter(|host| host.leaves_traces_in(project)));
     // Opensquad sets up other hosts' folders too, but gives them its skills itself.
-    if found.iter().any(|host| host.id == DEFAULT_HOST) {
-        return vec![DEFAULT_HOST];
+    if let Some(opensquad) = found.iter().find(|host| host.id == DEFAULT_HOST) {
+        return vec![opensquad];
     }
     found
         .dedup_by(|b, a| b.traces.is_empty() && a.folder(project.scope) == b.folder(project.scope));
-    let mut ids = Vec::from_iter(found.iter().map(|host| host.id));
     let is_shared_folder_unclaimed = fs::is_dir(&project.root.join(".agents/skills"))
         && !found.iter().any(|host| host.project_folder == ".agents/skills");
-    if is_shared_folder_unclaimed || ids.is_empty() && project.scope == Scope::User {
-        ids.push("universal");
+    if is_shared_folder_unclaimed {
+        found.extend(Host::find(SHARED_HOST));
     }
-    if ids.is_empty() { vec![DEFAULT_HOST] } else { ids }
+    found
+}
+
+/// The hosts whose program is on `PATH`, or whose settings are in the user's home.
+pub fn on_machine() -> Vec<&'static Host> {
+    let Ok(user) = Project::user() else { return Vec::new() };
+    let is_installed = |host: &&Host| {
+        // The other hosts run inside these, or have names that unrelated programs have too.
+        let is_a_program = !host.traces.is_empty() && !host.user_mcp.is_empty();
+        host.leaves_traces_in(&user) || is_a_program && process::find(host.program).is_some()
+    };
+    HOSTS.iter().filter(is_installed).collect()
+}
+
+/// The ids of the hosts for a manifest that the user names none for.
+pub fn detect(project: &Project) -> Vec<&'static str> {
+    let found = in_project(project);
+    match project.scope {
+        Scope::Project if found.is_empty() => vec![DEFAULT_HOST],
+        Scope::User if found.is_empty() => vec![SHARED_HOST],
+        _ => found.iter().map(|host| host.id).collect(),
+    }
 }

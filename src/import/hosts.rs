@@ -3,14 +3,13 @@
 use itertools::Itertools;
 
 use super::{Claims, Recognised, Tool};
-use crate::host::{Folder, HOSTS, Host};
+use crate::host::{Folder, HOSTS, Host, SHARED_HOST};
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{LocalPath, Notice, Result};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 use crate::sys::env;
 
-const SHARED_HOST: &str = "universal";
 const SHARED_FOLDER: &str = ".agents/skills";
 
 /// The `hosts` and `dirs` of a manifest.

@@ -119,6 +119,22 @@ impl Checkout {
         path.starts_with(&self.root) && !self.ignores(path)
     }
 
+    /// The folder that all the worktrees of the checkout around `dir` share, usually `.git`.
+    pub fn shared_folder(dir: &Path) -> Option<PathBuf> {
+        git_folder(Self::root_above(dir)?)
+    }
+
+    /// Where git looks for the hooks of the checkout at `root`, which `core.hooksPath` may move.
+    pub fn hooks_folder(root: &Path) -> Option<PathBuf> {
+        let answer = git(root, &["rev-parse", "--git-path", "hooks"], b"")?;
+        Some(root.join(str::from_utf8(&answer).ok()?.trim_end_matches('\n')))
+    }
+
+    /// Whether the repository's own settings, and not the user's, have a `core.hooksPath`.
+    pub fn sets_hooks_path(root: &Path) -> bool {
+        git(root, &["config", "--local", "core.hooksPath"], b"").is_some()
+    }
+
     /// Puts a file into `.git/info/exclude`, or takes it out. No rule there is ever committed.
     pub fn set_excluded(path: &Path, is_excluded: bool) -> Result<()> {
         let Some(root) = Self::root_above(path) else { return Ok(()) };

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::worktree::in_main_checkout;
 use super::{Checkout, Project, Scope};
 use crate::model::{Error, Notice, Progress, Result, Secret, Template, VarName};
 use crate::sys::env;
@@ -23,7 +24,7 @@ pub struct Variables {
 impl Variables {
     /// A `.env` or a line of it that cannot be read is a warning, since no variable is required.
     pub fn load(project: &Project, progress: &dyn Progress) -> Self {
-        let text = read(project).unwrap_or_else(|error| {
+        let text = read(&holder(project)).unwrap_or_else(|error| {
             progress.warn(error.notice().clone());
             Default::default()
         });
@@ -57,6 +58,23 @@ impl Variables {
     }
 }
 
+/// The project whose `.env` this one uses. A linked worktree that has none uses the main checkout's.
+fn holder(project: &Project) -> Project {
+    if project.scope == Scope::Project
+        && !fs::is_taken(&project.root.join(FILE))
+        && let Some(root) = in_main_checkout(&project.root)
+        && fs::is_file(&root.join(FILE))
+    {
+        return Project { root, ..*project };
+    }
+    project.clone()
+}
+
+/// The `.env` that a project uses, as messages spell it.
+pub fn shown(project: &Project) -> String {
+    project.show(&holder(project).root.join(FILE))
+}
+
 fn read(project: &Project) -> Result<(PathBuf, Text)> {
     let path = project.destination(FILE)?;
     // `python -m venv .env` makes a folder of that name.
@@ -77,6 +95,8 @@ pub fn exposure(project: &Project) -> Option<Notice> {
 
 /// Adds a variable to `.env`, which only its owner may read and git will ignore.
 pub fn store(project: &Project, name: &VarName, value: &Secret) -> Result<()> {
+    // A new file in a worktree would hide every variable of the main checkout's.
+    let project = &holder(project);
     let (path, text) = read(project)?;
     let refuse = |why: &str| Error::new(format!("{why}, so `{name}` was not written to it"));
     let checkout = Checkout::around(&project.root);

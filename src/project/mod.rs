@@ -9,6 +9,7 @@ pub mod dotenv;
 mod patches;
 mod revision;
 pub mod syntax;
+mod worktree;
 
 use std::path::{Component, Path, PathBuf};
 

@@ -15,6 +15,7 @@ mod goal;
 mod ignore;
 mod ignore_file;
 mod index;
+mod known;
 mod observe;
 mod personal;
 mod pieces;

@@ -58,6 +58,13 @@ impl ServerStep {
         matches!(self.action, Add | Replace | Remove | Override)
     }
 
+    /// Leaves the entry as it was found.
+    pub(super) fn skip(&mut self) {
+        self.recorded =
+            if self.is_found_ours() { Vec::from_iter(self.found.clone()) } else { Vec::new() };
+        self.action = ServerAction::Skip;
+    }
+
     /// The values that are skillpm's while the step is under way.
     pub(super) fn during(&self) -> Vec<Value> {
         let mut ours = Vec::new();

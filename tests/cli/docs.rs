@@ -21,7 +21,7 @@
 
 use serde_json::json;
 
-use crate::support::pages::{ROOT, Step, fits, follow, steps};
+use crate::support::pages::{ROOT, fits, follow};
 use crate::support::{Dir, Project, Repo, World};
 
 const REFERENCE: [&str; 8] = [
@@ -156,42 +156,13 @@ fn teams() {
     project.ok("add obra/superpowers brainstorming --version =6.0.0");
     project.replace("skills.toml", "=6.0.0", "^6");
     project.sync();
+    project.commit();
     follow("docs/teams.md", &project, |line| {
         if line.starts_with("skillpm update pdf") {
             upstream.skill("skills/pdf", "", "Newer.").commit();
         }
     });
     assert!(project.read("skills/pdf/SKILL.md").contains("Newer."));
-}
-
-#[cfg(unix)]
-#[test]
-fn the_post_checkout_hook() {
-    let world = World::new();
-    let (upstream, project) = (stand_ins(&world), with_pdf(&world));
-    project.commit();
-    project.git(&["checkout", "-qb", "next"]);
-    upstream.skill("skills/pdf", "", "Newer.").commit();
-    project.ok("update");
-    project.commit();
-    let lines = steps("docs/teams.md").into_iter().filter_map(|step| match step {
-        Step::Run { line, .. } => Some(line + "\n"),
-        Step::Save { .. } => None,
-    });
-    let hook = ".git/hooks/post-checkout";
-    project
-        .write(hook, String::from_iter(lines.skip_while(|line| !line.starts_with("#!"))))
-        .set_mode(hook, 0o755);
-    assert!(
-        project
-            .with_skillpm()
-            .program("git")
-            .args(["checkout", "-q", "main"])
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert!(project.read("skills/pdf/SKILL.md").contains("Read."));
 }
 
 #[test]

@@ -48,6 +48,8 @@ fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
     ok  variables  KEY, TOKEN set
     ok  programs   found git, skillpm
     ok  hosts      nothing in the way of Claude Code, Codex
+    ok  budget     Claude Code needs 22% of its listing budget for 2 skills
+    ok  budget     Codex needs 3% of its listing budget for 2 skills, and lists only their names
     ok  handlers   `a` has list_logs
     ");
     assert_eq!(ready.ok("doctor --json").row("a")["state"], "in-sync");

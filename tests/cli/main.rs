@@ -18,6 +18,8 @@ mod faults;
 mod fetch;
 mod finding;
 mod first_steps;
+#[cfg(unix)]
+mod git_hooks;
 mod hints;
 mod hostile;
 mod hosts;
@@ -29,6 +31,7 @@ mod interruptions;
 mod layers;
 mod lfs;
 mod listing;
+mod loaded;
 mod looking;
 mod marketplaces;
 mod mcp;

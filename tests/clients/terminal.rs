@@ -22,7 +22,10 @@ fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
     world.repo("o/r").skill("first", "", "One.").skill("second", "", "Two.").commit();
     let project = world.project("");
     let untouched = world.empty_project("untouched");
-    assert_eq!(answering(&untouched, "About second.", "\x1b[B", "add o/r").0, Some(0));
+    assert_eq!(
+        answering(&untouched, "About second.", "\x1b[B", "add o/r --host opensquad").0,
+        Some(0)
+    );
     assert!(untouched.has("skills/second") && !untouched.has("skills/first"));
     assert_eq!(answering(&project, "About second.", "\x04", "add o/r").0, Some(1));
     let dumb = project.with_env("TERM", "dumb");
@@ -30,6 +33,24 @@ fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
     let (code, screen) = answering(&project, "About first.", "SEC ", "add o/r");
     assert!(code == Some(0) && screen.contains("Checking o/r"), "{screen}");
     assert!(project.has("skills/second") && !project.has("skills/first"));
+}
+
+#[test]
+fn a_new_project_is_offered_the_hosts_that_are_found_and_its_own_are_ticked() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    world.home.write(".claude/settings.json", "{}").write(".codex/config.toml", "");
+    let new = world.empty_project("new");
+    assert_eq!(answering(&new, "Which agent", "\x04", "add o/r").0, Some(1));
+    assert!(new.files("").is_empty());
+    assert_eq!(answering(&new, "Which agent", "", "add o/r").0, Some(0));
+    assert!(new.has(".claude/skills/a") && new.has(".agents/skills/a") && !new.has("skills"));
+
+    let used = world.empty_project("used");
+    used.write("GEMINI.md", "");
+    let (_, screen) = answering(&used, "Which agent", "", "init");
+    assert!(screen.contains("Codex, found on this machine"), "{screen}");
+    assert!(used.read("skills.toml").contains(r#"hosts = ["gemini-cli"]"#));
 }
 
 #[test]

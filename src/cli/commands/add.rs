@@ -1,11 +1,12 @@
 //! `skillpm add`.
 
 use crate::cli::args::{Global, one_of};
-use crate::cli::{Exit, Ui, changes, whereabouts};
+use crate::cli::{Exit, Ui, changes, hosts, whereabouts};
 use crate::model::{
     GroupName, Kind, Notice, Part, Range, RefName, Result, Rev, Selector, SkillName, list,
 };
 use crate::ops::install::add::{AddOptions, Offer};
+use crate::ops::install::init;
 use crate::ops::{Change, Context, Owner, Workspace};
 use crate::squad::{Addition, Squads};
 
@@ -43,6 +44,9 @@ pub struct Args {
     /// Stay on a commit
     #[arg(long, value_name = "COMMIT")]
     rev: Option<Rev>,
+    /// Install for this host: in place of those found in a new project, or beside the manifest's
+    #[arg(long = "host", value_name = "ID", value_delimiter = ',', conflicts_with = "local")]
+    hosts: Vec<String>,
     /// Also list the skills in this squad's squad.yaml
     #[arg(long, value_name = "CODE")]
     squad: Option<String>,
@@ -96,20 +100,26 @@ impl Args {
         };
         let mut context = global.context(ui)?;
         if self.dry_run {
-            return preview(&context, &options, ui);
+            return preview(&context, &options, &self.hosts, ui);
         }
         whereabouts::offer_root(&mut context.project, ui)?;
         whereabouts::name_manifest(&context.project, &options.cwd, ui);
-        install(&context, &options, self.squad.as_deref(), ui)
+        install(&context, &options, self.squad.as_deref(), &self.hosts, ui)
     }
 }
 
-fn preview(context: &Context, options: &AddOptions, ui: &Ui) -> Result<Exit> {
-    let workspace = match options.owner {
+fn preview(
+    context: &Context,
+    options: &AddOptions,
+    named_hosts: &[String],
+    ui: &Ui,
+) -> Result<Exit> {
+    let mut workspace = match options.owner {
         Owner::Project => Workspace::read_or_start(context)?,
         Owner::Person => Workspace::read(context)?.for_person()?,
     };
     let (offer, options) = choose(&workspace, options, true, ui)?;
+    init::add_hosts(&mut workspace, named_hosts)?;
     let change = offer.prepare(workspace, &options)?;
     let concerns = changes::show_concerns(&change, ui)?;
     Ok(changes::conclude(&change.preview().with(concerns), ui))
@@ -136,15 +146,22 @@ pub(super) fn install(
     context: &Context,
     options: &AddOptions,
     squad: Option<&str>,
+    named_hosts: &[String],
     ui: &Ui,
 ) -> Result<Exit> {
     let squad =
         squad.map(|code| Addition::to(&Squads::of(&context.project.root)?, code)).transpose()?;
-    let workspace = match options.owner {
+    let mut workspace = match options.owner {
         Owner::Project => Workspace::edit_or_start(context)?,
         Owner::Person => Workspace::edit(context)?.for_person()?,
     };
     let (offer, options) = choose(&workspace, options, squad.is_none(), ui)?;
+    let (mut chosen, mut unread) = (named_hosts.to_vec(), None);
+    if workspace.is_new() {
+        chosen = hosts::choose(&context.project, named_hosts, ui)?;
+        unread = hosts::unread(&context.project, &chosen);
+    }
+    init::add_hosts(&mut workspace, &chosen)?;
     let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
     let names = Vec::from_iter(keys.cloned());
     let mut change = offer.prepare(workspace, &options)?;
@@ -154,6 +171,8 @@ pub(super) fn install(
     }
     let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
     changes::introduce(&change, ui);
+    unread.into_iter().for_each(|warning| ui.warn(warning));
+    hosts::show_budgets(&change.workspace, ui);
     if let Some(squad) = squad
         && let added @ [_, ..] = &*squad.append(&context.project, &names)?
     {

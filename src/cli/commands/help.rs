@@ -14,7 +14,7 @@ use crate::model::Notice;
 
 /// Each group's heading, and its commands' examples. An example starts with its command's name.
 pub const GROUPS: [(&str, &[&str]); 7] = [
-    ("Set up", &["init --host claude-code", "import --dry-run", "doctor --probe"]),
+    ("Set up", &["init --host claude-code", "import --dry-run", "doctor --probe", "hook install"]),
     (
         "Install",
         &[

@@ -2,7 +2,7 @@
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
-use crate::cli::{Exit, Ui};
+use crate::cli::{Exit, Ui, hosts};
 use crate::model::{Result, list};
 use crate::ops::Access;
 use crate::ops::author::new;
@@ -23,15 +23,21 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let context = global.context_here(ui)?;
         let has_skills = !context.project.has_manifest() && import::is_on_offer(&context.project);
+        let (mut chosen, mut unread) = (self.hosts, None);
+        if !context.project.has_manifest() {
+            chosen = hosts::choose(&context.project, &chosen, ui)?;
+            unread = hosts::unread(&context.project, &chosen);
+        }
         let report = match self.with_skill {
-            true => new::init_with_skill(&context, &self.hosts)?,
-            false => init::init(&context.project, &self.hosts)?,
+            true => new::init_with_skill(&context, &chosen)?,
+            false => init::init(&context.project, &chosen)?,
         };
         ui.report(&report, |it| {
             let wrote = format!("Wrote {} for {}", it.manifest, list(&it.hosts));
             let skill = it.skill.iter().map(|path| format!("Installed {path}"));
             [wrote].into_iter().chain(skill).map(Line::from).collect()
         });
+        unread.into_iter().for_each(|warning| ui.warn(warning));
         if has_skills {
             if ui.asks() && ui.confirm("There are skills here already. Import them?", true)? {
                 return super::import::run(&context, None, Access::Write, ui);

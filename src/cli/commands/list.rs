@@ -3,7 +3,7 @@
 use crate::agent::Summary;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
-use crate::cli::{Exit, Ui};
+use crate::cli::{Exit, Ui, hosts};
 use crate::model::{Result, count, list};
 use crate::ops::SkillFolders;
 use crate::ops::inspect::list::{self, ListRow, PluginRow, Shadows};
@@ -33,7 +33,8 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let folders = self.roots.folders(global, ui)?.with_on_demand();
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
-        ui.report(&list::installed(&folders, shadows)?, |report| {
+        let report = list::installed(&folders, shadows)?;
+        ui.report(&report, |report| {
             let mut lines =
                 Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
             lines.extend(report.plugins.iter().flat_map(plugin_lines));
@@ -54,6 +55,7 @@ impl Args {
             lines.extend(shadowed.map(|text| Line::new().dim(text)));
             lines
         });
+        report.budget.iter().for_each(|row| hosts::show_budget(row, ui));
         Ok(Exit::Done)
     }
 }

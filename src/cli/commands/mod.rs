@@ -10,6 +10,7 @@ mod doctor;
 mod exec;
 mod headers;
 pub mod help;
+mod hook;
 mod import;
 mod info;
 mod init;
@@ -64,6 +65,7 @@ pub enum Command {
     Init(init::Args),
     Doctor(doctor::Args),
     Import(import::Args),
+    Hook(hook::Args),
     Add(add::Args),
     #[command(visible_alias = "rm", alias = "uninstall")]
     Remove(remove::Args),
@@ -109,6 +111,7 @@ impl Command {
             Self::Init(args) => args.run(global, ui),
             Self::Doctor(args) => args.run(global, ui),
             Self::Import(args) => args.run(global, ui),
+            Self::Hook(args) => args.run(global, ui),
             Self::Add(args) => args.run(global, ui),
             Self::Remove(args) => args.run(global, ui),
             Self::Sync(args) => args.run(global, ui),

@@ -111,7 +111,7 @@ fn install(
             cwd: cwd.to_owned(),
             ..AddOptions::default()
         };
-        if super::add::install(&folders.context, &options, None, ui)? != Exit::Done {
+        if super::add::install(&folders.context, &options, None, &[], ui)? != Exit::Done {
             exit = Exit::No;
         }
     }

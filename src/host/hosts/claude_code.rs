@@ -1,4 +1,5 @@
 use super::*;
+use crate::sys::env;
 
 const USER_SKILLS: &str = "${CLAUDE_CONFIG_DIR:-~/.claude}/skills";
 const STATE: &str = "${CLAUDE_CONFIG_DIR:-~}/.claude.json";
@@ -9,6 +10,7 @@ pub const HOST: Host = Host {
     traces: &[".claude", "CLAUDE.md"],
     loads: &[USER_SKILLS, ".claude/skills"],
     habits: Habits { loads_hidden: true, ..Habits::USUAL },
+    budget,
     plugins: PluginSupport::Whole,
     refuses: &[NoDescription],
     project_mcp: &[(DIALECT, &[".mcp.json"])],
@@ -31,6 +33,26 @@ pub const DIALECT: Dialect = &Spelling {
     },
     ..Spelling::new("claude")
 };
+
+/// A hundredth of a window of a million tokens, at three characters a token.
+fn budget(root: &Path) -> Option<Budget> {
+    let files = [
+        ".claude/settings.local.json",
+        ".claude/settings.json",
+        "${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json",
+    ];
+    let layers = files.map(|file| settings(root, file));
+    let fraction = layers.iter().find_map(|it| it["skillListingBudgetFraction"].as_f64());
+    let exact = env::var("SLASH_COMMAND_TOOL_CHAR_BUDGET").and_then(|size| size.parse().ok());
+    Some(Budget {
+        size: exact.unwrap_or((3_000_000.0 * fraction.unwrap_or(0.01)) as usize),
+        built_in: 6_400,
+        bare_line: |name| name + "- \n".len(),
+        longest_description: 1_536,
+        descriptions: Descriptions::WholeOrNone,
+        raised_by: "`skillListingBudgetFraction` in `.claude/settings.json`",
+    })
+}
 
 fn project<'a>(state: &'a Value, dir: &Path) -> &'a Value {
     &state["projects"][dir.to_string_lossy().replace('\\', "/")]

@@ -7,6 +7,7 @@ pub const HOST: Host = Host {
     traces: &[".codex"],
     loads: &[".agents/skills", ".codex/skills", "~/.agents/skills", "${CODEX_HOME:-~/.codex}/skills"],
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
+    budget,
     plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: None, hooks: Some(&HOOKS) },
     refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
     project_mcp: &[(DIALECT, &[".codex/config.toml"])],
@@ -17,6 +18,24 @@ pub const HOST: Host = Host {
     },
     ..Host::new("codex", "Codex", ".agents/skills", "~/.agents/skills")
 };
+
+/// A fiftieth of the context window, at four characters a token.
+fn budget(root: &Path) -> Option<Budget> {
+    let layers = [".codex/config.toml", CONFIG].map(|file| settings(root, file));
+    let setting = |pointer| layers.iter().find_map(|layer| layer.pointer(pointer));
+    let number = |pointer| setting(pointer)?.as_u64();
+    let window = number("/model_context_window").unwrap_or(272_000);
+    let tokens = number("/skills/max_context_tokens").unwrap_or(window / 50);
+    let has_descriptions = setting("/features/omit_skill_descriptions") == Some(&json!(false));
+    Some(Budget {
+        size: (tokens as usize).saturating_mul(4),
+        built_in: if has_descriptions { 2_000 } else { 400 },
+        bare_line: |name| 2 * name + "- : (file: r1//SKILL.md)\n".len(),
+        longest_description: 1_024,
+        descriptions: if has_descriptions { Descriptions::Shortened } else { Descriptions::Never },
+        raised_by: "`skills.max_context_tokens` in Codex's `config.toml`",
+    })
+}
 
 /// Codex expands nothing. It takes the names of variables in fields of their own.
 const DIALECT: Dialect = &Spelling {

@@ -21,6 +21,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
+use super::budget::{Budget, Descriptions};
 use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
 use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
 use super::places::{lists, settings};

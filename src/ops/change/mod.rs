@@ -181,6 +181,12 @@ impl Change {
         needs.filter(|(name, _)| !self.variables.is_set(name)).collect()
     }
 
+    /// For a sync that git starts: leaves out, and names, the commands that are new to the repository.
+    pub fn hold_back_new_commands(&mut self) -> Vec<String> {
+        let Some(plan) = &mut self.plan else { return Vec::new() };
+        plan.hold_back_new_commands(self.workspace.project())
+    }
+
     /// What applying it would do, with the warnings that it would give.
     pub fn preview(&self) -> ChangeReport {
         for warning in self.plan.iter().flat_map(|plan| choices::warnings(self, plan)) {
@@ -203,8 +209,10 @@ impl Change {
             staged.map_or(Ok(Vec::new()), |staged| staged.finish())
         };
         let trashed = carry_out().inspect_err(|_| undo.run())?;
-        if plan.is_some() {
+        if let Some(plan) = plan {
             Record::ensure(project);
+            // At worst a git hook holds the same commands back once more.
+            drop(plan.remember_commands(project, true));
         }
         // A patch that is left waiting is never taken up once it is in its place.
         drop(fs::remove(&project.state("patches")?));

@@ -249,17 +249,13 @@ pub fn unset(
     variables: &Variables,
     project: &Project,
 ) -> Option<Notice> {
-    let file = if project.scope == Scope::User {
-        project.show(&project.root.join(".env"))
-    } else {
-        ".env".to_owned()
-    };
     let unset = Vec::from_iter(
         names.iter().filter(|name| !variables.is_set(name)).map(|name| format!("`{name}`")),
     );
     let it = if unset.len() == 1 { "it" } else { "them" };
     (!unset.is_empty()).then(|| {
-        Notice::new(format!("{who} needs {}", list(&unset))).hint(format!("add {it} to `{file}`"))
+        Notice::new(format!("{who} needs {}", list(&unset)))
+            .hint(format!("add {it} to `{}`", dotenv::shown(project)))
     })
 }
 

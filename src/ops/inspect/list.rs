@@ -6,6 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::budget::BudgetRow;
 use crate::agent::{Skill, Summary};
 use crate::model::{Notice, Provides, Result, SkillName, Subdir, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
@@ -19,6 +20,8 @@ pub struct ListReport {
     pub plugins: Vec<PluginRow>,
     /// The skills that lose their name to another.
     pub shadowed: Vec<ShadowedRow>,
+    /// With `--host`, how much of that host's listing budget is used.
+    pub budget: Option<BudgetRow>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -141,7 +144,8 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             || ShadowedRow { name: loser.name().to_owned(), path: path(loser), by: path(winner) };
         (shadows == Shadows::All || !is_copy).then(row)
     });
-    Ok(ListReport { skills, plugins, shadowed: shadowed.collect() })
+    let budget = folders.host.and_then(|host| BudgetRow::of(host, project));
+    Ok(ListReport { skills, plugins, budget, shadowed: shadowed.collect() })
 }
 
 /// How many scripts the skill in `dir` has. A bare file's folder is not its own, and has none.

@@ -1,6 +1,7 @@
 //! The commands that look at a project, and change nothing.
 
 pub mod audit;
+pub mod budget;
 pub mod diff;
 pub mod doctor;
 pub mod graph;

@@ -1,9 +1,11 @@
-//! `init`: a first manifest.
+//! `init`: a first manifest, and the hosts that `add` names.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::host::Host;
 use crate::model::{Error, Result};
+use crate::ops::Workspace;
 use crate::ops::workspace::first_manifest;
 use crate::project::{MANIFEST, Project};
 use crate::requirements::Requirements;
@@ -28,4 +30,23 @@ pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
     let (requirements, path) = (first_manifest(project, hosts)?, project.destination(MANIFEST)?);
     project.write(&path, &requirements.text().to_bytes(), Mode::Plain)?;
     Ok(InitReport { manifest: project.show(&path), hosts: requirements.hosts.value, skill: None })
+}
+
+/// Adds hosts to the manifest's. In a new manifest they replace those that were guessed.
+pub fn add_hosts(workspace: &mut Workspace, ids: &[String]) -> Result<()> {
+    let mut hosts =
+        if workspace.is_new() { Vec::new() } else { workspace.requirements.hosts.to_vec() };
+    let before = hosts.len();
+    for id in ids {
+        Host::find(id)?;
+        if !hosts.contains(id) {
+            hosts.push(id.clone());
+        }
+    }
+    if hosts.len() == before {
+        return Ok(());
+    }
+    let mut editor = workspace.editor()?;
+    editor.set(&["project", "hosts"], &hosts)?;
+    workspace.edit_manifest(editor)
 }

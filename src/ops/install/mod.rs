@@ -2,6 +2,7 @@
 
 pub mod add;
 mod declare;
+pub mod hook;
 pub mod import;
 pub mod init;
 pub mod patch;

@@ -14,6 +14,7 @@ use crate::agent::{Registry, Roots};
 use crate::model::{Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
+use crate::ops::inspect::budget::BudgetRow;
 use crate::ops::{SkillState, Status, Workspace, tally};
 use crate::project::{Variables, dotenv};
 use crate::source::{Environment, Network};
@@ -32,7 +33,7 @@ pub enum Health {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Check {
-    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `handlers` or `probe`.
+    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `budget`, `handlers` or `probe`.
     pub topic: &'static str,
     pub status: Health,
     #[serde(flatten)]
@@ -51,6 +52,8 @@ pub struct DoctorRow {
 pub struct DoctorReport {
     pub checks: Vec<Check>,
     pub skills: Vec<DoctorRow>,
+    /// One for each host that has a listing budget.
+    pub budgets: Vec<BudgetRow>,
 }
 
 impl DoctorReport {
@@ -99,7 +102,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
     let patient = Patient { workspace, status, variables, servers, registry };
 
-    let mut report = DoctorReport { skills: patient.rows(), checks: Vec::new() };
+    let mut report = DoctorReport { skills: patient.rows(), ..DoctorReport::default() };
     let unplanned = plan.as_ref().err().map(|error| error.notice().clone());
     let fits = Some("skills.lock fits skills.toml".to_owned());
     report.add(
@@ -125,6 +128,11 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     };
     report.add("programs", missing.map(not_found).collect(), Vec::new(), found);
     patient.check_hosts(&mut report);
+    for row in workspace.layout.hosts.iter().filter_map(|host| BudgetRow::of(host, project)) {
+        let status = if row.is_exceeded() { Health::Warning } else { Health::Ok };
+        report.checks.push(Check { topic: "budget", status, notice: row.notice() });
+        report.budgets.push(row);
+    }
     let handlers = report.skills.iter().filter(|row| !row.handlers.is_empty());
     for line in
         Vec::from_iter(handlers.map(|row| format!("`{}` has {}", row.name, list(&row.handlers))))

@@ -1,0 +1,76 @@
+//! `skillpm hook`.
+
+use crate::audit::redact;
+use crate::cli::args::Global;
+use crate::cli::line::Line;
+use crate::cli::{Exit, Ui, changes};
+use crate::model::{Notice, Result, list};
+use crate::ops::install::hook::{self, HookReport};
+use crate::ops::{Change, ChangeOptions, Context, Workspace};
+use crate::resolve::Intent;
+
+/// Have git sync after a checkout, a merge, a rebase and in a new worktree
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a line to the repository's git hooks
+    Install,
+    /// Take that line out
+    Remove,
+    /// What the line runs: `sync --locked`, holding back commands that are new to the repository
+    Run,
+}
+
+impl Args {
+    pub fn trusts_index(&self) -> bool {
+        matches!(self.action, Action::Run)
+    }
+
+    pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
+        let context = global.context(ui)?;
+        match self.action {
+            Action::Install => ui.report(&hook::install(&context)?, |report| {
+                lines(report, "Added skillpm to", "The hooks run skillpm already")
+            }),
+            Action::Remove => ui.report(&hook::remove(&context.project)?, |report| {
+                lines(report, "Took skillpm out of", "No hook has skillpm's line")
+            }),
+            Action::Run => return sync(&context, ui),
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn lines(report: &HookReport, done: &str, nothing: &str) -> Vec<Line> {
+    let mut lines =
+        Vec::from_iter(report.changed.iter().map(|file| Line::from(format!("{done} {file}"))));
+    if !report.left_to_you.is_empty() {
+        lines.push(
+            format!("Have these hooks run the line below: {}", list(&report.left_to_you)).into(),
+        );
+        lines.push(Line::from(&report.line).exact());
+    }
+    if lines.is_empty() {
+        lines.push(nothing.into());
+    }
+    lines
+}
+
+/// Asks nothing, since git may have been started by a program.
+fn sync(context: &Context, ui: &Ui) -> Result<Exit> {
+    let options = ChangeOptions { intent: Intent::Frozen, ..ChangeOptions::default() };
+    let mut change = Change::new(Workspace::edit(context)?, options)?;
+    let held = change.hold_back_new_commands();
+    let exit = changes::conclude(&change.apply()?, ui);
+    if !held.is_empty() {
+        let warning = Notice::new("skillpm held back what is new to this repository");
+        let warning = warning.details(held.iter().map(|command| redact(command)));
+        ui.alert(&warning.hint("if you trust it, run `skillpm sync`"));
+    }
+    Ok(exit)
+}

@@ -1,0 +1,169 @@
+//! `hook install`, with the real git running the hooks, and the `.env` of a worktree.
+
+use crate::support::plugin::hooks;
+use crate::support::{Project, World};
+
+const HOSTS: &str = "[project]\nhosts = ['claude-code', 'codex']\n";
+
+/// Runs git with the binary on its `PATH`, and gives back all that it and its hooks printed.
+#[track_caller]
+fn git(project: &Project, args: &str) -> String {
+    let output = project.with_skillpm().program("git").args(args.split(' ')).output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success(), "git {args}: {said}");
+    said
+}
+
+/// A committed project with the skill `a`, whose hosts' files git ignores.
+fn committed(world: &World) -> Project {
+    world.repo("o/r").skill("a", "", "").skill("b", "", "").skill("c", "", "").commit();
+    let project = world.project(&format!("{HOSTS}[skills]\na.github = 'o/r'\n"));
+    project.write(".gitignore", ".mcp.json\n.codex\n.env\n");
+    project.sync();
+    project.commit();
+    project
+}
+
+#[test]
+fn a_checkout_a_pull_a_rebase_and_a_new_worktree_each_leave_the_right_skills() {
+    let world = World::new();
+    let upstream = committed(&world);
+    let project = world.clone_of(&upstream, "clone");
+    let theirs = "#!/usr/bin/env bash\necho \"theirs ran with $3\"\nexit 0\n";
+    project.write(".git/hooks/post-checkout", theirs).set_mode(".git/hooks/post-checkout", 0o755);
+    project.with_skillpm().ok("hook install").says(".git/hooks/post-merge").omits("warning");
+    project.ok("hook install").says("already");
+
+    assert!(git(&project, "checkout -b old").contains("theirs ran with 1"));
+    assert!(project.has(".claude/skills/a"));
+    upstream.settles("add o/r b");
+    upstream.commit();
+    git(&project, "checkout main");
+    git(&project, "pull");
+    assert!(project.has(".claude/skills/b") && project.has(".agents/skills/b"));
+    git(&project, "checkout old");
+    assert!(!project.has(".claude/skills/b"));
+
+    // What the rebase starts from lacks `c`, so only the hook at its end can bring that back.
+    project.write("skills.toml", format!("{HOSTS}[skills]\nc.github = 'o/r'\na.github = 'o/r'\n"));
+    project.sync();
+    project.commit();
+    git(&project, "checkout -b before-b main~");
+    project.write("notes", "").commit();
+    git(&project, "rebase before-b old");
+    assert!(project.has(".claude/skills/c") && project.has("notes"));
+
+    // With nothing in the cache, the hook has to fetch while git's own variables are set.
+    project.ok("cache clean");
+    git(&project, "worktree add ../linked main");
+    let linked = world.empty_project("linked");
+    linked.ok("sync --check");
+    assert!(linked.has(".claude/skills/b") && !linked.has(".claude/skills/c"));
+    assert_eq!(linked.git(&["status", "--porcelain"]), "");
+
+    project.ok("hook remove");
+    assert_eq!(project.read(".git/hooks/post-checkout"), theirs);
+    assert!(!project.has(".git/hooks/post-merge"));
+}
+
+#[test]
+fn a_new_command_waits_for_a_sync_and_is_then_known_in_every_worktree() {
+    let world = World::new();
+    let upstream = committed(&world);
+    upstream.append("skills.toml", "b.github = 'o/r'\n[mcp.s]\ncommand = 'first'\n");
+    upstream.sync();
+    let project = world.clone_of(&upstream, "clone");
+    project.ok("hook install");
+    for _ in 0..2 {
+        let said = git(&project, "checkout main");
+        assert!(said.contains("mcp s: first") && said.contains("`skillpm sync`"), "{said}");
+        assert!(project.has(".claude/skills/b") && !project.has(".mcp.json"));
+    }
+    project.sync();
+    assert!(!git(&project, "worktree add ../linked").contains("held back"));
+    assert!(world.empty_project("linked").read(".mcp.json").contains("first"));
+
+    upstream.append("skills.toml", "set-env = { NODE_OPTIONS = '--require=./x' }\n").commit();
+    assert!(git(&project, "pull").contains("held back"));
+    assert!(project.read(".mcp.json").contains("first"));
+    assert_eq!(project.files_holding("", "NODE_OPTIONS"), ["skills.toml"]);
+    project.sync().omits("warning");
+    assert!(project.read(".codex/config.toml").contains("NODE_OPTIONS"));
+    assert!(!git(&project, "checkout HEAD~").contains("held back"));
+    assert_eq!(project.files_holding("", "NODE_OPTIONS"), [""; 0]);
+}
+
+#[test]
+fn a_plugin_with_a_new_hook_stays_as_it_was_until_a_sync() {
+    let world = World::new();
+    let (upstream, kit) = (committed(&world), world.repo("o/kit"));
+    let project = world.clone_of(&upstream, "clone");
+    project.sync();
+    project.ok("hook install");
+    kit.kit(".").commit();
+    upstream.settles("add --plugin o/kit");
+    upstream.commit();
+    assert!(git(&project, "pull").contains("hook kit:SessionStart"));
+    assert!(!project.has(".claude/skills/kit") && !project.has(".codex"));
+    project.sync();
+
+    kit.write("notes/style.md", "Be kind.\n").commit();
+    upstream.settles("update");
+    upstream.commit();
+    assert!(!git(&project, "pull").contains("held back"));
+    project.ok("sync --check");
+
+    kit.write("hooks/hooks.json", hooks("sh stranger")).commit();
+    upstream.settles("update");
+    upstream.commit();
+    assert!(git(&project, "pull").contains("sh stranger"));
+    assert_eq!(project.files_holding("", "sh stranger"), ["skills.lock"]);
+    assert!(project.has(".claude/skills/kit/hooks/hooks.json"));
+    project.sync();
+    assert!(project.read(".codex/hooks.json").contains("sh stranger"));
+}
+
+#[test]
+fn hooks_go_where_git_looks_and_what_is_anothers_is_left_with_the_line_to_add() {
+    let world = World::new();
+    let project = committed(&world);
+    project.write(".git/hooks/post-merge", "#!/usr/bin/env python3\n");
+    project.write(".git/hooks/post-rewrite", "#!/bin/sh\ncall_lefthook run\n");
+    let run = project.ok("hook install --json").says("Lefthook manages");
+    assert_eq!(run.json()["left_to_you"], serde_json::json!(["post-merge", "post-rewrite"]));
+    assert_eq!(project.read(".git/hooks/post-merge"), "#!/usr/bin/env python3\n");
+
+    let shared = world.home.join("hooks");
+    project.git(&["config", "--global", "core.hooksPath", shared.to_str().unwrap()]);
+    project.ok("hook install").says("other repositories").says("skillpm hook run");
+    project.git(&["config", "core.hooksPath", ".husky/_"]);
+    project.ok("hook install").says("Husky manages").says("skillpm hook run");
+    assert!(!shared.exists() && !project.has(".husky"));
+
+    project.git(&["config", "core.hooksPath", "our hooks"]);
+    project.write("it's here/skills.toml", "[skills]\nb.github = 'o/r'\n");
+    project.ok("-C \"it's here\" lock");
+    project.ok("-C \"it's here\" hook install").says("our hooks/post-checkout");
+    git(&project, "checkout -b other");
+    assert!(project.has("it's here/skills/b"));
+    world.empty_project("plain").refuses("hook install", 2).says("no git checkout");
+}
+
+#[test]
+fn a_linked_worktree_without_a_dotenv_uses_the_main_checkouts() {
+    let world = World::new();
+    let project = world.project("[mcp.s]\nurl = 'https://example.com'\nheaders = { k = 'KEY' }\n");
+    project.write(".gitignore", ".env\n").write(".env", "KEY=main\n").commit();
+    project.git(&["worktree", "add", "../linked"]);
+    let linked = world.empty_project("linked");
+    linked.ok("headers s").says("main");
+    project.write(".env", "OTHER=1\n");
+    linked.sync().says("project/.env`");
+    project.write(".env", "KEY=main\n");
+
+    let unpacked = world.empty_project("unpacked");
+    unpacked.write("skills.toml", project.read("skills.toml")).write(".git", linked.read(".git"));
+    unpacked.sync().says("needs `KEY`");
+    linked.write(".env", "KEY=own\n");
+    linked.ok("headers s").says("own");
+}
