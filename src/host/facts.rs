@@ -41,6 +41,9 @@ pub struct Host {
     pub(super) trusts: fn(&Path) -> bool,
     /// Keeps those of a trusted project's servers that the user has yet to approve one by one.
     pub(super) keep_unapproved: fn(&Path, &mut Vec<&str>),
+    /// The pieces of plugins in a project that it passes over until the user approves each one.
+    /// It is given the files among them.
+    pub(super) unapproved_pieces: fn(&Path, &[PathBuf]) -> Vec<String>,
     /// Why a value in a project's `.env`, which it reads itself, will not reach a server whole,
     /// and what to do about that.
     pub loses: fn(&Path, &VarName, &Secret) -> Option<Loss>,
@@ -73,7 +76,7 @@ impl Habits {
         loads_hidden: false,
         loads_bare_files: false,
     };
-    pub(super) const RECURSIVE: Self = Self { groups: MAX_DEPTH, ..Self::USUAL };
+    pub const RECURSIVE: Self = Self { groups: MAX_DEPTH, ..Self::USUAL };
 }
 
 /// What happens when two roots have a skill of one name.
@@ -135,6 +138,7 @@ impl Host {
             http_secrets: HttpSecrets::Environment,
             trusts: |_| true,
             keep_unapproved: |_, servers| servers.clear(),
+            unapproved_pieces: |_, _| Vec::new(),
             loses: |_, _, _| None,
             pitfall: |_| None,
         }

@@ -19,7 +19,8 @@ pub const SETTINGS: Dialect = &Spelling::new("settings");
 pub enum PluginSupport {
     /// It loads a whole plugin from its skills folder.
     Whole,
-    /// It loads whole plugins from [`PLUGINS_FOLDER`], once a project's settings name them there.
+    /// It loads whole plugins from [`PLUGINS_FOLDER`], once a project's settings name them there. It reads
+    /// those only at the root of a git repository.
     Enabled(Enabling),
     /// It gets skills and servers as from anywhere else, and these parts where it has a place for them.
     Pieces {
@@ -167,8 +168,17 @@ impl PluginSupport {
                 gaps.push(format!("{what} ({})", list(names)));
             }
         }
+        let limited = provides.agents.iter().filter(|agent| has_limited_tools(plugin, agent));
+        let limited = list(limited);
+        if agents.is_some() && !limited.is_empty() {
+            gaps.push(format!("agents' limits on tools ({limited})"));
+        }
         gaps
     }
+}
+
+fn has_limited_tools(plugin: &Locked, agent: &SkillName) -> bool {
+    !plugin.capabilities.allowed_tools.contains(&format!("agent {agent}: every tool"))
 }
 
 /// The settings that tell a host to load the plugin with this name.

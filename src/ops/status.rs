@@ -74,7 +74,7 @@ impl Status {
             let worst = states.entry(site.owner.name.clone()).or_insert(state);
             *worst = state.max(*worst);
         }
-        let pieces = copies.iter().filter(|(copy, _)| copy.piece.is_some());
+        let pieces = copies.iter().filter(|(copy, _)| !copy.owner.kind.is_skill());
         let pieces = pieces.map(|(copy, _)| (copy.path(), copy.owner.name.clone())).collect();
         let inherited =
             |entry: &Locked| Some((entry.name().clone(), workspace.baseline_of(entry)?));
@@ -90,9 +90,9 @@ impl Status {
         Ok(Self { lock, stale, copies, baselines, states, pieces, placed_nowhere })
     }
 
-    /// The plugin that the folder or file at `path` is a piece of.
+    /// The plugin that the folder or file at `path` is a piece of, or lies in.
     pub fn plugin_of(&self, path: &Path) -> Option<&Locked> {
-        self.lock.skills.get(self.pieces.get(path)?)
+        self.lock.skills.get(path.ancestors().find_map(|it| self.pieces.get(it))?)
     }
 
     /// The state of the skill that is installed as `name`.

@@ -44,4 +44,4 @@ pub use plan::{Overwrite, Plan};
 pub use record::{Record, RecordedCopy};
 pub use servers::{ConfigPlan, ServerAction, ServerStep};
 pub use state_dir::{Guard, StateDir};
-pub use wanted_servers::Servers;
+pub use wanted_servers::{Servers, WantedServer};

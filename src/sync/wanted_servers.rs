@@ -35,6 +35,11 @@ impl Servers {
 
     /// Skills may share a server if they define it alike, or if `[mcp.NAME]` settles it.
     pub fn wanted(requirements: &Requirements, lock: &Lock) -> Result<Self> {
+        Self::with_plugins_in(PLUGINS_FOLDER, requirements, lock)
+    }
+
+    /// `folder` holds the whole plugins, and is given from the project's.
+    pub fn with_plugins_in(folder: &str, requirements: &Requirements, lock: &Lock) -> Result<Self> {
         let wanted = |server: &Server| WantedServer {
             server: server.pinned(|package| lock.version_of(package)),
             unpinned: server.clone(),
@@ -73,7 +78,7 @@ impl Servers {
                         || server.variables().iter().any(|it| it.as_str() == ROOT_VARIABLE));
                 // Only a skill of the plugin defines such a one, and no host reads that.
                 let is_plugins = !plugin.capabilities.uses_mcp.contains(name);
-                let (mut name, server) = (name.clone(), rooted(server, plugin)?);
+                let (mut name, server) = (name.clone(), rooted(server, plugin, folder)?);
                 // Plugins are written apart from each other, and Claude Code keeps their servers apart too.
                 if !requirements.servers.contains_key(&name)
                     && (is_contested
@@ -103,11 +108,11 @@ impl Servers {
 }
 
 /// A plugin's server with the plugin's folder in place of the variable for it.
-fn rooted(server: &Server, plugin: &Locked) -> Result<Server> {
+fn rooted(server: &Server, plugin: &Locked, folder: &str) -> Result<Server> {
     let mut table = ServerTable::from(server.clone());
     table.env.retain(|name| ![ROOT_VARIABLE, "CLAUDE_PROJECT_DIR"].contains(&name.as_str()));
     let root = Root {
-        from_project: format!("${{PROJECT_DIR}}/{PLUGINS_FOLDER}/{}", plugin.id),
+        from_project: format!("${{PROJECT_DIR}}/{folder}/{}", plugin.id),
         from_folder: String::new(),
     };
     let text = root.fill_in(&serde_json::json!(table).to_string());

@@ -41,6 +41,7 @@ mod names;
 mod on_demand;
 mod patch;
 mod pitfalls;
+mod plugin_health;
 mod plugin_parts;
 mod plugins;
 mod policy;

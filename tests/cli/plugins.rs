@@ -102,7 +102,10 @@ fn a_part_that_a_host_cannot_take_is_named() {
             .says("`kit` goes without its hooks (SessionStart)")
             .omits("Claude Code cannot");
     }
-    assert_eq!(project.ok("list --host codex --json").row("kit")["lacks"], json!(["1 command"]));
+    assert_eq!(
+        project.ok("list --host codex --json").row("kit")["lacks"],
+        json!(["1 command", "agents' limits on tools (critic)"])
+    );
     project.ok("sync").omits("cannot take");
 }
 

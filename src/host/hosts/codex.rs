@@ -1,4 +1,7 @@
+use heck::ToSnakeCase;
+
 use super::*;
+use crate::model::Digest;
 
 const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
 
@@ -16,6 +19,7 @@ pub const HOST: Host = Host {
         let projects = &settings(root, CONFIG)["projects"];
         root.ancestors().any(|dir| projects[&*dir.to_string_lossy()]["trust_level"] == "trusted")
     },
+    unapproved_pieces: |root, _| untrusted_hooks(root),
     ..Host::new("codex", "Codex", ".agents/skills", "~/.agents/skills")
 };
 
@@ -92,3 +96,42 @@ const HOOKS: HookPlace = HookPlace {
     timeout_units: 1,
     matches_exactly: false,
 };
+
+/// The plugins' hooks that Codex will skip. It notes its trust under a hook's place in the file.
+fn untrusted_hooks(root: &Path) -> Vec<String> {
+    let (file, config) = (HOOKS.files[0], settings(root, CONFIG));
+    let (hooks, path) = (settings(root, file), root.join(file));
+    let mut untrusted = Vec::new();
+    for (_, event) in HOOKS.events {
+        let name = event.to_snake_case();
+        for (at, group) in items(&hooks["hooks"][event]).enumerate() {
+            for (within, hook) in items(&group["hooks"]).enumerate() {
+                let state =
+                    &config["hooks"]["state"][format!("{}:{name}:{at}:{within}", path.display())];
+                let is_plugins =
+                    hook["command"].as_str().is_some_and(|it| it.contains(PLUGINS_FOLDER));
+                if is_plugins
+                    && state["trusted_hash"] != hook_digest(&name, group, hook).to_string()
+                {
+                    untrusted.push(format!("a {event} hook"));
+                }
+            }
+        }
+    }
+    untrusted
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// What Codex knows a hook by: its JSON, with the defaults filled in and the keys in order.
+fn hook_digest(event: &str, group: &Value, hook: &Value) -> Digest {
+    let timeout = hook["timeout"].as_u64().unwrap_or(if event == "session_end" { 1 } else { 600 });
+    let hook = json!({ "async": false, "command": hook["command"], "timeout": timeout, "type": "command" });
+    let mut identity = json!({ "event_name": event, "hooks": [hook] });
+    if let Some(matcher) = group.get("matcher") {
+        identity["matcher"] = matcher.clone();
+    }
+    Digest::of(identity.to_string())
+}

@@ -1,6 +1,8 @@
+use std::path::PathBuf;
+
 use super::*;
 use crate::host::facts::Loss;
-use crate::model::{Secret, VarName};
+use crate::model::{Digest, Secret, VarName};
 use crate::project::dotenv;
 use crate::sys::text;
 
@@ -22,6 +24,7 @@ pub const HOST: Host = Host {
         let nearest = root.ancestors().find_map(|dir| levels.get(&*dir.to_string_lossy()));
         nearest.is_some_and(|level| level != "DO_NOT_TRUST")
     },
+    unapproved_pieces: unacknowledged_agents,
     loses,
     ..Host::new("gemini-cli", "Gemini CLI", ".agents/skills", USER_SKILLS)
 };
@@ -50,6 +53,22 @@ fn loses(root: &Path, name: &VarName, value: &Secret) -> Option<Loss> {
         "it takes a `$` in the value for the start of another variable",
         "get a value with no `$` in it",
     ))
+}
+
+/// Gemini CLI passes over a project's agent until the user has acknowledged that very text.
+fn unacknowledged_agents(root: &Path, pieces: &[PathBuf]) -> Vec<String> {
+    let all = settings(root, "${GEMINI_CLI_HOME:-~}/.gemini/acknowledgments/agents.json");
+    let (digests, folder) = (&all[&*root.to_string_lossy()], root.join(".gemini/agents"));
+    let mut waiting = Vec::new();
+    for file in pieces.iter().filter(|file| file.starts_with(&folder)) {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        if let Ok(Some(text)) = text::read(file)
+            && digests[&*name] != Digest::of(&text.content).hex()
+        {
+            waiting.push(format!("the agent `{name}`"));
+        }
+    }
+    waiting
 }
 
 const AGENTS: PromptPlace = PromptPlace {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::host::{Config, Layout, PLUGINS_FOLDER};
+use crate::host::{Config, Layout, PLUGINS_FOLDER, PluginLayout};
 use crate::lock::{Lock, Locked};
 use crate::model::{Difference, Notice, Server, ServerName, VarName, list, secrets};
 use crate::ops::Change;
@@ -47,12 +47,16 @@ pub fn all(change: &Change) -> Vec<Notice> {
             .get(plugin.name())
             .is_none_or(|old| old.identity() != plugin.identity())
     };
-    warnings.extend(
-        layout
-            .hosts
-            .iter()
-            .filter_map(|host| host.gap_warning(lock.plugins().filter(is_new), project.scope)),
-    );
+    let plugins = Vec::from_iter(lock.plugins().filter(is_new));
+    for host in &layout.hosts {
+        warnings.extend(host.gap_warning(plugins.iter().copied(), project.scope));
+        warnings.extend(host.dotenv_warning(&plugins, project.scope));
+    }
+    if !plugins.is_empty()
+        && let Ok(places) = PluginLayout::new(project, layout)
+    {
+        warnings.extend(places.warnings);
+    }
     warnings.extend(dotenv::exposure(project));
     warnings
 }

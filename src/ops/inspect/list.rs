@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::budget::BudgetRow;
-use crate::agent::{Skill, Summary};
+use crate::agent::{Registry, Roots, Skill, Summary};
+use crate::host::Habits;
 use crate::model::{Notice, Provides, Result, SkillName, Subdir, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
 use crate::project::Variables;
@@ -99,10 +100,11 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
     let row = |name: &str, skill: &Frontmatter, dir: Option<&Path>| {
         let dir = dir.unwrap_or(&project.root);
         let is_in_place = dir.parent().is_some_and(|root| writable.contains(&root));
+        let plugin = status.as_ref().and_then(|status| status.plugin_of(&fs::real_path(dir).ok()?));
+        let is_in_place = is_in_place || plugin.is_some();
         let status = if is_in_place { status.as_ref() } else { None };
-        let plugin = status.and_then(|status| status.plugin_of(&fs::real_path(dir).ok()?));
-        let entry =
-            status.and_then(|status| status.lock.skills.get(name)).filter(|it| !it.is_plugin());
+        let entry = status.and_then(|status| status.lock.skills.get(name));
+        let entry = entry.filter(|it| !it.is_plugin() && plugin.is_none());
         let owner = plugin.map_or(name, |it| it.name().as_str());
         let mut summary = Summary::of(name, skill);
         // The lock's version may be a tag's or a package's, and is the one that ranges mean.
@@ -130,6 +132,11 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         ..row(&it.name, &Frontmatter::default(), it.file.parent())
     }));
     if let Some(status) = &status {
+        for (name, skill) in in_whole_plugins(status, folders) {
+            if registry.installed_as(&name).is_none() {
+                skills.push(row(&name, skill.frontmatter(), skill.dir()));
+            }
+        }
         status.stale.iter().for_each(|stale| folders.warn(stale.clone()));
         warn_of_absent(folders, status, &skills);
     }
@@ -154,6 +161,27 @@ pub fn scripts_in(dir: &Path) -> usize {
         return 0;
     }
     count_scripts(&DirTree::new(dir.to_owned()), &Subdir::default())
+}
+
+/// The skills that the named host finds in the plugins that it loads whole, by its names for them.
+fn in_whole_plugins(status: &Status, folders: &SkillFolders) -> Vec<(String, Skill)> {
+    let (project, mut skills) = (folders.project(), Vec::new());
+    let Some(host) = folders.host else { return skills };
+    let Some(folder) = host.plugins_folder(project.scope) else { return skills };
+    for plugin in status.lock.plugins() {
+        let copy = project.root.join(&folder).join(plugin.name().as_str());
+        let inside = Registry::of(&Roots {
+            dirs: vec![copy.join("skills"), copy],
+            habits: Habits::RECURSIVE,
+        });
+        let prefix = if host.prefixes_parts() { format!("{}:", plugin.id) } else { String::new() };
+        for name in &plugin.provides.skills {
+            skills.extend(
+                inside.get(name.as_str()).map(|it| (format!("{prefix}{name}"), it.clone())),
+            );
+        }
+    }
+    skills
 }
 
 fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {

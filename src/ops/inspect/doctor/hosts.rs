@@ -4,7 +4,7 @@ use super::{DoctorReport, Patient};
 use crate::agent::{Registry, Roots};
 use crate::author::validate;
 use crate::host::Host;
-use crate::model::{Notice, ServerName, list};
+use crate::model::{Notice, list};
 use crate::project::Scope;
 
 impl Patient<'_> {
@@ -13,10 +13,12 @@ impl Patient<'_> {
         let mut problems =
             Vec::from_iter(self.registry.errors().map(|error| error.notice().clone()));
         let mut doubts = Vec::from_iter(layout.without_folder(project.scope));
+        doubts.extend(self.plugins.warnings.iter().cloned());
         for host in &layout.hosts {
             problems.extend(self.refused_by(host));
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
+            doubts.extend(self.plugins_held_back_by(host));
             doubts.extend(host.gap_warning(self.status.lock.plugins(), project.scope));
         }
         let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
@@ -78,10 +80,9 @@ impl Patient<'_> {
     fn held_back_by(&self, host: &Host) -> Option<Notice> {
         let project =
             Some(self.workspace.project()).filter(|project| project.scope == Scope::Project)?;
-        let waiting = host.awaiting_approval(
-            &project.root,
-            &Vec::from_iter(self.servers.0.keys().map(ServerName::as_str)),
-        );
+        let names = self.server_names_in(host);
+        let waiting = host
+            .awaiting_approval(&project.root, &Vec::from_iter(names.iter().map(String::as_str)));
         let notice = Notice::new(format!(
             "{} will not start {} until you approve",
             host.name,

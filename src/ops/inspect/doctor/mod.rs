@@ -1,6 +1,7 @@
 //! `doctor`: whether this machine can run the project's skills, with the fix for each fault.
 
 mod hosts;
+mod plugins;
 mod servers;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
 use crate::agent::{Registry, Roots};
+use crate::host::PluginLayout;
 use crate::model::{Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
@@ -84,6 +86,7 @@ struct Patient<'a> {
     status: Status,
     variables: Variables,
     servers: Servers,
+    plugins: PluginLayout,
     /// The skills in the project's own folders, managed or not.
     registry: Registry,
 }
@@ -98,9 +101,14 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         status.lock = plan.goal.switched_on(&status.lock).into_owned();
         servers = plan.goal.servers.clone();
     }
+    let plugins = match status.lock.plugins().next() {
+        Some(_) => PluginLayout::new(project, &workspace.layout)?,
+        None => PluginLayout::default(),
+    };
+    plugins::point_at_installed(&mut servers, workspace, &status.lock, &plugins);
     let registry =
         Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
-    let patient = Patient { workspace, status, variables, servers, registry };
+    let patient = Patient { workspace, status, variables, servers, plugins, registry };
 
     let mut report = DoctorReport { skills: patient.rows(), ..DoctorReport::default() };
     let unplanned = plan.as_ref().err().map(|error| error.notice().clone());
@@ -238,6 +246,9 @@ impl Patient<'_> {
             self.launched_server()
                 .map(|name| ("skillpm".to_owned(), format!("the entry for `{name}`"))),
         );
+        for plugin in self.with_launched_hooks() {
+            needs.insert(("skillpm".to_owned(), format!("a hook of `{}`", plugin.id)));
+        }
         for skill in &self.registry {
             let frontmatter = skill.frontmatter();
             let runtime = frontmatter.script.iter().map(|script| run::interpreter(script.runtime));

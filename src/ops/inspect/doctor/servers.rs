@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::{DoctorReport, Patient};
 use crate::agent::probe::{self, Answer};
+use crate::host::{ConfigFile, Launch};
 use crate::model::{Error, Notice, Result, Server, ServerName, VarName, count, list};
 use crate::ops::agent::exec::Start;
 use crate::ops::change::warnings;
 use crate::project::Scope;
-use crate::sync::Plan;
+use crate::sync::{Plan, WantedServer};
 use crate::sys::{env, parallel};
 
 impl Patient<'_> {
@@ -28,14 +31,19 @@ impl Patient<'_> {
         if any > 0 {
             doubts.extend(layout.without_servers(project.scope));
         }
-        let fine = (any > 0).then(|| {
-            format!(
-                "{} in {}",
-                count(any, "server"),
-                list(layout.configs.iter().map(|it| &it.name))
-            )
-        });
+        let mut places = Vec::new();
+        for file in &layout.configs {
+            let has_entries = self.servers.0.values().any(|it| self.goes_in(it, file));
+            places.push(if has_entries { file.name.as_str() } else { "whole plugins" });
+        }
+        let places = list(places.into_iter().unique());
+        let fine = (any > 0).then(|| format!("{} in {places}", count(any, "server")));
         report.add("servers", stale.into_iter().chain(undefined).collect(), doubts, fine);
+    }
+
+    /// A host that loads a plugin whole has no entries for its servers.
+    fn goes_in(&self, server: &WantedServer, file: &ConfigFile) -> bool {
+        !(server.is_plugins && self.plugins.served.contains(file))
     }
 
     /// A server whose entry runs skillpm, in some host's file.
@@ -43,7 +51,7 @@ impl Patient<'_> {
         let layout = &self.workspace.layout;
         let mut servers = self.servers.0.iter();
         let launched = servers.find(|(name, wanted)| {
-            let files = layout.configs.iter();
+            let files = layout.configs.iter().filter(|file| self.goes_in(wanted, file));
             files
                 .flat_map(|file| file.entry(name, &wanted.server, layout.launch))
                 .any(|it| runs_skillpm(&it))
@@ -62,8 +70,12 @@ impl Patient<'_> {
             BTreeSet::from_iter(servers().flat_map(Server::variables).filter(is_only_in_file));
         let mut notices = Vec::new();
         for host in &layout.hosts {
-            let names =
-                servers().flat_map(|it| host.needs_exported(it, project.scope, layout.launch));
+            let loads_whole = host.plugins_folder(project.scope).is_some();
+            let names = self.servers.0.values().flat_map(|it| {
+                let launch =
+                    if it.is_plugins && loads_whole { Launch::Plain } else { layout.launch };
+                host.needs_exported(&it.server, project.scope, launch)
+            });
             let names = BTreeSet::from_iter(names.filter(is_only_in_file));
             if !names.is_empty() {
                 let notice =

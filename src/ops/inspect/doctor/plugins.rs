@@ -1,0 +1,69 @@
+//! What plugins need of this machine, and of the user.
+
+use super::Patient;
+use crate::host::{Host, PluginLayout};
+use crate::lock::{Lock, Locked};
+use crate::model::Notice;
+use crate::ops::Workspace;
+use crate::project::Scope;
+use crate::sync::Servers;
+use crate::sys::fs;
+
+/// Where no host takes pieces, the servers of plugins run from the whole copy that a host loads.
+pub(super) fn point_at_installed(
+    servers: &mut Servers,
+    workspace: &Workspace,
+    lock: &Lock,
+    places: &PluginLayout,
+) {
+    let (None, Some(folder)) = (&places.home, places.whole.first()) else { return };
+    let folder = fs::relative(&folder.path, &workspace.project().root);
+    let moved =
+        Servers::with_plugins_in(&folder, &workspace.requirements, lock).unwrap_or_default();
+    for (name, wanted) in moved.0 {
+        if wanted.is_plugins
+            && let Some(known) = servers.0.get_mut(&name)
+        {
+            known.server = wanted.server;
+        }
+    }
+}
+
+impl Patient<'_> {
+    /// The plugins with a hook that some host starts through skillpm.
+    pub(super) fn with_launched_hooks(&self) -> impl Iterator<Item = &Locked> {
+        let is_project = self.workspace.project().scope == Scope::Project;
+        self.status.lock.plugins().filter(move |plugin| {
+            let mut places = self.plugins.hooks.iter();
+            is_project && places.any(|(_, place)| !place.spell(plugin, "").0.is_empty())
+        })
+    }
+
+    /// The servers by the names that `host` asks about them under.
+    pub(super) fn server_names_in(&self, host: &Host) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, wanted) in &self.servers.0 {
+            if !(wanted.is_plugins && host.prefixes_parts()) {
+                names.push(name.to_string());
+            }
+        }
+        if host.prefixes_parts() {
+            for plugin in self.status.lock.plugins() {
+                let can = &plugin.capabilities;
+                // One that only a skill defines has an entry of its own.
+                let servers = can.mcp.keys().filter(|name| !can.uses_mcp.contains(*name));
+                names.extend(servers.map(|name| format!("plugin:{}:{name}", plugin.id)));
+            }
+        }
+        names
+    }
+
+    pub(super) fn plugins_held_back_by(&self, host: &Host) -> Option<Notice> {
+        let project = self.workspace.project();
+        if project.scope == Scope::User || self.status.lock.plugins().next().is_none() {
+            return None;
+        }
+        let pieces = self.status.copies.iter().filter(|(copy, _)| copy.piece.is_some());
+        host.approval_warning(&project.root, &Vec::from_iter(pieces.map(|(copy, _)| copy.path())))
+    }
+}
