@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
 mod on_demand;
+mod plugins;
 mod sse;
 #[path = "../cli/support/mod.rs"]
 mod support;
@@ -61,6 +62,28 @@ fn run(project: &Project, line: &str) -> String {
     )
 }
 
+/// A project in which the agent programs look for no updates and send no statistics.
+fn quiet_project(world: &World, hosts: &str) -> Project {
+    let interfaces = std::fs::read_to_string("/proc/net/dev").unwrap();
+    assert!(
+        !interfaces.contains("eth") && std::env::var_os("SKILLPM_TEST_ISOLATED").is_some(),
+        "run these with scripts/test-agents"
+    );
+
+    let quiet = [
+        "DO_NOT_TRACK",
+        "DISABLE_TELEMETRY",
+        "DISABLE_AUTOUPDATER",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "OPENCODE_DISABLE_AUTOUPDATE",
+        "OPENCODE_DISABLE_MODELS_FETCH",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    ];
+    let project = world.project(&format!("[project]\nhosts = [{hosts}]\n")).with_skillpm();
+    let project = quiet.iter().fold(project, |project, name| project.with_env(name, "1"));
+    project.with_env("COPILOT_OFFLINE", "true").with_env("COPILOT_MODEL", "none")
+}
+
 /// Servers with the keys that only a manifest has.
 fn own_servers(agent: &Agent, url: &str) -> String {
     let mut servers = format!(
@@ -84,12 +107,6 @@ fn own_servers(agent: &Agent, url: &str) -> String {
 }
 
 fn loads_everything(agent: &Agent) {
-    let interfaces = std::fs::read_to_string("/proc/net/dev").unwrap();
-    assert!(
-        !interfaces.contains("eth") && std::env::var_os("SKILLPM_TEST_ISOLATED").is_some(),
-        "run these with scripts/test-agents"
-    );
-
     let (world, web) = (World::new(), Server::new(answer_mcp));
     let (script, seen) =
         (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/server.mjs"), world.root.join("seen"));
@@ -102,19 +119,7 @@ fn loads_everything(agent: &Agent) {
     repo.skill("synced-local", &format!("mcp: {stdio}\nenv: [PROBE_API_TOKEN]"), "One.");
     repo.skill("synced-web", &format!("mcp: {http}"), "Two.").commit();
 
-    let mut project = world.project(&format!("[project]\nhosts = ['{}']\n", agent.host));
-    project = project.with_skillpm();
-    let quiet = [
-        "DO_NOT_TRACK",
-        "DISABLE_TELEMETRY",
-        "DISABLE_AUTOUPDATER",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "OPENCODE_DISABLE_AUTOUPDATE",
-        "OPENCODE_DISABLE_MODELS_FETCH",
-        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-    ];
-    project = quiet.iter().fold(project, |project, name| project.with_env(name, "1"));
-    project = project.with_env("COPILOT_OFFLINE", "true").with_env("COPILOT_MODEL", "none");
+    let mut project = quiet_project(&world, &format!("'{}'", agent.host));
     project = project.with_env("COPILOT_PROVIDER_BASE_URL", format!("{}/v1", web.url));
     project
         .write(".gitignore", ".env\n")
