@@ -35,7 +35,7 @@ const REFERENCE: [&str; 8] = [
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
-const GUIDES: [&str; 12] = [
+const GUIDES: [&str; 13] = [
     "agents",
     "baselines",
     "choosing",
@@ -44,6 +44,7 @@ const GUIDES: [&str; 12] = [
     "moving-in",
     "opensquad",
     "patches",
+    "plugins",
     "review",
     "security",
     "teams",
@@ -216,6 +217,26 @@ fn moving_in() {
     project.skill(".agents/skills/house-style", "", "Be brief.");
     follow("docs/moving-in.md", &project, |_| {});
     assert!(project.locked("pdf").is_object());
+}
+
+#[test]
+fn plugins() {
+    let world = World::new();
+    let superpowers = world.repo("obra/superpowers");
+    superpowers.bare_plugin(".", "superpowers", r#", "version": "6.2.0""#);
+    for number in 0..14 {
+        superpowers.skill(&format!("skills/skill-{number}"), "", "Think.");
+    }
+    let hooks = crate::support::plugin::hooks("${CLAUDE_PLUGIN_ROOT}/hooks/session-start");
+    superpowers.write("hooks/hooks.json", hooks).release("v6.2.0");
+    let market = world.repo("our-org/plugins");
+    market.kit("kit").bare_plugin("notes", "notes", "").skill("notes/skills/minutes", "", "Write.");
+    market.marketplace(json!([
+        { "name": "kit", "source": "./kit", "description": "Plans and ships a release." },
+        { "name": "notes", "source": "./notes", "description": "Keeps minutes." },
+    ]));
+    market.commit();
+    follow("docs/plugins.md", &world.empty_project("project"), |_| {});
 }
 
 #[test]
