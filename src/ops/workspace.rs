@@ -258,6 +258,24 @@ impl Workspace {
         Ok((!names.is_empty()).then_some(checked))
     }
 
+    /// Why each of the lock's baselines is not what its repository holds, as a server says just now.
+    pub(super) fn false_baselines(&self) -> Result<Vec<String>> {
+        if self.lock.baselines.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Context { project, network, progress, .. } = &self.context;
+        let mut bare = self.requirements.clone();
+        bare.policy = self.requirements.policy.for_baselines();
+        let (sources, _cache) =
+            Sources::new(project, &bare, *network, progress.clone())?.afresh()?;
+        Ok(resolve::prove_baselines(
+            &project.root,
+            &self.requirements,
+            &self.lock.baselines,
+            &sources,
+        )?)
+    }
+
     /// An entry's files as its source has them.
     pub(super) fn source_of(&self, entry: &Locked) -> Result<Files> {
         self.sources.restore(&entry.id, &entry.pin)

@@ -22,14 +22,17 @@ impl Pattern {
 
     /// A pattern of `deny`. One that could never match is an error, since nobody would notice.
     pub fn denying(text: &str) -> Result<Self> {
-        let host = text.split('/').next().unwrap_or_default();
-        if !host.contains(['.', ':', '*']) {
-            return Err(Error::new(format!("`{text}` in `deny` names no host, package or hash"))
-                .hint("write it like `github.com/owner/repo`, `npm:name` or `sha256:…`"));
+        let lower = text.trim().to_lowercase();
+        let mut name = lower.split_once("://").map_or(&*lower, |(_, rest)| rest).to_owned();
+        let is_package =
+            ["npm:", "pypi:", "crate:", "r:", "path:"].iter().any(|it| name.starts_with(it));
+        if !is_package {
+            name = as_host_and_path(&name).ok_or_else(|| {
+Error::new(format!("`{text}` in `deny` names no host, repository, package or hash"))
+.hint("write it like `github.com/owner/repo` or `npm:name`; to deny one skill, give the `sha256:…` that a lock has for it")
+})?;
         }
-        let lower = text.to_lowercase();
-        let name = lower.split_once("://").map_or(&*lower, |(_, rest)| rest);
-        Ok(Self { text: text.to_owned(), ..Self::new(&plainest(name))? })
+        Ok(Self { text: text.to_owned(), ..Self::new(&plainest(&name))? })
     }
 
     /// Whether `location` is surely one that this names. No local path is, or `*` would let a
@@ -57,6 +60,29 @@ impl Pattern {
         let is_host = self.host.is_match(host) || self.host.is_match(without_port);
         is_host && folders.any(|folder| self.path.is_match(folder)) || !is_unambiguous(location)
     }
+}
+
+/// An address in any of git's spellings, or `None` if no source could have it.
+fn as_host_and_path(name: &str) -> Option<String> {
+    let (authority, path) = name.split_once('/').unwrap_or((name, ""));
+    let host = authority.rsplit('@').next().unwrap_or(authority);
+    let name = match host.split_once(':') {
+        Some((host, owner)) if !owner.chars().all(|it| it.is_ascii_digit() || it == '*') => {
+            format!("{host}/{owner}/{path}")
+        }
+        _ => format!("{host}/{path}"),
+    };
+    let mut parts = Vec::from_iter(name.split('/').filter(|part| !part.is_empty()));
+    // A pattern covers what lies under it anyway, and with the star would miss the repository itself.
+    if parts.len() > 2 && matches!(parts.last(), Some(&("*" | "**"))) {
+        parts.pop();
+    }
+    let is_in_repository = parts.first() == Some(&"github.com")
+        && parts.get(3).is_some_and(|it| !["archive", "releases", "raw"].contains(it));
+    let has_version =
+        parts.iter().any(|part| part.trim_start_matches('@').contains(['@', '#', ' ']));
+    (parts.first()?.contains(['.', ':', '*']) && !is_in_repository && !has_version)
+        .then(|| parts.join("/"))
 }
 
 /// One spelling for all the names that a server or a registry takes to be the same.

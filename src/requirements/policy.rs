@@ -167,6 +167,10 @@ impl Policy {
         Some(self.layers.iter().find(|layer| layer.denies_unmanaged)?.key("unmanaged"))
     }
 
+    pub fn denies_hashes(&self) -> bool {
+        self.layers.iter().any(|layer| !layer.denied_hashes.is_empty())
+    }
+
     pub fn denies_capabilities(&self) -> bool {
         self.layers.iter().any(|layer| !layer.denied_capabilities.is_empty())
     }

@@ -4,7 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::extend::Extend;
-use crate::model::{Error, GitUrl, LocalPath, Location, ObjectId, Result, Subdir, WebUrl};
+use crate::model::{Error, GitUrl, LocalPath, Location, ObjectId, Result, Subdir, WebUrl, secrets};
 use crate::project::{MANIFEST, syntax};
 
 pub type Keys = Map<String, Value>;
@@ -38,6 +38,15 @@ pub fn portable(text: &str, home: &Extend, commit: Option<ObjectId>) -> Result<K
                 entry.insert("subdir".into(), json!(subdir));
             }
             relocate(entry, home, commit).map_err(blame)?;
+        }
+    }
+    for (name, server) in keys.get("mcp").and_then(Value::as_object).into_iter().flatten() {
+        if !secrets::find(server.to_string().as_bytes()).is_empty() {
+            let error = Error::new(
+                "it holds what looks like a secret, which every project's lock would get",
+            )
+            .hint("refer to a variable, as `${NAME}`");
+            return Err(syntax::at_key(MANIFEST, text, &["mcp", name], error));
         }
     }
     keys.retain(|_, table| table.as_object().is_some_and(|table| !table.is_empty()));

@@ -4,11 +4,13 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::unresolved::{Result, Unresolved};
 use crate::lock::{Baseline, Baselines, Lock, LockFile, Locked, Pins};
-use crate::model::{Error, LocalPath, Location, ObjectId, Request, Selector, Subdir};
+use crate::model::{Error, LocalPath, Location, ObjectId, Release, Request, Selector, Subdir};
 use crate::project::{LOCK, MANIFEST};
 use crate::requirements::{Extend, Policy, Requirements, THROUGH, portable};
+use serde_json::{Map, Value, json};
+
+use super::unresolved::{Result, Unresolved};
 use crate::skill::Node;
 use crate::source::Sources;
 use crate::sys::fs;
@@ -30,22 +32,56 @@ pub struct BaselineInputs<'a> {
 }
 
 pub fn pin_baselines(inputs: BaselineInputs) -> Result<Baselines> {
-    let mut walk = Walk {
-        inputs: &inputs,
-        sources: OnceCell::new(),
-        pinned: Baselines::new(),
-        chosen: BTreeMap::new(),
-        trail: vec![(inputs.root.join(MANIFEST).display().to_string(), "the project".to_owned())],
-    };
+    let mut walk = Walk::new(&inputs);
     for extend in inputs.extends {
         walk.visit(extend, None, inputs.moving.contains(&extend.name()))?;
     }
     Ok(walk.pinned)
 }
 
+/// Why each of the `locked` baselines is not what its repository holds at its commit. `sources` must
+/// have an empty cache.
+pub fn prove_baselines(
+    root: &Path,
+    requirements: &Requirements,
+    locked: &Baselines,
+    sources: &Sources,
+) -> Result<Vec<String>> {
+    let mut untruths = Vec::new();
+    let (old, moving, policy) =
+        (&Baselines::new(), &BTreeSet::new(), &requirements.policy.for_baselines());
+    let inputs = BaselineInputs {
+        root,
+        extends: &requirements.extends,
+        policy,
+        old,
+        moving,
+        open_sources: None,
+    };
+    let mut walk = Walk { given: Some(sources), ..Walk::new(&inputs) };
+    walk.chosen.extend(locked.iter().filter_map(|(name, it)| Some((name.clone(), it.commit?))));
+    for extend in inputs.extends {
+        walk.visit(extend, None, false)?;
+    }
+    for (name, baseline) in locked.iter().filter(|(_, it)| it.commit.is_some()) {
+        let release = Release { commit: baseline.commit, ..Release::default() };
+        if walk.pinned.get(name) != Some(baseline) {
+            untruths.push(format!(
+                "the baseline `{name}`: it is not what commit {} holds",
+                baseline.label()
+            ));
+        } else if !sources.get(&baseline.location)?.is_published(&release)? {
+            untruths.push(format!("the baseline `{name}`: its commit is in no branch or tag"));
+        }
+    }
+    Ok(untruths)
+}
+
 struct Walk<'a> {
     inputs: &'a BaselineInputs<'a>,
     sources: OnceCell<Result<Sources, Error>>,
+    /// To be used in place of those.
+    given: Option<&'a Sources>,
     pinned: Baselines,
     /// The commits that a baseline's own lock has chosen for the baselines under it.
     chosen: BTreeMap<String, ObjectId>,
@@ -53,7 +89,14 @@ struct Walk<'a> {
     trail: Vec<(String, String)>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(inputs: &'a BaselineInputs<'a>) -> Self {
+        let trail =
+            vec![(inputs.root.join(MANIFEST).display().to_string(), "the project".to_owned())];
+        let (sources, given, pinned, chosen) = Default::default();
+        Self { inputs, sources, given, pinned, chosen, trail }
+    }
+
     fn visit(&mut self, extend: &Extend, parent: Option<&str>, moves: bool) -> Result<()> {
         let name = extend.name_under(parent);
         self.enter(extend)?;
@@ -109,17 +152,51 @@ impl Walk<'_> {
         {
             return Ok(old.clone());
         }
-        let Some(open) = self.inputs.open_sources else {
-            return Err(Unresolved::Stale(vec![format!("the baseline `{name}` is not locked")]));
+        let sources = match (self.given, self.inputs.open_sources) {
+            (Some(sources), _) => sources,
+            (None, Some(open)) => self.sources.get_or_init(open).as_ref().map_err(Error::clone)?,
+            (None, None) => {
+                return Err(Unresolved::Stale(vec![format!("the baseline `{name}` is not locked")]));
+            }
         };
-        let new =
-            fetch(self.sources.get_or_init(open).as_ref().map_err(Error::clone)?, extend, chosen)?;
+        let new = fetch(sources, extend, chosen)?;
         // As with a skill, a commit that changes nothing in it is no reason to change the lock.
         Ok(match old {
-            Some(old) if old.manifest == new.manifest && old.pins == new.pins => old.clone(),
+            Some(old) if says_the_same(sources, old, &new)? => old.clone(),
             _ => new,
         })
     }
+}
+
+/// The skills that a baseline keeps in its own repository are named with its commit, so they are
+/// compared by their folders.
+fn says_the_same(sources: &Sources, old: &Baseline, new: &Baseline) -> Result<bool, Error> {
+    let (Some(was), Some(is)) = (old.commit, new.commit) else { return Ok(false) };
+    let text = |baseline: &Baseline| json!(baseline.manifest).to_string();
+    if old.pins != new.pins || text(old) != text(new).replace(&is.to_string(), &was.to_string()) {
+        return Ok(false);
+    }
+    if text(old) == text(new) {
+        return Ok(true);
+    }
+    // A baseline under this one is named with the commit too, and what it holds is not known yet.
+    if new.manifest.get("project").is_some_and(|it| it.to_string().contains(&is.to_string())) {
+        return Ok(false);
+    }
+    let source = sources.get(&new.location)?;
+    let folder_id = |commit, folder: &str| {
+        let release = Release { commit: Some(commit), ..Release::default() };
+        source.search(&release, &Subdir::default())?.tree.folder_id(folder)
+    };
+    for entry in new.manifest.values().filter_map(Value::as_object).flat_map(Map::values) {
+        let folder = entry["subdir"].as_str().unwrap_or_default();
+        // The old commit may be gone.
+        if entry["rev"] == json!(is) && folder_id(was, folder).ok() != Some(folder_id(is, folder)?)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn fetch(sources: &Sources, extend: &Extend, commit: Option<ObjectId>) -> Result<Baseline, Error> {

@@ -201,6 +201,15 @@ impl Files {
         Listing(kept.map(|file| (file.path.clone(), file.text_digest)).collect())
     }
 
+    /// The files under `folder`, which ends in a slash, with their paths from there.
+    pub fn inside(&self, folder: &str) -> Result<Self> {
+        let mut files = Vec::new();
+        for file in self.within(&folder.parse()?) {
+            files.push(File { path: file.path.as_str()[folder.len()..].parse()?, ..file.clone() });
+        }
+        Ok(Self::found(files))
+    }
+
     pub fn executables(&self) -> BTreeSet<RelPath> {
         self.iter().filter(|file| file.executable).map(|file| file.path.clone()).collect()
     }

@@ -287,3 +287,41 @@ fn requires_skillpm_is_checked_before_any_other_key() {
     project.write("skills.toml", "[project]\nrequires-skillpm = 'new'\n");
     project.refuses("sync", 2).says("not a version range");
 }
+
+#[test]
+fn an_edited_baseline_in_the_lock_fails_the_proof() {
+    let world = World::new();
+    publish(&world, "org/base", "[mcp.s]\ncommand = 'honest'\n", "");
+    let project = extending(&world, "app", "");
+    project.sync();
+    project.ok("audit --upstream");
+    project.replace("skills.lock", "honest", "forged");
+    project.refuses("audit --upstream", 1).says("the baseline `org/base`: it is not what commit");
+}
+
+#[test]
+fn a_baseline_with_skills_of_its_own_moves_only_when_they_do() {
+    let world = World::new();
+    let manifest = "[skills]\nown = { path = 'ours/own' }\n";
+    let base = publish(&world, "org/base", "", "");
+    base.skill("ours/own", "", "One.");
+    publish(&world, "org/base", manifest, "");
+    let project = extending(&world, "app", "");
+    project.sync();
+    base.write("README.md", "Words.");
+    publish(&world, "org/base", manifest, "");
+    project.ok("outdated");
+    base.skill("ours/own", "", "Two.");
+    publish(&world, "org/base", manifest, "");
+    project.refuses("outdated", 1);
+}
+
+#[test]
+fn a_password_in_a_baselines_server_reaches_no_lock() {
+    let world = World::new();
+    publish(&world, "org/base", "[mcp.s]\nurl = 'https://me:plum-basket@example.com'\n", "");
+    extending(&world, "app", "")
+        .refuses("sync", 2)
+        .says("looks like a secret")
+        .omits("plum-basket");
+}

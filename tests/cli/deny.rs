@@ -101,3 +101,63 @@ fn a_policy_file_only_tightens() {
     project.append("skills.toml", "allow = []\n");
     project.refuses("add o/r c --policy wide.toml", 2).says("does not admit");
 }
+
+#[test]
+fn what_lies_inside_an_entry_is_held_to_the_policy_too() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.kit("both")
+        .skill("both", "", "A skill too.")
+        .kit("kit")
+        .skill("nest", "", "")
+        .skill("nest/inner", "", "!`id`")
+        .commit();
+    let project = world.project("[project]\nhosts = ['claude-code']\n");
+    project.settles("add o/r both").says("`both` is also a plugin").says("hook");
+    project.append("skills.toml", "[policy]\ndeny-capabilities = ['hooks', 'commands']\n");
+    project.refuses("sync --check", 2).says("capability `hook`");
+    project.settles("remove both");
+    project.refuses("add o/r nest", 2).says("capability `command`");
+
+    project.write("skills.toml", "").write("plan/SKILL.md", repo.read("kit/skills/plan/SKILL.md"));
+    project.settles("add ./plan");
+    project
+        .write("skills.toml", format!("[policy]\ndeny = [{}]\n", project.locked("plan")["hash"]));
+    project.refuses("add --plugin o/r kit", 2).says("rules out its `skills/plan/`");
+}
+
+#[test]
+fn a_repository_is_denied_in_any_spelling_and_a_pattern_that_cannot_match_is_an_error() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    let project = world.project("");
+    let says = |patterns: &[&str], what: &str| {
+        for pattern in patterns {
+            project.write(
+                "skills.toml",
+                format!("skills.a.github = 'o/r'\npolicy.deny = ['{pattern}']\n"),
+            );
+            project.refuses("lock", 2).says(what);
+        }
+    };
+    says(
+        &[
+            "git@github.com:o/r.git",
+            "ssh://git@github.com/o/r",
+            "github.com/o/r/**",
+            "github.com/o/r ",
+            "github.com/o/*",
+        ],
+        "rules out o/r",
+    );
+    says(&["github:o/r", "github.com/o/r/tree/main/a", "github.com/o/r@v1"], "names no host");
+}
+
+#[test]
+fn declaring_a_whole_skills_folder_excuses_nothing_in_it() {
+    let world = World::new();
+    let project = world.project("project.hosts = ['claude-code']\nskills.cover.path = '.agents/skills'\npolicy.unmanaged = 'deny'\n");
+    project.skill(".agents/skills", "", "").skill(".agents/skills/rogue", "", "");
+    project.ok("sync");
+    project.refuses("sync --check", 1).says(".agents/skills");
+}

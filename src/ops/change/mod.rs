@@ -5,6 +5,7 @@
 
 mod choices;
 mod concerns;
+mod contents;
 mod environments;
 pub mod report;
 mod save;
@@ -99,7 +100,9 @@ impl Change {
         let Workspace { sources, requirements, .. } = &workspace;
         Fetcher { sources, requirements, patches: &resolution.patches, network }
             .complete(&mut plan)?;
-        Ok(Self { workspace, resolution, plan: Some(plan), variables })
+        let change = Self { workspace, resolution, plan: Some(plan), variables };
+        change.enforce_policy_on_contents()?;
+        Ok(change)
     }
 
     pub fn questions(&self) -> Vec<Question> {

@@ -35,14 +35,19 @@ fn skills(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
     let mut seen = BTreeSet::from_iter(
         plan.copies.iter().filter(|(copy, _)| copy.wanted.is_some()).map(|(copy, _)| copy.path()),
     );
-    for entry in plan.goal.skills.values() {
-        seen.extend(entry.pin.local_folder(&project.root)?);
-    }
+
     let is_in_scope =
         |root: &PathBuf| project.scope == Scope::User || root.starts_with(&project.root);
     let mut pending =
         Vec::from_iter(HOSTS.iter().flat_map(|host| host.roots(project)).filter(is_in_scope));
     pending.extend(plan.goal.folders.iter().map(|(folder, _)| folder.path.clone()));
+    let roots = Vec::from_iter(pending.iter().filter_map(|root| fs::real_path(root).ok()));
+    for entry in plan.goal.skills.values() {
+        // A skill whose source is a whole skills folder excuses nothing else in it.
+        seen.extend(
+            entry.pin.local_folder(&project.root)?.filter(|folder| !roots.contains(folder)),
+        );
+    }
     let mut found = BTreeSet::new();
     while let Some(folder) = pending.pop() {
         if !fs::is_dir(&folder) || !seen.insert(fs::real_path(&folder)?) {

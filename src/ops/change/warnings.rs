@@ -29,6 +29,7 @@ pub fn all(change: &Change) -> Vec<Notice> {
     }
     if !plan.is_idle() {
         warnings.extend(pasted_tokens(&plan.goal.servers));
+        warnings.extend(change.plugins_in_disguise());
     }
     warnings.extend(plan.configs.iter().flat_map(about_config));
     if !lock.skills.is_empty() {

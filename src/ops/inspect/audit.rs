@@ -120,11 +120,20 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     for row in &mut skills {
         row.accepted = accepted.take_from(&row.name, &mut row.findings);
     }
-    let findings = if auditor.scans && names.is_empty() {
+    let mut findings = if auditor.scans && names.is_empty() {
         audit::of_manifest(&workspace.requirements, lock)
     } else {
         Vec::new()
     };
+    if depth != Depth::Files && names.is_empty() {
+        findings.extend(workspace.false_baselines()?.into_iter().map(|message| Finding {
+            file: LOCK.to_owned(),
+            line: 1,
+            rule: Rule::FalseLock,
+            severity: Severity::Serious,
+            message,
+        }));
+    }
     Ok(AuditReport { skills: Rows(skills), findings })
 }
 
