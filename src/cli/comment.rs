@@ -78,6 +78,13 @@ fn blocks(report: &ReviewReport) -> Vec<Block<'_>> {
             blocks.push(about(row, format!("\n**{name} could not be checked:** {why}\n")));
         }
     }
+    for why in &report.false_baselines {
+        blocks.push(Block {
+            owner: "baselines".to_owned(),
+            file: None,
+            text: format!("\n**Proof failed:** {}\n", code(why)),
+        });
+    }
     for row in &report.baselines {
         blocks.push(Block { owner: row.name.clone(), file: None, text: baseline(row) });
     }

@@ -156,7 +156,9 @@ impl<'a> Walk<'a> {
             (Some(sources), _) => sources,
             (None, Some(open)) => self.sources.get_or_init(open).as_ref().map_err(Error::clone)?,
             (None, None) => {
-                return Err(Unresolved::Stale(vec![format!("the baseline `{name}` is not locked")]));
+                return Err(Unresolved::Stale(vec![format!(
+                    "the baseline `{name}` is not locked"
+                )]));
             }
         };
         let new = fetch(sources, extend, chosen)?;

@@ -295,7 +295,9 @@ fn an_edited_baseline_in_the_lock_fails_the_proof() {
     let project = extending(&world, "app", "");
     project.sync();
     project.ok("audit --upstream");
+    project.commit();
     project.replace("skills.lock", "honest", "forged");
+    project.refuses("review --markdown", 1).says("Proof failed");
     project.refuses("audit --upstream", 1).says("the baseline `org/base`: it is not what commit");
 }
 

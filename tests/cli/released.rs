@@ -61,3 +61,21 @@ fn a_record_in_format_1_still_says_what_is_skillpms() {
     assert_eq!(project.files(".skillpm/trash").len(), 1);
     assert!(!project.has(".claude") && !project.has(".mcp.json"));
 }
+
+#[test]
+fn a_lock_in_format_2_and_its_record_still_account_for_a_plugin_and_a_baseline() {
+    let world = World::new();
+    let project = world.empty_project("project");
+    copy(&world, "format-2", &project);
+    let lock = project.read("skills.lock");
+    project.settles("sync --locked");
+    assert_eq!(project.json(".codex/hooks.json"), project.json("hooks.json"));
+    assert!(project.has(".agents/skills/tone") && project.has(".codex/agents/kit-critic.toml"));
+    project.settles("update");
+    assert_eq!(project.read("skills.lock"), lock);
+
+    project.write(".skillpm/record.json", project.read("record.json"));
+    project.remove("skills.lock").write("skills.toml", "");
+    project.sync().omits("warning");
+    assert!(!project.has(".agents") && !project.has(".codex"));
+}

@@ -44,6 +44,9 @@ impl Args {
             ui.status(format!("Compared {} with `{}`", tally(report.skills.iter()), report.base));
         }
         let mut exit = Exit::no_if(report.fails(self.fail_on));
+        for why in &report.false_baselines {
+            ui.error(&Notice::new(format!("the proof failed for {why}")));
+        }
         for row in report.skills.iter() {
             if let Some(why) = &row.disproven {
                 ui.error(&Notice::new(format!("the proof of `{}` failed: {why}", row.name)));

@@ -35,8 +35,10 @@ pub struct ReviewReport {
     pub skills: Rows<ReviewRow>,
     /// The packages whose locked version changes.
     pub packages: Vec<PackageRow>,
-    /// The baselines that are added, removed or moved. These have no proof.
+    /// The baselines that are added, removed or moved.
     pub baselines: Vec<BaselineRow>,
+    /// Why each false one is not what its repository holds. The exit code is 1 if there is any.
+    pub false_baselines: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -85,7 +87,7 @@ impl ReviewReport {
                 FailOn::Never => false,
             };
             row.disproven.is_some() || is_asked_about
-        })
+        }) || !self.false_baselines.is_empty()
     }
 }
 
@@ -133,6 +135,11 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
         skills: Rows(rows.collect::<Result<_>>()?),
         packages: PackageRow::between(&old, new),
         baselines: BaselineRow::between(&old.baselines, &new.baselines),
+        false_baselines: if old.baselines == new.baselines {
+            Vec::new()
+        } else {
+            workspace.false_baselines()?
+        },
     })
 }
 
