@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::line::harmless;
 use super::markdown::{baseline, code, code_list, package};
+use crate::audit::redact;
 use crate::model::count;
 use crate::ops::inspect::review::{ReviewReport, ReviewRow};
 
@@ -87,6 +88,15 @@ fn blocks(report: &ReviewReport) -> Vec<Block<'_>> {
     }
     for row in &report.baselines {
         blocks.push(Block { owner: row.name.clone(), file: None, text: baseline(row) });
+    }
+    if !report.baseline_servers.is_empty() {
+        let servers =
+            Vec::from_iter(report.baseline_servers.iter().map(|it| redact(&it.to_string())));
+        blocks.push(Block {
+            owner: "baselines".to_owned(),
+            file: None,
+            text: code_list("Servers:", &servers),
+        });
     }
     blocks.extend(report.skills.iter().map(|row| about(row, summary(row))));
     for row in &report.packages {

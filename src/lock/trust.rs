@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Locked;
 use crate::model::{Error, LocalPath, Result};
-use crate::requirements::Requirements;
+use crate::requirements::{Requirements, may_be_same};
 use crate::skill::marketplace::parse_object;
 use crate::skill::{Files, Roots};
 use crate::sys::fs;
@@ -31,7 +31,9 @@ impl Locked {
         if own.is_none() {
             others.extend(requirements.skills.values().map(|spec| &spec.value));
         }
-        let other = others.iter().find(|it| it.trust.is_some() && it.location == self.source())?;
+        let other = others
+            .iter()
+            .find(|it| it.trust.is_some() && may_be_same(&it.location, &self.source()))?;
         other.trust.as_ref()
     }
 

@@ -21,6 +21,7 @@ pub use declared::{Declared, Origin};
 pub use earlier::patch_in;
 pub use extend::{Extend, THROUGH};
 pub use named_source::NamedSource;
+pub use pattern::may_be_same;
 pub use personal::Personal;
 pub use policy::Policy;
 pub use portable::{Keys, portable};

@@ -85,6 +85,11 @@ fn as_host_and_path(name: &str) -> Option<String> {
         .then(|| parts.join("/"))
 }
 
+/// Whether two locations may be one, however each is spelled.
+pub fn may_be_same(a: &Location, b: &Location) -> bool {
+    a == b || !a.is_path() && !b.is_path() && plainest(&policy_name(a)) == plainest(&policy_name(b))
+}
+
 /// One spelling for all the names that a server or a registry takes to be the same.
 fn plainest(name: &str) -> String {
     if name.starts_with("pypi:") || name.starts_with("crate:") {

@@ -49,8 +49,11 @@ impl Fetcher<'_> {
                 .map(|(entry, source)| self.adapt(entry, &source?))
                 .collect();
             for (entry, fetched) in lacking.into_iter().zip(fetched) {
-                // A copy that differs from the source in its line ends alone beats having none.
-                let copy = || as_locked(entry, installed.get(entry.name())?);
+                // A copy that differs from the source in its line ends alone beats having none,
+                // unless a signature must vouch for its very bytes.
+                let copy = || {
+                    as_locked(entry, installed.get(entry.name()).filter(|_| entry.trust.is_none())?)
+                };
                 files.insert(entry.name().clone(), fetched.or_else(|error| copy().ok_or(error))?);
             }
         }

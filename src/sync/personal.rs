@@ -33,7 +33,9 @@ impl Goal {
         {
             let is_ours = own_files.contains(&file.name);
             // A file that the project's own entries go in is about to be committed.
-            let is_shared = !entries(shared, &file.path).is_empty()
+            // So is one of the user's own that git does not ignore.
+            let is_shared = (!entries(shared, &file.path).is_empty()
+                || !is_ours && fs::exists(&file.path))
                 && checkout.as_ref().is_some_and(|it| is_ours || it.would_commit(&file.path));
             if is_shared || tracks(&file.path) {
                 self.spare_config(&file, shared);
@@ -100,10 +102,14 @@ impl Goal {
 
     fn skip(&mut self, place: &str, what: Vec<impl std::fmt::Display>) {
         if !what.is_empty() {
-            self.personal.skipped.push(Notice::new(format!(
-                "`{place}` is shared through git, so your own choice was skipped there for {}",
-                list(what)
-            )));
+            let what = list(what);
+            let notice = Notice::new(format!(
+                "`{place}` is shared through git, so your own choice was skipped there for {what}"
+            ));
+            let loss = what
+                .contains("`skillpm-on-demand`")
+                .then_some("without that server, a host finds none of your skills on demand");
+            self.personal.skipped.push(notice.details(loss));
         }
     }
 
@@ -131,11 +137,12 @@ impl PersonalPart {
     /// Has git ignore the person's own config files, and no longer those that have stopped being so.
     pub(super) fn hide_files(&self, project: &Project) -> Result<()> {
         let before = own_files(project)?;
+        // Every worktree shares the list of rules, so another may have taken one out.
+        for name in before.union(&self.files) {
+            Checkout::set_excluded(&project.root.join(name), self.files.contains(name))?;
+        }
         if before == self.files {
             return Ok(());
-        }
-        for name in before.symmetric_difference(&self.files) {
-            Checkout::set_excluded(&project.root.join(name), self.files.contains(name))?;
         }
         let list = project.state(OWN_FILES)?;
         if self.files.is_empty() {

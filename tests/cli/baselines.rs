@@ -297,7 +297,7 @@ fn an_edited_baseline_in_the_lock_fails_the_proof() {
     project.ok("audit --upstream");
     project.commit();
     project.replace("skills.lock", "honest", "forged");
-    project.refuses("review --markdown", 1).says("Proof failed");
+    project.refuses("review --markdown", 1).says("Proof failed").says("forged");
     project.refuses("audit --upstream", 1).says("the baseline `org/base`: it is not what commit");
 }
 

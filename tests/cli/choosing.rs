@@ -240,3 +240,26 @@ fn the_guide() {
     world.repo("NVIDIA/skills").skill("skills/data-designer", "", "Design.").commit();
     crate::support::pages::follow("docs/choosing.md", &world.empty_project("project"), |_| {});
 }
+
+#[test]
+fn nothing_personal_is_steered_into_a_commit() {
+    let world = World::new();
+    library(&world);
+    let project = team(&world, "vendor = true");
+    project.commit();
+    project.settles("add --local o/r jot --group backend").omits("git add");
+    project.refuses("audit --accept jot --reason mine", 2).says("yours alone");
+    project.replace("skills.toml", ", groups = ['backend']", "");
+    project.refuses("lock --check", 2).says("no group `backend`");
+    project.git(&["checkout", "skills.toml"]);
+
+    project.write(".mcp.json", "{}\n").append("skills.local.toml", "[mcp.own]\ncommand = 'own'\n");
+    project.ok("sync").says("skipped there for `own`");
+    assert_eq!(project.read(".mcp.json"), "{}\n");
+
+    project.remove(".mcp.json");
+    project.ok("sync");
+    project.replace(".git/info/exclude", "/.mcp.json", "");
+    project.ok("sync");
+    is_clean(&project);
+}

@@ -192,6 +192,9 @@ fn plugins_and_whatever_else_comes_from_the_source_are_bound() {
     for args in ["o/r plain", "o/r needy", "--plugin o/r kit"] {
         project.refuses(&format!("add {args}"), 2).says("signature is missing");
     }
+    // A forge ignores case.
+    world.repo("O/R").skill("plain", "", "").commit();
+    project.refuses("add O/R plain", 2).says("signature is missing");
     signer.sign_folder(&repo.dir("kit"));
     repo.commit();
     project.settles("add --plugin o/r kit");

@@ -64,6 +64,7 @@ impl Args {
 /// Every skill's capabilities and findings come before any diff, so that a long one cannot bury them.
 fn lines(report: &ReviewReport) -> Vec<Line> {
     let mut lines = Vec::from_iter(report.baselines.iter().map(changes::baseline_line));
+    lines.extend(report.baseline_servers.iter().map(|it| changes::capability_line("     ", it)));
     lines.extend(report.skills.iter().flat_map(summary));
     for package in &report.packages {
         let [from, to] =

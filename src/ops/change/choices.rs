@@ -9,8 +9,12 @@ use crate::sync::{Action, GroupFlags, Plan, Servers};
 
 /// Checked once a command has made its edits, since those may add a group's first entry.
 pub(super) fn check_groups(requirements: &Requirements, flags: &GroupFlags) -> Result<()> {
+    // A group that only one person has is none for the others.
+    let shared = requirements.personal.is_some().then(|| requirements.clone().without_personal());
     for group in requirements.default_groups.iter() {
-        requirements
+        shared
+            .as_ref()
+            .unwrap_or(requirements)
             .check_group(group)
             .map_err(|it| requirements.default_groups.origin.blame(it))?;
     }

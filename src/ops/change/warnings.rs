@@ -83,7 +83,10 @@ pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
         return Vec::new();
     };
     let mut files = BTreeMap::new();
-    for (copy, _) in plan.copies.iter().filter(|(copy, _)| copy.wanted.is_some()) {
+    let is_shared = |copy: &InstalledCopy| {
+        copy.wanted.is_some() && !plan.goal.personal.copies.contains(&copy.path())
+    };
+    for (copy, _) in plan.copies.iter().filter(|(copy, _)| is_shared(copy)) {
         let needed =
             copy.wanted_files.as_ref().or(copy.current_files()).or(plan.files.get(&copy.name));
         files.extend(

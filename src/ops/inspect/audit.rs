@@ -131,6 +131,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
             line: 1,
             rule: Rule::FalseLock,
             severity: Severity::Serious,
+            content: Digest::of(&message),
             message,
         }));
     }
@@ -141,6 +142,11 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
 pub fn accept(workspace: &Workspace, name: &str, reason: &str) -> Result<AuditReport> {
     if reason.trim().is_empty() {
         return Err(Error::new("`--reason` is empty").hint("say why the findings are harmless"));
+    }
+    if workspace.lock.personal.skills.contains(name) {
+        return Err(Error::new(format!(
+            "`{name}` is yours alone, and what is accepted is shared with the project"
+        )));
     }
     let (project, names) = (workspace.project(), [name.to_owned()]);
     let report = audit(workspace, &names, Depth::Files)?;

@@ -16,7 +16,7 @@ use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{FileRow, PackageRow};
 use crate::ops::{Row, Rows, Workspace};
 use crate::project::{LOCK, MANIFEST, Revision};
-use crate::requirements::patch_in;
+use crate::requirements::{Requirements, patch_in};
 use crate::skill::{Files, patch};
 use crate::sys::text::Text;
 
@@ -37,6 +37,8 @@ pub struct ReviewReport {
     pub packages: Vec<PackageRow>,
     /// The baselines that are added, removed or moved.
     pub baselines: Vec<BaselineRow>,
+    /// The changes to the servers that they hand on.
+    pub baseline_servers: Vec<CapabilityChange>,
     /// Why each false one is not what its repository holds. The exit code is 1 if there is any.
     pub false_baselines: Vec<String>,
 }
@@ -88,6 +90,8 @@ impl ReviewReport {
             };
             row.disproven.is_some() || is_asked_about
         }) || !self.false_baselines.is_empty()
+            || on == FailOn::Capability
+                && self.baseline_servers.iter().any(|it| it.change != Difference::Removed)
     }
 }
 
@@ -95,6 +99,8 @@ struct Reviewer<'a> {
     workspace: &'a Workspace,
     base: Revision,
     old: &'a Lock,
+    /// What everybody has, with no personal choice in it.
+    shared: (Requirements, &'a Lock),
     proofs: BTreeMap<SkillName, Untruth>,
     accepted: Accepted,
 }
@@ -128,19 +134,37 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
     drop(workspace.sources.restore_all(&[outgoing, incoming].concat()));
 
-    let reviewer = Reviewer { workspace, base: revision, old: &old, proofs, accepted };
+    let reviewer = Reviewer {
+        workspace,
+        base: revision,
+        old: &old,
+        shared: (workspace.requirements.clone().without_personal(), new),
+        proofs,
+        accepted,
+    };
     let rows = changes.par_iter().map(|(name, change)| reviewer.row(name, *change));
     Ok(ReviewReport {
         base: base.to_owned(),
         skills: Rows(rows.collect::<Result<_>>()?),
         packages: PackageRow::between(&old, new),
         baselines: BaselineRow::between(&old.baselines, &new.baselines),
+        baseline_servers: baseline_servers(&old, new),
         false_baselines: if old.baselines == new.baselines {
             Vec::new()
         } else {
             workspace.false_baselines()?
         },
     })
+}
+
+fn baseline_servers(old: &Lock, new: &Lock) -> Vec<CapabilityChange> {
+    let [old, new] = [old, new].map(|lock| {
+        let tables = lock.baselines.values().filter_map(|it| it.manifest.get("mcp")?.as_object());
+        let other_mcp =
+            tables.flatten().map(|(name, keys)| (name.clone(), keys.to_string())).collect();
+        Capabilities { other_mcp, ..Capabilities::default() }
+    });
+    old.changes_to(&new)
 }
 
 /// The entries without how they were asked for, since a new range alone gives an agent nothing new.
@@ -260,7 +284,7 @@ impl Reviewer<'_> {
     }
 
     fn side(&self, entry: &Locked, files: Files) -> Result<Side> {
-        let Workspace { requirements, lock, .. } = self.workspace;
+        let (requirements, lock) = &self.shared;
         let mut actual = entry.clone();
         actual.describe(&files)?;
         let capabilities = actual.capabilities;
