@@ -82,7 +82,7 @@ fn lines(kind: Kind, row: &SearchRow) -> Vec<Line> {
     let mut lines = describe(&row.summary, row.scripts, &note.join(", "));
     if kind == Kind::Plugin {
         lines[0] =
-            Line::from("🧩 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note.join(", "));
+            Line::from("📦 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note.join(", "));
     }
     lines
 }
