@@ -16,6 +16,13 @@ pub struct Placement {
     pub is_on_demand: bool,
 }
 
+impl Placement {
+    /// Whether it goes where the host with this id loads things from by itself.
+    pub fn reaches(&self, host: &str) -> bool {
+        !self.is_on_demand && (self.hosts.is_empty() || self.hosts.contains(host))
+    }
+}
+
 /// The name of a set of entries that are switched on and off together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupName(String);

@@ -276,6 +276,11 @@ impl Workspace {
         )?)
     }
 
+    /// Whether a host is meant to load an entry, so that what it cannot take of it is worth a word.
+    pub(super) fn is_for(&self, host: &Host, entry: &Locked) -> bool {
+        self.requirements.spec(entry.name()).is_none_or(|spec| spec.placement.reaches(host.id))
+    }
+
     /// An entry's files as its source has them.
     pub(super) fn source_of(&self, entry: &Locked) -> Result<Files> {
         self.sources.restore(&entry.id, &entry.pin)

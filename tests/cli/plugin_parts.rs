@@ -139,3 +139,16 @@ fn a_loose_skills_script_still_reaches_its_plugin() {
     let run = project.program("sh").arg(".agents/skills/a/scripts/r.sh").output().unwrap();
     assert_eq!(run.stdout, b"found");
 }
+
+#[test]
+fn a_host_that_a_plugin_is_not_meant_for_lacks_nothing_of_it() {
+    let world = World::new();
+    let project = for_hosts(&world, "'claude-code', 'opencode'");
+    project
+        .kit("kit")
+        .append("skills.toml", "[plugins]\nkit = { path = 'kit', hosts = ['claude-code'] }\n");
+    project.sync().omits("goes without");
+    project.run("doctor").omits("goes without");
+    project.replace("skills.toml", ", hosts = ['claude-code'] }", " }");
+    project.run("doctor").says("goes without");
+}

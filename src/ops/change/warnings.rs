@@ -50,6 +50,8 @@ pub fn all(change: &Change) -> Vec<Notice> {
     };
     let plugins = Vec::from_iter(lock.plugins().filter(is_new));
     for host in &layout.hosts {
+        let plugins =
+            Vec::from_iter(plugins.iter().copied().filter(|it| change.workspace.is_for(host, it)));
         warnings.extend(host.gap_warning(plugins.iter().copied(), project.scope));
         warnings.extend(host.dotenv_warning(&plugins, project.scope));
     }

@@ -19,7 +19,8 @@ impl Patient<'_> {
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
             doubts.extend(self.plugins_held_back_by(host));
-            doubts.extend(host.gap_warning(self.status.lock.plugins(), project.scope));
+            let plugins = self.status.lock.plugins().filter(|it| self.workspace.is_for(host, it));
+            doubts.extend(host.gap_warning(plugins, project.scope));
         }
         let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
         doubts.extend(std::collections::BTreeSet::from_iter(pitfalls));
