@@ -56,6 +56,10 @@ impl Index {
     /// Keeps this run's output, if all that the run did was to look.
     pub fn keep(&self, output: &impl Serialize) -> Result<()> {
         let Some((inputs, state)) = inputs::finish() else { return Ok(()) };
+        // With nothing to do, nothing is written in the project, even if the cache is kept there.
+        if fs::real_path(&self.cache.root)?.starts_with(&self.project.root) {
+            return Ok(());
+        }
         let json = serde_json::to_string(&(inputs, output)).map_err(std::io::Error::from)?;
         self.cache.put(&self.path, format!("{}\n{json}", seal(&json, &state)).as_bytes())
     }
