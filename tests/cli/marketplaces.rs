@@ -205,3 +205,20 @@ fn a_plugin_brings_those_that_it_depends_on() {
     project.settles("remove app");
     assert!(!project.has(".claude/skills"));
 }
+
+#[test]
+fn adding_skills_names_the_plugins_that_lie_elsewhere() {
+    let world = World::new();
+    world.repo("o/far").kit(".").commit();
+    let market = world.repo("o/market");
+    market
+        .marketplace(json!([{ "name": "kit", "source": { "source": "github", "repo": "o/far" } }]))
+        .commit();
+    let project = world.project("");
+    project.refuses("add o/market --all", 2).says("the plugin `kit` is in o/far");
+    market.skill("a", "", "Near.").commit();
+    project.settles("add o/market --all").says("the plugin `kit` is in o/far");
+    let run = project.refuses("add o/market kit", 2);
+    project.follow(&run, "--plugin").exits(0);
+    assert!(project.has("skills/plan"));
+}

@@ -90,7 +90,9 @@ impl Offer {
                 skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
             ));
             for (name, range) in &skills {
-                let found = narrowed.describe(&locate(&narrowed, name)?)?;
+                let folder =
+                    locate(&narrowed, name).map_err(|why| offer.or_plugins(why, Some(name)))?;
+                let found = narrowed.describe(&folder)?;
                 if !name.contains('/')
                     && let Some(note) = narrowed.other_variants(&found)
                 {
@@ -126,9 +128,18 @@ impl Offer {
                 .details(passed_over.into_iter().flat_map(lines))
                 .hint("name the folder of the one you want after the source"));
         } else if found.is_empty() {
-            return Err(Error::missing("it holds no skill")
+            let error = Error::missing("it holds no skill")
                 .details(search.near_misses())
-                .hint("a skill is a folder with a file named exactly SKILL.md"));
+                .hint("a skill is a folder with a file named exactly SKILL.md");
+            return Err(self.or_plugins(error, None));
+        }
+        if options.all
+            && let elsewhere @ [_, ..] = &self.plugins_elsewhere()[..]
+        {
+            let notice = Notice::new(
+                "its marketplace lists plugins whose skills are elsewhere, and were not added",
+            );
+            passed_over.push(notice.details(elsewhere.to_vec()).hint("add them with `--plugin`"));
         }
         if options.all || found.len() == 1 {
             passed_over.extend(search.drop_broken(&mut found));

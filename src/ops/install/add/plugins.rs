@@ -15,6 +15,8 @@ use crate::skill::{Found, Frontmatter, Search};
 use crate::source::Query;
 use crate::sys::parallel;
 
+const MOST_NAMED: usize = 10;
+
 /// A plugin as the picker and the manifest need it. The frontmatter holds what its listing says.
 pub fn as_found(plugin: &Offered) -> Found {
     let subdir = match &plugin.listing.place {
@@ -158,6 +160,36 @@ impl Offer {
             names.iter().join(" "),
             selector.unwrap_or_default()
         )
+    }
+
+    /// A line on each plugin whose files are in another repository or a package, so that its skills are not here.
+    pub(super) fn plugins_elsewhere(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for listing in self.search.marketplace().iter().flat_map(|it| &it.listings) {
+            if let Ok(Place::Elsewhere(location, _)) = &listing.place {
+                lines.push(format!("the plugin `{}` is in {location}", listing.name));
+            }
+        }
+        if lines.len() > MOST_NAMED {
+            let more = lines.split_off(MOST_NAMED).len();
+            lines.push(format!("and {more} more"));
+        }
+        lines
+    }
+
+    /// The error that there is no such skill, with what the source has as plugins instead.
+    pub(super) fn or_plugins(&self, error: Error, name: Option<&str>) -> Error {
+        let offered = plugin::offered(&self.search).unwrap_or_default();
+        let Some(plugin) = offered
+            .iter()
+            .find(|it| error.is_missing() && name.is_none_or(|name| it.listing.name == name))
+        else {
+            return error;
+        };
+        error.details(self.plugins_elsewhere()).hint(format!(
+            "it has a plugin; take that with {}",
+            self.plugin_command(&[&plugin.key])
+        ))
     }
 
     /// The plugin that a skill of this source lies in.
