@@ -223,15 +223,15 @@ fn baselines_extend_others_and_keep_skills_of_their_own() {
 fn a_local_baseline_is_read_afresh_and_the_later_one_wins() {
     let world = World::new();
     upstream(&world);
-    world.root.skill("shared/x", "", "Shared.");
-    world.root.write("shared/skills.toml", "[skills]\nx = { path = 'x' }\n");
+    world.root.skill("common/x", "", "Shared.");
+    world.root.write("common/skills.toml", "[skills]\nx = { path = 'x' }\n");
     world.root.write("first.toml", "[skills]\nx = { github = 'up/r', skill = 'b' }\n");
     let project = world
-        .project("[project]\nextends = [{ path = '../first.toml' }, { path = '../shared' }]\n");
+        .project("[project]\nextends = [{ path = '../first.toml' }, { path = '../common' }]\n");
     project.sync();
     has(&project, "x", "Shared.");
-    world.root.append("shared/skills.toml", "[policy]\nmin-age = '1s'\n");
-    project.refuses("lock --check", 1).says("the baseline `../shared` has changed");
+    world.root.append("common/skills.toml", "[policy]\nmin-age = '1s'\n");
+    project.refuses("lock --check", 1).says("the baseline `../common` has changed");
     project.sync().says("(policy)");
 }
 
