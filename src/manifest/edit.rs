@@ -19,6 +19,14 @@ fn broken(why: impl ToString) -> Error {
     Error::new(format!("could not edit skills.toml: {}", why.to_string()))
 }
 
+/// What `new` has after all that `old` has, if both are lists of words and one goes on from the other.
+fn words_after(old: &Array, new: &Value) -> Option<Vec<String>> {
+    let words = |list: &Array| {
+        list.iter().map(|it| Some(it.as_str()?.to_owned())).collect::<Option<Vec<_>>>()
+    };
+    words(new.as_array()?)?.strip_prefix(&words(old)?[..]).map(<[_]>::to_vec)
+}
+
 fn to_value(value: &impl Serialize) -> Result<Value> {
     syntax::inline(&serde_json::to_value(value).map_err(broken)?).parse().map_err(broken)
 }
@@ -39,6 +47,13 @@ impl Editor {
         let Some((last, parents)) = keys.split_last() else { return Ok(()) };
         let (mut value, table) = (to_value(value)?, self.table(parents)?);
         match table.get_mut(last) {
+            // A list with comments in it is added to, so that they stay.
+            Some(Item::Value(Value::Array(old)))
+                if old.to_string().contains('#')
+                    && let Some(more) = words_after(old, &value) =>
+            {
+                old.extend(more)
+            }
             Some(Item::Value(old)) => {
                 *value.decor_mut() = old.decor().clone();
                 *old = value;

@@ -1,4 +1,4 @@
-//! The server commands and plugin hooks that some checkout of a repository has had.
+//! The server commands and hooks that some checkout of a repository has had.
 //!
 //! Checking out a stranger's branch must not hand its commands to an agent, so a sync that git starts
 //! holds the others back. The list is kept in `.git`, which no branch can write to.
@@ -13,7 +13,9 @@ use super::plan::Plan;
 use super::servers::ServerAction;
 use crate::lock::Locked;
 use crate::model::{Digest, Result, Server, SkillName};
+use crate::plugin::{self, Parts};
 use crate::project::{Checkout, Project, Scope};
+use crate::skill::Files;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
 
@@ -31,10 +33,17 @@ impl Started {
         Self { shown: format!("mcp {name}: {server}"), digest }
     }
 
-    fn by_plugin(plugin: &Locked) -> Vec<Self> {
-        let (id, it) = (&plugin.id, &plugin.capabilities);
+    /// What a host starts because this copy is there.
+    fn by(entry: &Locked, files: Option<&Files>) -> Vec<Self> {
+        // A skill's folder may be a plugin too, which the lock does not say.
+        let unlisted = files.filter(|it| !entry.is_plugin() && it.get(plugin::MANIFEST).is_some());
+        let unlisted = unlisted.and_then(|files| {
+            Some(plugin::capabilities(files, &Parts::read(files).ok()?, |_| false))
+        });
+        let (id, it) = (&entry.id, unlisted.as_ref().unwrap_or(&entry.capabilities));
         let mut all = Vec::new();
-        for (name, server) in &it.mcp {
+        // A plain skill's server has an entry of its own, which is held back alone.
+        for (name, server) in it.mcp.iter().filter(|_| entry.is_plugin() || unlisted.is_some()) {
             all.push(Self::server(&format!("{id}:{name}"), server));
         }
         for (kind, definitions) in [("hook", &it.hooks), ("mcp", &it.other_mcp), ("lsp", &it.lsp)] {
@@ -61,13 +70,13 @@ fn read(project: &Project) -> BTreeSet<String> {
 }
 
 impl Plan {
-    /// Leaves as it is each server and each plugin that would bring something new to the repository,
+    /// Leaves as it is each server, skill and plugin that would bring something new to the repository,
     /// and gives back what that is.
     pub fn hold_back_new_commands(&mut self, project: &Project) -> Vec<String> {
         let known = read(project);
         let (mut held, mut plugins) = (BTreeSet::new(), BTreeSet::new());
-        for plugin in self.goal.skills.values().filter(|it| it.is_plugin()) {
-            let mut new = Started::by_plugin(plugin);
+        for plugin in self.goal.skills.values() {
+            let mut new = Started::by(plugin, self.files.get(plugin.name()));
             new.retain(|it| !known.contains(&it.digest));
             if !new.is_empty() && self.writes_for(plugin.name()) {
                 plugins.insert(plugin.name().clone());
@@ -119,11 +128,14 @@ impl Plan {
     /// Adds to the list what is in place: once the plan `is_applied`, or else before it is.
     pub fn remember_commands(&self, project: &Project, is_applied: bool) -> Result<()> {
         let mut had = Vec::new();
-        for (copy, action) in self.copies.iter().filter(|(copy, _)| copy.is_whole_plugin()) {
+        for (copy, action) in self.copies.iter().filter(|(copy, _)| copy.piece.is_none()) {
             if let Some(plugin) = &copy.wanted
                 && (*action == Action::Keep || is_applied && action.moves())
             {
-                had.extend(Started::by_plugin(plugin));
+                had.extend(Started::by(
+                    plugin,
+                    self.files.get(plugin.name()).or(copy.current_files()),
+                ));
             }
         }
         for config in &self.configs {

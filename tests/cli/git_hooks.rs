@@ -143,7 +143,7 @@ fn hooks_go_where_git_looks_and_what_is_anothers_is_left_with_the_line_to_add() 
     project.git(&["config", "core.hooksPath", "our hooks"]);
     project.write("it's here/skills.toml", "[skills]\nb.github = 'o/r'\n");
     project.ok("-C \"it's here\" lock");
-    project.ok("-C \"it's here\" hook install").says("our hooks/post-checkout");
+    project.ok("-C \"it's here\" hook install").says("our hooks/post-checkout").says("commit them");
     git(&project, "checkout -b other");
     assert!(project.has("it's here/skills/b"));
     world.empty_project("plain").refuses("hook install", 2).says("no git checkout");
@@ -166,4 +166,20 @@ fn a_linked_worktree_without_a_dotenv_uses_the_main_checkouts() {
     unpacked.sync().says("needs `KEY`");
     linked.write(".env", "KEY=own\n");
     linked.ok("headers s").says("own");
+}
+
+#[test]
+fn a_skills_hook_is_held_back_too_even_where_the_lock_does_not_list_it() {
+    let world = World::new();
+    let (upstream, repo) = (committed(&world), world.repo("o/more"));
+    let project = world.clone_of(&upstream, "clone");
+    project.ok("hook install");
+    repo.kit("both").skill("both", "", "").skill("own", "hooks: { Stop: run-own }", "").commit();
+    upstream.settles("add o/more both own");
+    upstream.commit();
+    let said = git(&project, "pull");
+    assert!(said.contains("hook both:SessionStart") && said.contains("run-own"), "{said}");
+    assert!(!project.has(".claude/skills/both") && !project.has(".claude/skills/own"));
+    project.sync();
+    assert!(!git(&project, "worktree add ../linked").contains("held back"));
 }

@@ -79,3 +79,16 @@ fn a_plugins_skills_and_commands_count_unless_the_model_is_not_shown_them() {
     let project = world.project("[project]\nhosts = ['claude-code']\n");
     project.settles("add --plugin o/kit").says("for 32 skills, so it will drop about 7");
 }
+
+#[test]
+fn a_new_host_leaves_the_comments_among_the_others() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    let project = world.project("[project]\nhosts = [\n  'codex', # Ours.\n  # 'cursor',\n]\n");
+    project.settles("add o/r --host claude-code");
+    let manifest = project.read("skills.toml");
+    assert!(
+        manifest.contains("# Ours.\n  # 'cursor',\n") && project.has(".claude/skills/a"),
+        "{manifest}"
+    );
+}

@@ -142,6 +142,12 @@ pub fn install(context: &Context) -> Result<HookReport> {
             Err(_) => report.left_to_you.push(name),
         }
     }
+    let is_in_work_tree =
+        hooks.folder.strip_prefix(hooks.root).is_ok_and(|it| !it.starts_with(".git"));
+    if is_in_work_tree && !report.changed.is_empty() {
+        let warning = Notice::new("these hooks lie among the repository's own files");
+        workspace.warn(warning.hint("commit them, or another worktree will not have them"));
+    }
     if process::find("skillpm").is_none() {
         let warning = Notice::new("`skillpm` is not on PATH, where the hooks look for it");
         workspace.warn(warning.hint("add its folder to PATH"));
