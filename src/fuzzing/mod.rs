@@ -1,4 +1,4 @@
-//! What must hold of each parser for any input. The targets in `fuzz/` call these, and each panics
+//! What must hold of each parser for any input. The targets in `.fuzz/` call these, and each panics
 //! when it does not hold. No ordinary build has this module.
 #![allow(clippy::unwrap_used)]
 
@@ -34,7 +34,7 @@ mod tests {
         let checks =
             [super::dotenv, super::frontmatter, super::lock, super::patch, super::spelling];
         for (name, check) in names.into_iter().zip(checks) {
-            let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+            let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
             let paths = Vec::from_iter(fs_err::read_dir(seeds).unwrap().map(|s| s.unwrap().path()));
             assert!(!paths.is_empty(), "{name} has no seeds");
             for path in paths {
