@@ -7,6 +7,7 @@ pub mod change;
 mod folders;
 pub mod inspect;
 pub mod install;
+mod programs;
 mod rows;
 pub mod squad;
 mod status;

@@ -25,6 +25,16 @@ pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     which::which(program).ok()
 }
 
+/// The folders on `PATH` that hold `program`. Unlike [`find`], this lets the run be indexed.
+pub fn folders_with(program: &str) -> Vec<PathBuf> {
+    let path = super::env::path_as_given("PATH").unwrap_or_default();
+    let holds_it = |folder: &PathBuf| {
+        super::inputs::note(&folder.join(program), super::inputs::Depth::Kind);
+        which::which(folder.join(program)).is_ok()
+    };
+    std::env::split_paths(&path).filter(|it| it != Path::new("")).filter(holds_it).collect()
+}
+
 /// Runs a command to its end, feeding it `input` and collecting what it prints.
 /// One that prints nothing for `silence` is killed, and the error is [`ErrorKind::TimedOut`].
 pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Result<Output> {

@@ -79,7 +79,7 @@ fn quiet_project(world: &World, hosts: &str) -> Project {
         "OPENCODE_DISABLE_MODELS_FETCH",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS",
     ];
-    let project = world.project(&format!("[project]\nhosts = [{hosts}]\n")).with_skillpm();
+    let project = world.project(&format!("[project]\nhosts = [{hosts}]\n"));
     let project = quiet.iter().fold(project, |project, name| project.with_env(name, "1"));
     project.with_env("COPILOT_OFFLINE", "true").with_env("COPILOT_MODEL", "none")
 }

@@ -40,7 +40,7 @@ fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
     world
         .home
         .write(".codex/config.toml", format!("[projects.'{root}']\ntrust_level = 'trusted'\n"));
-    let ready = project.with_skillpm().with_env("TOKEN", "t").with_env("KEY", "k");
+    let ready = project.with_env("TOKEN", "t").with_env("KEY", "k");
     insta::assert_snapshot!(ready.refuses("doctor", 0).output(), @"
     ok  lock       skills.lock fits skills.toml
     ok  skills     2 skills in sync
@@ -77,7 +77,7 @@ fn a_probe_completes_a_handshake_over_stdio_and_http() {
         "[mcp.own]\ncommand = 'skillpm'\nargs = ['serve']\n[mcp.keyed]\nurl = '{0}'\nheaders = {{ k = 'KEY' }}\n\
          [mcp.oauth]\nurl = '{0}/oauth'\n[mcp.stream]\nurl = '{0}/stream'\n",
         web.url
-    )).with_skillpm();
+    ));
     project.write(".env", "KEY=right\n");
     project.sync();
     project.ok("doctor");
@@ -103,11 +103,42 @@ fn a_probe_gives_up_on_a_silent_server_and_hides_what_a_failing_one_blurts_out()
     let project = world.project(
         "[mcp.silent]\ncommand = 'sleep'\nargs = ['600']\n\
          [mcp.failing]\ncommand = 'sh'\nargs = ['-c', 'echo bad token $TOKEN >&2']\nenv = ['TOKEN']\n",
-    ).with_skillpm();
+    );
     project.write(".env", "TOKEN=s3cret\n");
     project.sync();
     let run = project
         .refuses("doctor --probe --timeout 2", 1)
         .says("`silent`: it did not answer within 2 seconds");
     run.says("`failing`: it ended without answering").says("bad token ***").omits("s3cret");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_skillpm_that_npx_or_uvx_lends_for_one_run_is_not_one_that_a_host_will_find() {
+    let world = World::new();
+    let hosts = "[project]\nhosts = ['claude-code']\n";
+    let project = world.project(&format!("{hosts}[mcp.s]\ncommand = '/bin/sh'\nenv = ['KEY']\n"));
+    let project = project.with_env("KEY", "k");
+    let with = |folder: &str| {
+        world.root.link(&format!("{folder}/skillpm"), env!("CARGO_BIN_EXE_skillpm"));
+        world.root.join(folder).display().to_string()
+    };
+    let (npx, uvx) = (with("_npx/1/node_modules/.bin"), with("uv/archive-v0/1/bin"));
+    for (path, fix) in [(&*npx, "npm install --global"), (&uvx, "uv tool install"), ("", "install")]
+    {
+        let lent = project.with_env("PATH", path);
+        lent.sync().says("`.mcp.json` needs it").says(fix);
+        lent.refuses("doctor", 1).says("`.mcp.json` needs it").says(fix);
+    }
+
+    // The index does not go on warning once skillpm is installed.
+    let later = project.with_env("PATH", format!("{npx}:{}", world.root.join("bin").display()));
+    let is_indexed = |_| later.ok("sync --verbose").says("needs it").stderr.contains("the index");
+    assert!((0..500).any(is_indexed));
+    with("bin");
+    later.ok("sync --verbose").omits("needs it");
+    later.ok("doctor").omits("needs it");
+
+    project.write("skills.toml", format!("{hosts}[mcp.s]\ncommand = '/bin/sh'\n"));
+    project.with_env("PATH", "").sync().omits("needs it");
 }

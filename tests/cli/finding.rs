@@ -36,16 +36,15 @@ fn a_skills_folder_beats_a_copy_of_its_skill_md_at_the_root() {
 fn a_folder_of_links_yields_to_the_skill_it_points_at_from_git_and_from_a_path() {
     let world = World::new();
     let repo = world.repo("o/r");
-    repo.skill("ops/a", "", "").write("ops/a/go.sh", "").write("shared.md", "Shared.");
-    repo.link("ops/a/shared.md", "../../shared.md")
-        .link("skills/a/SKILL.md", "../../ops/a/SKILL.md");
+    repo.skill("ops/a", "", "").write("ops/a/go.sh", "").write("notes.md", "Shared.");
+    repo.link("ops/a/notes.md", "../../notes.md").link("skills/a/SKILL.md", "../../ops/a/SKILL.md");
     repo.skill(".agents/skills/b", "", "").write(".agents/skills/b/go.sh", "");
     repo.link(".claude/skills/b/SKILL.md", "../../../.agents/skills/b/SKILL.md").commit();
     let ways = ["o/r --all", "o/r a b", "../repos/o/r --all", "../repos/o/r a b"];
     for (index, words) in ways.into_iter().enumerate() {
         let project = world.empty_project(&index.to_string());
         project.settles(&format!("add {words}")).omits("passed over").omits("variants");
-        assert_eq!(files_of(&project, "a"), ["SKILL.md", "go.sh", "shared.md"], "{words}");
+        assert_eq!(files_of(&project, "a"), ["SKILL.md", "go.sh", "notes.md"], "{words}");
         assert_eq!(files_of(&project, "b"), ["SKILL.md", "go.sh"], "{words}");
     }
     let project = world.project("");

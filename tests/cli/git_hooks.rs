@@ -8,7 +8,7 @@ const HOSTS: &str = "[project]\nhosts = ['claude-code', 'codex']\n";
 /// Runs git with the binary on its `PATH`, and gives back all that it and its hooks printed.
 #[track_caller]
 fn git(project: &Project, args: &str) -> String {
-    let output = project.with_skillpm().program("git").args(args.split(' ')).output().unwrap();
+    let output = project.program("git").args(args.split(' ')).output().unwrap();
     let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(output.status.success(), "git {args}: {said}");
     said
@@ -31,7 +31,7 @@ fn a_checkout_a_pull_a_rebase_and_a_new_worktree_each_leave_the_right_skills() {
     let project = world.clone_of(&upstream, "clone");
     let theirs = "#!/usr/bin/env bash\necho \"theirs ran with $3\"\nexit 0\n";
     project.write(".git/hooks/post-checkout", theirs).set_mode(".git/hooks/post-checkout", 0o755);
-    project.with_skillpm().ok("hook install").says(".git/hooks/post-merge").omits("warning");
+    project.ok("hook install").says(".git/hooks/post-merge").omits("warning");
     project.ok("hook install").says("already");
 
     assert!(git(&project, "checkout -b old").contains("theirs ran with 1"));

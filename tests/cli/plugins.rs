@@ -83,7 +83,7 @@ fn a_loose_hook_finds_its_plugin_from_any_folder() {
     let command =
         project.json(".codex/hooks.json")["hooks"]["SessionStart"][0]["hooks"][0]["command"]
             .clone();
-    let mut shell = project.with_skillpm().program("sh");
+    let mut shell = project.program("sh");
     let output = shell
         .current_dir(&project.dir("deep/below").path)
         .args(["-c", command.as_str().unwrap()])

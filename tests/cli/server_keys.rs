@@ -82,7 +82,7 @@ fn the_launcher_finds_the_project_from_a_subfolder_and_supplies_only_what_is_nam
     let world = World::new();
     let manifest = "[project]\nhosts = ['claude-code']\n[mcp.other]\ncommand = 'sh'\nenv = ['OTHER']\n\
         [mcp.s]\ncommand = './show'\nargs = ['${PROJECT_DIR}/a']\ncwd = 'my tools'\n";
-    let project = world.project(manifest).with_skillpm().with_env("PROJECT_DIR", "/wrong");
+    let project = world.project(manifest).with_env("PROJECT_DIR", "/wrong");
     project.write("my tools/show", "#!/bin/sh\necho \"$(pwd -P)|$1|$LEVEL|$AUTH|$OTHER\"\n");
     project.set_mode("my tools/show", 0o755).write(".env", "OTHER=no\nTOKEN='{TOKEN}$1'\n");
     project.sync();
@@ -103,7 +103,6 @@ fn a_secret_arrives_or_doctor_says_why_not() {
     let server = "[mcp.s]\ncommand = 'sh'\nargs = ['-c', 'echo $TOKEN']\nenv = ['TOKEN']\n";
     let project =
         world.project(&format!("[project]\nhosts = ['windsurf', 'gemini-cli']\n{server}"));
-    let project = project.with_skillpm();
     project.write(".env", "TOKEN=s3cret\n");
     project.sync();
     // The entry's `${env:TOKEN}` is passed on as text, as an editor does when it is not set.

@@ -36,7 +36,7 @@ fn tool(path: &str) -> PathBuf {
 
 /// The project, with the programs in `folder` ahead of all others.
 fn preferring(project: &support::Project, folder: &Path) -> support::Project {
-    project.with_env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()))
+    project.with_env("PATH", format!("{}:{}", folder.display(), *support::PATH))
 }
 
 /// Runs a program that a test needs in order to set itself up.

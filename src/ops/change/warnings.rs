@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::host::{Config, Layout, PLUGINS_FOLDER, PluginLayout};
 use crate::lock::{Lock, Locked};
 use crate::model::{Difference, Notice, Server, ServerName, VarName, list, secrets};
-use crate::ops::Change;
+use crate::ops::{Change, programs};
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
 use crate::skill::Files;
 use crate::sync::{
@@ -37,6 +37,9 @@ pub fn all(change: &Change) -> Vec<Notice> {
     }
     if !plan.goal.servers.0.is_empty() {
         warnings.extend(layout.without_servers(project.scope));
+    }
+    if let Some(entries) = programs::entries_that_start_skillpm(plan) {
+        warnings.extend(programs::missing("skillpm", &entries));
     }
     warnings.extend(undefined_servers(lock, &plan.goal.servers, layout));
     warnings.extend(unset_variables(lock, &plan.goal.servers, &change.variables, project));
@@ -180,13 +183,23 @@ pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
     let file = &plan.file.name;
     let about_step = plan.steps.iter().filter_map(|step| {
         let name = &step.name;
-        match &step.action { ServerAction::Theirs if step.is_setting() => Some(Notice::new(format!("`{file}` has a value of your own for `{name}`, so it was left as it is")).hint("a plugin may not load without skillpm's; put that in with `skillpm sync --force`")),
-ServerAction::Theirs => Some(
+        match &step.action {
+            ServerAction::Theirs if step.is_setting() => Some(
+                Notice::new(format!(
+                    "`{file}` has a value of your own for `{name}`, so it was left as it is"
+                ))
+                .hint(
+                    "a plugin may not load without skillpm's; \
+                     put that in with `skillpm sync --force`",
+                ),
+            ),
+            ServerAction::Theirs => Some(
                 Notice::new(format!(
                     "`{file}` has a server `{name}` of your own, so it was left as it is"
                 ))
                 .hint(format!(
-                    "have `[mcp.{name}]` in skills.toml say the same, or replace it with `skillpm sync --force`"
+                    "have `[mcp.{name}]` in skills.toml say the same, \
+                     or replace it with `skillpm sync --force`"
                 )),
             ),
             ServerAction::Pasted(secrets) => Some(
@@ -275,17 +288,23 @@ pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     let name = &site.owner.name;
     let left =
         |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", site.shown()));
-    let files =
-        match obstacle {
-            Obstacle::Edited(files) => files,
-            Obstacle::NeverOurs if site.piece.is_some() => return left("is your own").hint(format!("the plugin `{name}` has one of that name; rename yours, or move it to the trash with `--force`")),
-Obstacle::NeverOurs => return left("is a skill of your own").hint(
+    let files = match obstacle {
+        Obstacle::Edited(files) => files,
+        Obstacle::NeverOurs if site.piece.is_some() => {
+            return left("is your own").hint(format!(
+                "the plugin `{name}` has one of that name; \
+                 rename yours, or move it to the trash with `--force`"
+            ));
+        }
+        Obstacle::NeverOurs => {
+            return left("is a skill of your own").hint(
                 "install under another name with `--as`, or move yours to the trash with `--force`",
-            ),
-            Obstacle::NotAFolder => {
-                return left("is a link or a file").hint("move it to the trash with `--force`");
-            }
-        };
+            );
+        }
+        Obstacle::NotAFolder => {
+            return left("is a link or a file").hint("move it to the trash with `--force`");
+        }
+    };
     let mut notice = left("has local edits");
     for (path, difference) in files.iter().take(MOST_SHOWN) {
         let word = match difference {

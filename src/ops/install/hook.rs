@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Error, Notice, Result, shell_word};
-use crate::ops::{Context, Workspace};
+use crate::ops::{Context, Workspace, programs};
 use crate::project::{Checkout, MANIFEST, Project, Scope};
 use crate::sync::{Overwrite, Selection};
 use crate::sys::fs::{self, Mode};
-use crate::sys::{process, text};
+use crate::sys::text;
 
 /// The first also runs in a new worktree, and the last after a rebase.
 const HOOKS: [&str; 3] = ["post-checkout", "post-merge", "post-rewrite"];
@@ -148,9 +148,8 @@ pub fn install(context: &Context) -> Result<HookReport> {
         let warning = Notice::new("these hooks lie among the repository's own files");
         workspace.warn(warning.hint("commit them, or another worktree will not have them"));
     }
-    if process::find("skillpm").is_none() {
-        let warning = Notice::new("`skillpm` is not on PATH, where the hooks look for it");
-        workspace.warn(warning.hint("add its folder to PATH"));
+    if let Some(warning) = programs::missing("skillpm", "each git hook") {
+        workspace.warn(warning);
     }
     Ok(report)
 }

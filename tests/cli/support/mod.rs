@@ -108,13 +108,21 @@ fn temp_dir() -> tempfile::TempDir {
 /// Git by its full path. To search `PATH` for a program, Rust forks the whole test process.
 static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
 
+/// The developer's `PATH`, with the built binary first, since the hosts' entries start it by name.
+pub static PATH: LazyLock<String> = LazyLock::new(|| {
+    let own = Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
+    let others = std::env::var_os("PATH").unwrap();
+    let all = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&others)));
+    all.unwrap().into_string().unwrap()
+});
+
 /// A command that has nothing of the developer's environment but `PATH`.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", home).env("USERPROFILE", home).env("GIT_CONFIG_NOSYSTEM", "1");
-    for name in ["PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "LLVM_PROFILE_FILE"] {
+    for name in ["PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "LLVM_PROFILE_FILE"] {
         command.envs(std::env::var_os(name).map(|value| (name, value)));
     }
-    command.env("APPDATA", home.join(".config")).env("LC_ALL", "C.UTF-8");
+    command.env("APPDATA", home.join(".config")).env("LC_ALL", "C.UTF-8").env("PATH", &*PATH);
     command
 }

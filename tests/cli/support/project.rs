@@ -15,6 +15,7 @@ pub struct Project {
     pub cache: PathBuf,
     server: String,
     variables: Vec<(String, String)>,
+    start: Vec<String>,
 }
 
 impl Deref for Project {
@@ -27,7 +28,8 @@ impl Deref for Project {
 
 impl Project {
     pub(super) fn new(dir: Dir, cache: PathBuf, server: &str) -> Self {
-        Self { dir, cache, server: server.to_owned(), variables: Vec::new() }
+        let start = vec![env!("CARGO_BIN_EXE_skillpm").to_owned()];
+        Self { dir, cache, server: server.to_owned(), variables: Vec::new(), start }
     }
 
     /// The same project, with one more variable in the environment of its runs.
@@ -37,18 +39,15 @@ impl Project {
         project
     }
 
-    /// The same project, with the built binary on the `PATH` of its runs.
-    pub fn with_skillpm(&self) -> Self {
-        let own = std::path::Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
-        let path = std::env::var_os("PATH").unwrap();
-        let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&path)));
-        self.with_env("PATH", path.unwrap().to_str().unwrap())
+    /// The same project, where this command line stands in for the built binary.
+    pub fn started_by(&self, start: &[&str]) -> Self {
+        Self { start: start.iter().map(|word| word.to_string()).collect(), ..self.clone() }
     }
 
     /// The binary, with arguments split as a shell would.
     pub fn command(&self, args: &str) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_skillpm"));
-        command.args(shlex::split(args).unwrap());
+        let mut command = self.program(&self.start[0]);
+        command.args(&self.start[1..]).args(shlex::split(args).unwrap());
         command
     }
 

@@ -17,7 +17,7 @@ use crate::model::{Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
 use crate::ops::inspect::budget::BudgetRow;
-use crate::ops::{SkillState, Status, Workspace, tally};
+use crate::ops::{SkillState, Status, Workspace, programs, tally};
 use crate::project::{Variables, dotenv};
 use crate::source::{Environment, Network};
 use crate::sync::{Action, Fetcher, Overwrite, Plan, Selection, Servers};
@@ -124,17 +124,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
     plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
     patient.check_variables(&mut report);
-    let programs = patient.programs();
-    let missing = programs.iter().filter(|(program, _)| {
-        process::find(program).is_none() && !project.root.join(program).is_file()
-    });
-    let found = (!programs.is_empty())
-        .then(|| format!("found {}", list(BTreeSet::from_iter(programs.iter().map(|it| &it.0)))));
-    let not_found = |(program, who): &(String, String)| {
-        Notice::new(format!("`{program}` is not on PATH, and {who} needs it"))
-            .hint("install it, or add its folder to PATH")
-    };
-    report.add("programs", missing.map(not_found).collect(), Vec::new(), found);
+    patient.check_programs(plan.as_ref().ok(), &mut report);
     patient.check_hosts(&mut report);
     for row in workspace.layout.hosts.iter().filter_map(|host| BudgetRow::of(host, project)) {
         let status = if row.is_exceeded() { Health::Warning } else { Health::Ok };
@@ -233,7 +223,22 @@ impl Patient<'_> {
         );
     }
 
-    /// Each program that is needed, with what needs it.
+    fn check_programs(&self, plan: Option<&Plan>, report: &mut DoctorReport) {
+        let mut needs = self.programs();
+        if let Some(entries) = plan.and_then(programs::entries_that_start_skillpm) {
+            needs.insert(("skillpm".to_owned(), entries));
+        }
+        let root = &self.workspace.project().root;
+        let by_name = needs.iter().filter(|(program, _)| {
+            !root.join(program).is_file() && process::find(root.join(program)).is_none()
+        });
+        let missing = by_name.filter_map(|(program, who)| programs::missing(program, who));
+        let names = BTreeSet::from_iter(needs.iter().map(|(program, _)| program));
+        let found = (!names.is_empty()).then(|| format!("found {}", list(names)));
+        report.add("programs", missing.collect(), Vec::new(), found);
+    }
+
+    /// Each program that a server or a skill needs, with what needs it.
     fn programs(&self) -> BTreeSet<(String, String)> {
         let mut needs = BTreeSet::new();
         for (name, wanted) in &self.servers.0 {
@@ -241,13 +246,6 @@ impl Patient<'_> {
                 let program = start.program(&self.workspace.project().root);
                 needs.insert((program.display().to_string(), format!("the server `{name}`")));
             }
-        }
-        needs.extend(
-            self.launched_server()
-                .map(|name| ("skillpm".to_owned(), format!("the entry for `{name}`"))),
-        );
-        for plugin in self.with_launched_hooks() {
-            needs.insert(("skillpm".to_owned(), format!("a hook of `{}`", plugin.id)));
         }
         for skill in &self.registry {
             let frontmatter = skill.frontmatter();

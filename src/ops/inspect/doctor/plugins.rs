@@ -2,7 +2,7 @@
 
 use super::Patient;
 use crate::host::{Host, PluginLayout};
-use crate::lock::{Lock, Locked};
+use crate::lock::Lock;
 use crate::model::Notice;
 use crate::ops::Workspace;
 use crate::project::Scope;
@@ -30,15 +30,6 @@ pub(super) fn point_at_installed(
 }
 
 impl Patient<'_> {
-    /// The plugins with a hook that some host starts through skillpm.
-    pub(super) fn with_launched_hooks(&self) -> impl Iterator<Item = &Locked> {
-        let is_project = self.workspace.project().scope == Scope::Project;
-        self.status.lock.plugins().filter(move |plugin| {
-            let mut places = self.plugins.hooks.iter();
-            is_project && places.any(|(_, place)| !place.spell(plugin, "").0.is_empty())
-        })
-    }
-
     /// The servers by the names that `host` asks about them under.
     pub(super) fn server_names_in(&self, host: &Host) -> Vec<String> {
         let mut names = Vec::new();

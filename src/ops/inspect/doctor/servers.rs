@@ -46,19 +46,6 @@ impl Patient<'_> {
         !(server.is_plugins && self.plugins.served.contains(file))
     }
 
-    /// A server whose entry runs skillpm, in some host's file.
-    pub(super) fn launched_server(&self) -> Option<&ServerName> {
-        let layout = &self.workspace.layout;
-        let mut servers = self.servers.0.iter();
-        let launched = servers.find(|(name, wanted)| {
-            let files = layout.configs.iter().filter(|file| self.goes_in(wanted, file));
-            files
-                .flat_map(|file| file.entry(name, &wanted.server, layout.launch))
-                .any(|it| runs_skillpm(&it))
-        });
-        launched.map(|(name, _)| name)
-    }
-
     /// Variables that only `.env` has, and that some host will not bring to a server.
     pub(super) fn stranded_variables(&self) -> Vec<Notice> {
         let (project, layout) = (self.workspace.project(), &self.workspace.layout);
@@ -156,9 +143,4 @@ impl Patient<'_> {
             Answer::SignIn => "is there, and wants you to sign in through your host".to_owned(),
         })
     }
-}
-
-fn runs_skillpm(entry: &serde_json::Value) -> bool {
-    let command = &entry["command"];
-    command == "skillpm" || command[0] == "skillpm" || entry.get("headersHelper").is_some()
 }
