@@ -73,7 +73,9 @@ def compare(program: str, skills: workload.Workload, server: Server, rounds: int
     variants = {
         "skillpm": skills,
         "skillpm, with a plugin": replace(skills, plugin=workload.PLUGIN),
+        "skillpm, with groups and a baseline": replace(skills, is_layered=True),
     }
+    tools.publish_baseline(skills, server.url)
     ours = {
         name: measure(tools.skillpm(program, variant, server.url), variant, server, rounds)
         for name, variant in variants.items()
@@ -132,9 +134,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         is_real = options.clones and not (options.scale or options.growth)
-        server = Server(
-            options.clones.resolve() if is_real else scratch, options.delay / 1000, scratch
-        )
+        server = Server(scratch, options.delay / 1000, scratch)
+        for owner in options.clones.resolve().iterdir() if is_real else []:
+            (scratch / owner.name).symlink_to(owner)
         if options.growth:
             grow(program, server, options.rounds)
             return 0

@@ -5,9 +5,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workload import Workload
+from workload import Workload, commit
 
 Command = list[str]
+BASELINE = "bench/baseline.git"
 
 
 @dataclass
@@ -23,17 +24,27 @@ class Tool:
     again: Command = field(default_factory=list)
 
 
-def skillpm(program: str, workload: Workload, url: str) -> Tool:
-    def entry(slug: str, name: str) -> str:
-        return f'{name} = {{ git = "{url}/{slug}.git" }}\n'
+def entry(url: str, slug: str, name: str, keys: str = "") -> str:
+    return f'{name} = {{ git = "{url}/{slug}.git"{keys} }}\n'
 
-    host, folder = "universal", ".agents/skills"
-    entries = [entry(slug, name) for slug, name in workload.names() if slug != workload.plugin]
+
+def publish_baseline(workload: Workload, url: str) -> None:
+    slug, names = next(iter(workload.skills.items()))
+    manifest = "[skills]\n" + "".join(entry(url, slug, name) for name in names)
+    commit(workload.root / BASELINE, {"skills.toml": manifest.encode()})
+
+
+def skillpm(program: str, workload: Workload, url: str) -> Tool:
+    host, folder, project, keys, elsewhere = "universal", ".agents/skills", "", "", workload.plugin
+    if workload.is_layered:
+        project = f'extends = [{{ git = "{url}/{BASELINE}" }}]\ndefault-groups = ["daily"]\n'
+        keys, elsewhere = ', groups = ["daily"]', next(iter(workload.skills))
+    entries = [entry(url, slug, name, keys) for slug, name in workload.names() if slug != elsewhere]
     if workload.plugin:
         # This host takes a plugin whole, in its folder for skills.
         host, folder = "claude-code", ".claude/skills"
-        entries += ["[plugins]\n", entry(workload.plugin, Path(workload.plugin).name)]
-    files = {"skills.toml": f'[project]\nhosts = ["{host}"]\n[skills]\n' + "".join(entries)}
+        entries += ["[plugins]\n", entry(url, workload.plugin, Path(workload.plugin).name)]
+    files = {"skills.toml": f'[project]\nhosts = ["{host}"]\n{project}[skills]\n{"".join(entries)}'}
     sync, outdated = [program, "sync"], [program, "outdated"]
     locked = [*sync, "--locked"]
     return Tool("skillpm", files, "skills.lock", [sync], locked, outdated, folder, again=sync)

@@ -26,6 +26,8 @@ class Workload:
     skills: dict[str, list[str]]
     # The repository that is installed whole, as a plugin, in place of its skills.
     plugin: str | None = None
+    # Whether the first repository's skills come from a baseline, and the others are in a group.
+    is_layered: bool = False
 
     def names(self) -> list[tuple[str, str]]:
         return [(slug, name) for slug, names in self.skills.items() for name in names]

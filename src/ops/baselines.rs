@@ -9,7 +9,7 @@ use super::Context;
 use crate::lock::{Baseline, Baselines, LockFile};
 use crate::model::{Difference, Result};
 use crate::requirements::Requirements;
-use crate::resolve::{self, BaselineInputs, Unresolved};
+use crate::resolve::{self, BaselineInputs, Unmoved, Unresolved};
 use crate::source::Sources;
 
 /// The baselines as they are to be, or why they cannot be known without their repositories.
@@ -64,6 +64,7 @@ pub(super) fn as_locked(context: &Context, own: &Requirements, lock: &LockFile) 
         policy: &policy,
         old: &trusted(lock),
         moving: &BTreeSet::new(),
+        unmoved: Unmoved::Keep,
         open_sources: None,
     });
     match pinned {
@@ -78,18 +79,24 @@ pub(super) fn fetch(
     requirements: &Requirements,
     lock: &LockFile,
     moving: &BTreeSet<String>,
+    unmoved: Unmoved,
 ) -> Result<Baselines> {
-    let mut bare = requirements.clone();
-    bare.policy = requirements.policy.for_baselines();
-    let open = || Sources::new(&context.project, &bare, context.network, context.progress.clone());
     Ok(resolve::pin_baselines(BaselineInputs {
         root: &context.project.root,
-        extends: &bare.extends,
-        policy: &bare.policy,
+        extends: &requirements.extends,
+        policy: &requirements.policy.for_baselines(),
         old: &trusted(lock),
         moving,
-        open_sources: Some(&open),
+        unmoved,
+        open_sources: Some(&|| sources(context, requirements)),
     })?)
+}
+
+/// Sources under the policy that binds the baselines themselves.
+pub(super) fn sources(context: &Context, requirements: &Requirements) -> Result<Sources> {
+    let mut bare = requirements.clone();
+    bare.policy = requirements.policy.for_baselines();
+    Sources::new(&context.project, &bare, context.network, context.progress.clone())
 }
 
 /// Where both sides of a merge moved a baseline, git has mixed their lines, so it is pinned afresh.

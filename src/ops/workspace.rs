@@ -18,7 +18,7 @@ use crate::project::{
     LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Patches, Project, Variables, syntax,
 };
 use crate::requirements::{Personal, Requirements};
-use crate::resolve::{self, Intent, Resolution, Unresolved};
+use crate::resolve::{self, Intent, Resolution, Unmoved, Unresolved};
 use crate::skill::Files;
 use crate::source::Sources;
 use crate::sync::{Guard, Observer, Overwrite, Plan, Record, Selection, Servers};
@@ -157,16 +157,27 @@ impl Workspace {
             return Ok(());
         }
         let none = BTreeSet::new();
-        self.set_baselines(baselines::fetch(&self.context, &self.requirements, &self.lock, &none)?)
+        self.set_baselines(baselines::fetch(
+            &self.context,
+            &self.requirements,
+            &self.lock,
+            &none,
+            Unmoved::Keep,
+        )?)
     }
 
     /// Moves the baselines among `names` to their newest, and checks the rest as [`Workspace::named`]
     /// does. With no names, all move.
-    pub fn move_baselines(&mut self, names: &[String]) -> Result<Option<BTreeSet<SkillName>>> {
+    pub fn move_baselines(
+        &mut self,
+        names: &[String],
+        unmoved: Unmoved,
+    ) -> Result<Option<BTreeSet<SkillName>>> {
         let mut moving = BTreeSet::from_iter(self.requirements.extends.iter().map(|it| it.name()));
         moving.retain(|name| names.is_empty() || names.contains(name));
         if !self.requirements.extends.is_empty() {
-            let moved = baselines::fetch(&self.context, &self.requirements, &self.lock, &moving)?;
+            let moved =
+                baselines::fetch(&self.context, &self.requirements, &self.lock, &moving, unmoved)?;
             self.set_baselines(moved)?;
         }
         let skills = Vec::from_iter(names.iter().filter(|name| !moving.contains(*name)).cloned());
@@ -263,15 +274,12 @@ impl Workspace {
         if self.lock.baselines.is_empty() {
             return Ok(Vec::new());
         }
-        let Context { project, network, progress, .. } = &self.context;
-        let mut bare = self.requirements.clone();
-        bare.policy = self.requirements.policy.for_baselines();
-        let (sources, _cache) =
-            Sources::new(project, &bare, *network, progress.clone())?.afresh()?;
+        let Self { context, requirements, lock, .. } = self;
+        let (sources, _cache) = baselines::sources(context, requirements)?.afresh()?;
         Ok(resolve::prove_baselines(
-            &project.root,
-            &self.requirements,
-            &self.lock.baselines,
+            &context.project.root,
+            requirements,
+            &lock.baselines,
             &sources,
         )?)
     }

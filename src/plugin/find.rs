@@ -70,7 +70,8 @@ fn unlisted(search: &Search, folder: &Subdir) -> Result<Option<Offered>> {
     Offered::of(Listing { name: name.to_owned(), place, entry }).map(Some)
 }
 
-fn all_unlisted(search: &Search) -> Result<Vec<Offered>> {
+/// The folders that have a plugin's manifest. This reads no file.
+fn folders_with_manifest(search: &Search) -> Result<Vec<Subdir>> {
     let mut folders = BTreeSet::new();
     for file in search.plugin_manifests()? {
         // The longest name that fits, since `plugin.json` is the end of most of them.
@@ -78,11 +79,20 @@ fn all_unlisted(search: &Search) -> Result<Vec<Offered>> {
             |name| format!("/{file}").strip_suffix(&format!("/{name}")).map(str::to_owned);
         folders.extend(NAMES.into_iter().filter_map(ends_in).min_by_key(String::len));
     }
+    folders.iter().map(|folder| folder.parse()).collect()
+}
+
+fn all_unlisted(search: &Search) -> Result<Vec<Offered>> {
     search.tree.prefetch(search.plugin_manifests()?)?;
-    folders
-        .iter()
-        .filter_map(|folder| folder.parse().and_then(|it| unlisted(search, &it)).transpose())
-        .collect()
+    let folders = folders_with_manifest(search)?;
+    folders.iter().filter_map(|folder| unlisted(search, folder).transpose()).collect()
+}
+
+/// Where the plugin called `name` most likely is, going by the names of folders alone.
+pub fn guess(search: &Search, name: &str) -> Result<Vec<Subdir>> {
+    let mut folders = folders_with_manifest(search)?;
+    folders.retain(|folder| search.folder_name(folder) == name);
+    Ok(folders)
 }
 
 /// Every plugin of a source: those of its marketplace, or if it has none, the folders with a manifest.

@@ -12,7 +12,7 @@ mod parts;
 mod shape;
 
 pub use capabilities::capabilities;
-pub use find::{Offered, borrow_parts, find, folder_in, offered};
+pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use manifest::{MANIFEST, version};
 pub use parts::Parts;
 pub use shape::shape;

@@ -19,6 +19,15 @@ use crate::sys::text::{self, Text};
 /// The most baselines that a project may have, those of its baselines included.
 const MOST: usize = 64;
 
+/// What to do with a baseline that was to move, and is at its newest commit already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unmoved {
+    /// Take the lock's word for what it holds, which spares two requests.
+    Keep,
+    /// Read it again, which mends a lock that was edited.
+    Reread,
+}
+
 pub struct BaselineInputs<'a> {
     pub root: &'a Path,
     pub extends: &'a [Extend],
@@ -27,6 +36,7 @@ pub struct BaselineInputs<'a> {
     pub old: &'a Baselines,
     /// Those of `extends` that move to the newest commit, by name, with their own baselines.
     pub moving: &'a BTreeSet<String>,
+    pub unmoved: Unmoved,
     /// With none, a baseline that would have to be fetched makes the lock stale.
     pub open_sources: Option<&'a dyn Fn() -> Result<Sources, Error>>,
 }
@@ -56,6 +66,7 @@ pub fn prove_baselines(
         policy,
         old,
         moving,
+        unmoved: Unmoved::Reread,
         open_sources: None,
     };
     let mut walk = Walk { given: Some(sources), ..Walk::new(&inputs) };
@@ -161,7 +172,14 @@ impl<'a> Walk<'a> {
                 )]));
             }
         };
-        let new = fetch(sources, extend, chosen)?;
+        let release = release_of(sources, extend, chosen)?;
+        if let Some(old) = old
+            && old.commit == release.commit
+            && self.inputs.unmoved == Unmoved::Keep
+        {
+            return Ok(old.clone());
+        }
+        let new = fetch(sources, extend, &release)?;
         // As with a skill, a commit that changes nothing in it is no reason to change the lock.
         Ok(match old {
             Some(old) if says_the_same(sources, old, &new)? => old.clone(),
@@ -201,14 +219,20 @@ fn says_the_same(sources: &Sources, old: &Baseline, new: &Baseline) -> Result<bo
     Ok(true)
 }
 
-fn fetch(sources: &Sources, extend: &Extend, commit: Option<ObjectId>) -> Result<Baseline, Error> {
+fn release_of(
+    sources: &Sources,
+    extend: &Extend,
+    commit: Option<ObjectId>,
+) -> Result<Release, Error> {
     let selector = match commit {
         Some(commit) => Some(Selector::Rev(commit.to_string().parse()?)),
         None => extend.request.selector.clone(),
     };
-    let source = sources.get(&extend.location)?;
-    let release = source.browse(&Request { selector, ..Request::default() })?;
-    let tree = &source.search(&release, &Subdir::default())?.tree;
+    sources.get(&extend.location)?.browse(&Request { selector, ..Request::default() })
+}
+
+fn fetch(sources: &Sources, extend: &Extend, release: &Release) -> Result<Baseline, Error> {
+    let tree = &sources.get(&extend.location)?.search(release, &Subdir::default())?.tree;
     let [_, manifest, lock] = extend.paths();
     let mut present = Vec::new();
     for path in [manifest, lock] {

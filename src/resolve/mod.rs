@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-pub use baselines::{BaselineInputs, pin_baselines, prove_baselines};
+pub use baselines::{BaselineInputs, Unmoved, pin_baselines, prove_baselines};
 pub use finding::Finding;
 pub use pin::apply_without_base;
 pub use unresolved::Unresolved;

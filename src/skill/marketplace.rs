@@ -7,7 +7,7 @@ use crate::model::{Error, GitUrl, Location, Request, Result, Selector, Subdir};
 use crate::sys::text::Text;
 
 /// Where the hosts look for one. The first that exists is read.
-const FILES: [&str; 4] = [
+pub const FILES: [&str; 4] = [
     ".claude-plugin/marketplace.json",
     ".agents/plugins/marketplace.json",
     ".github/plugin/marketplace.json",

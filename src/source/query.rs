@@ -54,6 +54,15 @@ impl<'a> Query<'a> {
         Ok(search.named(self.name)?.into_iter().cloned().collect())
     }
 
+    /// Like [`Query::guess`], but for a plugin it does not wait for the marketplace's file.
+    pub fn first_guess(&self, search: &Search) -> Result<Vec<Subdir>> {
+        match (self.kind, self.request.subdir.as_ref().or(self.near)) {
+            (Kind::Skill, _) => self.guess(search),
+            (Kind::Plugin, Some(known)) => Ok(vec![known.clone()]),
+            (Kind::Plugin, None) => plugin::guess(search, self.name),
+        }
+    }
+
     /// The plugin that is asked for.
     pub fn plugin(&self, search: &Search) -> Result<Offered> {
         let found = plugin::find(search, self.name, self.request.subdir.as_ref());

@@ -76,6 +76,31 @@ fn a_public_project_is_added_restored_and_checked_with_no_git() {
 }
 
 #[test]
+fn a_plugin_a_group_and_a_baseline_cost_no_more_requests_than_a_skill() {
+    let world = World::new();
+    let market = bulky(&world);
+    market.kit("plugins/kit").kit("plugins/unwanted").write("plugins/unwanted/big", noise(1 << 20));
+    market.marketplace(serde_json::json!([{ "name": "kit", "source": "./plugins/kit" }])).commit();
+    world.repo("org/base").write("skills.toml", "[plugins]\nkit.github = 'o/r'\n").commit();
+    let project = world.project(
+        "[project]\nhosts = ['claude-code']\nextends = [{ github = 'org/base' }]\n\
+         default-groups = ['g']\n[skills]\na = { github = 'o/r', groups = ['g'] }\n",
+    );
+    let requests = |project: &Project, args| {
+        project.ok(args);
+        let log = world.server.take_log();
+        assert!(log.iter().all(|(_, response)| response.body.len() < 100_000));
+        let to = |slug| log.iter().filter(|(request, _)| request.target.contains(slug)).count();
+        [to("o/r"), to("org/base")]
+    };
+    assert_eq!(requests(&project, "sync"), [3, 3]);
+    let clone = world.clone_of(&project, "clone");
+    assert_eq!(requests(&clone, "sync --locked"), [1, 0]);
+    assert_eq!(requests(&clone, "outdated"), [1, 1]);
+    assert_eq!(requests(&clone, "sync"), [0, 0]);
+}
+
+#[test]
 fn with_no_git_an_error_says_when_git_would_help() {
     let world = World::new();
     let private = forge(&world, |_| Some(Response::new(401, "")));

@@ -8,7 +8,7 @@ use crate::model::secrets::redact;
 use crate::model::{CapabilityChange, Difference, Kind, Notice, Result, SkillName};
 use crate::ops::change::report::{FileRow, SkillRow};
 use crate::ops::{Row, Rows, Status, Workspace};
-use crate::resolve::{Finding, Intent, Targets};
+use crate::resolve::{Finding, Intent, Targets, Unmoved};
 use crate::skill::{Files, patch};
 use crate::sync::{Found, InstalledCopy};
 
@@ -112,7 +112,7 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
 
 pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffReport> {
     let targets = Targets {
-        names: workspace.move_baselines(names)?,
+        names: workspace.move_baselines(names, Unmoved::Keep)?,
         holds_packages: true,
         ..Targets::default()
     };

@@ -13,7 +13,7 @@ use crate::model::{
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{Outcome, SkillRow};
 use crate::ops::{Row, Rows, Workspace};
-use crate::resolve::{Finding, Intent, Resolution, Targets, Want};
+use crate::resolve::{Finding, Intent, Resolution, Targets, Unmoved, Want};
 use crate::sys::parallel;
 
 /// What makes the answer "behind".
@@ -87,7 +87,7 @@ pub fn outdated(
     names: &[String],
     fail_on: FailOn,
 ) -> Result<OutdatedReport> {
-    let names = workspace.move_baselines(names)?;
+    let names = workspace.move_baselines(names, Unmoved::Keep)?;
     let workspace = &*workspace;
     let moves = BaselineRow::between(&workspace.lock.baselines, &workspace.baselines.clone()?);
     let baselines = Vec::from_iter(moves.into_iter().map(baseline_row));

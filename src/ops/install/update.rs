@@ -11,7 +11,7 @@ use crate::model::{
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
-use crate::resolve::{Finding, Intent, Resolution, Targets, Unresolved, Want};
+use crate::resolve::{Finding, Intent, Resolution, Targets, Unmoved, Unresolved, Want};
 use crate::sync::Force;
 use crate::sys::parallel;
 use crate::sys::text::Text;
@@ -109,7 +109,7 @@ fn move_baselines(
 ) -> Result<(Option<BTreeSet<SkillName>>, Vec<BaselineRow>)> {
     workspace.complete_baselines()?;
     let (old, old_servers) = (workspace.baselines.clone()?, workspace.requirements.servers.clone());
-    let names = workspace.move_baselines(&options.names)?;
+    let names = workspace.move_baselines(&options.names, Unmoved::Reread)?;
     let moves = BaselineRow::between(&old, &workspace.baselines.clone()?);
     if options.caution == Caution::None || moves.is_empty() {
         return Ok((names, Vec::new()));

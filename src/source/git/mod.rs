@@ -38,7 +38,7 @@ use crate::lock::Locked;
 use crate::model::{
     Error, GitUrl, Kind, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
 };
-use crate::skill::{Outline, Search, Tree};
+use crate::skill::{Outline, Search, Tree, marketplace};
 use crate::sys::memo::Memo;
 use crate::sys::parallel;
 
@@ -141,13 +141,32 @@ impl GitSource {
                 moved.push((query, commit));
             }
         }
-        let commits = moved.iter().map(|(_, commit)| *commit).collect_vec();
-        self.objects.fetch_commits(&commits)?;
+        self.objects.fetch_commits(&moved.iter().map(|(_, commit)| *commit).collect_vec())?;
 
-        let (mut blobs, mut in_submodules) = (Vec::new(), Vec::new());
-        for (query, commit) in moved {
+        // Only its marketplace says for sure where a plugin is. With a good guess, one request brings both.
+        let mut marketplaces = Vec::new();
+        for (_, commit) in moved.iter().filter(|(query, _)| query.kind == Kind::Plugin) {
+            let root = self.objects.commit(*commit)?.tree;
+            let mut files = marketplace::FILES.iter();
+            marketplaces.extend(files.find_map(|file| self.objects.store.find(root, file)));
+        }
+        if marketplaces.iter().any(|file| !self.objects.store.has(*file)) {
+            self.fetch_folders(&moved, Query::first_guess, marketplaces)?;
+        }
+        self.fetch_folders(&moved, Query::guess, Vec::new())
+    }
+
+    /// Fetches `blobs`, and those of the folders that `guess` gives for each query, in one request.
+    fn fetch_folders<'a>(
+        &self,
+        moved: &[(&Query<'a>, ObjectId)],
+        guess: fn(&Query<'a>, &Search) -> Result<Vec<Subdir>>,
+        mut blobs: Vec<ObjectId>,
+    ) -> Result<()> {
+        let mut in_submodules = Vec::new();
+        for &(query, commit) in moved {
             let search = self.search(&at_commit(commit), &query.within())?;
-            for folder in query.guess(&search)? {
+            for folder in guess(query, &search)? {
                 let Some(id) = self.tree_at(commit)?.folder_id(folder.as_path())? else {
                     in_submodules.push((Arc::clone(&search), folder));
                     continue;
@@ -159,7 +178,7 @@ impl GitSource {
                 }
             }
         }
-        self.objects.fetch_blobs(&blobs, &commits)?;
+        self.objects.fetch_blobs(&blobs, &moved.iter().map(|(_, commit)| *commit).collect_vec())?;
         let fetched = parallel::map(in_submodules, |(search, folder)| {
             search.tree.prefetch(&Outline::of(&*search.tree, &folder)?.sources())
         });
