@@ -126,10 +126,10 @@ fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Dig
     hasher.into()
 }
 
-/// What an installed copy is compared by: each file's text digest, litter aside.
+/// What an installed copy is compared by: each file's text digest, litter aside. Cloning is cheap.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Listing(pub BTreeMap<RelPath, Digest>);
+pub struct Listing(pub Arc<BTreeMap<RelPath, Digest>>);
 
 impl Listing {
     pub fn hash(&self) -> Digest {
@@ -198,7 +198,7 @@ impl Files {
 
     pub fn listing(&self) -> Listing {
         let kept = self.iter().filter(|file| !is_litter(file.path.as_str()));
-        Listing(kept.map(|file| (file.path.clone(), file.text_digest)).collect())
+        Listing(Arc::new(kept.map(|file| (file.path.clone(), file.text_digest)).collect()))
     }
 
     /// The files under `folder`, which ends in a slash, with their paths from there.

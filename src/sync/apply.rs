@@ -58,12 +58,13 @@ impl Plan {
         for state_dir in staged.state_dirs.values() {
             state_dir.clear_stage()?;
         }
-        staged.plan.copies.par_iter().enumerate().try_for_each(|(index, (copy, action))| {
-            match action {
+        // Skills differ a hundredfold in size, so each is a job of its own.
+        staged.plan.copies.par_iter().with_max_len(1).enumerate().try_for_each(
+            |(index, (copy, action))| match action {
                 Action::Install | Action::Replace(_) => staged.stage_copy(index, copy),
                 _ => Ok(()),
-            }
-        })?;
+            },
+        )?;
         staged.write_record(during)?;
         Ok(staged)
     }

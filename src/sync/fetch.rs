@@ -31,6 +31,7 @@ impl Fetcher<'_> {
             Vec::from_iter(plan.needs_files().into_iter().map(|name| &*plan.goal.skills[name]));
         let local: Vec<_> = needed
             .par_iter()
+            .with_max_len(1)
             .map(|entry| self.at_hand(entry, installed.get(entry.name())))
             .collect();
 

@@ -1,5 +1,7 @@
 //! Telling the secrets that a user keeps in an installed copy from the skill's own files.
 
+use std::sync::Arc;
+
 use crate::lock::Locked;
 use crate::model::secrets::is_secret_file;
 use crate::model::{RelPath, Result};
@@ -53,7 +55,7 @@ impl Shipped<'_> {
         let mut subsets = candidates.iter().map(|file| &file.path).powerset().take(MOST_TRIES);
         let makes_the_hash = |shipped: &Vec<&RelPath>| {
             let mut rest = listing.clone();
-            rest.0.retain(|path, _| {
+            Arc::make_mut(&mut rest.0).retain(|path, _| {
                 shipped.contains(&path) || candidates.get(path.as_str()).is_none()
             });
             self.is_exactly(&rest)

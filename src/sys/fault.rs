@@ -3,9 +3,8 @@
 //! With `SKILLPM_FAULT=KIND:N`, the Nth change to a disk does not happen. `stop` ends the process
 //! there, `denied` fails that one change, and `full` fails it and every later one that needs room.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex};
 
 /// What a change asks of the disk.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +16,21 @@ pub enum Needs {
 
 /// Called just before each write, rename and delete.
 pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
+    // A run that changes a disk is no run with nothing to do.
+    super::inputs::give_up();
+    inject(path, needs)
+}
+
+#[cfg(not(debug_assertions))]
+fn inject(_: &Path, _: Needs) -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(debug_assertions)]
+fn inject(path: &Path, needs: Needs) -> io::Result<()> {
+    use std::io::Write;
+    use std::sync::{LazyLock, Mutex};
+
     static PLAN: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
         let plan = super::env::var("SKILLPM_FAULT")?;
         let (kind, at) = plan.split_once(':')?;
@@ -24,9 +38,7 @@ pub fn point(path: &Path, needs: Needs) -> io::Result<()> {
     });
     static COUNT: Mutex<usize> = Mutex::new(0);
 
-    // A run that changes a disk is no run with nothing to do.
-    super::inputs::give_up();
-    let (true, Some((kind, at))) = (cfg!(debug_assertions), &*PLAN) else { return Ok(()) };
+    let Some((kind, at)) = &*PLAN else { return Ok(()) };
     // Held to the end, so that no other thread gets past a stop.
     let mut count = super::locked(&COUNT);
     *count += 1;
