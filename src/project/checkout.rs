@@ -10,7 +10,7 @@ use std::time::Duration;
 use git2::{Index, Repository};
 
 use super::checkout_inputs::{note_repository, note_rules};
-use crate::model::Result;
+use crate::model::{Error, Result};
 use crate::sys::fs::{self, Mode};
 use crate::sys::{process, text};
 
@@ -43,6 +43,16 @@ impl Checkout {
     /// Where the checkout that holds `dir` starts, whether or not it can be read.
     pub fn root_above(dir: &Path) -> Option<&Path> {
         dir.ancestors().find(|dir| fs::exists(&dir.join(".git")))
+    }
+
+    /// The same, for a command that has to ask git about the checkout.
+    pub fn root_for_git(dir: &Path) -> Result<&Path> {
+        if process::find("git").is_none() {
+            return Err(Error::new("`git` was not found, and this command needs it")
+                .hint("install git 2.31 or later"));
+        }
+        let outside = || Error::new(format!("`{}` is not in a git repository", dir.display()));
+        Self::root_above(dir).ok_or_else(outside)
     }
 
     /// Whether `dir` is part of the checkout, and was not merely unpacked somewhere inside it.

@@ -23,9 +23,7 @@ struct Blob {
 impl Revision {
     /// The commit that `name` means in the checkout around `dir`.
     pub fn named(dir: &Path, name: &str) -> Result<Self> {
-        let Some(root) = Checkout::root_above(dir) else {
-            return Err(Error::new(format!("`{}` is not in a git repository", dir.display())));
-        };
+        let root = Checkout::root_for_git(dir)?;
         let commit = format!("{name}^{{commit}}");
         let Some(id) = git(root, &["rev-parse", "--verify", "--end-of-options", &commit], b"")
         else {

@@ -50,6 +50,7 @@ impl Guard {
 /// Clears the drafts of this run and of any that died. A command that came to nothing leaves no trace.
 impl Drop for Guard {
     fn drop(&mut self) {
+        let Some(lock) = self.lock.take() else { return };
         let tidy = || {
             fs::remove(&self.dir.join(DRAFTS))?;
             let entries = fs::entries(&self.dir)?;
@@ -57,12 +58,14 @@ impl Drop for Guard {
             {
                 // The lock goes last, since another run may start as soon as it is gone.
                 [IGNORE, LOCK].iter().try_for_each(|name| fs::remove(&self.dir.join(name)))?;
+                // Windows may keep a deleted file in its folder for as long as it is open.
+                drop(lock);
                 fs::remove_empty(&self.dir, self.dir.parent().unwrap_or(&self.dir));
             }
             io::Result::Ok(())
         };
         // What cannot be cleared now is cleared by the next run.
-        drop(self.lock.is_some().then(tidy));
+        drop(tidy());
     }
 }
 

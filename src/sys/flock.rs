@@ -4,6 +4,8 @@ use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use same_file::Handle;
+
 use super::describe;
 use super::fault::{self, Needs};
 use super::fs::{create_dirs, optional};
@@ -53,17 +55,14 @@ fn open(path: &Path) -> io::Result<Option<File>> {
     }
     create_dirs(path.parent().unwrap_or(path))?;
     fault::point(path, Needs::Room)?;
-    let created = fs_err::OpenOptions::new().append(true).create(true).open(path);
+    // Windows cannot lock a file that is open only for appending.
+    let created = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(path);
     Ok(optional(created)?.map(fs_err::File::into_file))
 }
 
-#[cfg(unix)]
 fn is_still_at(file: &File, path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    matches!((file.metadata(), path.metadata()), (Ok(a), Ok(b)) if a.ino() == b.ino())
-}
-
-#[cfg(not(unix))]
-fn is_still_at(_: &File, path: &Path) -> bool {
-    path.exists()
+    match (file.try_clone().and_then(Handle::from_file), Handle::from_path(path)) {
+        (Ok(held), Ok(there)) => held == there,
+        _ => path.exists(),
+    }
 }

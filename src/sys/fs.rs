@@ -2,7 +2,7 @@
 //! noted among the run's [inputs]. Each error names its path.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::{NamedTempFile, TempDir};
@@ -10,6 +10,7 @@ use tempfile::{NamedTempFile, TempDir};
 use super::describe;
 use super::fault::{self, Needs};
 use super::inputs::{self, Depth};
+pub use super::paths::{follow, real_path, relative};
 
 /// Turns "there is no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -208,7 +209,7 @@ fn overwrite(path: &Path, new: &Path, trash: &Path) -> io::Result<()> {
     let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%f");
     let kept = trash.join(format!("{stamp}-{}", path.file_name().unwrap_or_default().display()));
     copy(path, &kept)?;
-    fs_err::File::open(&kept)?.sync_all()?;
+    flush(&kept)?;
     fault::point(path, Needs::Room)?;
     let mut file = fs_err::File::create(path)?;
     io::copy(&mut fs_err::File::open(new)?, &mut file)?;
@@ -270,8 +271,26 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fault::point(path, Needs::NoRoom)?;
     let is_folder = kind.is_dir() || (cfg!(windows) && path.is_dir());
     let remove = if is_folder { fs_err::remove_dir_all } else { fs_err::remove_file };
-    optional(retry_while_busy(RETRIES, || remove(path)))?;
+    let remove = || remove(path).inspect_err(|_| allow_deletion(path));
+    optional(retry_while_busy(RETRIES, remove))?;
     Ok(())
+}
+
+/// On FAT and on shares, Windows deletes no file that is marked read-only, as git marks its packs.
+fn allow_deletion(path: &Path) {
+    if !cfg!(windows) {
+        return;
+    }
+    for entry in walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten() {
+        if let Ok(metadata) = entry.path().symlink_metadata()
+            && metadata.is_file()
+        {
+            let mut permissions = metadata.permissions();
+            #[allow(clippy::permissions_set_readonly_false, reason = "on Windows it is one flag")]
+            permissions.set_readonly(false);
+            drop(std::fs::set_permissions(entry.path(), permissions));
+        }
+    }
 }
 
 /// Removes `dir` and its parents below `root` for as long as they are empty.
@@ -332,54 +351,6 @@ pub fn same_file_system(a: &Path, b: &Path) -> bool {
     a.components().next() == b.components().next()
 }
 
-/// Where an absolute path really leads, even if its end, or a link's target, does not exist yet.
-/// `on_link` sees each link on the way.
-pub fn follow(path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf> {
-    let mut real = PathBuf::new();
-    walk_links(&mut real, path, &mut 40, on_link)
-        .map_err(|error| describe(error, "follow", path))?;
-    Ok(real)
-}
-
-/// [`follow`], for when the links on the way don't matter.
-pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    follow(&std::path::absolute(path)?, &mut |_| {})
-}
-
-fn walk_links(
-    real: &mut PathBuf,
-    path: &Path,
-    links_left: &mut u32,
-    on_link: &mut dyn FnMut(&Path),
-) -> io::Result<()> {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            Component::Prefix(_) | Component::RootDir => real.push(component),
-            Component::Normal(name) => {
-                real.push(name);
-                inputs::note(real, Depth::Kind);
-                if let Ok(target) = std::fs::read_link(&*real) {
-                    let looping = || io::Error::other("its links form a loop");
-                    *links_left = links_left.checked_sub(1).ok_or_else(looping)?;
-                    on_link(real);
-                    real.pop();
-                    walk_links(real, &target, links_left, on_link)?;
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// `path` as seen from `base`, with `/` separators. Both are absolute.
-pub fn relative(path: &Path, base: &Path) -> String {
-    let relative = pathdiff::diff_paths(path, base).unwrap_or_else(|| path.to_owned());
-    let text = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    if text.is_empty() { ".".to_owned() } else { text }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -407,13 +378,5 @@ mod tests {
             });
             assert_eq!((outcome.is_err(), calls), (true, expected));
         }
-    }
-
-    #[test]
-    fn relative_paths_compare_components() {
-        let base = Path::new("/a/project");
-        assert_eq!(relative(Path::new("/a/project/x/y"), base), "x/y");
-        assert_eq!(relative(Path::new("/a/project-2"), base), "../project-2");
-        assert_eq!(relative(base, base), ".");
     }
 }

@@ -8,6 +8,7 @@ pub mod fs;
 pub mod inputs;
 pub mod memo;
 pub mod parallel;
+mod paths;
 pub mod process;
 pub mod signal;
 mod stamp;

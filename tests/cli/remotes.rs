@@ -103,6 +103,11 @@ fn a_plugin_a_group_and_a_baseline_cost_no_more_requests_than_a_skill() {
 #[test]
 fn with_no_git_an_error_says_when_git_would_help() {
     let world = World::new();
+    let checkout = world.empty_project("checkout");
+    checkout.write("skills.toml", "").commit();
+    for args in ["review", "hook install"] {
+        without_git(&checkout).refuses(args, 2).says("`git` was not found");
+    }
     let private = forge(&world, |_| Some(Response::new(401, "")));
     let project = without_git(&project_at(&world, &private.url));
     project.refuses("sync", 2).says("401").says("install git");

@@ -45,9 +45,10 @@ impl<'a> Hooks<'a> {
         if project.scope == Scope::User {
             return Err(Error::new("git hooks belong to a project, so `-g` has none"));
         }
-        let outside = || Error::new(format!("`{}` is in no git checkout", project.root.display()));
-        let root = Checkout::root_above(&project.root).ok_or_else(outside)?;
-        let folder = fs::real_path(&Checkout::hooks_folder(root).ok_or_else(outside)?)?;
+        let root = Checkout::root_for_git(&project.root)?;
+        let unreadable =
+            || Error::new(format!("git cannot read the repository `{}`", root.display()));
+        let folder = fs::real_path(&Checkout::hooks_folder(root).ok_or_else(unreadable)?)?;
         // Git starts a hook at the checkout's root. Some branches may have no manifest.
         let (mut manifest, mut directory) = (MANIFEST.to_owned(), String::new());
         if project.root != root {

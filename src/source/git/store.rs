@@ -134,6 +134,8 @@ impl Store {
 
     /// Moves a scratch repository's objects in. A pack counts once its index is there, so that is last.
     pub fn adopt(&self, scratch: &Path) -> Result<()> {
+        let mut repository = locked(&self.repository);
+        *repository = None;
         for folder in fs::entries(&scratch.join("objects"))? {
             let mut files =
                 Vec::from_iter(fs::entries(&folder.path())?.iter().map(|file| file.path()));
@@ -146,10 +148,14 @@ impl Store {
             let into = self.dir.join(folder.file_name());
             for file in files {
                 fs::create_dirs(&into)?;
-                fs::rename(&file, &into.join(file.file_name().unwrap_or_default()))?;
+                let place = into.join(file.file_name().unwrap_or_default());
+                // Windows renames nothing over a read-only file. One that cannot be deleted either
+                // is being read by another run, and will do, since its name comes from its content.
+                if !cfg!(windows) || fs::remove(&place).is_ok() {
+                    fs::rename(&file, &place)?;
+                }
             }
         }
-        *locked(&self.repository) = None;
         Ok(())
     }
 

@@ -1,0 +1,85 @@
+//! Where a path really leads, and how it is spelled from another.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use super::describe;
+use super::inputs::{self, Depth};
+
+/// Where an absolute path really leads, even if its end, or a link's target, does not exist yet.
+/// `on_link` sees each link on the way.
+pub fn follow(path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    walk_links(&mut real, path, &mut 40, on_link)
+        .map_err(|error| describe(error, "follow", path))?;
+    Ok(if cfg!(any(windows, target_os = "macos")) { as_on_disk(&real) } else { real })
+}
+
+/// The one spelling that paths can be compared by, where `c:\work`, `C:\Work` and `\\?\C:\WORK` are the
+/// same folder, as are `RUNNER~1` and its long name.
+fn as_on_disk(path: &Path) -> PathBuf {
+    let Some((known, mut real)) =
+        path.ancestors().find_map(|known| Some((known, known.canonicalize().ok()?)))
+    else {
+        return path.to_owned();
+    };
+    real.extend(path.components().skip(known.components().count()));
+    // Few programs take the verbatim form, and Rust puts it back wherever a path is too long without.
+    match real.to_str().and_then(|real| real.strip_prefix(r"\\?\")) {
+        Some(rest) if rest.starts_with(r"UNC\") => rest.replacen("UNC", r"\", 1).into(),
+        Some(rest) if rest.get(1..2) == Some(":") => rest.into(),
+        _ => real,
+    }
+}
+
+/// [`follow`], for when the links on the way don't matter.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    follow(&std::path::absolute(path)?, &mut |_| {})
+}
+
+fn walk_links(
+    real: &mut PathBuf,
+    path: &Path,
+    links_left: &mut u32,
+    on_link: &mut dyn FnMut(&Path),
+) -> io::Result<()> {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            Component::Prefix(_) | Component::RootDir => real.push(component),
+            Component::Normal(name) => {
+                real.push(name);
+                inputs::note(real, Depth::Kind);
+                if let Ok(target) = std::fs::read_link(&*real) {
+                    let looping = || io::Error::other("its links form a loop");
+                    *links_left = links_left.checked_sub(1).ok_or_else(looping)?;
+                    on_link(real);
+                    real.pop();
+                    walk_links(real, &target, links_left, on_link)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `path` as seen from `base`, with `/` separators. Both are absolute.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let relative = pathdiff::diff_paths(path, base).unwrap_or_else(|| path.to_owned());
+    let text = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if text.is_empty() { ".".to_owned() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relative_paths_compare_components() {
+        let base = Path::new("/a/project");
+        assert_eq!(relative(Path::new("/a/project/x/y"), base), "x/y");
+        assert_eq!(relative(Path::new("/a/project-2"), base), "../project-2");
+        assert_eq!(relative(base, base), ".");
+    }
+}
