@@ -24,14 +24,16 @@ use serde_json::json;
 use crate::support::pages::{ROOT, fits, follow};
 use crate::support::{Dir, Project, Repo, World};
 
-const REFERENCE: [&str; 8] = [
+const REFERENCE: [&str; 10] = [
     "architecture",
     "commands",
     "extending",
     "glossary",
+    "install",
     "lock",
     "manifest",
     "performance",
+    "releasing",
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
