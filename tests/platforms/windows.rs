@@ -17,7 +17,7 @@ fn on_z(path: impl AsRef<Path>) -> String {
 
 /// The project as it is run on Windows, with a cache of its own.
 fn on_windows(world: &World, project: &Project) -> Project {
-    let program = format!("{ROOT}/target/x86_64-pc-windows-gnu/release/skillpm.exe");
+    let program = format!("{ROOT}/target/x86_64-pc-windows-gnu/packaged/skillpm.exe");
     let folders = [Path::new(&program).parent().unwrap(), &tool("dlls"), &world.root.join("bin")];
     project
         .started_by(&["wine", &program])
