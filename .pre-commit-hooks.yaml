@@ -1,4 +1,4 @@
-# Both run the `skillpm` on PATH, which is the one that your agent programs start too.
+# It runs the `skillpm` on PATH, which is the one that your agent programs start too.
 - id: skillpm-lock
   name: skills.lock fits skills.toml
   entry: skillpm lock --check
@@ -9,13 +9,5 @@
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0
 
-- id: skillpm-sync
-  name: skillpm sync
-  entry: skillpm hook run --quiet
-  language: system
-  always_run: true
-  pass_filenames: false
-  # pre-commit hides what a hook that passes prints, and this one may name what it held back.
-  verbose: true
-  stages: [post-checkout, post-merge, post-rewrite]
-  minimum_pre_commit_version: 3.2.0
+# No hook here syncs. pre-commit stashes uncommitted changes while a hook runs, so after a checkout it
+# would undo an `add` that is not committed yet. `skillpm hook install` does that job.

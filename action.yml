@@ -24,22 +24,27 @@ runs:
         VERSION: ${{ inputs.version }}
         BASE_URL: ${{ inputs.base-url }}
         REPOSITORY: ${{ github.action_repository }}
+        ARGS: ${{ inputs.args }}
+        SYNC: ${{ inputs.sync }}
       run: |
         own_version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml")
         own_url=$GITHUB_SERVER_URL/${REPOSITORY:-$GITHUB_REPOSITORY}/releases/download
         bin=$RUNNER_TEMP/skillpm-bin
-        PATH=$PATH:$bin sh "$GITHUB_ACTION_PATH/install.sh" --dir "$bin" \
+        PATH=$bin:$PATH sh "$GITHUB_ACTION_PATH/install.sh" --dir "$bin" \
           --version "${VERSION:-$own_version}" --base-url "${BASE_URL:-$own_url}"
         echo "$bin" >> "$GITHUB_PATH"
-        echo "cache=$("$bin/skillpm" cache dir)" >> "$GITHUB_OUTPUT"
+        echo "SKILLPM_CACHE_DIR=$("$bin/skillpm" cache dir)" >> "$GITHUB_ENV"
+        # A saved cache never changes, so a job that may fetch other skills gets another key.
         # skillpm verifies whatever it takes from the cache, so the key need not be a strong hash.
-        if [ -f skills.lock ]; then echo "lock=$(cksum < skills.lock | tr ' ' -)" >> "$GITHUB_OUTPUT"; fi
+        if [ -f skills.lock ]; then
+          echo "key=$(echo "$GITHUB_JOB $SYNC $ARGS" | cat skills.lock - | cksum | tr ' ' -)" >> "$GITHUB_OUTPUT"
+        fi
     - name: Cache the skills
-      if: steps.install.outputs.lock
+      if: steps.install.outputs.key
       uses: actions/cache@v4
       with:
-        path: ${{ steps.install.outputs.cache }}
-        key: skillpm-${{ runner.os }}-${{ steps.install.outputs.lock }}
+        path: ${{ env.SKILLPM_CACHE_DIR }}
+        key: skillpm-${{ runner.os }}-${{ steps.install.outputs.key }}
         restore-keys: skillpm-${{ runner.os }}-
     - name: Sync
       if: inputs.sync != 'false'

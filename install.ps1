@@ -1,21 +1,17 @@
-<#
-.SYNOPSIS
-Installs a release of skillpm on Windows, after checking its checksum. It needs no administrator.
-.PARAMETER Version
-The release to install. SKILLPM_VERSION does the same.
-.PARAMETER BaseUrl
-Where the releases are, each in a folder like v0.2.0. SKILLPM_BASE_URL does the same.
-.PARAMETER Dir
-Where the program goes, by default .local\bin in your home. SKILLPM_INSTALL_DIR does the same.
-#>
-param(
-    [string] $Version = $env:SKILLPM_VERSION,
-    [string] $BaseUrl = $env:SKILLPM_BASE_URL,
-    [string] $Dir = $env:SKILLPM_INSTALL_DIR
-)
-
-# A function keeps these settings out of the shell of someone who pipes the script to `iex`.
-function Install-Skillpm([string] $Version, [string] $BaseUrl, [string] $Dir) {
+# Installs a release of skillpm on Windows, after checking its checksum. It needs no administrator.
+#
+#   -Version X.Y.Z  The release to install
+#   -BaseUrl URL    Where the releases are, each in a folder like v0.2.0
+#   -Dir FOLDER     Where the program goes, by default .local\bin in your home
+#
+# All of it is one block, so that piping it to `iex` leaves nothing in the caller's shell.
+& {
+    [CmdletBinding(PositionalBinding = $false)]
+    param(
+        [string] $Version = $env:SKILLPM_VERSION,
+        [string] $BaseUrl = $env:SKILLPM_BASE_URL,
+        [string] $Dir = $env:SKILLPM_INSTALL_DIR
+    )
     $ErrorActionPreference = 'Stop'
     $ProgressPreference = 'SilentlyContinue'
 
@@ -41,7 +37,9 @@ function Install-Skillpm([string] $Version, [string] $BaseUrl, [string] $Dir) {
             }
         }
         [string] $expected = "$(Get-Content "$name.tar.gz.sha256")".Split(' ')[0]
-        if ((Get-FileHash -Algorithm SHA256 "$name.tar.gz").Hash -ne $expected) {
+        [byte[]] $archive = [IO.File]::ReadAllBytes((Join-Path $work "$name.tar.gz"))
+        [byte[]] $found = [Security.Cryptography.SHA256]::Create().ComputeHash($archive)
+        if ([BitConverter]::ToString($found).Replace('-', '') -ne $expected) {
             throw "$name.tar.gz does not match its checksum, so nothing was installed."
         }
         tar -xzf "$name.tar.gz" "$name/bin/skillpm.exe"
@@ -62,8 +60,7 @@ function Install-Skillpm([string] $Version, [string] $BaseUrl, [string] $Dir) {
 
     "Installed skillpm $Version in $Dir"
     if ($env:PATH.Split([IO.Path]::PathSeparator).TrimEnd('\') -notcontains $Dir.TrimEnd('\')) {
-        'Add that folder to PATH, so that your shell and your agent programs find it.'
+        'So that your shell and your agent programs find it, run this, and then open a new terminal:'
+        "    [Environment]::SetEnvironmentVariable('Path', '$($Dir.Replace("'", "''"));' + [Environment]::GetEnvironmentVariable('Path', 'User'), 'User')"
     }
-}
-
-Install-Skillpm $Version $BaseUrl $Dir
+} @args

@@ -79,9 +79,10 @@ main() {
     [!0-9]* | *[!0-9A-Za-z.+-]* | "") fail "name a release, as in \`--version 0.2.0\`" ;;
     esac
     [ -n "$base_url" ] || fail "say where the releases are, with \`--base-url URL\`"
+    case $base_url in /*) base_url=file://$base_url ;; esac
     release=${base_url%/}/v$version dir=${dir:-$HOME/.local/bin} name=skillpm-$(target)
     case $name in *windows*) program=skillpm.exe ;; *) program=skillpm ;; esac
-    case $dir in \~/*) dir=$HOME/${dir#??} ;; -*) dir=./$dir ;; esac
+    case $dir in \~ | \~/*) dir=$HOME${dir#?} ;; -*) dir=./$dir ;; esac
 
     work=$(mktemp -d) new=$dir/.new-$$-$program
     trap 'rm -rf "$work" "$new"' EXIT
@@ -102,10 +103,14 @@ main() {
     [ "$installed" = "skillpm $version" ] || fail "release $version holds $installed, so nothing was installed"
     mv -f "$new" "$dir/$program"
     printf 'Installed %s in %s\n' "$installed" "$dir"
-    case :$PATH: in
-    *:"${dir%/}":* | *:"${dir%/}"/:*) ;;
-    *) printf 'Add that folder to PATH, so that your shell and your agent programs find it.\n' ;;
-    esac
+    dir=$(CDPATH='' cd "$dir" && pwd)
+    found=$(command -v skillpm) || found=
+    if [ -z "$found" ] || ! cmp -s "$found" "$dir/$program"; then
+        [ -z "$found" ] || printf 'But the skillpm on your PATH is %s\n' "$found"
+        printf 'So that your shell and your agent programs find it, add this to your profile:\n'
+        # shellcheck disable=SC2016 # It is for the reader's shell to expand.
+        printf '    export PATH="%s:$PATH"\n' "$(printf %s "$dir" | sed 's/[\\"$`]/\\&/g')"
+    fi
 }
 
 main "$@"

@@ -17,6 +17,8 @@ jobs:
         if: github.ref_type == 'tag'
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: rustup update stable
+      - name: Let the tests make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   # Each script builds one platform's packages into target/dist, and then tests them.
@@ -88,6 +90,8 @@ jobs:
           path: dist
           merge-multiple: true
       - uses: actions/attest-build-provenance@v3
+        # GitHub attests for a private repository only on its dearest plan.
+        if: ${{ !github.event.repository.private }}
         with:
           subject-path: dist/*
       - run: gh release create "$GITHUB_REF_NAME" --draft --repo "$GITHUB_REPOSITORY" dist/*

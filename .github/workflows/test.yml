@@ -11,6 +11,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup update stable
+      - name: Let the tests make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
   others:
     strategy:

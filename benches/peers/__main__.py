@@ -16,7 +16,7 @@ from pathlib import Path
 import growth
 import tools
 import workload
-from measure import CASES, COLD, COPY, NOTHING, STATUS, WARM, Result, measure
+from measure import CASES, COLD, COPY, NOTHING, SERVER, STATUS, WARM, Result, measure
 from server import Server
 
 ISOLATED = "SKILLPM_BENCH_ISOLATED"
@@ -62,11 +62,11 @@ def floors(results: dict[str, Result]) -> None:
     head("Requests", *CASES)
     for name, result in results.items():
         row(name, *(len(result.answers[case]) for case in CASES))
-    head("", f"`{COPY}`", "Warm cache ÷ that", f"`{STATUS}`", "Nothing to do ÷ that")
+    pairs = (SERVER, COLD), (COPY, WARM), (STATUS, NOTHING)
+    head("", *(title for floor, case in pairs for title in (floor, f"{case} ÷ that")))
     for name, result in results.items():
-        copy, status = result.median(COPY), result.median(STATUS)
-        warm, nothing = ratio(result.median(WARM), copy), ratio(result.median(NOTHING), status)
-        row(name, duration(copy), warm, duration(status), nothing)
+        medians = [(result.median(floor), result.median(case)) for floor, case in pairs]
+        row(name, *(cell for low, own in medians for cell in (duration(low), ratio(own, low))))
 
 
 def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> list[Result]:

@@ -23,7 +23,7 @@ FIRST, COLD, WARM, AGAIN, NOTHING, OUTDATED = CASES = (
     "Outdated",
 )
 # What skillpm is held against, on the same files.
-COPY, STATUS = "cp -r", "git status"
+SERVER, COPY, STATUS = "The server alone", "cp -r", "git status"
 # A case that takes a few milliseconds is run this often in each round.
 REPEATS = 5
 
@@ -81,6 +81,7 @@ def run_round(tool: Tool, workload: Workload, server: Server, result: Result, we
             # So that no case pays for flushing what the last one wrote.
             os.sync()
             server.answers.clear()
+            server.requests.clear()
             for command in commands:
                 seconds += timed(meter + command, where, home)
                 if weigh:
@@ -97,6 +98,8 @@ def run_round(tool: Tool, workload: Workload, server: Server, result: Result, we
         committed = {file: (original / file).read_text() for file in [*tool.files, tool.lock]}
         cold, warm = project("cold", committed), project("warm", committed)
         run(COLD, [tool.locked], cold, homes[1])
+        if tool.name == "skillpm" and not weigh:
+            result.seconds[SERVER].append(server.time_again())
         run(WARM, [tool.locked], warm, homes[1])
         result.wrong_files.update(workload.wrong_files(warm / tool.folder))
         if tool.name == "skillpm" and not weigh:

@@ -6,12 +6,14 @@ import ssl
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 
 class Server(ThreadingHTTPServer):
-    """Counts its requests, and the bytes of their answers."""
+    """Keeps its requests, and the sizes of their answers."""
 
     daemon_threads = True
 
@@ -19,9 +21,19 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.root, self.delay = root, delay
         self.answers: list[int] = []
+        self.requests: list[Request] = []
         self.authority, self.context = certify(scratch)
         self.url = f"https://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def time_again(self) -> float:
+        """Sends its last requests at once, from a client that does nothing with the answers."""
+        trust = ssl.create_default_context(cafile=self.authority)
+        client = build_opener(ProxyHandler({}), HTTPSHandler(context=trust))
+        requests, started = list(self.requests), time.perf_counter()
+        with ThreadPoolExecutor(len(requests)) as threads:
+            list(threads.map(lambda request: client.open(request).read(), requests))
+        return time.perf_counter() - started
 
     def get_request(self) -> tuple[socket.socket, tuple[str, int]]:
         plain, address = super().get_request()
@@ -49,6 +61,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body, (path, _, query) = self.body(), self.path.partition("?")
+        self.server.requests.append(Request(self.server.url + self.path, body, dict(self.headers)))
         time.sleep(self.server.delay)
         environment = {
             "PATH": os.environ["PATH"],

@@ -6,32 +6,27 @@ use serde_json::Value;
 
 use crate::model::{Notice, list};
 use crate::sync::Plan;
-use crate::sys::process;
+use crate::sys::{env, fs, process};
 
 /// The warning that `who` will not find `program`, unless it will.
-///
-/// `npx` and `uvx` put a package's folder on `PATH` for one run, so that folder does not count.
 pub fn missing(program: &str, who: &str) -> Option<Notice> {
     let mut notice = Notice::new(format!("`{program}` is not on PATH, and {who} needs it"))
         .hint("install it, or add its folder to PATH");
     for folder in process::folders_with(program) {
-        let (runner, installer) = lender(&folder)?;
-        notice = Notice::new(format!(
-            "`{program}` is on PATH only while `{runner}` runs, and {who} needs it later"
-        ))
-        .hint(format!("install the same package for good, with `{installer}`"));
+        let installer = lasting_installer(&folder)?;
+        let message = format!("`{program}` is on PATH for this run only, and {who} needs it later");
+        notice = Notice::new(message).hint(format!("install the same package with `{installer}`"));
     }
     Some(notice)
 }
 
-/// The tool that has put `folder` on `PATH` for this run, and its command that installs for good.
-fn lender(folder: &Path) -> Option<(&'static str, &'static str)> {
-    // This is where uv's cache has its environments.
-    let is_uvs = |part: &str| part.starts_with("archive-v") || part.starts_with("environments-v");
-    if folder.ends_with("node_modules/.bin") {
-        Some(("npx", "npm install --global"))
-    } else if folder.iter().filter_map(|part| part.to_str()).any(is_uvs) {
-        Some(("uvx", "uv tool install"))
+/// If `npx`, `uvx` or the like has put `folder` on `PATH` for this run, the command that installs
+/// for good. Each of them sets a variable for the program that it runs.
+fn lasting_installer(folder: &Path) -> Option<&'static str> {
+    if env::var("npm_config_user_agent").is_some() && folder.ends_with("node_modules/.bin") {
+        Some("npm install --global")
+    } else if env::var("UV").is_some() && fs::exists(&folder.with_file_name("pyvenv.cfg")) {
+        Some("uv tool install")
     } else {
         None
     }

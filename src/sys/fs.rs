@@ -112,24 +112,28 @@ pub enum Mode {
 }
 
 /// Creates a file that must not exist yet.
-#[cfg_attr(not(unix), allow(unused_variables))]
 pub fn create(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
     fault::point(path, Needs::Room)?;
+    creating(mode).open(path)
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn creating(mode: Mode) -> fs_err::OpenOptions {
     let mut options = fs_err::OpenOptions::new();
     #[cfg(unix)]
     fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, mode as u32);
-    options.write(true).create_new(true).open(path)
+    options.read(true).write(true).create_new(true);
+    options
 }
 
 /// A file in `dir` that disappears unless it is [published](publish).
-#[cfg_attr(not(unix), allow(unused_variables))]
 pub fn temp_file(dir: &Path, mode: Mode) -> io::Result<NamedTempFile> {
     create_dirs(dir)?;
     fault::point(dir, Needs::Room)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode as u32));
-    builder.prefix(".skillpm-").tempfile_in(dir).map_err(|error| describe(error, "write in", dir))
+    // On Windows `tempfile` would mark it as temporary, and the mark outlasts a rename.
+    let open = |path: &Path| creating(mode).options().open(path);
+    let made = tempfile::Builder::new().prefix(".skillpm-").make_in(dir, open);
+    made.map_err(|error| describe(error, "write in", dir))
 }
 
 /// A folder in `dir` that disappears when dropped.
@@ -271,13 +275,14 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fault::point(path, Needs::NoRoom)?;
     let is_folder = kind.is_dir() || (cfg!(windows) && path.is_dir());
     let remove = if is_folder { fs_err::remove_dir_all } else { fs_err::remove_file };
-    let remove = || remove(path).inspect_err(|_| allow_deletion(path));
+    let remove = || remove(path).inspect_err(|_| clear_read_only(path));
     optional(retry_while_busy(RETRIES, remove))?;
     Ok(())
 }
 
-/// On FAT and on shares, Windows deletes no file that is marked read-only, as git marks its packs.
-fn allow_deletion(path: &Path) {
+/// Windows replaces no file that is marked read-only, as git marks its packs, and on FAT and on
+/// shares it deletes none.
+pub fn clear_read_only(path: &Path) {
     if !cfg!(windows) {
         return;
     }

@@ -12,24 +12,24 @@ pub fn follow(path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf
     let mut real = PathBuf::new();
     walk_links(&mut real, path, &mut 40, on_link)
         .map_err(|error| describe(error, "follow", path))?;
-    Ok(if cfg!(any(windows, target_os = "macos")) { as_on_disk(&real) } else { real })
+    let ignores_case = cfg!(any(windows, target_os = "macos"));
+    Ok(ignores_case.then(|| as_on_disk(&real)).flatten().unwrap_or(real))
 }
 
 /// The one spelling that paths can be compared by, where `c:\work`, `C:\Work` and `\\?\C:\WORK` are the
 /// same folder, as are `RUNNER~1` and its long name.
-fn as_on_disk(path: &Path) -> PathBuf {
-    let Some((known, mut real)) =
-        path.ancestors().find_map(|known| Some((known, known.canonicalize().ok()?)))
-    else {
-        return path.to_owned();
-    };
-    real.extend(path.components().skip(known.components().count()));
-    // Few programs take the verbatim form, and Rust puts it back wherever a path is too long without.
-    match real.to_str().and_then(|real| real.strip_prefix(r"\\?\")) {
-        Some(rest) if rest.starts_with(r"UNC\") => rest.replacen("UNC", r"\", 1).into(),
-        Some(rest) if rest.get(1..2) == Some(":") => rest.into(),
-        _ => real,
-    }
+fn as_on_disk(path: &Path) -> Option<PathBuf> {
+    let (known, real) = path.ancestors().find_map(|it| Some((it, it.canonicalize().ok()?)))?;
+    // A mapped drive keeps its letter and no path stays verbatim, since `cmd` can start in neither a
+    // share nor such a path. Rust makes a long path verbatim by itself.
+    let root = path.ancestors().last()?;
+    let plain_root = root.to_str()?.replacen(r"\\?\UNC", r"\", 1);
+    let is_drive = |rest: &&str| rest.get(1..2) == Some(":");
+    let mut spelled =
+        PathBuf::from(plain_root.strip_prefix(r"\\?\").filter(is_drive).unwrap_or(&plain_root));
+    spelled.extend(real.strip_prefix(root.canonicalize().ok()?).ok()?);
+    spelled.extend(path.strip_prefix(known).ok()?);
+    Some(spelled)
 }
 
 /// [`follow`], for when the links on the way don't matter.

@@ -123,9 +123,16 @@ fn a_skillpm_that_npx_or_uvx_lends_for_one_run_is_not_one_that_a_host_will_find(
         world.root.link(&format!("{folder}/skillpm"), env!("CARGO_BIN_EXE_skillpm"));
         world.root.join(folder).display().to_string()
     };
-    let (npx, uvx) = (with("_npx/1/node_modules/.bin"), with("uv/archive-v0/1/bin"));
-    for (path, fix) in [(&*npx, "npm install --global"), (&uvx, "uv tool install"), ("", "install")]
-    {
+    let (npx, uvx) = (with("_npx/1/node_modules/.bin"), with("uv/1/bin"));
+    world.root.write("uv/1/pyvenv.cfg", "");
+    // A folder that the user has put on `PATH` is there for a host too.
+    for path in [&npx, &uvx] {
+        project.with_env("PATH", path).sync().omits("needs it");
+    }
+    let project = project.with_env("npm_config_user_agent", "npm").with_env("UV", "/bin/uv");
+    let fixes =
+        [(&*npx, "npm install --global"), (&uvx, "uv tool install"), ("", "add its folder")];
+    for (path, fix) in fixes {
         let lent = project.with_env("PATH", path);
         lent.sync().says("`.mcp.json` needs it").says(fix);
         lent.refuses("doctor", 1).says("`.mcp.json` needs it").says(fix);

@@ -146,7 +146,7 @@ fn hooks_go_where_git_looks_and_what_is_anothers_is_left_with_the_line_to_add() 
     project.ok("-C \"it's here\" hook install").says("our hooks/post-checkout").says("commit them");
     git(&project, "checkout -b other");
     assert!(project.has("it's here/skills/b"));
-    world.empty_project("plain").refuses("hook install", 2).says("no git checkout");
+    world.empty_project("plain").refuses("hook install", 2).says("not in a git repository");
 }
 
 #[test]

@@ -76,7 +76,9 @@ fn a_name_on_disk_that_is_not_utf_8_spoils_only_its_own_skill() {
     }
 }
 
+/// A Mac cannot hold both.
 #[test]
+#[cfg(not(target_os = "macos"))]
 fn two_spellings_of_one_name_are_refused_but_an_old_lock_of_them_holds() {
     let (world, site) = (World::new(), Site::new());
     let text = skill("a", "", "");

@@ -184,5 +184,9 @@ fn path(name: &[u8]) -> Result<RelPath> {
     if is_litter(name) {
         return Err(Error::new(format!("the path `{name}` is one that skillpm never writes")));
     }
+    if name.ends_with(' ') {
+        return Err(Error::new(format!("there is a space after the path `{}`", name.trim_end()))
+            .hint("if an editor or a mail program added spaces to the lines, restore the patch"));
+    }
     name.parse()
 }

@@ -155,6 +155,7 @@ fn bad_patches_are_refused() {
             format!("diff --git a/g b/g\nnew file mode 100644 \n{}", adds("g")),
             "line 1: invalid file mode",
         ),
+        (adds("g "), "a space after the path"),
         ("hello".into(), "not a valid diff"),
     ] {
         let error = apply(&one("f", "a\n"), patch.as_bytes()).unwrap_err().to_string();

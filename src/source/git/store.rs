@@ -136,6 +136,7 @@ impl Store {
     pub fn adopt(&self, scratch: &Path) -> Result<()> {
         let mut repository = locked(&self.repository);
         *repository = None;
+        fs::clear_read_only(scratch);
         for folder in fs::entries(&scratch.join("objects"))? {
             let mut files =
                 Vec::from_iter(fs::entries(&folder.path())?.iter().map(|file| file.path()));
@@ -149,10 +150,11 @@ impl Store {
             for file in files {
                 fs::create_dirs(&into)?;
                 let place = into.join(file.file_name().unwrap_or_default());
-                // Windows renames nothing over a read-only file. One that cannot be deleted either
-                // is being read by another run, and will do, since its name comes from its content.
-                if !cfg!(windows) || fs::remove(&place).is_ok() {
-                    fs::rename(&file, &place)?;
+                let moved = fs::rename(&file, &place);
+                // Windows replaces no pack that another run is reading. Its name comes from its
+                // content, so that one will do.
+                if !(cfg!(windows) && place.exists()) {
+                    moved?;
                 }
             }
         }

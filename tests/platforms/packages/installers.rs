@@ -18,7 +18,7 @@ fn the_shell_script_installs_its_own_release_when_piped() {
     let project = fresh_clone(&world);
     let script = site.put("/install.sh", dist().read("install.sh"));
     let line = format!("sh -c 'curl -fsS {script} | sh -s -- --base-url {}/'", site.url);
-    run(&project, &line).exits(0).says("Add that folder to PATH");
+    run(&project, &line).exits(0).says("/.local/bin:$PATH");
     let project = with_installed(&project, &world.home.dir(".local/bin"));
     does_the_main_job(&project).omits("warning");
 
@@ -27,6 +27,14 @@ fn the_shell_script_installs_its_own_release_when_piped() {
     run(&project, &line).exits(0).omits("PATH");
     serving.wait().unwrap();
     assert_eq!(Vec::from_iter(world.home.files(".local/bin").into_keys()), ["skillpm"]);
+
+    // A folder can stand for the server, and an older skillpm may hide the new one.
+    world.root.link(&format!("releases/v{VERSION}"), &dist().path);
+    world.home.write(".local/bin/skillpm", "#!/bin/sh\n");
+    let (script, releases) = (dist().join("install.sh"), world.root.join("releases"));
+    let line = format!("sh {} --base-url {} --dir '~'", quoted(script), quoted(releases));
+    run(&project, &line).exits(0).says("But the skillpm on your PATH is");
+    assert!(world.home.has("skillpm"));
 }
 
 #[test]
@@ -78,4 +86,12 @@ fn the_powershell_script_installs_and_replaces_only_what_has_the_right_checksum(
     }
     publish("third", "second");
     project.refuses(&arguments, 1).says("checksum");
+    publish("third", "third");
+    project.refuses(&format!("{arguments} -Force"), 1).says("Force");
+
+    let url = site.put("/install.ps1", dist().read("install.ps1"));
+    let piped = format!("$Version = 'mine'; irm {url} | iex; \"still $Version\"");
+    let shell = project.started_by(&[pwsh.to_str().unwrap(), "-NoProfile", "-Command", &piped]);
+    shell.with_env("SKILLPM_BASE_URL", &site.url).ok("").says("still mine");
+    assert_eq!(world.home.read(".local/bin/skillpm.exe"), "third");
 }

@@ -39,7 +39,7 @@ fn npx_runs_it_and_is_told_that_hosts_need_it_installed() {
     let world = World::new();
     let (project, _registry) = with_registry(&world);
     let npx = project.started_by(&["npx", "--yes", "--ignore-scripts", "skillpm-cli"]);
-    does_the_main_job(&npx).says("only while `npx` runs").says("`npm install --global`");
+    does_the_main_job(&npx).says("for this run only").says("`npm install --global`");
     npx.refuses("doctor", 1).says("`npm install --global`");
 
     run(&project, "npm install --prefix ../bare --omit optional skillpm-cli").exits(0);

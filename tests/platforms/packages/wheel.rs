@@ -22,10 +22,11 @@ fn uvx_runs_it_and_is_told_that_hosts_need_it_installed() {
     let project = fresh_clone(&world).with_env("UV_OFFLINE", "1");
     let start = shlex::split(&format!("uvx {} --from skillpm-cli skillpm", from_dist())).unwrap();
     let uvx = project.started_by(&Vec::from_iter(start.iter().map(String::as_str)));
-    does_the_main_job(&uvx).says("only while `uvx` runs").says("`uv tool install`");
+    does_the_main_job(&uvx).says("for this run only").says("`uv tool install`");
     uvx.refuses("doctor", 1).says("`uv tool install`");
 
     run(&project, &format!("uv tool install {} skillpm-cli", from_dist())).exits(0);
+    uvx.ok("sync").says("for this run only");
     let installed = with_installed(&uvx, &world.home.dir(".local/bin"));
     installed.ok("doctor").omits("PATH");
 }
