@@ -15,12 +15,14 @@ use crate::project::{Project, Scope};
 
 impl Goal {
     /// The goal for the entries that `choice` switches on. The disk is asked only where links lead.
+    /// An entry that `other` has too is shared with it, since each takes a kilobyte.
     pub fn chosen(
         project: &Project,
         layout: &Layout,
         lock: &Lock,
         servers: &Servers,
         choice: &Choice,
+        other: Option<&Self>,
     ) -> Result<Self> {
         let deliveries = choice.deliveries(lock);
         let mut servers = choice.servers(servers, &deliveries);
@@ -30,7 +32,10 @@ impl Goal {
 
         let (mut listed, mut on_demand) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (name, entry) in &lock.skills {
-            let entry = Arc::new(entry.clone());
+            let entry = match other.and_then(|goal| goal.skills.get(name)) {
+                Some(same) if **same == *entry => Arc::clone(same),
+                _ => Arc::new(entry.clone()),
+            };
             goal.skills.insert(name.clone(), Arc::clone(&entry));
             let Some(delivery) = deliveries.get(name) else {
                 goal.switched_off.insert(name.clone());
