@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::support::{Project, Repo, World};
-use crate::{ROOT, tool};
+use crate::tool;
 
 const HOSTS: &str = "[project]\nhosts = ['claude-code', 'codex']\n";
 
@@ -17,10 +17,10 @@ fn on_z(path: impl AsRef<Path>) -> String {
 
 /// The project as it is run on Windows, with a cache of its own.
 fn on_windows(world: &World, project: &Project) -> Project {
-    let program = format!("{ROOT}/target/x86_64-pc-windows-gnu/packaged/skillpm.exe");
-    let folders = [Path::new(&program).parent().unwrap(), &tool("dlls"), &world.root.join("bin")];
+    let program = tool("skillpm-x86_64-pc-windows-gnu/bin/skillpm.exe");
+    let folders = [program.parent().unwrap(), &tool("dlls"), &world.root.join("bin")];
     project
-        .started_by(&["wine", &program])
+        .started_by(&["wine", program.to_str().unwrap()])
         .with_env("WINEPREFIX", tool("prefix").to_str().unwrap())
         .with_env("WINEDEBUG", "-all")
         .with_env("WINEPATH", folders.map(on_z).join(";"))
