@@ -174,7 +174,7 @@ fn runs_at_the_same_time_take_turns() {
 }
 
 #[test]
-fn a_file_that_another_program_holds_open_is_waited_for_and_never_half_replaced() {
+fn a_file_that_another_program_holds_open_stops_a_change_whole_until_it_is_closed() {
     let world = World::new();
     let repo = upstream(&world);
     let [_, project] = twins(&world, HOSTS);
@@ -189,7 +189,10 @@ fn a_file_that_another_program_holds_open_is_waited_for_and_never_half_replaced(
     while !world.root.has("held") {
         assert!(holder.try_wait().unwrap().is_none());
     }
-    project.refuses("update", 2).says("skills.lock");
+    let seen = || (project.read("skills.lock"), project.files(".claude"));
+    let before = seen();
+    project.run("update").exits(2).says("skills.lock");
+    assert_eq!(seen(), before);
     drop(holder.stdin.take());
     holder.wait().unwrap();
     project.settles("update");
