@@ -5,6 +5,8 @@
 #   -Dir FOLDER     Where the program goes, by default .local\bin in your home
 #
 # All of it is one block, so that piping it to `iex` leaves nothing in the caller's shell.
+# Without the trap, an unknown parameter would be reported and the exit code still be 0.
+trap { break }
 & {
     [CmdletBinding(PositionalBinding = $false)]
     param(
