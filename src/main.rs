@@ -1,6 +1,6 @@
 //! The `skillpm` command.
 
-/// musl's own allocator asks the kernel for each large buffer, which costs a third of a short run.
+/// The static build's C library asks the kernel for each large buffer, which is a third of a sync.
 #[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

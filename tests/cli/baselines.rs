@@ -299,6 +299,8 @@ fn an_edited_baseline_in_the_lock_fails_the_proof() {
     project.replace("skills.lock", "honest", "forged");
     project.refuses("review --markdown", 1).says("Proof failed").says("forged");
     project.refuses("audit --upstream", 1).says("the baseline `org/base`: it is not what commit");
+    project.settles("update");
+    project.ok("audit --upstream");
 }
 
 #[test]
