@@ -51,7 +51,7 @@ fn read(path: &Arc<Path>) -> Result<Files> {
 
 /// Reads a skill out of its source into the cache, under the hash that it turns out to have.
 pub fn store(cache: &Cache, pin: &RawPin, tree: &dyn Tree, outline: &Outline) -> Result<Files> {
-    let mut bundle = io::BufWriter::new(cache.scratch_file()?);
+    let mut bundle = io::BufWriter::with_capacity(64 << 10, cache.scratch_file()?);
     let (mut index, mut offset) = (Index::new(), 0);
     let unnamed: Arc<Path> = Path::new("").into();
     let files = outline.read(tree, |file| {

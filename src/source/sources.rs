@@ -253,9 +253,9 @@ impl Sources {
             if let Ok(source) = self.get(&location) {
                 source.prepare_restore(&Vec::from_iter(group.iter().map(|at| &entries[*at].pin)));
             }
-            Vec::from_iter(
-                group.into_iter().map(|at| (at, self.restore(&entries[at].id, &entries[at].pin))),
-            )
+            parallel::map_on_cores(group, |at| {
+                (at, self.restore(&entries[at].id, &entries[at].pin))
+            })
         });
         restored.extend(fetched.into_iter().flatten());
         restored.into_values().collect()

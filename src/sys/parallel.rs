@@ -10,8 +10,24 @@ pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    map_on(MOST_AT_ONCE, items, work)
+}
+
+/// Like [`map`], for work that needs a core, from a thread that the whole pool may be waiting for.
+pub fn map_on_cores<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    map_on(rayon::current_num_threads(), items, work)
+}
+
+fn map_on<T: Send, R: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
     let items = Vec::from_iter(items);
-    let threads = items.len().min(MOST_AT_ONCE);
+    let threads = items.len().min(threads);
     let queue = Mutex::new(items.into_iter().enumerate());
     let next = || super::locked(&queue).next();
     let drain = || Vec::from_iter(std::iter::from_fn(next).map(|(at, item)| (at, work(item))));

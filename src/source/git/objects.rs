@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, BinaryHeap, HashSet};
 use std::mem::discriminant;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::refs::Refs;
 use super::remote::{Remote, Want};
@@ -17,6 +17,7 @@ pub struct Objects {
     pub store: Store,
     pub remote: Remote,
     asked: Mutex<Vec<Asked>>,
+    discarded: OnceLock<Result<()>>,
 }
 
 /// Something that this command has asked for, with the server's refusal if there was one.
@@ -40,7 +41,7 @@ impl Objects {
     pub fn new(url: &GitUrl, setting: &Arc<Setting>) -> Self {
         let dir = setting.cache.bucket(GIT).join(&Digest::of(url.identity()).hex()[..32]);
         let remote = Remote::new(url, setting, dir.join("left-to-git"));
-        Self { store: Store::new(dir), remote, asked: Mutex::default() }
+        Self { store: Store::new(dir), remote, asked: Mutex::default(), discarded: OnceLock::new() }
     }
 
     pub fn refs(&self) -> Result<&Refs> {
@@ -77,13 +78,19 @@ impl Objects {
         )
     }
 
-    /// Throws the store away if it lists an object that could not be read.
+    /// Throws the store away if it lists an object that could not be read. That is done once, since
+    /// another thread that met the same damage must not throw away what was fetched in its place.
     pub fn discard_if_damaged(&self, unreadable: ObjectId) -> Result<()> {
+        let discard = || {
+            let mut asked = locked(&self.asked);
+            asked.retain(|(_, refusal)| refusal.is_some());
+            self.store.discard()
+        };
         if self.store.has(unreadable) {
-            self.store.discard()?;
-            locked(&self.asked).retain(|(_, refusal)| refusal.is_some());
+            self.discarded.get_or_init(discard).clone()
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     pub fn fetch_commits(&self, commits: &[ObjectId]) -> Result<()> {

@@ -4,8 +4,8 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 
 use git2::{ObjectType, Odb, OdbLookupFlags, Oid, Repository};
 
@@ -15,11 +15,14 @@ use crate::sys::{fs, locked};
 
 pub struct Store {
     dir: PathBuf,
-    /// Opened when first needed, and again after each change.
-    repository: Mutex<Option<Repository>>,
+    /// A reader takes one or opens another. A change waits for the readers, and closes them all.
+    handles: RwLock<Handles>,
     /// About how much of its packs has been read since it was opened.
     bytes_read: AtomicUsize,
 }
+
+/// A handle serves one thread at a time. These are the idle ones.
+type Handles = Mutex<Vec<Repository>>;
 
 pub struct Commit {
     pub tree: ObjectId,
@@ -38,17 +41,31 @@ fn id(oid: Oid) -> Option<ObjectId> {
 
 impl Store {
     pub fn new(dir: PathBuf) -> Self {
-        Self { dir, repository: Mutex::new(None), bytes_read: AtomicUsize::new(0) }
+        Self { dir, handles: RwLock::default(), bytes_read: AtomicUsize::new(0) }
     }
 
     fn with<T>(&self, read: impl FnOnce(&Repository) -> Option<T>) -> Option<T> {
-        let mut repository = locked(&self.repository);
-        if repository.is_none() && self.dir.is_dir() {
-            let objects = Odb::new().ok()?;
-            objects.add_disk_alternate(self.dir.to_str()?).ok()?;
-            *repository = Repository::from_odb(objects).ok();
-        }
-        read(repository.as_ref()?)
+        let handles = self.handles.read().unwrap_or_else(PoisonError::into_inner);
+        let idle = locked(&handles).pop();
+        let handle = idle.or_else(|| self.open())?;
+        let found = read(&handle);
+        locked(&handles).push(handle);
+        found
+    }
+
+    fn open(&self) -> Option<Repository> {
+        let dir = self.dir.to_str().filter(|_| self.dir.is_dir())?;
+        let objects = Odb::new().ok()?;
+        objects.add_disk_alternate(dir).ok()?;
+        Repository::from_odb(objects).ok()
+    }
+
+    /// Nothing is read until the result is dropped.
+    fn close(&self) -> RwLockWriteGuard<'_, Handles> {
+        let mut handles = self.handles.write().unwrap_or_else(PoisonError::into_inner);
+        *handles = Handles::default();
+        self.bytes_read.store(0, Ordering::Relaxed);
+        handles
     }
 
     /// Packs are mapped into memory, and what was read stays there until they are closed.
@@ -56,8 +73,7 @@ impl Store {
         /// The system maps this much around whatever is read.
         const AROUND: usize = 64 << 10;
         if self.bytes_read.fetch_add(bytes.max(AROUND), Ordering::Relaxed) > 4 << 20 {
-            self.bytes_read.store(0, Ordering::Relaxed);
-            *locked(&self.repository) = None;
+            drop(self.close());
         }
     }
 
@@ -123,19 +139,18 @@ impl Store {
         self.with(|git| Some(git.odb().ok()?.read_header(oid(blob)?).ok()?.0 as u64))
     }
 
-    pub fn blob(&self, blob: ObjectId) -> Result<Option<Vec<u8>>> {
+    pub fn blob(&self, blob: ObjectId) -> Result<Option<Arc<[u8]>>> {
         let size = self.size(blob).unwrap_or(0);
         if size > MAX_BYTES {
             return Err(Error::new("it is over the limit of 256 MiB for a skill"));
         }
         self.make_room(size as usize);
-        Ok(self.with(|git| Some(git.odb().ok()?.read(oid(blob)?).ok()?.data().to_vec())))
+        Ok(self.with(|git| Some(git.odb().ok()?.read(oid(blob)?).ok()?.data().into())))
     }
 
     /// Moves a scratch repository's objects in. A pack counts once its index is there, so that is last.
     pub fn adopt(&self, scratch: &Path) -> Result<()> {
-        let mut repository = locked(&self.repository);
-        *repository = None;
+        let _closed = self.close();
         fs::clear_read_only(scratch);
         for folder in fs::entries(&scratch.join("objects"))? {
             let mut files =
@@ -163,7 +178,7 @@ impl Store {
 
     /// Throws a damaged store away.
     pub fn discard(&self) -> Result<()> {
-        *locked(&self.repository) = None;
+        let _closed = self.close();
         Ok(fs::remove(&self.dir)?)
     }
 }

@@ -113,12 +113,12 @@ impl Tree for GitTree {
         let (_, blob) =
             self.entry(path)?.ok_or_else(|| Error::new(format!("`{path}` is absent")))?;
         if let Some(bytes) = self.objects.store.blob(blob)? {
-            return Ok(bytes.into());
+            return Ok(Content::Memory(bytes));
         }
         self.objects.discard_if_damaged(blob)?;
         let batch = [&locked(&self.batch)[..], &[blob]].concat();
         self.objects.fetch_blobs(&batch, &[self.commit])?;
-        Ok(self.objects.store.blob(blob)?.ok_or_else(|| unreadable(blob))?.into())
+        self.objects.store.blob(blob)?.map(Content::Memory).ok_or_else(|| unreadable(blob))
     }
 
     fn size(&self, path: &str) -> Result<Option<u64>> {

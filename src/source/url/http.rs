@@ -149,10 +149,17 @@ pub fn link(from: &Url, to: &str) -> Result<Url> {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but needs only a C compiler")]
+fn choose_cryptography() {
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The first key exchange is the one that is tried, and P-384 is slow. Git starts with this too.
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    // This fails only if there is a provider already.
+    let _ = provider.install_default();
+}
+
 pub fn builder() -> ClientBuilder {
     inputs::give_up();
-    // This fails only if there is a provider already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    choose_cryptography();
     Client::builder()
         .user_agent(concat!("skillpm/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
@@ -167,12 +174,11 @@ pub fn client() -> Result<Client> {
 }
 
 /// A client for the MCP SDK, which sends `headers` with every request.
-#[allow(deprecated, reason = "as for `client`")]
 pub fn async_client(
     headers: reqwest::header::HeaderMap,
     redirects: reqwest::redirect::Policy,
 ) -> Result<reqwest::Client> {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    choose_cryptography();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("skillpm/", env!("CARGO_PKG_VERSION")))
         .default_headers(headers)
