@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::faults::{lived_in, publish};
 use crate::support::server::{Mood, git_backend};
+use crate::support::site::sha256;
 use crate::support::{Project, Repo, Running, Server, World};
 
 const BOTH: &str = "mail = '*'\ntone = '*'\n";
@@ -300,6 +301,42 @@ fn a_damaged_cache_is_fetched_again() {
             assert_eq!(project.files(".claude/skills/tone"), catalog.files("tone"));
             assert_eq!(project.read("skills.lock"), lock);
         }
+    }
+}
+
+#[test]
+fn skills_that_are_read_at_once_all_survive_damage_to_their_pack() {
+    let world = World::new();
+    let catalog = world.repo("acme/skills");
+    for skill in 0..8 {
+        catalog.skill(&format!("s{skill}"), "", "Works.");
+        for file in 0..12 {
+            catalog.write(&format!("s{skill}/{file}.md"), sha256(format!("{skill} {file}")));
+        }
+    }
+    catalog.commit();
+    let project = world.project("[sources]\nall = { github = 'acme/skills', include = ['*'] }\n");
+    project.sync();
+    let installed = project.files("skills");
+    assert!(installed.contains_key("s7/11.md"));
+    let cache = world.root.remove("cache/skills-v1").dir("cache");
+    let sound = cache.files("");
+    // Each round damages a file in every few, starting further into the packs.
+    for round in 1..=5 {
+        world.root.remove("cache");
+        for (path, mut bytes) in sound.clone() {
+            if path.ends_with(".pack") {
+                (bytes.len() * round / 8..bytes.len() - 20)
+                    .step_by(400)
+                    .for_each(|at| bytes[at] ^= 1);
+            }
+            cache.write(&path, bytes);
+        }
+        project.remove("skills");
+        world.server.take_log();
+        project.ok("sync --locked");
+        assert!(!world.server.take_log().is_empty(), "round {round} met no damage");
+        assert_eq!(project.files("skills"), installed);
     }
 }
 
