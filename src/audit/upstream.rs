@@ -109,7 +109,7 @@ fn refs_of(entry: &Locked, requirements: &Requirements, lock: &Lock) -> Vec<Opti
         let is_ranged = it.request.range().is_some() || !is_declared(it);
         (is_ranged && tag.as_str().ends_with(version)).then(|| Selector::Tag(tag.clone()))
     };
-    let mut refs = Vec::from_iter(lock.skills.values().filter(brings_it).map(requested));
+    let mut refs = Vec::from_iter(lock.entries().filter(brings_it).map(requested));
     refs.sort_by(|a, b| b.cmp(a));
     refs.dedup();
     refs

@@ -47,5 +47,5 @@ fn can_be_locked(input: &[u8]) {
     let mut entry =
         Locked::new(id, Pin::Path { path, subdir: Subdir::default(), version: None, hash: None });
     entry.describe(&files).unwrap();
-    reads_back(&Lock { skills: [(entry.name().clone(), entry)].into(), ..Lock::default() });
+    reads_back(&Lock { skills: [(entry.name().clone(), entry.into())].into(), ..Lock::default() });
 }

@@ -13,7 +13,7 @@ pub const FORMAT: u32 = 2;
 
 /// The oldest format that can say what `lock` says, so that older releases keep reading it.
 fn format_of(lock: &Lock) -> u32 {
-    let requests = lock.skills.values().map(|entry| &entry.request);
+    let requests = lock.entries().map(|entry| &entry.request);
     let mut requests = requests.chain(lock.sources.values().map(|source| &source.request));
     if !lock.baselines.is_empty() || requests.any(|request| !request.skip.is_empty()) {
         return FORMAT;
@@ -21,7 +21,7 @@ fn format_of(lock: &Lock) -> u32 {
     let fits_first = |entry: &Locked| {
         entry.id.kind.is_skill() && entry.pin.external().is_empty() && entry.trust.is_none()
     };
-    if lock.skills.values().all(fits_first) { 1 } else { FORMAT }
+    if lock.entries().all(fits_first) { 1 } else { FORMAT }
 }
 
 pub fn emit(lock: &Lock) -> String {
@@ -33,7 +33,7 @@ pub fn emit(lock: &Lock) -> String {
     for source in lock.sources.values() {
         table(&mut out, "source", source);
     }
-    for entry in lock.skills.values().sorted_by_key(|entry| entry.id.kind) {
+    for entry in lock.entries().sorted_by_key(|entry| entry.id.kind) {
         table(&mut out, &entry.id.kind.to_string(), &Row::of(entry.clone()));
     }
     for (name, version) in &lock.packages {

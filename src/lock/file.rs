@@ -154,7 +154,7 @@ fn check(raw: RawLock) -> Result<Lock> {
     for (kind, row) in raw.skill.into_iter().map(|row| (Kind::Skill, row)).chain(plugins) {
         let name = row.name.clone();
         let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
-        if skills.insert(name.clone(), row.check(kind).map_err(at)?).is_some() {
+        if skills.insert(name.clone(), row.check(kind).map_err(at)?.into()).is_some() {
             return Err(at(Error::new("the skill is there twice")));
         }
     }

@@ -17,7 +17,9 @@ mod row;
 pub mod tests;
 mod trust;
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use baseline::{Baseline, Baselines, Pins};
 pub use dependents::Dependents;
@@ -33,8 +35,8 @@ use crate::model::{Error, PackageRequest, Range, Result, SkillName};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
     pub baselines: Baselines,
-    /// The skills and the plugins.
-    pub skills: BTreeMap<SkillName, Locked>,
+    /// The skills and the plugins. Each takes a kilobyte, so copies of a lock share them.
+    pub skills: BTreeMap<SkillName, Arc<Locked>>,
     /// The sources whose `include` has been expanded.
     pub sources: BTreeMap<SkillName, Expansion>,
     /// The exact version of each package that a server or script runs.
@@ -44,8 +46,23 @@ pub struct Lock {
 }
 
 impl Lock {
+    pub fn get<Name: Ord + ?Sized>(&self, name: &Name) -> Option<&Locked>
+    where
+        SkillName: Borrow<Name>,
+    {
+        self.skills.get(name).map(Arc::as_ref)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Locked> + Clone {
+        self.skills.values().map(Arc::as_ref)
+    }
+
+    pub fn insert(&mut self, entry: Locked) {
+        self.skills.insert(entry.name().clone(), Arc::new(entry));
+    }
+
     pub fn plugins(&self) -> impl Iterator<Item = &Locked> {
-        self.skills.values().filter(|entry| entry.is_plugin())
+        self.entries().filter(|entry| entry.is_plugin())
     }
 
     /// The exact version that a package is pinned at.
@@ -55,19 +72,19 @@ impl Lock {
 
     /// The locked skills that `entry` requires.
     pub fn dependencies<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a Locked> {
-        entry.needs().filter_map(|(name, ..)| self.skills.get(&name))
+        entry.needs().filter_map(|(name, ..)| self.get(&name))
     }
 
     /// Which skills require each. It takes a pass over the lock, so keep it out of loops.
     pub fn dependents(&self) -> Dependents<'_> {
-        Dependents::new(self.skills.values())
+        Dependents::new(self.entries())
     }
 
     /// `names`, and all that they require.
     pub fn closure(&self, names: impl IntoIterator<Item = SkillName>) -> BTreeSet<SkillName> {
         let (mut pending, mut all) = (Vec::from_iter(names), BTreeSet::new());
         while let Some(name) = pending.pop() {
-            let entry = self.skills.get(&name);
+            let entry = self.get(&name);
             if all.insert(name) {
                 let needed = entry.into_iter().flat_map(|entry| self.dependencies(entry));
                 pending.extend(needed.map(|entry| entry.name().clone()));
@@ -78,7 +95,7 @@ impl Lock {
 
     /// The entry of a skill that the user named.
     pub fn named(&self, name: &str) -> Result<&Locked> {
-        self.skills.get(name).ok_or_else(|| {
+        self.get(name).ok_or_else(|| {
             let known = self.skills.keys().map(SkillName::as_str);
             let hint = match crate::model::nearest(name, known) {
                 Some(known) => format!("did you mean `{known}`?"),

@@ -26,7 +26,7 @@ pub fn entry(name: &str, hash: Digest) -> Locked {
 pub fn lock_of(entries: impl IntoIterator<Item = Locked>) -> Lock {
     Lock {
         personal: Default::default(),
-        skills: entries.into_iter().map(|it| (it.name().clone(), it)).collect(),
+        skills: entries.into_iter().map(|it| (it.name().clone(), it.into())).collect(),
         ..Lock::default()
     }
 }

@@ -157,7 +157,7 @@ impl Judge {
         }
         let (name, Workspace { requirements, lock, .. }) = (skill.name(), &self.workspace);
         let is_known = requirements.servers.contains_key(server)
-            || lock.skills.values().any(|entry| entry.capabilities.mcp.contains_key(server));
+            || lock.entries().any(|entry| entry.capabilities.mcp.contains_key(server));
         let is_own = skill.frontmatter().server.as_ref().is_some_and(|(own, _)| own == server);
         let awaits_sync = is_known || is_own && requirements.skills.contains_key(name);
         let hint = if awaits_sync {

@@ -78,7 +78,7 @@ impl Status {
         let pieces = pieces.map(|(copy, _)| (copy.path(), copy.owner.name.clone())).collect();
         let inherited =
             |entry: &Locked| Some((entry.name().clone(), workspace.baseline_of(entry)?));
-        let baselines = lock.skills.values().filter_map(inherited).collect();
+        let baselines = lock.entries().filter_map(inherited).collect();
 
         let mut placed_nowhere = BTreeSet::new();
         if !workspace.layout.folders.is_empty() {
@@ -92,7 +92,7 @@ impl Status {
 
     /// The plugin that the folder or file at `path` is a piece of, or lies in.
     pub fn plugin_of(&self, path: &Path) -> Option<&Locked> {
-        self.lock.skills.get(path.ancestors().find_map(|it| self.pieces.get(it))?)
+        self.lock.get(path.ancestors().find_map(|it| self.pieces.get(it))?)
     }
 
     /// The state of the skill that is installed as `name`.

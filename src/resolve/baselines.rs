@@ -284,10 +284,10 @@ fn read(
 
 fn pins_of(lock: &Lock) -> Pins {
     let mut pins = Pins::default();
-    for (name, entry) in lock.skills.clone() {
+    for entry in lock.entries().cloned() {
         let Locked { id, pin, request, included_by, listed, requires, unmet, .. } = entry;
         let bare = Locked { request, included_by, listed, requires, unmet, ..Locked::new(id, pin) };
-        pins.skills.insert(name, bare);
+        pins.skills.insert(bare.name().clone(), bare);
     }
     for (package, version) in &lock.packages {
         pins.packages.extend(version.clone().map(|version| (package.clone(), version)));

@@ -28,7 +28,7 @@ enum Step<'a> {
 
 impl Resolver<'_> {
     fn step(&self, want: &Want) -> Result<Step<'_>> {
-        let old = self.old.skills.get(&want.name);
+        let old = self.old.get(&want.name);
         Ok(match (old, fit::misfit(&want.spec, old)) {
             _ if want.spec.location.is_path() => Step::Read,
             (Some(old), None) if self.may_move(&want.name) => Step::Refresh(old),
@@ -176,7 +176,7 @@ impl Resolver<'_> {
 
     /// A sibling with no range: the locked one while `parent` stays put, else the one beside it.
     fn sibling(&self, parent: &Locked, want: &Want) -> Result<Choice> {
-        let (was, location) = (self.old.skills.get(parent.name()), &want.spec.location);
+        let (was, location) = (self.old.get(parent.name()), &want.spec.location);
         // A URL has no version by which to tell that the sibling has changed too.
         let may_hide_a_move = matches!(location, Location::Url(_)) && self.may_move(parent.name());
         let has_stayed = !may_hide_a_move
@@ -188,7 +188,7 @@ impl Resolver<'_> {
         let is_newcomer = was.is_none_or(|was| !was.requires.contains_key(&want.reference));
         let stays =
             has_stayed || self.is_held(&want.name) || is_newcomer && !self.may_move(&want.name);
-        let old = self.old.skills.get(&want.name);
+        let old = self.old.get(&want.name);
         let old = old.filter(|old| old.source() == *location && old.request.skill.is_none());
         if stays && let Some(old) = old {
             let step =
@@ -297,7 +297,7 @@ impl Catalog for Resolver<'_> {
     fn is_kept(&self, entry: &Locked) -> bool {
         let is_old =
             |old: &Locked| old.has_same_files(entry) && old.pin.version() == entry.pin.version();
-        !self.may_move(entry.name()) && self.old.skills.get(entry.name()).is_some_and(is_old)
+        !self.may_move(entry.name()) && self.old.get(entry.name()).is_some_and(is_old)
     }
 
     fn is_moving(&self, name: &SkillName) -> bool {

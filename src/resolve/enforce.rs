@@ -16,7 +16,7 @@ impl Resolver<'_> {
             let reasons = objections(policy, entry);
             details.extend(reasons.iter().map(|why| format!("`{name}`: {why}")));
             if !reasons.is_empty() {
-                denied.push(entry);
+                denied.push(&**entry);
             }
         }
         if !denied.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::unresolved::Result;
 use super::{Finding, Resolver, Want, fit};
@@ -20,9 +21,9 @@ impl Resolver<'_> {
                 let range = need.range().filter(|range| !range.admits(version))?;
                 Some(format!("`{}` needs {range}", parent.name()))
             };
-            let mut reasons = Vec::from_iter(lock.skills.values().filter_map(objection));
+            let mut reasons = Vec::from_iter(lock.entries().filter_map(objection));
             reasons.extend(newest.needs().filter_map(|(name, _, need)| {
-                let has = lock.skills.get(&name)?.pin.version();
+                let has = lock.get(&name)?.pin.version();
                 Some(format!("it needs `{name}` {}", need.range().filter(|it| !it.admits(has))?))
             }));
             let why = if reasons.is_empty() {
@@ -81,12 +82,11 @@ impl Resolver<'_> {
     /// Gives a skill whose files have not changed its old pin back, if every range admits it.
     pub(super) fn keep_unchanged(&self, wants: &BTreeMap<SkillName, Want>, lock: &mut Lock) {
         let mut ranges = BTreeMap::<SkillName, Vec<_>>::new();
-        for (name, _, need) in lock.skills.values().flat_map(Locked::needs) {
+        for (name, _, need) in lock.entries().flat_map(Locked::needs) {
             ranges.entry(name).or_default().extend(need.range().cloned());
         }
         for (name, entry) in lock.skills.iter_mut().filter(|(_, entry)| !entry.pin.is_path()) {
-            let Some(old) = self.old.skills.get(name).filter(|old| old.has_same_files(entry))
-            else {
+            let Some(old) = self.old.get(name).filter(|old| old.has_same_files(entry)) else {
                 continue;
             };
             let version = old.pin.version();
@@ -94,17 +94,16 @@ impl Resolver<'_> {
             if fit::selects(request, old)
                 && ranges.get(name).into_iter().flatten().all(|r| r.admits(version))
             {
-                entry.pin = old.pin.clone();
+                Arc::make_mut(entry).pin = old.pin.clone();
             }
         }
     }
 
     /// Notes in each entry the skills that it requires and that were found nowhere.
     pub(super) fn mark_unmet(&self, wants: &BTreeMap<SkillName, Want>, lock: &mut Lock) {
-        let unmet =
-            Vec::from_iter(lock.skills.values().map(|entry| unmet_needs(entry, wants, lock)));
+        let unmet = Vec::from_iter(lock.entries().map(|entry| unmet_needs(entry, wants, lock)));
         for ((name, entry), unmet) in lock.skills.iter_mut().zip(unmet) {
-            let known = self.old.skills.get(name).map(|old| &old.unmet);
+            let known = self.old.get(name).map(|old| &old.unmet);
             for need in unmet.iter().filter(|need| known.is_none_or(|known| !known.contains(*need)))
             {
                 let message = format!("`{name}` requires `{need}`, which its source lacks");
@@ -113,19 +112,29 @@ impl Resolver<'_> {
                         .hint("add it from wherever it is, with `skillpm add SOURCE`"),
                 );
             }
-            entry.unmet = unmet;
+            Arc::make_mut(entry).unmet = unmet;
+        }
+    }
+
+    /// Drops each entry that the old lock has too, in favour of that one.
+    pub(super) fn share_unchanged(&self, lock: &mut Lock) {
+        for (name, entry) in &mut lock.skills {
+            if let Some(same) = self.old.skills.get(name).filter(|old| *old == entry) {
+                *entry = Arc::clone(same);
+            }
         }
     }
 
     /// No mode on a disk reaches the lock, nor anything about an editable skill's content.
     pub(super) fn leave_out_local_state(
         &self,
-        entry: &mut Locked,
+        entry: &mut Arc<Locked>,
         want: Option<&Want>,
     ) -> Result<()> {
         let Some(folder) = entry.pin.local_folder(&self.sources.setting.root)? else {
             return Ok(());
         };
+        let entry = Arc::make_mut(entry);
         entry.executables.clear();
         let is_in_place = self.folders.iter().any(|dir| folder == dir.join(entry.name().as_str()));
         if is_in_place && !entry.request.without.is_empty() {
@@ -153,7 +162,7 @@ fn unmet_needs(entry: &Locked, wants: &BTreeMap<SkillName, Want>, lock: &Lock) -
         let says_where = table.source.is_some() || matches!(table.location(), Ok(Some(_)));
         let meets_it =
             |found: &Locked| says_where || found.source() == entry.sibling_location(&name);
-        if !wants.contains_key(&name) && !lock.skills.get(&name).is_some_and(meets_it) {
+        if !wants.contains_key(&name) && !lock.get(&name).is_some_and(meets_it) {
             unmet.insert(reference.to_owned());
         }
     }

@@ -25,8 +25,7 @@ impl Resolver<'_> {
             Vec::from_iter(self.requirements.sources.iter().filter(|(_, s)| !s.include.is_empty()));
         if !including.is_empty() && self.targets().is_some_and(|targets| targets.names.is_none()) {
             // Every repository is about to be asked, and none should wait for another's expansion.
-            let all =
-                BTreeSet::from_iter(self.old.skills.values().map(|entry| entry.pin.location()));
+            let all = BTreeSet::from_iter(self.old.entries().map(|entry| entry.pin.location()));
             let named = all.into_iter().filter(|location| self.requirements.names(location));
             parallel::map(named, |location| {
                 drop(self.sources.get(&location).map(|it| it.ref_names()))
@@ -65,10 +64,7 @@ impl Resolver<'_> {
             let mut included =
                 lock.skills.values().filter(|it| it.included_by.as_ref() == Some(name));
             let has_moved = included.any(|it| {
-                self.old
-                    .skills
-                    .get(it.name())
-                    .is_none_or(|old| old.pin.release() != it.pin.release())
+                self.old.get(it.name()).is_none_or(|old| old.pin.release() != it.pin.release())
             });
             expansion.partial = match self.targets() {
                 Some(targets) if has_moved => {
@@ -86,11 +82,8 @@ impl Resolver<'_> {
             return Ok(members.iter().map(|name| ((*name).clone(), None)).collect());
         }
         let location = &source.spec.location;
-        let matching = self
-            .old
-            .skills
-            .values()
-            .filter(|entry| !entry.is_plugin() && source.includes(entry.name()));
+        let matching =
+            self.old.entries().filter(|entry| !entry.is_plugin() && source.includes(entry.name()));
         let (pinned, others): (Vec<_>, Vec<_>) =
             matching.partition(|entry| entry.included_by.as_ref() == Some(name));
         let pinned =

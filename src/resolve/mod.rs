@@ -171,7 +171,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
     resolver.adopt();
     resolver.take_reviewed()?;
     for (name, spec) in &requirements.skills {
-        if let Some(digest) = resolver.old.skills.get(name).and_then(|entry| entry.patch) {
+        if let Some(digest) = resolver.old.get(name).and_then(|entry| entry.patch) {
             resolver.patches.recover(spec, digest)?;
         }
     }
@@ -188,12 +188,12 @@ impl Resolver<'_> {
         for (name, pin) in pins.iter().filter(|(_, pin)| !pin.is_path()) {
             let Some(spec) = self.requirements.spec(name) else { continue };
             let id = Id { kind: spec.kind, name: name.clone() };
-            let listed =
-                self.old.skills.get(name).map(|old| old.listed.clone()).unwrap_or_default();
-            self.old.skills.insert(
-                name.clone(),
-                Locked { request: spec.request.clone(), listed, ..Locked::new(id, pin.clone()) },
-            );
+            let listed = self.old.get(name).map(|old| old.listed.clone()).unwrap_or_default();
+            self.old.insert(Locked {
+                request: spec.request.clone(),
+                listed,
+                ..Locked::new(id, pin.clone())
+            });
             self.suspect.insert(name.clone());
         }
     }
@@ -206,7 +206,7 @@ impl Resolver<'_> {
             }
             Intent::Adopt(pins) => {
                 for (name, pin) in pins.iter().filter(|(_, pin)| !pin.is_path()) {
-                    if new.skills.get(name).is_none_or(|entry| entry.pin.hash() != pin.hash()) {
+                    if new.get(name).is_none_or(|entry| entry.pin.hash() != pin.hash()) {
                         let error = Error::new(format!("`{name}` cannot stay at {}", pin.label()));
                         return Err(error.hint("its entry, or another skill's `requires`, asks for another version").into());
                     }
@@ -223,7 +223,7 @@ impl Resolver<'_> {
         let mut live =
             Lock { baselines: self.baselines.clone(), sources: expansions, ..Lock::default() };
         let newest = Vec::from_iter(first.iter().filter(|it| self.may_move(it.name())).cloned());
-        live.skills = solve::solve(self, &wants, first)?;
+        solve::solve(self, &wants, first)?.into_values().for_each(|entry| live.insert(entry));
         self.note_passed_over(newest, &live);
         self.enforce_policy(&live)?;
         self.keep_unchanged(&wants, &mut live);
@@ -232,6 +232,7 @@ impl Resolver<'_> {
         self.mark_unmet(&wants, &mut live);
         self.mark_partial(&mut live);
         self.warn_about_new_files(&live);
+        self.share_unchanged(&mut live);
 
         let (mut lock, mut patches) = (live.clone(), self.patches.clone());
         for (name, entry) in &mut lock.skills {
@@ -286,7 +287,7 @@ impl Resolver<'_> {
         let (mut pending, dependents) =
             (Vec::from_iter(names.iter().cloned()), self.old.dependents());
         while let Some(name) = pending.pop() {
-            let is_included = self.old.skills.get(&name).is_some_and(|it| it.included_by.is_some());
+            let is_included = self.old.get(&name).is_some_and(|it| it.included_by.is_some());
             if self.requirements.skills.contains_key(&name) || is_included {
                 continue;
             }

@@ -19,7 +19,7 @@ impl Resolver<'_> {
         lock: &mut Lock,
     ) -> Result<BTreeMap<PackageRequest, Error>> {
         let of = |lock: &Lock| {
-            BTreeSet::from_iter(lock.skills.values().flat_map(|it| it.packages(self.requirements)))
+            BTreeSet::from_iter(lock.entries().flat_map(|it| it.packages(self.requirements)))
         };
         let (asked_before, recorded) = (of(&self.old), of(lock));
         let mut needed = of(live);
@@ -27,7 +27,7 @@ impl Resolver<'_> {
         let moving = match self.targets().filter(|targets| !targets.holds_packages) {
             Some(targets) if targets.names.is_none() => needed.clone(),
             Some(_) => {
-                let moving = live.skills.values().filter(|entry| self.may_move(entry.name()));
+                let moving = live.entries().filter(|entry| self.may_move(entry.name()));
                 moving.flat_map(|entry| entry.packages(self.requirements)).collect()
             }
             None => BTreeSet::new(),
@@ -53,7 +53,7 @@ impl Resolver<'_> {
             }
         }
         let mut unchecked = BTreeMap::new();
-        let of_skills = live.skills.values().flat_map(|entry| entry.capabilities.mcp.values());
+        let of_skills = live.entries().flat_map(|entry| entry.capabilities.mcp.values());
         let mut pythons = BTreeMap::new();
         for server in of_skills.chain(self.requirements.servers.values().map(|it| &it.value)) {
             pythons.extend(server.requests().into_iter().map(|package| (package, server.python())));

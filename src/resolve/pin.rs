@@ -14,7 +14,7 @@ use crate::sys::locked;
 
 impl Resolver<'_> {
     pub(super) fn query<'a>(&'a self, want: &'a Want) -> Query<'a> {
-        want.query(self.old.skills.get(&want.name))
+        want.query(self.old.get(&want.name))
     }
 
     /// Pins what `want` selects today.
@@ -289,7 +289,7 @@ impl Resolver<'_> {
             let new_lines = body_lines(&document);
             let shared = old_lines.intersection(&new_lines).count();
             if 2 * shared > old_lines.len().max(new_lines.len())
-                && !self.old.skills.values().any(is_its_pin)
+                && !self.old.entries().any(is_its_pin)
             {
                 kin.push((shared, &found.key));
             }

@@ -132,11 +132,11 @@ impl Resolver<'_> {
                     Notice::new(format!("`{name}` is pinned by the baseline `{baseline}`"));
                 self.warn(notice.hint("it moves with the baseline, on `skillpm update`"));
             }
-            if !self.old.skills.get(name).is_some_and(|old| is_same_pin(old, entry)) {
+            if !self.old.get(name).is_some_and(|old| is_same_pin(old, entry)) {
                 self.may_fetch(|| {
                     format!("`{name}` is not locked as the baseline `{baseline}` pins it")
                 })?;
-                self.old.skills.insert(name.clone(), entry.clone());
+                self.old.insert(entry.clone());
                 self.suspect.insert(name.clone());
             }
         }
@@ -149,7 +149,7 @@ impl Resolver<'_> {
     /// Fails if what another skill requires has pushed one off its baseline's pin.
     pub(super) fn check_reviewed(&self, new: &Lock) -> Result<(), Error> {
         for (&name, &(baseline, entry)) in &self.reviewed.skills {
-            if new.skills.get(name).is_some_and(|new| !is_same_pin(new, entry)) {
+            if new.get(name).is_some_and(|new| !is_same_pin(new, entry)) {
                 let label = entry.pin.label();
                 return Err(Error::new(format!(
                     "`{name}` cannot stay at {label}, where the baseline `{baseline}` pins it"

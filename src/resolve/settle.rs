@@ -25,7 +25,7 @@ impl Resolver<'_> {
     fn merge(&mut self, theirs: &Lock) -> Result<Vec<String>> {
         let (ours, mut details) = (self.old.clone(), Vec::new());
         for (name, difference) in Difference::between(&ours.skills, &theirs.skills) {
-            let kept = match difference {
+            let kept: &Locked = match difference {
                 Difference::Added => &theirs.skills[name],
                 Difference::Removed => &ours.skills[name],
                 Difference::Changed => {
@@ -37,7 +37,7 @@ impl Resolver<'_> {
                     kept
                 }
             };
-            self.old.skills.insert(name.clone(), kept.clone());
+            self.old.insert(kept.clone());
         }
         for (name, expansion) in &theirs.sources {
             if self

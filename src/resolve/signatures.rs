@@ -1,6 +1,7 @@
 //! Checking the signatures of new pins. The lock notes each root, so that no pin is checked twice here.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -23,7 +24,7 @@ impl Resolver<'_> {
         }
         for entry in lock.skills.values_mut() {
             let file = if digests.is_empty() { None } else { entry.trust_file(requirements) };
-            entry.trust = file.map(|file| digests[file]);
+            Arc::make_mut(entry).trust = file.map(|file| digests[file]);
         }
         if matches!(self.intent, Intent::Survey(_)) {
             return Ok(());
@@ -31,14 +32,14 @@ impl Resolver<'_> {
 
         let mut unchecked = Vec::new();
         for (name, entry) in lock.skills.iter().filter(|(_, entry)| entry.trust.is_some()) {
-            let old = self.old.skills.get(name);
+            let old = self.old.get(name);
             let has_same_root = old.is_some_and(|old| old.trust == entry.trust);
             if !has_same_root {
                 self.may_fetch(|| format!("`{name}` is not locked under its `trust` file"))?;
             }
             let has_same_files = old.is_some_and(|old| old.has_same_files(entry));
             if !has_same_root || !has_same_files || self.suspect.contains(name) {
-                unchecked.push(entry);
+                unchecked.push(&**entry);
             }
         }
         let sources = self.sources.restore_all(&unchecked);

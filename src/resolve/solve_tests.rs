@@ -158,7 +158,7 @@ proptest! {
         prop_assert_eq!(solution.is_some(), world.has_solution(&mut Solution::new(), &NAMES));
         if let Some(solution) = solution {
             prop_assert!(world.is_valid(&solution));
-            let lock = crate::lock::Lock { skills: solution.clone(), ..Default::default() };
+            let lock = crate::lock::tests::lock_of(solution.values().cloned());
             prop_assert_eq!(lock.closure(world.declared.keys().cloned()).len(), solution.len());
             prop_assert_eq!(World { lock: solution.clone(), ..world }.solve(), Some(solution));
         }

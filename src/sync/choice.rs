@@ -83,7 +83,7 @@ impl<'a> Choice<'a> {
 
     /// The entries that are installed. What one requires goes wherever it goes.
     pub fn deliveries(&self, lock: &Lock) -> BTreeMap<SkillName, Delivery> {
-        let declared = lock.skills.values().filter(|entry| self.placement(entry, lock).is_some());
+        let declared = lock.entries().filter(|entry| self.placement(entry, lock).is_some());
         let accounted_for = lock.closure(declared.map(|entry| entry.name().clone()));
         let (unplaced, mut deliveries) = (Placement::default(), BTreeMap::<_, Delivery>::new());
         for (name, entry) in &lock.skills {

@@ -70,17 +70,13 @@ pub struct Goal {
 impl Goal {
     /// The goal for the skills and the servers. [`Goal::chosen`] also places plugins, and heeds choices.
     pub fn new(lock: &Lock, servers: Servers, selection: Selection, layout: &Layout) -> Self {
-        let (mut skills, mut copies) = (BTreeMap::new(), Copies::new());
-        for (name, entry) in &lock.skills {
-            let entry = Arc::new(entry.clone());
-            if !entry.is_plugin() {
-                copies.insert(name.clone(), WantedCopy { entry: Arc::clone(&entry), piece: None });
-            }
-            skills.insert(name.clone(), entry);
+        let mut copies = Copies::new();
+        for (name, entry) in lock.skills.iter().filter(|(_, entry)| !entry.is_plugin()) {
+            copies.insert(name.clone(), WantedCopy { entry: Arc::clone(entry), piece: None });
         }
         Self {
             folders: layout.folders.iter().map(|folder| (folder.clone(), copies.clone())).collect(),
-            skills,
+            skills: lock.skills.clone(),
             configs: layout.configs.clone(),
             servers,
             served: Vec::new(),

@@ -15,28 +15,22 @@ use crate::project::{Project, Scope};
 
 impl Goal {
     /// The goal for the entries that `choice` switches on. The disk is asked only where links lead.
-    /// An entry that `other` has too is shared with it, since each takes a kilobyte.
     pub fn chosen(
         project: &Project,
         layout: &Layout,
         lock: &Lock,
         servers: &Servers,
         choice: &Choice,
-        other: Option<&Self>,
     ) -> Result<Self> {
         let deliveries = choice.deliveries(lock);
         let mut servers = choice.servers(servers, &deliveries);
         servers
             .add_on_demand(&deliveries, if project.scope == Scope::User { &["-g"] } else { &[] })?;
         let mut goal = Self::new(&Lock::default(), servers, Selection::default(), layout);
+        goal.skills.clone_from(&lock.skills);
 
         let (mut listed, mut on_demand) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (name, entry) in &lock.skills {
-            let entry = match other.and_then(|goal| goal.skills.get(name)) {
-                Some(same) if **same == *entry => Arc::clone(same),
-                _ => Arc::new(entry.clone()),
-            };
-            goal.skills.insert(name.clone(), Arc::clone(&entry));
             let Some(delivery) = deliveries.get(name) else {
                 goal.switched_off.insert(name.clone());
                 continue;
@@ -44,9 +38,9 @@ impl Goal {
             if layout.hosts.iter().any(|host| delivery.on_demand.has(host.id))
                 || delivery.on_demand == Audience::Everybody
             {
-                on_demand.push(Arc::clone(&entry));
+                on_demand.push(Arc::clone(entry));
             }
-            listed.entry(&delivery.listed).or_default().push(entry);
+            listed.entry(&delivery.listed).or_default().push(Arc::clone(entry));
         }
 
         // Skills come before plugins, whose pieces take the names that are left.

@@ -50,7 +50,7 @@ impl Servers {
         let mut servers = BTreeMap::from_iter(
             requirements.servers.iter().map(|(name, server)| (name.clone(), wanted(server))),
         );
-        for entry in lock.skills.values().filter(|entry| !entry.is_plugin()) {
+        for entry in lock.entries().filter(|entry| !entry.is_plugin()) {
             for (name, server) in &entry.capabilities.mcp {
                 let known = servers.entry(name.clone()).or_insert_with(|| wanted(server));
                 if known.unpinned != *server && !requirements.servers.contains_key(name) {
@@ -91,7 +91,7 @@ impl Servers {
                 known.skills.push(plugin.name().clone());
             }
         }
-        for entry in lock.skills.values() {
+        for entry in lock.entries() {
             for name in entry
                 .capabilities
                 .uses_mcp

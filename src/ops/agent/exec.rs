@@ -133,7 +133,7 @@ fn declared(workspace: &Workspace) -> Result<BTreeSet<VarName>> {
     let mut names = BTreeSet::from_iter(
         workspace.requirements.servers.values().flat_map(|server| server.variables()),
     );
-    names.extend(workspace.lock.skills.values().flat_map(|entry| entry.capabilities.env.clone()));
+    names.extend(workspace.lock.entries().flat_map(|entry| entry.capabilities.env.clone()));
     for folder in &workspace.layout.folders {
         for entry in fs::entries(&folder.path)? {
             let bytes = fs::read(&entry.path().join(SKILL_FILE), MAX_BYTES).ok().flatten();

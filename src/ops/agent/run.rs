@@ -108,7 +108,7 @@ fn managed(project: &Project, roots: &[PathBuf]) -> Result<BTreeSet<SkillName>> 
     let declared = Requirements::read(project)?.map(|it| it.skills).unwrap_or_default();
     let mut names = BTreeSet::from_iter(declared.into_keys());
     names.extend(lock.skills.keys().cloned());
-    for entry in lock.skills.values().filter(|entry| entry.is_editable()) {
+    for entry in lock.entries().filter(|entry| entry.is_editable()) {
         let place = roots
             .first()
             .map(|root| fs::real_path(&root.join(entry.name().as_str())))

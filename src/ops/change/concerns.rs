@@ -17,7 +17,7 @@ impl Change {
     /// Reads the skills that this change brings in or moves, and no others.
     pub fn concerns(&self) -> Result<Concerns> {
         let Self { workspace, resolution, .. } = self;
-        let (old, new) = (&workspace.lock.skills, &resolution.lock.skills);
+        let (old, new) = (&workspace.lock, &resolution.lock);
         let moves = |entry: &&Locked| {
             let name = entry.name();
             SkillRow::between(name, old.get(name), new.get(name)).pin_changed
@@ -28,7 +28,7 @@ impl Change {
             findings.retain(Finding::is_serious);
             Ok((entry.name().clone(), findings))
         };
-        let moved = Vec::from_iter(resolution.live.skills.values().filter(moves));
+        let moved = Vec::from_iter(resolution.live.entries().filter(moves));
         let mut concerns: Concerns = moved.into_par_iter().map(read).collect::<Result<_>>()?;
         if concerns.values().any(|findings| !findings.is_empty()) {
             let accepted = Accepted::read(workspace.project())?;

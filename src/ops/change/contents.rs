@@ -54,8 +54,7 @@ impl Change {
     pub(super) fn plugins_in_disguise(&self) -> Vec<Notice> {
         let mut warnings = Vec::new();
         for (name, (entry, files)) in self.contents() {
-            let is_new =
-                self.workspace.lock.skills.get(name).is_none_or(|old| old.pin != entry.pin);
+            let is_new = self.workspace.lock.get(name).is_none_or(|old| old.pin != entry.pin);
             if !is_new || files.get(plugin::MANIFEST).is_none() {
                 continue;
             }

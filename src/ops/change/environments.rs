@@ -18,10 +18,8 @@ impl Change {
                 .filter(|(site, _)| !site.is_switched_off)
                 .map(|(site, _)| &site.name),
         );
-        let entries = synced
-            .into_iter()
-            .filter_map(|name| lock.skills.get(name))
-            .filter(|it| !it.is_plugin());
+        let entries =
+            synced.into_iter().filter_map(|name| lock.get(name)).filter(|it| !it.is_plugin());
         let environments = entries.filter_map(|entry| {
             let packages = &entry.capabilities.packages;
             Environment::of(workspace.project(), entry.name(), packages, lock).transpose()
@@ -33,7 +31,7 @@ impl Change {
             parallel::map(due, |it: Result<Environment>| it?.install(&workspace.sources));
 
         // `run` also makes environments for skills of the user's own.
-        let is_wanted = |name: &SkillName| match lock.skills.get(name) {
+        let is_wanted = |name: &SkillName| match lock.get(name) {
             Some(entry) => !entry.capabilities.packages.is_empty(),
             None => {
                 workspace.layout.folders.iter().any(|it| fs::exists(&it.path.join(name.as_str())))

@@ -14,6 +14,7 @@ pub(super) mod warnings;
 
 pub use concerns::Concerns;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -176,7 +177,7 @@ impl Change {
 
     /// The variables that newly locked skills need and that are not set, each with one such skill.
     pub fn unset_variables(&self) -> BTreeMap<VarName, SkillName> {
-        let skills = self.resolution.live.skills.values();
+        let skills = self.resolution.live.entries();
         let new = skills.filter(|entry| !self.workspace.lock.skills.contains_key(entry.name()));
         let needs = new.flat_map(|entry| {
             entry.capabilities.env.iter().map(|name| (name.clone(), entry.name().clone()))
@@ -263,7 +264,7 @@ fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Resul
             for lock in [&mut resolution.lock, &mut resolution.live] {
                 lock.skills
                     .entry(name.clone())
-                    .and_modify(|it| it.request.subdir = Some(to.clone()));
+                    .and_modify(|it| Arc::make_mut(it).request.subdir = Some(to.clone()));
             }
         }
     }

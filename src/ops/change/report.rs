@@ -223,14 +223,14 @@ impl ChangeReport {
         let (workspace, resolution) = (&change.workspace, &change.resolution);
         let (old, new) = (&*workspace.lock, &resolution.lock);
         let row = |name: &SkillName| {
-            let (before, after) = (old.skills.get(name), new.skills.get(name));
+            let (before, after) = (old.get(name), new.get(name));
             // The lock says nothing of what an editable plugin holds, yet its hooks are about to be written.
             let is_unsaid =
                 before.is_none() && after.is_some_and(|it| it.is_plugin() && it.is_editable());
             SkillRow::between(
                 name,
                 before,
-                if is_unsaid { resolution.live.skills.get(name) } else { after },
+                if is_unsaid { resolution.live.get(name) } else { after },
             )
         };
         let mut rows = BTreeMap::from_iter(

@@ -223,14 +223,14 @@ pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
 
 /// Servers that a skill names, and that neither the project nor the user defines.
 pub fn undefined_servers(lock: &Lock, servers: &Servers, layout: &Layout) -> Vec<Notice> {
-    let named = lock.skills.values().flat_map(|entry| &entry.capabilities.uses_mcp);
+    let named = lock.entries().flat_map(|entry| &entry.capabilities.uses_mcp);
     let undefined =
         BTreeSet::<&ServerName>::from_iter(named.filter(|name| !servers.0.contains_key(*name)));
     if undefined.is_empty() {
         return Vec::new();
     }
     let warn = |name: &ServerName| {
-        let users = lock.skills.values().filter(|entry| entry.capabilities.uses_mcp.contains(name));
+        let users = lock.entries().filter(|entry| entry.capabilities.uses_mcp.contains(name));
         let users = list(users.map(|entry| format!("`{}`", entry.name())));
         Notice::new(format!("nothing defines the MCP server `{name}`, which is needed by {users}"))
             .hint(format!("define it under `[mcp.{name}]` in skills.toml"))
@@ -253,8 +253,7 @@ pub fn unset_variables(
         .skills
         .values()
         .map(|entry| (format!("`{}`", entry.name()), entry.capabilities.env.clone()));
-    let declared =
-        BTreeSet::from_iter(lock.skills.values().flat_map(|entry| &entry.capabilities.env));
+    let declared = BTreeSet::from_iter(lock.entries().flat_map(|entry| &entry.capabilities.env));
     let servers = servers.0.iter().map(|(name, wanted)| {
         let own = wanted.server.variables().into_iter().filter(|name| !declared.contains(name));
         (format!("the server `{name}`"), own.collect())

@@ -100,7 +100,7 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
     }
     let is_asked = |name: &str| names.is_empty() || names.iter().any(|asked| asked == name);
     own.retain(|(name, ..)| auditor.scans && is_asked(name));
-    let entries = Vec::from_iter(lock.skills.values().filter(|it| is_asked(it.name().as_str())));
+    let entries = Vec::from_iter(lock.entries().filter(|it| is_asked(it.name().as_str())));
 
     let proofs = match depth {
         Depth::Files => BTreeMap::new(),
@@ -269,7 +269,7 @@ impl Auditor<'_> {
         files: Result<&Files, &Error>,
         entry: Option<&Locked>,
     ) -> AuditRow {
-        let kind = self.status.lock.skills.get(name).map(|it| it.id.kind).unwrap_or_default();
+        let kind = self.status.lock.get(name).map(|it| it.id.kind).unwrap_or_default();
         let examine = |files: &Files| {
             let is_executable = |file: &File| {
                 entry.map_or(file.executable, |entry| entry.executables.contains(&file.path))

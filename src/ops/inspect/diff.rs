@@ -122,8 +122,8 @@ pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffRepor
     for (name, finding) in &resolution.findings {
         workspace.warn(Notice::new(format!("`{name}`: {finding}")));
     }
-    let (old, new) = (&workspace.lock.skills, &resolution.lock.skills);
-    let changed = Difference::between(old, new);
+    let (old, new) = (&workspace.lock, &resolution.lock);
+    let changed = Difference::between(&old.skills, &new.skills);
     let entries = changed.iter().flat_map(|(name, _)| old.get(*name));
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
     drop(workspace.sources.restore_all(&Vec::from_iter(entries)));

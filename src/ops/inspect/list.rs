@@ -103,7 +103,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         let plugin = status.as_ref().and_then(|status| status.plugin_of(&fs::real_path(dir).ok()?));
         let is_in_place = is_in_place || plugin.is_some();
         let status = if is_in_place { status.as_ref() } else { None };
-        let entry = status.and_then(|status| status.lock.skills.get(name));
+        let entry = status.and_then(|status| status.lock.get(name));
         let entry = entry.filter(|it| !it.is_plugin() && plugin.is_none());
         let owner = plugin.map_or(name, |it| it.name().as_str());
         let mut summary = Summary::of(name, skill);

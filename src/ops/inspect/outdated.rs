@@ -111,7 +111,7 @@ pub fn outdated(
     let shown = names.map_or(all, |names| new.closure(names));
 
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
-    for entry in shown.iter().filter_map(|name| new.skills.get(name)) {
+    for entry in shown.iter().filter_map(|name| new.get(name)) {
         by_source.entry(entry.pin.location()).or_default().push(entry);
     }
     let look =
@@ -123,7 +123,7 @@ pub fn outdated(
 
     let (mut skills, mut errors) = (Vec::new(), BTreeSet::new());
     for name in &shown {
-        let (locked, moved) = (old.skills.get(name), new.skills.get(name));
+        let (locked, moved) = (old.get(name), new.get(name));
         let (newest, finding) = match beyond.remove(name).transpose() {
             Ok(newest) => (newest.flatten(), resolution.findings.get(name).cloned()),
             Err(error) => (None, Some(Finding::Unreachable(error))),
@@ -144,7 +144,7 @@ pub fn outdated(
         }
         skills.push(row(change, locked != moved, newest, finding));
     }
-    let packages = new.skills.values().flat_map(|entry| entry.packages(&workspace.requirements));
+    let packages = new.entries().flat_map(|entry| entry.packages(&workspace.requirements));
     for package in packages.filter(|package| new.version_of(package).is_none()) {
         let warning = Notice::new(format!("`{package}` is not pinned, so it was not checked"));
         workspace.warn(warning.hint("`skillpm update` tries to pin it"));

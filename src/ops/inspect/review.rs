@@ -10,7 +10,7 @@ use super::proofs::{self, Untruth};
 use crate::audit::{self, Accepted, Finding};
 use crate::lock::{Lock, LockFile, Locked};
 use crate::model::{
-    Capabilities, CapabilityChange, Difference, Error, Kind, Notice, Request, Result, SkillName,
+    Capabilities, CapabilityChange, Difference, Error, Kind, Notice, Result, SkillName,
 };
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{FileRow, PackageRow};
@@ -128,7 +128,7 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
     let (before, after) = (what_is_installed(&old), what_is_installed(new));
     let changes = Difference::between(&before, &after);
     let [outgoing, incoming] = [&old, new]
-        .map(|lock| Vec::from_iter(changes.iter().filter_map(|(name, _)| lock.skills.get(*name))));
+        .map(|lock| Vec::from_iter(changes.iter().filter_map(|(name, _)| lock.get(*name))));
     let accepted = Accepted::read(project)?;
     let proofs = proofs::prove(workspace, new, &incoming)?;
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
@@ -169,19 +169,18 @@ fn baseline_servers(old: &Lock, new: &Lock) -> Vec<CapabilityChange> {
 
 /// The entries without how they were asked for, since a new range alone gives an agent nothing new.
 fn what_is_installed(lock: &Lock) -> BTreeMap<SkillName, Locked> {
-    let mut entries = lock.skills.clone();
-    for entry in entries.values_mut() {
-        (entry.request, entry.included_by) = (Request::default(), None);
-        entry.unmet.clear();
-    }
-    entries
+    let bare = |entry: &Locked| {
+        let (request, included_by, unmet) = Default::default();
+        (entry.name().clone(), Locked { request, included_by, unmet, ..entry.clone() })
+    };
+    lock.entries().map(bare).collect()
 }
 
 impl Reviewer<'_> {
     fn row(&self, name: &SkillName, change: Difference) -> Result<ReviewRow> {
         let lock = &self.workspace.lock;
-        let new = if lock.personal.skills.contains(name) { None } else { lock.skills.get(name) };
-        let old = self.old.skills.get(name);
+        let new = if lock.personal.skills.contains(name) { None } else { lock.get(name) };
+        let old = self.old.get(name);
         let entry = new.unwrap_or_else(|| &self.old.skills[name]);
         let (from, to) = match old.zip(new) {
             Some((old, new)) => Some(old.labels_with(new)).unzip(),

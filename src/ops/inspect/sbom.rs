@@ -48,7 +48,7 @@ pub fn sbom(workspace: &Workspace) -> Result<Value> {
         return Err(Error::of(ErrorKind::Failed, why));
     }
     let lock = &workspace.lock.shared();
-    let entries = Vec::from_iter(lock.skills.values());
+    let entries = Vec::from_iter(lock.entries());
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
     for (entry, source) in entries.iter().zip(workspace.sources.restore_all(&entries)) {
         components.push(component(entry, licence(entry, &source?)?));

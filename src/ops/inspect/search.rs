@@ -54,14 +54,13 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
 
     let mut ranked = Vec::new();
     for skill in &registry {
-        let location = lock.skills.get(skill.name()).map(|entry| entry.pin.location());
+        let location = lock.get(skill.name()).map(|entry| entry.pin.location());
         let place = places.iter().find(|place| Some(&place.location) == location.as_ref());
         let source =
             place.map(|place| place.spelling.clone()).or(location.map(|it| it.to_string()));
         if let Some(rank) = query.rank(skill.name(), skill.frontmatter()) {
             let mut summary = Summary::of(skill.name(), skill.frontmatter());
-            let locked =
-                lock.skills.get(skill.name()).and_then(|entry| entry.pin.release().version);
+            let locked = lock.get(skill.name()).and_then(|entry| entry.pin.release().version);
             summary.version = locked.or(summary.version);
             let scripts = skill.dir().map_or(0, scripts_in);
             ranked.push((rank, SearchRow { summary, scripts, installed: true, source }));
@@ -91,7 +90,7 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
         // With no lock to say where a copy came from, its description must.
         let is_installed = |found: &&Found| {
             registry.installed_as(found.key.as_str()).is_some_and(|own| {
-                match lock.skills.get(&found.key) {
+                match lock.get(&found.key) {
                     Some(entry) => entry.pin.location() == place.location,
                     None => own.frontmatter().description == found.frontmatter.description,
                 }
@@ -149,7 +148,7 @@ fn rows_of<'a>(
     let mut ranked = Vec::new();
     for Found { key, frontmatter, subdir } in offered {
         let Some(rank) = query.rank(key.as_str(), frontmatter) else { continue };
-        let installed = workspace.lock.skills.get(key).is_some_and(|entry| {
+        let installed = workspace.lock.get(key).is_some_and(|entry| {
             entry.id.kind == kind
                 && entry.listed.marketplace.clone().unwrap_or(entry.pin.location()) == *location
         });

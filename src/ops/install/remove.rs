@@ -19,7 +19,7 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
         if !requirements.skills.contains_key(name) {
             lock.named(name.as_str())?;
         }
-        let entry = lock.skills.get(name);
+        let entry = lock.get(name);
         if let Some(baseline) =
             requirements.baseline_of(name, entry.and_then(|it| it.included_by.as_ref()))
         {

@@ -55,7 +55,7 @@ pub fn prepare(
 
 fn still_required(change: &Change, name: &str) -> Option<Notice> {
     let (lock, off) = (&change.resolution.live, &change.plan.as_ref()?.goal.switched_off);
-    let name = lock.skills.get(name)?.name();
+    let name = lock.get(name)?.name();
     let dependents = lock.dependents();
     let users =
         dependents.of(name).iter().map(|(user, _)| user).filter(|user| !off.contains(user.name()));

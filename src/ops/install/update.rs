@@ -89,9 +89,7 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
         ChangeOptions { intent: Intent::Update(targets), ..ChangeOptions::forcing(options.force) };
     let change = Change::new(workspace, options)?;
     // A skill that the user has only just declared, or a local one, cannot be held.
-    held.retain(|name, _| {
-        change.resolution.lock.skills.get(name) == change.workspace.lock.skills.get(name)
-    });
+    held.retain(|name, _| change.resolution.lock.get(name) == change.workspace.lock.get(name));
     Ok(Update {
         change,
         held: held.into_values().collect(),
@@ -139,7 +137,7 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
         let Some(range) = want.spec.request.range() else { return Ok(None) };
         let (source, query) = (
             workspace.sources.get(&want.spec.location)?,
-            want.query(workspace.lock.skills.get(&want.name)),
+            want.query(workspace.lock.get(&want.name)),
         );
         let found = source.newest(&query).and_then(|newest| Ok((newest, source.select(&query)?)));
         let Some((newest, in_range)) = present(found)? else { return Ok(None) };
@@ -233,7 +231,7 @@ fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, 
     let (old, new) = (&*workspace.lock, &resolution.lock);
     let (mut pending, mut risky) = (Vec::new(), BTreeMap::new());
     for (name, entry) in &new.skills {
-        let was = old.skills.get(name);
+        let was = old.get(name);
         let row = SkillRow::between(name, was, Some(entry));
         let gains = row.capabilities.iter().any(|it| it.change != Difference::Removed);
         // A script's digest does not cover its mode.
@@ -268,13 +266,13 @@ fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, 
 }
 
 fn detailed_row(workspace: &Workspace, new: &Lock, name: &SkillName) -> SkillRow {
-    let row = SkillRow::between(name, workspace.lock.skills.get(name), new.skills.get(name));
+    let row = SkillRow::between(name, workspace.lock.get(name), new.get(name));
     SkillRow { files: changed_files(workspace, new, name), ..row }
 }
 
 /// Empty if the old files can no longer be had.
 fn changed_files(workspace: &Workspace, new: &Lock, name: &SkillName) -> Vec<FileRow> {
-    let files = |lock: &Lock| workspace.source_of(lock.skills.get(name)?).ok();
+    let files = |lock: &Lock| workspace.source_of(lock.get(name)?).ok();
     files(&workspace.lock)
         .zip(files(new))
         .map_or(Vec::new(), |(old, new)| FileRow::between(&old, &new))

@@ -27,7 +27,6 @@ impl Workspace {
             lock,
             &servers,
             &choice(requirements.personal.as_ref()),
-            None,
         )?;
         let previous = if requirements.personal.is_some() {
             let (shared, lock) = (requirements.clone().without_personal(), lock.split().0);
@@ -36,28 +35,22 @@ impl Workspace {
             let servers =
                 if servers.0.is_empty() { servers } else { Servers::wanted(&shared, &lock)? };
             goal.spare_shared_files(
-                &Goal::chosen(project, &layout, &lock, &servers, &choice(None), None)?,
+                &Goal::chosen(project, &layout, &lock, &servers, &choice(None))?,
                 project,
             )?;
-            self.previous_goal(&shared, &layout, &self.lock.split().0, &goal)?
+            self.previous_goal(&shared, &layout, &self.lock.split().0)?
         } else {
-            self.previous_goal(requirements, &self.layout, &self.lock, &goal)?
+            self.previous_goal(requirements, &self.layout, &self.lock)?
         };
         goal.selection = selection;
         Ok([goal, previous])
     }
 
     /// Whoever committed a copy or an entry may have had any group selected, but no personal choice.
-    fn previous_goal(
-        &self,
-        shared: &Requirements,
-        layout: &Layout,
-        lock: &Lock,
-        next: &Goal,
-    ) -> Result<Goal> {
+    fn previous_goal(&self, shared: &Requirements, layout: &Layout, lock: &Lock) -> Result<Goal> {
         let any_group =
             Choice::new(shared, None, &GroupFlags { all: true, ..GroupFlags::default() });
         let servers = Servers::wanted(shared, lock).unwrap_or_default();
-        Goal::chosen(self.project(), layout, lock, &servers, &any_group, Some(next))
+        Goal::chosen(self.project(), layout, lock, &servers, &any_group)
     }
 }

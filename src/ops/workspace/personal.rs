@@ -114,10 +114,11 @@ impl Workspace {
         let lock = &LockFile::of(old);
         let second = Inputs { requirements: &requirements, lock, patches: &all.patches, ..inputs };
         let own = resolve::resolve(second, intent)?;
-        let mut moved = all.live.skills.values().filter(|it| {
-            own.live.skills.get(it.name()).is_some_and(|new| new.pin.hash() != it.pin.hash())
-        });
-        if let Some(entry) = moved.next() {
+        let moved = all
+            .live
+            .entries()
+            .find(|it| own.live.get(it.name()).is_some_and(|new| new.pin.hash() != it.pin.hash()));
+        if let Some(entry) = moved {
             let message =
                 format!("a skill in {PERSONAL_MANIFEST} needs another version of `{}`", entry.id);
             return Err(Error::new(message)

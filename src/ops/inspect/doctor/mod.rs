@@ -119,7 +119,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         Vec::new(),
         fits,
     );
-    let in_sync = format!("{} in sync", tally(patient.status.lock.skills.values()));
+    let in_sync = format!("{} in sync", tally(patient.status.lock.entries()));
     let left_out = plan.iter().flat_map(|plan| warnings::left_out_of_commits(plan, project));
     report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
     plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
@@ -191,9 +191,7 @@ impl Patient<'_> {
                 Notice::new(format!("not as the lock says: {}", list(&behind))).hint(sync)
             }),
         );
-        for entry in
-            lock.skills.values().filter(|it| !it.is_plugin() && !behind.contains(it.name()))
-        {
+        for entry in lock.entries().filter(|it| !it.is_plugin() && !behind.contains(it.name())) {
             if Environment::of(project, entry.name(), &entry.capabilities.packages, lock)?
                 .is_some_and(|it| !it.is_current())
             {
@@ -213,7 +211,7 @@ impl Patient<'_> {
         unset.extend(dotenv::exposure(project));
         let of_servers = self.servers.0.values().flat_map(|wanted| wanted.server.variables());
         let all = BTreeSet::from_iter(
-            lock.skills.values().flat_map(|it| it.capabilities.env.clone()).chain(of_servers),
+            lock.entries().flat_map(|it| it.capabilities.env.clone()).chain(of_servers),
         );
         report.add(
             "variables",

@@ -92,7 +92,7 @@ impl Offer {
         table: &EntryTable,
         found: &Found,
     ) -> Result<bool> {
-        let locked = workspace.lock.skills.get(name);
+        let locked = workspace.lock.get(name);
         let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
         let included = locked.filter(|it| it.included_by.is_some()).map(|it| it.pin.location());
         let Some(location) = declared.or(included) else { return Ok(false) };

@@ -263,8 +263,7 @@ fn check_added(change: &Change, names: &[SkillName], offer: &Offer) -> Result<()
         }
     }
     for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
-        let Some(entry) = change.resolution.lock.skills.get(name).filter(|it| !it.is_plugin())
-        else {
+        let Some(entry) = change.resolution.lock.get(name).filter(|it| !it.is_plugin()) else {
             continue;
         };
         let mut warnings = references::unmet(change, entry, files, &offer.search)?;

@@ -80,7 +80,7 @@ impl Merge {
     }
 
     fn locked(&self, workspace: &Workspace) -> (Option<Digest>, Option<Digest>) {
-        workspace.lock.skills.get(&self.name).map_or((None, None), |it| (it.pin.hash(), it.patch))
+        workspace.lock.get(&self.name).map_or((None, None), |it| (it.pin.hash(), it.patch))
     }
 
     fn ways_on(&self, workspace: &Workspace) -> String {
@@ -151,8 +151,7 @@ impl Merge {
         let (project, name) = (workspace.project(), &self.name);
         let bytes = fs::read(&self.state, LIMIT)?.ok_or_else(|| self.none_under_way())?;
         let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
-        let location =
-            declared.or(workspace.lock.skills.get(name).map(|entry| entry.pin.location()));
+        let location = declared.or(workspace.lock.get(name).map(|entry| entry.pin.location()));
         let state = serde_json::from_slice::<State>(&bytes).ok().filter(|state| {
             state.started_from == self.locked(workspace)
                 && state.pin.name == *name

@@ -140,7 +140,7 @@ fn check_for_secrets(
     files: &Files,
     arguments: &str,
 ) -> Result<()> {
-    let locked = workspace.lock.skills.get(target.name());
+    let locked = workspace.lock.get(target.name());
     let patched = locked.and_then(|entry| workspace.files_of(entry, &workspace.patches).ok());
     let public = [&workspace.source_of(target)?, &patched.unwrap_or_default()];
     refuse_secrets(files, &public).map_err(|why| {
