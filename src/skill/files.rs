@@ -5,6 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -242,17 +244,9 @@ impl Files {
 
     /// Writes the files into a folder that holds none of them.
     pub fn write_to(&self, dir: &Path) -> Result<()> {
-        let mut made = None;
-        for file in self.iter() {
-            let path = file.path.under(dir);
-            let parent = path.parent().unwrap_or(dir);
-            if made.as_deref() != Some(parent) {
-                fs::create_dirs(parent)?;
-                made = Some(parent.to_owned());
-            }
-            file.write_to(&path)?;
-        }
-        Ok(())
+        let paths = Vec::from_iter(self.iter().map(|file| file.path.under(dir)));
+        paths.iter().filter_map(|path| path.parent()).dedup().try_for_each(fs::create_dirs)?;
+        self.0.par_iter().zip(&paths).try_for_each(|(file, path)| file.write_to(path))
     }
 }
 

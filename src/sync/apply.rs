@@ -19,8 +19,8 @@ use super::{
 use crate::host::{Config, Scaffold};
 use crate::model::{Error, Result};
 use crate::project::Project;
-use crate::sys::fs::{self, Mode};
-use crate::sys::text;
+use crate::sys::fs::{self, Draft, Mode};
+use crate::sys::{parallel, text};
 
 /// A plan whose new copies are staged and recorded. Nothing that a user sees has changed yet.
 pub struct Staged<'a> {
@@ -30,6 +30,8 @@ pub struct Staged<'a> {
     state_dirs: BTreeMap<PathBuf, StateDir>,
     /// The record that is on disk.
     written: Record,
+    /// Each ignore file that changes, with no draft if it is to go.
+    ignore_files: Vec<(PathBuf, Option<Draft>)>,
 }
 
 /// When a record holds.
@@ -53,19 +55,18 @@ impl Plan {
             }
         }
         let during = self.record_of(Phase::During)?;
+        let written = std::mem::take(&mut self.record);
         let mut staged =
-            Staged { written: std::mem::take(&mut self.record), plan: self, project, state_dirs };
+            Staged { written, plan: self, project, state_dirs, ignore_files: Vec::new() };
         for state_dir in staged.state_dirs.values() {
             state_dir.clear_stage()?;
         }
-        // Skills differ a hundredfold in size, so each is a job of its own.
-        staged.plan.copies.par_iter().with_max_len(1).enumerate().try_for_each(
-            |(index, (copy, action))| match action {
-                Action::Install | Action::Replace(_) => staged.stage_copy(index, copy),
-                _ => Ok(()),
-            },
-        )?;
-        staged.write_record(during)?;
+        // A draft is flushed, and the copies need not wait for that.
+        let drafts = || (staged.draft_record(&during), staged.draft_ignore_files());
+        let (copies, (record, ignore_files)) = parallel::join(|| staged.stage_copies(), drafts);
+        copies?;
+        staged.ignore_files = ignore_files?;
+        staged.write_record(during, record)?;
         Ok(staged)
     }
 
@@ -168,18 +169,37 @@ impl Staged<'_> {
         Swap::new(&self.state_dirs[&copy.folder.path], index, copy)
     }
 
-    fn stage_copy(&self, index: usize, copy: &InstalledCopy) -> Result<()> {
-        let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
-        let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
-        files.write_to(&self.swap(index, copy).stage)
+    fn stage_copies(&self) -> Result<()> {
+        // Skills differ a hundredfold in size, so each is a job of its own.
+        let copies = self.plan.copies.par_iter().with_max_len(1).enumerate();
+        copies.try_for_each(|(index, (copy, action))| {
+            if !matches!(action, Action::Install | Action::Replace(_)) {
+                return Ok(());
+            }
+            let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
+            let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
+            files.write_to(&self.swap(index, copy).stage)
+        })
     }
 
-    fn write_record(&mut self, record: Record) -> Result<()> {
-        // Even an empty one keeps `.skillpm` there, so that the next run need not make it.
-        if record == self.written && Record::exists(self.project) {
-            return Ok(());
+    fn draft_ignore_files(&self) -> Result<Vec<(PathBuf, Option<Draft>)>> {
+        let mut drafts = Vec::new();
+        for edit in self.plan.ignore_edits() {
+            let draft = edit.bytes.map(|bytes| self.project.draft(&edit.path, &bytes, Mode::Plain));
+            drafts.push((edit.path, draft.transpose()?));
         }
-        match record.write(self.project) {
+        Ok(drafts)
+    }
+
+    /// Gives no draft if the record on disk says the same.
+    fn draft_record(&self, record: &Record) -> Result<Option<Draft>> {
+        // Even an empty one keeps `.skillpm` there, so that the next run need not make it.
+        let is_written = *record == self.written && Record::exists(self.project);
+        (!is_written).then(|| record.draft(self.project)).transpose()
+    }
+
+    fn write_record(&mut self, record: Record, draft: Result<Option<Draft>>) -> Result<()> {
+        match draft.and_then(|draft| Ok(draft.map_or(Ok(()), Draft::publish)?)) {
             // A read-only project that has all it needs, as vendored skills, can do without one.
             Err(_) if self.plan.is_idle() && !fs::is_writable(&self.project.root) => {}
             written => written?,
@@ -191,10 +211,11 @@ impl Staged<'_> {
     /// Swaps the copies in, edits the configs, and last of all removes what is no longer wanted.
     pub fn finish(mut self) -> Result<Trashed> {
         let (project, mut trashed) = (self.project, Trashed::new());
-        let ignore_edits = self.plan.ignore_edits();
-        for edit in &ignore_edits {
-            if let Some(bytes) = &edit.bytes {
-                project.write(&edit.path, bytes, Mode::Plain)?;
+        let mut needless = Vec::new();
+        for (path, draft) in std::mem::take(&mut self.ignore_files) {
+            match draft {
+                Some(draft) => draft.publish()?,
+                None => needless.push(path),
             }
         }
         self.plan.ignore_files.hide_host_files();
@@ -214,8 +235,8 @@ impl Staged<'_> {
                 parked.push((index, self.swap(index, copy).take_out(*old)?));
             }
         }
-        for edit in ignore_edits.iter().filter(|edit| edit.bytes.is_none()) {
-            fs::remove(&edit.path)?;
+        for ignore_file in needless {
+            fs::remove(&ignore_file)?;
             self.plan.ignore_files.hide_host_files();
         }
         for (copy, action) in &self.plan.copies {
@@ -236,7 +257,9 @@ impl Staged<'_> {
         for (index, old) in parked {
             self.swap(index, &self.plan.copies[index].0).dispose(old, trashed)?;
         }
-        self.write_record(self.plan.record_of(Phase::After)?)
+        let after = self.plan.record_of(Phase::After)?;
+        let draft = self.draft_record(&after);
+        self.write_record(after, draft)
     }
 }
 

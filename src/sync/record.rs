@@ -12,7 +12,7 @@ use crate::lock::Locked;
 use crate::model::{Error, Id, Kind, LocalPath, Notice, Pin, Progress, RelPath, Result, SkillName};
 use crate::project::Project;
 use crate::skill::Listing;
-use crate::sys::fs::{self, Mode};
+use crate::sys::fs::{self, Draft, Mode};
 
 const FILE: &str = "record.json";
 
@@ -124,7 +124,7 @@ impl Record {
     /// stays and the next run has none to make.
     pub fn ensure(project: &Project) {
         if !Self::exists(project) {
-            drop(Self::default().write(project));
+            drop(Self::default().draft(project).map(Draft::publish));
         }
     }
 
@@ -132,8 +132,8 @@ impl Record {
         project.state(FILE).is_ok_and(|path| fs::exists(&path))
     }
 
-    pub(super) fn write(&self, project: &Project) -> Result<()> {
+    pub(super) fn draft(&self, project: &Project) -> Result<Draft> {
         let bytes = serde_json::to_vec(self);
-        project.write(&project.state(FILE)?, &bytes.map_err(std::io::Error::from)?, Mode::Plain)
+        project.draft(&project.state(FILE)?, &bytes.map_err(std::io::Error::from)?, Mode::Plain)
     }
 }

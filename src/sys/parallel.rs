@@ -1,6 +1,7 @@
-//! Waiting on many servers at once.
+//! Waiting on many servers, or on a disk, while other work goes on.
 
 use std::sync::Mutex;
+use std::thread::ScopedJoinHandle;
 
 const MOST_AT_ONCE: usize = 16;
 
@@ -34,13 +35,23 @@ fn map_on<T: Send, R: Send>(
     let mut results = std::thread::scope(|scope| {
         let others = Vec::from_iter((1..threads).map(|_| scope.spawn(drain)));
         let mut results = drain();
-        for thread in others {
-            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
+        results.extend(others.into_iter().flat_map(result_of));
         results
     });
     results.sort_by_key(|(at, _)| *at);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Does `work` here, and `waiting` on a thread of its own, so that it takes no core from the pool.
+pub fn join<A, B: Send>(work: impl FnOnce() -> A, waiting: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(waiting);
+        (work(), result_of(other))
+    })
+}
+
+fn result_of<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Has the calling thread work in rayon's pool. Handing it each small job, and sleeping until that
