@@ -101,6 +101,17 @@ fn a_plugin_a_group_and_a_baseline_cost_no_more_requests_than_a_skill() {
 }
 
 #[test]
+fn a_plugin_with_no_marketplace_costs_no_more_requests_either() {
+    for keys in ["", ", subdir = 'plugins/kit'"] {
+        let world = World::new();
+        bulky(&world).kit("plugins/kit").bare_plugin("plugins/other", "other", "").commit();
+        let manifest = format!("[plugins]\nkit = {{ github = 'o/r'{keys} }}\n");
+        world.project(&manifest).ok("lock");
+        assert_eq!(world.server.take_log().len(), 3, "{manifest}");
+    }
+}
+
+#[test]
 fn with_no_git_an_error_says_when_git_would_help() {
     let world = World::new();
     let checkout = world.empty_project("checkout");

@@ -23,7 +23,7 @@ mod tree;
 mod versions;
 mod whole;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -143,17 +143,27 @@ impl GitSource {
         }
         self.objects.fetch_commits(&moved.iter().map(|(_, commit)| *commit).collect_vec())?;
 
-        // Only its marketplace says for sure where a plugin is. With a good guess, one request brings both.
-        let mut marketplaces = Vec::new();
-        for (_, commit) in moved.iter().filter(|(query, _)| query.kind == Kind::Plugin) {
-            let root = self.objects.commit(*commit)?.tree;
-            let mut files = marketplace::FILES.iter();
-            marketplaces.extend(files.find_map(|file| self.objects.store.find(root, file)));
+        // Only files say for sure where a plugin is. With a good guess, one request brings both.
+        let plugins = moved.iter().filter(|(query, _)| query.kind == Kind::Plugin);
+        let mut signposts = Vec::new();
+        for (commit, within) in BTreeSet::from_iter(plugins.map(|(it, at)| (*at, it.within()))) {
+            signposts.extend(self.signposts(commit, &within)?);
         }
-        if marketplaces.iter().any(|file| !self.objects.store.has(*file)) {
-            self.fetch_folders(&moved, Query::first_guess, marketplaces)?;
+        if signposts.iter().any(|file| !self.objects.store.has(*file)) {
+            self.fetch_folders(&moved, Query::first_guess, signposts)?;
         }
         self.fetch_folders(&moved, Query::guess, Vec::new())
+    }
+
+    /// The blobs that name a commit's plugins: its marketplace, or else their manifests.
+    fn signposts(&self, commit: ObjectId, within: &Subdir) -> Result<Vec<ObjectId>> {
+        let root = self.objects.commit(commit)?.tree;
+        let find = |file: &str| self.objects.store.find(root, file);
+        if let Some(marketplace) = marketplace::FILES.into_iter().find_map(find) {
+            return Ok(vec![marketplace]);
+        }
+        let search = self.search(&at_commit(commit), within)?;
+        Ok(search.plugin_manifests()?.iter().filter_map(|file| find(file)).collect())
     }
 
     /// Fetches `blobs`, and those of the folders that `guess` gives for each query, in one request.
