@@ -23,6 +23,9 @@ pub struct ChangeReport {
     /// False for a dry run or a check.
     pub applied: bool,
     pub lock_changed: bool,
+    /// Whether a manifest that was there already is edited.
+    #[serde(skip)]
+    pub edits_manifest: bool,
     /// The baselines whose pin changes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub baselines: Vec<BaselineRow>,
@@ -240,6 +243,8 @@ impl ChangeReport {
         );
         let mut report = Self {
             lock_changed: workspace.lock.is_behind(new),
+            edits_manifest: !workspace.is_new() && workspace.changes_manifest()
+                || workspace.personal_change().is_some(),
             packages: PackageRow::between(old, new),
             baselines: BaselineRow::between(&old.baselines, &new.baselines),
             servers: server_rows(change),
