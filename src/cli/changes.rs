@@ -137,9 +137,10 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
         false => lines(report),
     });
     if !report.changes_anything() && report.problems.is_empty() && !report.holds_anything() {
-        ui.status(match (report.edits_manifest, report.applied) {
-            (true, true) => format!("Edited the manifest, which changes nothing in {total}"),
-            _ => format!("Nothing to change in {total}"),
+        let verb = if report.applied { "Edited" } else { "Would edit" };
+        ui.status(match report.edited {
+            Some(file) => format!("{verb} {file}, which changes nothing in {total}"),
+            None => format!("Nothing to change in {total}"),
         });
     } else if !report.applied && report.changes_anything() {
         ui.status("Nothing was written");

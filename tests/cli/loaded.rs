@@ -19,8 +19,10 @@ fn add_names_the_hosts_of_a_new_project_and_adds_to_those_of_an_old_one() {
     assert!(project.read("skills.toml").contains(r#"hosts = ["claude-code", "codex"]"#));
     assert!(project.has(".agents/skills/a") && project.has(".claude/skills/b"));
     // This host reads a folder that is there already.
-    project.settles("add o/r b --host universal").says("Edited the manifest");
+    project.refuses("add o/r b --host universal --dry-run", 0).says("Would edit skills.toml");
+    project.settles("add o/r b --host universal").says("Edited skills.toml");
     project.refuses("add o/r b --host universal", 0).says("Nothing to change");
+    project.settles("enable b").says("Edited skills.local.toml");
 }
 
 #[test]

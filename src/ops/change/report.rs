@@ -14,6 +14,7 @@ use crate::model::{
 };
 use crate::ops::baselines::BaselineRow;
 use crate::ops::{Change, Row, Rows};
+use crate::project::{MANIFEST, PERSONAL_MANIFEST};
 use crate::skill::Files;
 use crate::sync::{Action, InstalledCopy, RecordedCopy, ServerAction, Servers};
 
@@ -23,9 +24,9 @@ pub struct ChangeReport {
     /// False for a dry run or a check.
     pub applied: bool,
     pub lock_changed: bool,
-    /// Whether a manifest that was there already is edited.
+    /// The manifest that is edited, unless the project is new.
     #[serde(skip)]
-    pub edits_manifest: bool,
+    pub edited: Option<&'static str>,
     /// The baselines whose pin changes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub baselines: Vec<BaselineRow>,
@@ -243,8 +244,9 @@ impl ChangeReport {
         );
         let mut report = Self {
             lock_changed: workspace.lock.is_behind(new),
-            edits_manifest: !workspace.is_new() && workspace.changes_manifest()
-                || workspace.personal_change().is_some(),
+            edited: (!workspace.is_new() && workspace.changes_manifest())
+                .then_some(MANIFEST)
+                .or_else(|| workspace.personal_change().map(|_| PERSONAL_MANIFEST)),
             packages: PackageRow::between(old, new),
             baselines: BaselineRow::between(&old.baselines, &new.baselines),
             servers: server_rows(change),
