@@ -111,10 +111,13 @@ impl Project {
     /// New bytes for the file at `path`, kept where a crash leaves nothing to commit or load.
     /// The caller holds the project's guard.
     pub fn draft(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
-        let (draft, trash) = (
-            Draft::new(&self.state(DRAFTS)?, path, bytes, mode),
-            self.root.join(STATE).join(TRASH),
-        );
+        self.draft_in(&self.state(DRAFTS)?, path, bytes, mode)
+    }
+
+    /// A [draft](Self::draft) in another folder that the next run clears.
+    pub fn draft_in(&self, dir: &Path, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
+        let (draft, trash) =
+            (Draft::new(dir, path, bytes, mode), self.root.join(STATE).join(TRASH));
         draft.map(|draft| draft.with_trash(trash)).map_err(|why| {
             Error::from(why).context(format!("could not write `{}`", self.show(path)))
         })

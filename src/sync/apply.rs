@@ -185,7 +185,12 @@ impl Staged<'_> {
     fn draft_ignore_files(&self) -> Result<Vec<(PathBuf, Option<Draft>)>> {
         let mut drafts = Vec::new();
         for edit in self.plan.ignore_edits() {
-            let draft = edit.bytes.map(|bytes| self.project.draft(&edit.path, &bytes, Mode::Plain));
+            // A skills folder may be on another file system, where its stage is too.
+            let near = edit.path.parent().and_then(|folder| self.state_dirs.get(folder));
+            let stage = near.unwrap_or(&self.state_dirs[&self.project.root]).stage();
+            let draft = edit
+                .bytes
+                .map(|bytes| self.project.draft_in(&stage, &edit.path, &bytes, Mode::Plain));
             drafts.push((edit.path, draft.transpose()?));
         }
         Ok(drafts)

@@ -188,19 +188,45 @@ fn rules_that_stray_into_the_list_of_ignored_skills_move_out_of_it() {
 }
 
 #[cfg(target_os = "linux")]
-#[test]
-fn a_folder_and_a_config_on_another_file_system_are_synced() {
+fn on_another_file_system(here: &std::path::Path) -> tempfile::TempDir {
     use std::os::unix::fs::MetadataExt;
 
+    let device = |path: &std::path::Path| path.metadata().unwrap().dev();
+    let mut places = ["/dev/shm", env!("CARGO_TARGET_TMPDIR")].into_iter();
+    tempfile::tempdir_in(places.find(|it| device(it.as_ref()) != device(here)).unwrap()).unwrap()
+}
+
+#[cfg(all(target_os = "linux", debug_assertions))]
+#[test]
+fn a_kill_leaves_no_draft_in_a_folder_on_another_file_system() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    let project = world.project("[project]\nhosts = ['claude-code']\n[skills]\na.github = 'o/r'\n");
+    project.ok("lock");
+    project.commit();
+    for point in 1.. {
+        let away = on_another_file_system(&project.path);
+        project.link(".claude", away.path());
+        let run = project.with_env("SKILLPM_FAULT", format!("stop:{point}")).run("sync");
+        project.ok("sync");
+        let files = Vec::from_iter(project.files(".claude/skills").into_keys());
+        assert_eq!(files, [".gitignore", ".ignore", "a/SKILL.md"], "stop:{point}");
+        if run.code == Some(0) {
+            return assert!(point > 10, "the sync met only {point} faults");
+        }
+        project.remove(".claude").remove(".skillpm");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_and_a_config_on_another_file_system_are_synced() {
     let world = World::new();
     let repo = world.repo("o/r");
     crate::faults::publish(&repo, 1);
     let project =
         world.project("[project]\nhosts = ['claude-code']\n[skills]\nmail.github = 'o/r'\n");
-    let device = |path: &std::path::Path| path.metadata().unwrap().dev();
-    let mut places = ["/dev/shm", env!("CARGO_TARGET_TMPDIR")].into_iter();
-    let other = places.find(|it| device(it.as_ref()) != device(&project.path)).unwrap();
-    let away = tempfile::tempdir_in(other).unwrap();
+    let away = on_another_file_system(&project.path);
     project.commit();
     project.link(".claude", away.path()).link(".mcp.json", away.path().join("mcp.json"));
     project.sync();
