@@ -249,11 +249,12 @@ impl Sources {
                 None => lacking.entry(entries[at].pin.location()).or_default().push(at),
             }
         }
+        let sources = lacking.len();
         let fetched = parallel::map(lacking, |(location, group)| {
             if let Ok(source) = self.get(&location) {
                 source.prepare_restore(&Vec::from_iter(group.iter().map(|at| &entries[*at].pin)));
             }
-            parallel::map_on_cores(group, |at| {
+            parallel::map_on_cores(sources, group, |at| {
                 (at, self.restore(&entries[at].id, &entries[at].pin))
             })
         });

@@ -1,7 +1,7 @@
 //! Waiting on many servers, or on a disk, while other work goes on.
 
 use std::sync::Mutex;
-use std::thread::ScopedJoinHandle;
+use std::thread::{Builder, ScopedJoinHandle};
 
 const MOST_AT_ONCE: usize = 16;
 
@@ -15,11 +15,13 @@ pub fn map<T: Send, R: Send>(
 }
 
 /// Like [`map`], for work that needs a core, from a thread that the whole pool may be waiting for.
+/// That thread is one of `callers`, which share the limit: each thread holds files open.
 pub fn map_on_cores<T: Send, R: Send>(
+    callers: usize,
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    map_on(rayon::current_num_threads(), items, work)
+    map_on(rayon::current_num_threads().min(MOST_AT_ONCE / callers), items, work)
 }
 
 fn map_on<T: Send, R: Send>(
@@ -33,7 +35,9 @@ fn map_on<T: Send, R: Send>(
     let next = || super::locked(&queue).next();
     let drain = || Vec::from_iter(std::iter::from_fn(next).map(|(at, item)| (at, work(item))));
     let mut results = std::thread::scope(|scope| {
-        let others = Vec::from_iter((1..threads).map(|_| scope.spawn(drain)));
+        // Where the system allows no more threads, those that there are do it all.
+        let spawn = |_| Builder::new().spawn_scoped(scope, drain).ok();
+        let others = Vec::from_iter((1..threads).map_while(spawn));
         let mut results = drain();
         results.extend(others.into_iter().flat_map(result_of));
         results

@@ -333,11 +333,31 @@ fn skills_that_are_read_at_once_all_survive_damage_to_their_pack() {
             cache.write(&path, bytes);
         }
         project.remove("skills");
+        let packs = cache.files("git-v1");
+        project.refuses("sync --offline", 2).says("the cache's copy cannot be read");
+        assert!(cache.files("git-v1") == packs, "round {round} threw packs away offline");
         world.server.take_log();
         project.ok("sync --locked");
         assert!(!world.server.take_log().is_empty(), "round {round} met no damage");
         assert_eq!(project.files("skills"), installed);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn more_packs_are_read_than_the_shell_allows_open_files() {
+    let world = World::new();
+    let mut manifest = String::from("[skills]\n");
+    for n in 0..24 {
+        world.repo(&format!("o/r{n}")).skill(&format!("s{n}"), "", "").commit();
+        manifest += &format!("s{n}.github = 'o/r{n}'\n");
+    }
+    let project = world.project(&manifest);
+    project.ok("lock");
+    world.root.remove("cache/skills-v1");
+    let limited = ["sh", "-c", "ulimit -Sn 24; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_skillpm")];
+    project.started_by(&limited).ok("sync --offline");
+    assert!(project.has("skills/s23/SKILL.md"));
 }
 
 #[test]

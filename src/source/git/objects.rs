@@ -86,11 +86,13 @@ impl Objects {
             asked.retain(|(_, refusal)| refusal.is_some());
             self.store.discard()
         };
-        if self.store.has(unreadable) {
-            self.discarded.get_or_init(discard).clone()
-        } else {
-            Ok(())
+        if !self.store.has(unreadable) {
+            return Ok(());
         }
+        // Offline, nothing could take the place of its sound objects.
+        let online = self.remote.setting.require_network("the repository");
+        online.map_err(|error| error.context("the cache's copy cannot be read"))?;
+        self.discarded.get_or_init(discard).clone()
     }
 
     pub fn fetch_commits(&self, commits: &[ObjectId]) -> Result<()> {

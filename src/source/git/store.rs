@@ -41,6 +41,8 @@ fn id(oid: Oid) -> Option<ObjectId> {
 
 impl Store {
     pub fn new(dir: PathBuf) -> Self {
+        // Each pack that is read stays open, and macOS starts a program with room for 256 files.
+        drop(rlimit::increase_nofile_limit(10_240));
         Self { dir, handles: RwLock::default(), bytes_read: AtomicUsize::new(0) }
     }
 

@@ -43,8 +43,6 @@ impl Project {
         let mut shell = self.program("sh");
         shell.args(["-c", "ulimit -d 524288; ulimit -t 20; exec \"$@\"", "sh"]);
         shell.arg(env!("CARGO_BIN_EXE_skillpm")).args(shlex::split(args).unwrap());
-        // Each thread's stack counts as memory, and the cap is not to depend on the cores.
-        shell.env("RAYON_NUM_THREADS", "4");
         self.start_as(shell, args).finish()
     }
 }
