@@ -2,9 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use itertools::Itertools;
-use sha2::{Digest as _, Sha256};
 
-use crate::model::{Digest, ObjectId, Result};
+use crate::model::{Digest, Hasher, ObjectId, Result};
 use crate::skill::{File, Files};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,10 +39,10 @@ impl Fingerprint {
             Self::Autoskills(digest) => autoskills(files) == *digest,
             Self::Skillcask(digest) => {
                 let mode = |file: &File| if file.executable { "755\0" } else { "644\0" };
-                Digest::from(lines(files, mode)) == *digest
+                lines(files, mode) == *digest
             }
             Self::Dotagents(text) => {
-                let hash = BASE64_STANDARD.encode(lines(files, |_| "").finalize());
+                let hash = BASE64_STANDARD.encode(lines(files, |_| "").bytes());
                 *text == format!("sha256-{hash}")
             }
         })
@@ -55,9 +54,9 @@ fn autoskills(files: &Files) -> Digest {
     Digest::of(kept.map(|file| format!("{}:{}", file.path, file.digest.hex())).sorted().join("\n"))
 }
 
-fn lines(files: &Files, mode: impl Fn(&File) -> &'static str) -> Sha256 {
+fn lines(files: &Files, mode: impl Fn(&File) -> &'static str) -> Digest {
     let line = |file: &File| format!("{}\0{}{}\n", file.path, mode(file), file.digest.hex());
-    files.iter().map(line).fold(Sha256::new(), Sha256::chain_update)
+    Digest::of_all(files.iter().map(line))
 }
 
 fn vercel(files: &Files) -> Result<Digest> {
@@ -65,12 +64,12 @@ fn vercel(files: &Files) -> Result<Digest> {
         |file: &&File| !file.path.as_str().split('/').any(|part| part == "node_modules");
     let mut files: Vec<&File> = files.iter().filter(is_hashed).collect();
     files.sort_by_cached_key(|file| collation_key(file.path.as_str()));
-    let mut hasher = Sha256::new();
+    let mut hasher = Hasher::default();
     for file in files {
         hasher.update(file.path.as_str());
         hasher.update(file.content.read()?);
     }
-    Ok(hasher.into())
+    Ok(hasher.finish())
 }
 
 /// Unicode's default order, exact for ASCII: punctuation, digits, letters, and case only as a tie-break.

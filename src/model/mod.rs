@@ -73,7 +73,7 @@ mod words;
 
 pub use address::{GitUrl, WebUrl};
 pub use capability::{Capabilities, CapabilityChange, CapabilityKind, Difference};
-pub use digest::{Digest, ObjectId};
+pub use digest::{Digest, Hasher, ObjectId};
 pub use entry::{Entry, EntryTable};
 pub use error::{Error, ErrorKind, Notice, Result, lookup, present};
 pub use external::{External, Submodule};

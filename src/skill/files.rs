@@ -8,7 +8,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 use super::scan::Scan;
 use super::{Document, SKILL_FILE};
@@ -121,11 +120,7 @@ impl File {
 
 /// The hash of a folder: one `sha256sum` line for each file, sorted by path.
 fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Digest {
-    let mut hasher = Sha256::new();
-    for (path, digest) in files {
-        hasher.update(format!("{}  {path}\n", digest.hex()));
-    }
-    hasher.into()
+    Digest::of_all(files.map(|(path, digest)| format!("{}  {path}\n", digest.hex())))
 }
 
 /// What an installed copy is compared by: each file's text digest, litter aside. Cloning is cheap.

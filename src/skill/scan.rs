@@ -3,16 +3,15 @@
 use std::io::{self, Read, Write};
 
 use bstr::ByteSlice;
-use sha2::{Digest as _, Sha256};
 
-use crate::model::Digest;
+use crate::model::{Digest, Hasher};
 
 /// Both digests of a file, in one pass.
 #[derive(Default)]
 pub(super) struct Scan {
-    exact: Sha256,
+    exact: Hasher,
     /// Splits off from `exact` at the first carriage return.
-    folded: Option<Sha256>,
+    folded: Option<Hasher>,
     /// The last chunk ended in a carriage return, which counts unless a line feed follows.
     holds_return: bool,
     is_binary: bool,
@@ -60,9 +59,12 @@ impl Scan {
 
     /// The exact digest, and the one with CRLF read as LF.
     pub fn finish(self) -> (Digest, Digest) {
-        let exact = self.exact.into();
-        let tail: &[u8] = if self.holds_return { b"\r" } else { b"" };
-        (exact, self.folded.map_or(exact, |folded| folded.chain_update(tail).into()))
+        let exact = self.exact.finish();
+        let Some(mut folded) = self.folded else { return (exact, exact) };
+        if self.holds_return {
+            folded.update(b"\r");
+        }
+        (exact, folded.finish())
     }
 }
 

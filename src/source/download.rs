@@ -3,11 +3,10 @@
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest as _, Sha256};
 use tempfile::TempPath;
 
 use super::cache::{Cache, PACKAGES};
-use crate::model::{Digest, Error, Result};
+use crate::model::{Digest, Error, Hasher, Result};
 use crate::sys::fs;
 
 /// The most that a download may hold, as it is sent and when it is unpacked.
@@ -56,10 +55,10 @@ pub fn digest_of(path: &Path) -> Result<Digest> {
 }
 
 fn copy(from: &mut dyn Read, to: &mut dyn Write) -> Result<io::Result<Digest>> {
-    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, vec![0; 64 << 10]);
+    let (mut hasher, mut size, mut buffer) = (Hasher::default(), 0, vec![0; 64 << 10]);
     loop {
         let chunk = match from.read(&mut buffer) {
-            Ok(0) => return Ok(Ok(hasher.into())),
+            Ok(0) => return Ok(Ok(hasher.finish())),
             Ok(count) => &buffer[..count],
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Ok(Err(error)),

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest as _, Sha256};
 
 use super::Guard;
 use crate::model::{Digest, Result};
@@ -67,5 +66,5 @@ impl Index {
 
 /// One digest shows both that no input has changed and that the index is whole.
 fn seal(json: &str, state: &[u8]) -> String {
-    Digest::from(Sha256::new_with_prefix(json).chain_update(state)).hex()
+    Digest::of_all([json.as_bytes(), state]).hex()
 }
