@@ -1,51 +1,73 @@
 //! A host's config file, edited in place: only the entries named change, and every other byte stays.
 //!
-//! An entry is a server, by its name, or any other setting, by a pointer such as `/hooks/Stop/#1f0c`.
+//! | An entry's name | What it stands for |
+//! |---|---|
+//! | `tools` | The server of that name |
+//! | `/enabledPlugins/kit@skillpm` | A member of any other map |
+//! | `/plugins/#1f0c` | A member of a list, by a digest of its content |
+//! | `/hooks/Stop/@kit` | A plugin's hooks for one event, as a list of groups |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use itertools::Itertools;
+use jsonc_parser::tokens::Token;
+use serde_json::Value;
 
-use super::dialect::Syntax;
-use super::json::{Edits, Json, Scaffold, Shape, member_name};
-use super::{ConfigFile, Dialect};
-use crate::model::{Error, Result};
+use super::dialect::{INPUT_PREFIX, Syntax};
+use super::document::{Document, Entries, is_hooks};
+use super::json::{Edits, Json, Scaffold, Shape};
+use super::json_scan::{self, is_comment, members_at, tokens};
+use super::{ConfigFile, Dialect, hook_list};
+use crate::model::{Error, Result, list};
+use crate::project::markers::{self, Gaps};
 use crate::sys::text::{self, Text};
 
+/// A clone shares the file's text.
 #[derive(Clone, Debug)]
 pub struct Config {
+    name: String,
     dialect: Dialect,
-    text: Text,
-    value: Value,
+    /// The file, or our side of it if it has conflict markers.
+    document: Arc<Document>,
+    theirs: Option<Arc<Document>>,
     pub scaffold: Scaffold,
 }
 
 impl Config {
-    /// A file that is absent reads as empty. One that does not parse is an error.
+    /// A file that is absent reads as empty, and one with conflict markers as our side.
+    /// One that does not parse is an error.
     pub fn read(file: &ConfigFile, scaffold: Scaffold) -> Result<Self> {
-        Self::parse(file.dialect, text::read(&file.path)?, scaffold).map_err(|(line, why)| {
-            Error::new(format!("{}:{line}: {why}", file.name))
-                .hint("mend the file; skillpm does not edit one that it cannot read")
-        })
+        Self::parse(&file.name, file.dialect, text::read(&file.path)?, scaffold)
     }
 
     fn parse(
+        name: &str,
         dialect: Dialect,
         text: Option<Text>,
         mut scaffold: Scaffold,
-    ) -> Result<Self, (usize, String)> {
+    ) -> Result<Self> {
         scaffold.file |= text.is_none();
         let text = text.unwrap_or_default();
-        let value = match dialect.syntax {
-            Syntax::Toml => super::toml::parse(&text.content)?,
-            _ => super::json::parse(&text.content)?,
+        let encoding = text.encoding;
+        let side = |whose: &str, content: String| {
+            let document = document(dialect, Text { content, encoding });
+            document.map_err(|(_, why)| conflict(name, &format!("{whose} side is broken: {why}")))
         };
-        let key = dialect.key;
-        if value.get(key).is_some_and(|servers| !servers.is_object()) {
-            let line = text::line_at(&text.content, text.content.find(key).unwrap_or(0));
-            return Err((line, format!("`{key}` is not a map of servers")));
-        }
-        Ok(Self { dialect, text, value, scaffold })
+        // A file that parses can only be quoting its markers, in a string or a comment.
+        let sides = markers::sides(name, &text.content, Gaps::Closed);
+        let (document, theirs) = match document(dialect, text) {
+            Ok(document) => (document, None),
+            Err((line, why)) => {
+                let (ours, theirs) = sides?.ok_or_else(|| {
+                    Error::new(format!("{name}:{line}: {why}"))
+                        .hint("mend the file; skillpm does not edit one that it cannot read")
+                })?;
+                (side("our", ours)?, Some(side("their", theirs)?))
+            }
+        };
+        Ok(Self { name: name.to_owned(), dialect, document, theirs, scaffold })
     }
 
     /// The keys that lead to the map or list holding an entry, and what the entry goes by there.
@@ -55,137 +77,222 @@ impl Config {
         }
         let key = self.dialect.key;
         match self.dialect.inner_key {
-            Some(inner) if self.value[key][inner].get(name).is_some() => (vec![key, inner], name),
+            Some(inner) if self.document.get(&[key, inner], name).is_some() => {
+                (vec![key, inner], name)
+            }
             _ => (vec![key], name),
         }
     }
 
-    pub fn get(&self, name: &str) -> Option<&Value> {
+    pub fn get(&self, name: &str) -> Option<Value> {
         let (home, member) = self.home_of(name);
-        self.member(&home, member)
+        self.document.get(&home, member)
     }
 
     pub fn server_names(&self) -> Vec<String> {
-        let outer = &self.value[self.dialect.key];
-        let mut names = Vec::from_iter(outer.as_object().into_iter().flat_map(Map::keys).cloned());
+        let keys = |path: &[&str]| {
+            members_at(self.document.json(), path).filter_map(|server| server.key).unique()
+        };
+        let mut names = Vec::from_iter(keys(&[self.dialect.key]).map(String::from));
         if let Some(inner) = self.dialect.inner_key {
             names.retain(|name| (self.dialect.allows_name)(name));
-            names.extend(outer[inner].as_object().into_iter().flat_map(Map::keys).cloned());
+            names.extend(keys(&[self.dialect.key, inner]).map(String::from));
         }
         names
     }
 
-    fn member(&self, home: &[&str], name: &str) -> Option<&Value> {
-        match home.iter().fold(&self.value, |value, key| &value[key]) {
-            Value::Array(items) => items.iter().find(|item| member_name(item) == name),
-            fields => fields.get(name),
-        }
-    }
-
     /// Whether the host will ignore the file for what skillpm forgave in it.
     pub fn is_too_loose(&self) -> bool {
-        let content = &self.text.content;
+        let content = &self.document.text.content;
         match self.dialect.syntax {
             Syntax::StrictJson if !content.trim().is_empty() => {
                 serde_json::from_str::<serde::de::IgnoredAny>(content).is_err()
             }
-            Syntax::CommentedJson => super::json::has_trailing_comma(content),
+            Syntax::CommentedJson => json_scan::has_trailing_comma(content),
             _ => false,
         }
     }
 
-    /// How many of the characters that start a comment stand outside its keys and values.
+    /// How many marks that start a comment stand outside its keys and values.
     /// An edit that lowers this has taken something that the user wrote.
     pub fn comment_marks(&self) -> usize {
-        let mark = if self.dialect.syntax == Syntax::Toml { '#' } else { '/' };
-        let in_values = self.value.to_string().matches(mark).count();
-        self.text.content.matches(mark).count().saturating_sub(in_values)
+        if self.dialect.syntax != Syntax::Toml {
+            return self.document.comments().len();
+        }
+        let in_values = self.document.json().matches('#').count();
+        self.document.text.content.matches('#').count().saturating_sub(in_values)
     }
 
     /// Sets entries, or with `None` removes them.
     pub fn set(&mut self, edits: &Edits) -> Result<()> {
-        let mut by_home = BTreeMap::<_, Edits>::new();
+        // Hooks come last, so that a plugin's come out right even if one is also named by its digest.
+        let mut rounds = [BTreeMap::<_, Edits>::new(), BTreeMap::new()];
         for (name, entry) in edits {
             let (home, member) = self.home_of(name);
-            by_home.entry(home).or_default().insert(member, *entry);
+            let round = &mut rounds[usize::from(is_hooks(&home, member))];
+            round.entry(home).or_default().insert(member, *entry);
         }
-        // The deepest go first, so that a file is emptied before its own keys are.
-        for (home, edits) in by_home.into_iter().rev() {
-            self.set_in(&home, &edits)?;
-        }
-        Ok(())
-    }
-
-    fn set_in(&mut self, home: &[&str], edits: &Edits) -> Result<()> {
         let mut edited = self.clone();
-        if self.dialect.syntax == Syntax::Toml {
-            super::toml::set(&mut edited.text.content, self.dialect.key, edits)?;
-        } else {
-            let is_list = edits.keys().any(|name| name.starts_with('#'));
-            edited.json().set(home, if is_list { Shape::Array } else { Shape::Object }, edits)?;
-        }
-        edited.reread()?;
-        if let Some(after_edit) = self.dialect.after_edit {
-            after_edit(&edited.value.clone(), &mut edited.json())?;
-            edited.reread()?;
-        }
-        // An edit is kept only if it did what it was meant to, and nothing else.
-        let harms_others = edited.others(home, edits) != self.others(home, edits);
-        if let Some((name, _)) =
-            edits.iter().find(|(name, it)| harms_others || edited.member(home, name) != **it)
-        {
-            return Err(Error::new(format!("`{name}` cannot be edited in place"))
-                .hint("edit that entry by hand"));
+        for round in rounds.iter().filter(|round| !round.is_empty()) {
+            edited = edited.with(round)?;
         }
         *self = edited;
         Ok(())
     }
 
-    fn json(&mut self) -> Json<'_> {
-        Json { text: &mut self.text.content, scaffold: &mut self.scaffold }
-    }
-
-    fn reread(&mut self) -> Result<()> {
-        let reread = Self::parse(self.dialect, Some(self.text.clone()), self.scaffold.clone());
-        *self = reread
-            .map_err(|(_, why)| Error::new(format!("the edit would break the file: {why}")))?;
-        Ok(())
-    }
-
-    /// Everything in the file that `edits` must leave alone.
-    fn others(&self, home: &[&str], edits: &Edits) -> Map<String, Value> {
-        let mut value = self.value.clone();
-        match value.pointer_mut(&String::from_iter(home.iter().map(|key| format!("/{key}")))) {
-            Some(Value::Object(fields)) => {
-                fields.retain(|name, _| !edits.contains_key(name.as_str()))
+    fn with(&self, edits: &BTreeMap<Vec<&str>, Edits>) -> Result<Self> {
+        let mut text = self.document.text.clone();
+        let mut scaffold = self.scaffold.clone();
+        let mut json = Json { text: &mut text.content, scaffold: &mut scaffold };
+        // The deepest go first, so that a file is emptied before its own keys are.
+        for (home, edits) in edits.iter().rev() {
+            if self.dialect.syntax == Syntax::Toml {
+                super::toml::set(json.text, self.dialect.key, edits)?;
+            } else if edits.keys().any(|name| is_hooks(home, name)) {
+                json.change(home, Shape::Array, |text, list| {
+                    hook_list::changes(text, list, edits)
+                })?;
+            } else {
+                let is_list = edits.keys().any(|name| name.starts_with('#'));
+                json.set(home, if is_list { Shape::Array } else { Shape::Object }, edits)?;
             }
-            Some(Value::Array(items)) => {
-                items.retain(|item| !edits.contains_key(&*member_name(item)))
-            }
-            _ => {}
         }
-        let mut fields = value.as_object().cloned().unwrap_or_default();
-        fields.remove("inputs");
-        drop_empty(&mut fields);
-        fields
+        if let Some(after_edit) = self.dialect.after_edit {
+            after_edit(&mut json)?;
+        }
+        let document = document(self.dialect, text)
+            .map_err(|(_, why)| Error::new(format!("the edit would break the file: {why}")))?;
+        let edited = Self { document, scaffold, ..self.clone() };
+
+        // An edit is kept only if it did what it was meant to, and nothing else.
+        let entries =
+            edits.iter().map(|(home, edits)| (home.clone(), edits.keys().copied().collect()));
+        let entries = Entries::from_iter(entries);
+        let [before, after] = [self, &edited].map(|config| {
+            let mut hasher = DefaultHasher::new();
+            config.visit_others(&entries, &mut |path, text| (path, text).hash(&mut hasher));
+            hasher.finish()
+        });
+        for (home, edits) in edits {
+            for (name, entry) in edits {
+                if before != after || edited.document.get(home, name).as_ref() != *entry {
+                    return Err(Error::new(format!("`{name}` cannot be edited in place"))
+                        .hint("edit that entry by hand"));
+                }
+            }
+        }
+        Ok(edited)
+    }
+
+    fn entries<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Entries<'a> {
+        let mut entries = Entries::new();
+        for (home, member) in names.into_iter().map(|name| self.home_of(name)) {
+            entries.entry(home).or_default().insert(member);
+        }
+        entries
+    }
+
+    /// Visits all that the file holds but `entries`, and the inputs that come and go with them.
+    fn visit_others(&self, entries: &Entries, visit: &mut dyn FnMut(&[&str], &str)) {
+        let json = self.document.json();
+        let mut inputs = Vec::new();
+        let mut entries = entries.clone();
+        if self.dialect.after_edit.is_some() {
+            inputs.extend(members_at(json, &["inputs"]).map(|input| input.name(json)));
+            let own = inputs.iter().map(|id| &**id).filter(|id| id.starts_with(INPUT_PREFIX));
+            entries.entry(vec!["inputs"]).or_default().extend(own);
+        }
+        self.document.visit_others(&entries, visit);
+    }
+
+    /// Takes these entries for skillpm's, in a file that it has no record of. Each map or list that
+    /// holds nothing else then goes with its last entry, and so does the file.
+    pub fn adopt(&mut self, names: &[&str]) {
+        let entries = self.entries(names.iter().copied().filter(|name| self.get(name).is_some()));
+        if entries.is_empty() {
+            return;
+        }
+        let inputs = self.dialect.after_edit.map(|_| vec!["inputs"]);
+        let homes = entries.keys().chain(&inputs);
+        let paths = homes.flat_map(|home| (0..=home.len()).map(|depth| &home[..depth]));
+        let mut only_ours = BTreeSet::from_iter(paths);
+        self.visit_others(&entries, &mut |other, _| {
+            only_ours.retain(|path| !other.starts_with(path))
+        });
+        for path in only_ours {
+            if path.is_empty() {
+                self.scaffold.file |= self.comment_marks() == 0;
+            } else if json_scan::find(self.document.json(), path).is_some() {
+                self.scaffold.keys.insert(path.join("."));
+            }
+        }
+    }
+
+    /// Whether the file has conflict markers. Writing [`Self::to_bytes`] then drops their side.
+    pub fn is_merging(&self) -> bool {
+        self.theirs.is_some()
+    }
+
+    /// Refuses a merge conflict whose sides differ in anything but these entries.
+    pub fn check_sides(&self, names: &[&str]) -> Result<()> {
+        let Some(theirs) = &self.theirs else { return Ok(()) };
+        let theirs = Self { document: Arc::clone(theirs), ..self.clone() };
+        let [ours, theirs] = [self, &theirs].map(|side| side.outline_without(names));
+        let parts = ours.keys().merge(theirs.keys()).dedup();
+        let differing = list(parts.filter(|part| ours.get(*part) != theirs.get(*part)));
+        if differing.is_empty() {
+            return Ok(());
+        }
+        Err(conflict(&self.name, &format!("its sides differ in {differing}")))
+    }
+
+    /// A hash of each part of the file but these entries, whatever its layout, by what to call it.
+    fn outline_without(&self, names: &[&str]) -> BTreeMap<String, u64> {
+        let mut outline = BTreeMap::new();
+        let mut note = |part: String, text: &mut dyn Iterator<Item = &str>| {
+            let hash: &mut u64 = outline.entry(part).or_default();
+            let mut hasher = DefaultHasher::new();
+            hash.hash(&mut hasher);
+            text.for_each(|piece| piece.hash(&mut hasher));
+            *hash = hasher.finish();
+        };
+        let mut entries = self.entries(names.iter().copied());
+        entries.entry(vec![self.dialect.key]).or_default();
+        self.visit_others(&entries, &mut |path, text| {
+            let significant = tokens(text, 0..text.len())
+                .filter(|(token, _)| !is_comment(token) && *token != Token::Comma);
+            note(format!("`{}`", path.join(".")), &mut significant.map(|(_, range)| &text[range]));
+        });
+        let comments = if self.comment_marks() > 0 { self.document.comments() } else { Vec::new() };
+        note("comments".to_owned(), &mut comments.into_iter());
+        outline
     }
 
     /// What the file should hold, or `None` if it should not exist.
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
-        (!(self.scaffold.file && self.text.content.is_empty())).then(|| self.text.to_bytes())
+        let text = &self.document.text;
+        (!(self.scaffold.file && text.content.trim().is_empty())).then(|| text.to_bytes())
     }
+}
+
+/// The error is a line and a cause.
+fn document(dialect: Dialect, text: Text) -> Result<Arc<Document>, (usize, String)> {
+    let document = Document::parse(dialect.syntax, text)?;
+    let key = dialect.key;
+    let json = document.json();
+    if json_scan::find(json, &[key]).is_some_and(|servers| !json[servers].starts_with('{')) {
+        let content = &document.text.content;
+        let line = text::line_at(content, content.find(key).unwrap_or(0));
+        return Err((line, format!("`{key}` is not a map of servers")));
+    }
+    Ok(Arc::new(document))
+}
+
+fn conflict(file: &str, why: &str) -> Error {
+    Error::new(format!("`{file}` has a merge conflict that skillpm cannot settle: {why}"))
+        .hint("settle it by hand, keeping either side of skillpm's own entries, and sync again")
 }
 
 #[cfg(test)]
 #[path = "config_tests.rs"]
 mod tests;
-
-/// Maps and lists come and go with the entries in them.
-fn drop_empty(fields: &mut Map<String, Value>) {
-    fields.retain(|_, value| {
-        if let Value::Object(inner) = value {
-            drop_empty(inner);
-        }
-        *value != json!({}) && *value != json!([])
-    });
-}

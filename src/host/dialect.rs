@@ -9,6 +9,9 @@ use super::json::Json;
 use crate::model::{Result, Template, Transport, VarName};
 use crate::project::Scope;
 
+/// What the ids of skillpm's own members of a file's `inputs` start with.
+pub const INPUT_PREFIX: &str = "skillpm-";
+
 /// The way in which one kind of MCP file is written. Each host's file defines its own.
 pub type Dialect = &'static Spelling;
 
@@ -38,7 +41,7 @@ pub struct Spelling {
     pub(super) stdio: fn(&Stdio) -> Value,
     pub(super) http: fn(&Http) -> Result<Value, &'static str>,
     /// Brings the file's `inputs` into line with its entries.
-    pub(super) after_edit: Option<fn(&Value, &mut Json) -> Result<()>>,
+    pub(super) after_edit: Option<fn(&mut Json) -> Result<()>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

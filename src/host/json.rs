@@ -1,18 +1,18 @@
 //! Editing JSON with comments by splicing its text, so that a removal exactly undoes an addition.
 //!
 //! An editor that reflows its tree cannot promise that: it opens up `{}`, moves commas and
-//! re-indents. Here the parser only says where things are.
+//! re-indents. Here the scanner only says where things are.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use jsonc_parser::ast::Value as Ast;
-use jsonc_parser::common::Ranged;
-use jsonc_parser::tokens::Token::{Comma, CommentBlock, CommentLine};
-use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, parse_to_ast};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::json_scan::{self, Member, find, members, tokens};
+use super::splice::{self, Splice};
 use crate::model::{Digest, Error, Result};
 use crate::sys::text::{line_end, without_break};
 
@@ -26,42 +26,10 @@ pub struct Scaffold {
     #[serde(skip_serializing_if = "Option::is_none")]
     root: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    keys: BTreeSet<String>,
+    pub(super) keys: BTreeSet<String>,
     /// The line break put before a closing bracket, by the key that it closes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     breaks: BTreeMap<String, String>,
-}
-
-/// Comments and trailing commas, and nothing else that JSON forbids.
-fn options() -> ParseOptions {
-    ParseOptions {
-        allow_comments: true,
-        allow_trailing_commas: true,
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        allow_hexadecimal_numbers: false,
-        allow_unary_plus_numbers: false,
-        allow_bare_decimal_point_numbers: false,
-        allow_non_finite_numbers: false,
-        allow_extended_string_escapes: false,
-    }
-}
-
-/// The error is a line and a cause.
-pub fn parse(text: &str) -> Result<Value, (usize, String)> {
-    let parsed = parse_to_ast(text, &CollectOptions::default(), &options());
-    let parsed =
-        parsed.map_err(|why| (why.line_display(), why.kind().to_string().to_lowercase()))?;
-    match parsed.value.map_or(json!({}), Value::from) {
-        value @ Value::Object(_) => Ok(value),
-        _ => Err((1, "it is not a JSON object".to_owned())),
-    }
-}
-
-pub fn has_trailing_comma(text: &str) -> bool {
-    let options = ParseOptions { allow_trailing_commas: false, ..options() };
-    parse_to_ast(text, &CollectOptions::default(), &options).is_err()
 }
 
 /// What a container is: an object, whose members go by their keys, or an array, whose members go
@@ -82,106 +50,90 @@ pub fn member_name(member: &Value) -> String {
     format!("#{:.16}", Digest::of(sorted.to_string()).hex())
 }
 
+impl<'a> Member<'a> {
+    /// Its key, or in an array, its [`member_name`].
+    pub fn name(&self, text: &str) -> Cow<'a, str> {
+        let by_content = || member_name(&json_scan::value(&text[self.value.clone()])).into();
+        self.key.clone().unwrap_or_else(by_content)
+    }
+}
+
 /// The members to set, or with `None` to remove.
 pub type Edits<'a> = BTreeMap<&'a str, Option<&'a Value>>;
-
-/// Where the parts of one object or array are.
-struct Container {
-    whole: Range<usize>,
-    members: Vec<Place>,
-    /// The end of the last token or comment before the closing bracket.
-    content_end: usize,
-}
-
-struct Place {
-    name: Option<String>,
-    whole: Range<usize>,
-    value: Range<usize>,
-    comma: Option<usize>,
-}
 
 pub struct Json<'a> {
     pub text: &'a mut String,
     pub scaffold: &'a mut Scaffold,
 }
 
+/// What to do to the members of one object or array. A member goes by where it starts.
+#[derive(Default)]
+pub struct Changes<'a> {
+    /// Each gets a new value, or with `None` is removed.
+    pub members: BTreeMap<usize, Option<&'a Value>>,
+    /// These go at the end, each with its key if this is an object.
+    pub appended: Vec<(Option<&'a str>, &'a Value)>,
+    /// Changes to containers within the members that stay.
+    pub within: Vec<(Range<usize>, Changes<'a>)>,
+}
+
 impl Json<'_> {
-    /// Edits the container that `path` leads to. However many edits there are, the text is parsed
-    /// only a few times.
+    /// Sets or removes members of the container that `path` leads to.
     pub fn set(&mut self, path: &[&str], shape: Shape, edits: &Edits) -> Result<()> {
-        let Some(container) = self.container(path)? else {
-            if edits.values().all(Option::is_none) {
-                return Ok(());
-            }
-            self.make(path, shape)?;
-            return self.set(path, shape, edits);
-        };
-        let present =
-            BTreeSet::from_iter(container.members.iter().flat_map(|it| it.name.as_deref()));
-        let absent = edits.iter().filter(|(name, _)| !present.contains(*name));
-        let new = Vec::from_iter(absent.filter_map(|(name, value)| Some((*name, (*value)?))));
-        let (old, mut pending) = (container.members.len(), edits.clone());
-        if !new.is_empty() {
-            self.append(path, &container, shape, &new);
-        }
-        let mut members = self.container(path)?.map(|it| it.members).unwrap_or_default();
-        let mut left = members.len();
-        // Going backwards, no edit moves a member that is still to be edited.
-        for index in (0..old).rev() {
-            let (earlier, [place, ..]) = members.split_at_mut(index) else { continue };
-            match place.name.as_deref().and_then(|name| pending.remove(name)) {
-                None => {}
-                Some(Some(value)) => {
-                    let rendered = self.render(value, self.indent_at(place.whole.start));
-                    self.text.replace_range(place.value.clone(), &rendered);
+        self.change(path, shape, |text, container| {
+            let mut found = BTreeMap::<&str, Vec<usize>>::new();
+            for member in members(text, container) {
+                let Some((name, _)) = edits.get_key_value(&*member.name(text)) else { continue };
+                let starts = found.entry(name).or_default();
+                // An earlier field with the same key is the user's, and may hold anything.
+                if member.key.is_some() {
+                    starts.clear();
                 }
-                Some(None) => {
-                    left -= 1;
-                    let closing =
-                        if left == 0 { self.scaffold.breaks.remove(&path.join(".")) } else { None };
-                    self.remove(place, earlier.last_mut(), &closing.unwrap_or_default());
+                starts.push(member.start);
+            }
+            let mut changes = Changes::default();
+            for (&name, &value) in edits {
+                let key = (shape == Shape::Object).then_some(name);
+                match found.get(name) {
+                    Some(starts) => changes.members.extend(starts.iter().map(|&at| (at, value))),
+                    None => changes.appended.extend(value.map(|value| (key, value))),
                 }
             }
-        }
-        if left == 0 && old > 0 { self.take_down(path) } else { Ok(()) }
+            changes
+        })
     }
 
-    fn container(&self, path: &[&str]) -> Result<Option<Container>> {
-        let collect =
-            CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
-        let parsed = parse_to_ast(self.text, &collect, &options())
-            .map_err(|why| Error::new(why.kind().to_string()))?;
-        let Some(mut node) = parsed.value.as_ref() else { return Ok(None) };
-        for key in path {
-            // Of two members with one key, the last counts.
-            let mut fields = node.as_object().into_iter().flat_map(|object| &object.properties);
-            let Some(field) = fields.rfind(|it| it.name.as_str() == *key) else { return Ok(None) };
-            node = &field.value;
+    /// Makes the changes that `plan` gives for the container that `path` leads to. The container
+    /// is added if it is needed, and if it was, goes again with its last member.
+    pub fn change<'v>(
+        &mut self,
+        path: &[&str],
+        shape: Shape,
+        plan: impl FnOnce(&str, Range<usize>) -> Changes<'v>,
+    ) -> Result<()> {
+        let mut container = find(self.text, path);
+        let changes = plan(self.text, container.clone().unwrap_or_default());
+        if changes.members.is_empty() && changes.appended.is_empty() && changes.within.is_empty() {
+            return Ok(());
         }
-        let tokens = parsed.tokens.as_deref().unwrap_or_default();
-        let from = |offset: usize| tokens.partition_point(|token| token.range.start < offset);
-        let place = |name: Option<&str>, start: usize, value: &Ast| {
-            let mut after = tokens[from(value.end())..].iter();
-            let next = after.find(|next| !matches!(next.token, CommentLine(_) | CommentBlock(_)));
-            let comma = next.filter(|next| next.token == Comma).map(|next| next.range.start);
-            let (whole, value) = (start..value.end(), value.start()..value.end());
-            Place { name: name.map(str::to_owned), whole, value, comma }
-        };
-        let mut members = Vec::new();
-        if let Ast::Object(object) = node {
-            for field in &object.properties {
-                members.push(place(Some(field.name.as_str()), field.start(), &field.value));
-            }
-        } else if let Ast::Array(array) = node {
-            for item in &array.elements {
-                members.push(place(Some(&member_name(&item.clone().into())), item.start(), item));
-            }
-        } else {
-            return Err(Error::new(format!("`{}` is not a map or a list", path.join("."))));
+        if container.is_none() {
+            self.make(path, shape)?;
+            container = find(self.text, path);
         }
-        let last = tokens[from(node.end() - 1) - 1].range.end;
-        let content_end = self.text[..last].trim_end_matches('\r').len();
-        Ok(Some(Container { whole: node.start()..node.end(), members, content_end }))
+        let (bracket, noun) = if shape == Shape::Object { ('{', "map") } else { ('[', "list") };
+        let key = path.join(".");
+        let container = container
+            .filter(|container| self.text[container.start..].starts_with(bracket))
+            .ok_or_else(|| Error::new(format!("`{key}` is not a {noun}")))?;
+
+        let mut splicer = Splicer::new(self.text);
+        let mut closing = self.scaffold.breaks.remove(&key);
+        let outer = splicer.indent_within(0..container.start).unwrap_or_default();
+        let is_emptied = splicer.change(container, outer, &changes, &mut closing);
+        self.scaffold.breaks.extend(closing.map(|closing| (key, closing)));
+        let splices = splicer.splices;
+        splice::apply(self.text, splices);
+        if is_emptied { self.take_down(path) } else { Ok(()) }
     }
 
     /// Adds the empty container that `path` leads to.
@@ -199,111 +151,167 @@ impl Json<'_> {
         self.set(parent, Shape::Object, &[(*key, Some(&empty))].into())
     }
 
-    fn append(
-        &mut self,
-        path: &[&str],
-        container: &Container,
-        shape: Shape,
-        new: &[(&str, &Value)],
-    ) {
-        let (end, outer) = (line_end(self.text), self.indent_at(container.whole.start));
-        let last = container.members.last();
-        let indent = match last.map(|last| last.whole.start) {
-            Some(at) if self.text[container.whole.start..at].contains('\n') => self.indent_at(at),
-            _ => &format!("{outer}{}", self.unit()),
-        };
-        let member = |(name, value): &(&str, &Value)| {
-            let key =
-                if shape == Shape::Object { format!("{}: ", json!(name)) } else { String::new() };
-            format!("{end}{indent}{key}{}", self.render(value, indent))
-        };
-        let mut addition = Vec::from_iter(new.iter().map(member)).join(",");
-        if last.is_some_and(|last| last.comma.is_some()) {
-            addition.push(',');
-        }
-        if last.is_none() && !self.text[container.content_end..container.whole.end].contains('\n') {
-            let closing = format!("{end}{outer}");
-            addition += &closing;
-            self.scaffold.breaks.insert(path.join("."), closing);
-        }
-        self.text.insert_str(container.content_end, &addition);
-        if let Some(Place { whole, comma: None, .. }) = last {
-            self.text.insert(whole.end, ',');
-        }
-    }
-
-    /// `closing` is a line break that skillpm put after the member, and that goes with it.
-    fn remove(&mut self, place: &Place, previous: Option<&mut Place>, closing: &str) {
-        if let Some(comma) = place.comma {
-            self.text.remove(comma);
-        }
-        let before = self.text[..place.whole.start].trim_end_matches([' ', '\t']);
-        let after = &self.text[place.whole.end..];
-        // Without its line break, what follows the member would join a comment on the line above.
-        let ends_line = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
-        let above = without_break(before);
-        let start = if !ends_line && Self::ends_in_comment(above) { before } else { above }.len();
-        let end = place.whole.end + if after.starts_with(closing) { closing.len() } else { 0 };
-        self.text.replace_range(start..end, "");
-        if place.comma.is_none()
-            && let Some(comma) = previous.and_then(|it| it.comma.take())
-        {
-            self.text.remove(comma);
-        }
-    }
-
-    fn ends_in_comment(text: &str) -> bool {
-        let line = text.rsplit('\n').next().unwrap_or(text);
-        let mut scanner = jsonc_parser::Scanner::new(line, &Default::default());
-        let last = std::iter::from_fn(|| scanner.scan().ok().flatten()).last();
-        matches!(last, Some(CommentLine(_)))
-    }
-
     /// Removes a container that is now empty, if it was made only to hold entries.
     fn take_down(&mut self, path: &[&str]) -> Result<()> {
-        let is_bare =
-            self.container(path)?.is_some_and(|left| left.content_end == left.whole.start + 1);
-        match path.split_last() {
-            Some((key, parent)) if self.scaffold.keys.remove(&path.join(".")) && is_bare => {
-                self.set(parent, Shape::Object, &[(*key, None)].into())?;
-            }
-            Some(_) => {}
-            None => {
-                let root = self.scaffold.root.take().unwrap_or_default();
-                self.text.truncate(self.text.strip_suffix(&root).map_or(self.text.len(), str::len));
-            }
+        let text = &*self.text;
+        let is_only_brackets = |part: Range<usize>| tokens(text, part).nth(2).is_none();
+        let Some((key, parent)) = path.split_last() else {
+            let root = self.scaffold.root.take().unwrap_or_default();
+            let is_all_scaffold = self.scaffold.file && is_only_brackets(0..text.len());
+            let kept = if is_all_scaffold { "" } else { text.strip_suffix(&root).unwrap_or(text) };
+            self.text.truncate(kept.len());
+            return Ok(());
+        };
+        let is_scaffold = self.scaffold.keys.remove(&path.join("."));
+        if is_scaffold && find(text, path).is_some_and(is_only_brackets) {
+            self.set(parent, Shape::Object, &[(*key, None)].into())?;
         }
         Ok(())
     }
+}
 
-    fn indent_at(&self, offset: usize) -> &str {
-        let line = &self.text[self.text[..offset].rfind('\n').map_or(0, |at| at + 1)..];
-        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+/// Turns changes into splices that follow the file's own layout.
+struct Splicer<'a> {
+    text: &'a str,
+    line_end: &'static str,
+    /// One level of the file's own indentation.
+    unit: &'a str,
+    splices: Vec<Splice>,
+}
+
+impl<'a> Splicer<'a> {
+    fn new(text: &'a str) -> Self {
+        let mut indents = text.lines().filter_map(|line| Some(line.split_once('"')?.0));
+        let unit = indents.find(|indent| !indent.is_empty() && indent.trim().is_empty());
+        Self { text, line_end: line_end(text), unit: unit.unwrap_or("  "), splices: Vec::new() }
     }
 
-    /// One level of the file's own indentation.
-    fn unit(&self) -> &str {
-        let mut indents = self.text.lines().filter_map(|line| Some(line.split_once('"')?.0));
-        indents.find(|indent| !indent.is_empty() && indent.trim().is_empty()).unwrap_or("  ")
+    /// Returns whether no member is left. `closing` is the line break that skillpm put before the
+    /// closing bracket, which comes with the first member and goes with the last.
+    /// `outer` is the indentation of the line on which the container opens.
+    fn change(
+        &mut self,
+        container: Range<usize>,
+        outer: &'a str,
+        changes: &Changes,
+        closing: &mut Option<String>,
+    ) -> bool {
+        let text = self.text;
+        let mut within = changes.within.iter().peekable();
+        // The indentation of the line that the loop has come to, if that is not the first.
+        let mut indent = None;
+        // Neighbours that go together, each run as if it were one member.
+        let mut runs = Vec::<Member>::new();
+        let mut last_kept = None;
+        let mut last = None;
+        let mut passed = container.start;
+        for member in members(text, container.clone()) {
+            indent = self.indent_within(passed..member.start).or(indent);
+            passed = member.start;
+            last = Some((member.value.end, member.comma));
+            let own_indent = indent.unwrap_or(outer);
+            match changes.members.get(&member.start) {
+                Some(None) => {
+                    let adjoins =
+                        |run: &&mut Member| text[run.value.end..member.start].trim() == ",";
+                    match runs.last_mut().filter(adjoins) {
+                        Some(run) => (run.value, run.comma) = (member.value, member.comma),
+                        None => runs.push(member),
+                    }
+                    continue;
+                }
+                Some(Some(value)) => {
+                    self.splices.push((member.value.clone(), self.render(value, own_indent)));
+                }
+                None => {}
+            }
+            last_kept = last;
+            while let Some((inner, changes)) =
+                within.next_if(|(inner, _)| member.value.contains(&inner.start))
+            {
+                let indent = self.indent_within(member.start..inner.start).unwrap_or(own_indent);
+                self.change(inner.clone(), indent, changes, &mut None);
+            }
+        }
+
+        let is_emptied = last_kept.is_none() && changes.appended.is_empty();
+        let old_closing = closing.take_if(|_| is_emptied).unwrap_or_default();
+        for (index, run) in runs.iter().enumerate() {
+            self.remove(run, if index + 1 == runs.len() { &old_closing } else { "" });
+        }
+        // The list ends in a comma only if it did before.
+        let has_trailing_comma = last.is_some_and(|(_, comma)| comma.is_some());
+        let needs_comma = has_trailing_comma || !changes.appended.is_empty();
+        match last_kept {
+            Some((end, None)) if needs_comma => self.splices.push((end..end, ",".to_owned())),
+            Some((_, Some(comma))) if !needs_comma => self.delete(comma..comma + 1),
+            _ => {}
+        }
+        if changes.appended.is_empty() {
+            return is_emptied;
+        }
+
+        let end = self.line_end;
+        let indent = indent.map_or_else(|| format!("{outer}{}", self.unit), str::to_owned);
+        let mut lines = changes.appended.iter().map(|(key, value)| {
+            let key = key.map(|key| format!("{}: ", json!(key))).unwrap_or_default();
+            format!("{end}{indent}{key}{}", self.render(value, &indent))
+        });
+        let mut addition = lines.join(",") + if has_trailing_comma { "," } else { "" };
+        // They go after the last token or comment before the closing bracket.
+        let tail = last.map_or(container.start + 1, |(end, _)| end)..container.end - 1;
+        let at = tokens(text, tail.clone()).last().map_or(tail.start, |(_, token)| token.end);
+        let at = text[..at].trim_end_matches('\r').len();
+        if last.is_none() && !text[at..container.end].contains('\n') {
+            addition += closing.insert(format!("{end}{outer}"));
+        }
+        self.splices.push((at..at, addition));
+        false
+    }
+
+    /// `closing` is a line break that skillpm put after the member, and that goes with it.
+    fn remove(&mut self, member: &Member, closing: &str) {
+        let mut end = member.value.end;
+        match member.comma {
+            Some(comma) if comma == end => end += 1,
+            Some(comma) => self.delete(comma..comma + 1),
+            None => {}
+        }
+        if !member.follows_comment && self.text[end..].starts_with(closing) {
+            end += closing.len();
+        }
+        let before = self.text[..member.start].trim_end_matches([' ', '\t']);
+        // Without its line break, what follows the member would join a comment on the line above.
+        let ends_line = self.text[end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+        let keeps_break = member.follows_comment && !ends_line;
+        self.delete(if keeps_break { before } else { without_break(before) }.len()..end);
+    }
+
+    fn delete(&mut self, range: Range<usize>) {
+        self.splices.push((range, String::new()));
+    }
+
+    /// The indentation of the last line that starts within `part`.
+    fn indent_within(&self, part: Range<usize>) -> Option<&'a str> {
+        let (_, line) = self.text[part].rsplit_once('\n')?;
+        Some(&line[..line.len() - line.trim_start_matches([' ', '\t']).len()])
     }
 
     fn render(&self, value: &Value, indent: &str) -> String {
+        let end = self.line_end;
+        let inner = format!("{indent}{}", self.unit);
         match value {
             Value::Object(fields) if !fields.is_empty() => {
-                let (end, inner) = (line_end(self.text), format!("{indent}{}", self.unit()));
                 let field = |(key, value)| {
                     format!("{end}{inner}{}: {}", json!(key), self.render(value, &inner))
                 };
-                format!("{{{}{end}{indent}}}", Vec::from_iter(fields.iter().map(field)).join(","))
+                format!("{{{}{end}{indent}}}", fields.iter().map(field).join(","))
             }
             Value::Array(items) if items.iter().any(Value::is_object) => {
-                let (end, inner) = (line_end(self.text), format!("{indent}{}", self.unit()));
                 let item = |item| format!("{end}{inner}{}", self.render(item, &inner));
-                format!("[{}{end}{indent}]", Vec::from_iter(items.iter().map(item)).join(","))
+                format!("[{}{end}{indent}]", items.iter().map(item).join(","))
             }
-            Value::Array(items) => {
-                format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(", "))
-            }
+            Value::Array(items) => format!("[{}]", items.iter().join(", ")),
             other => other.to_string(),
         }
     }

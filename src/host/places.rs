@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::dialect::Syntax;
+use super::document::Document;
+use super::json_scan;
 use crate::sys::{env, text};
 
 /// Spells out a path that may start with `~`, `<config>`, `<settings>`, `${NAME:-default}` or
@@ -26,11 +29,21 @@ pub fn expand(template: &str) -> Option<PathBuf> {
 
 /// A host's own settings, or null if they are absent or unreadable.
 pub fn settings(root: &Path, template: &str) -> Value {
-    let text = expand(template).and_then(|path| text::read(&root.join(path)).ok()?);
-    let parse = if template.ends_with(".toml") { super::toml::parse } else { super::json::parse };
-    parse(&text.unwrap_or_default().content).unwrap_or_default()
+    document(root, template).map(|document| json_scan::value(document.json())).unwrap_or_default()
+}
+
+/// The settings under each of `keys` in one map of a file that may be too large to parse whole.
+pub fn settings_under(root: &Path, template: &str, map: &str, keys: &[String]) -> Vec<Value> {
+    let Some(document) = document(root, template) else { return Vec::new() };
+    keys.iter().filter_map(|key| document.get(&[map], key)).collect()
+}
+
+fn document(root: &Path, template: &str) -> Option<Document> {
+    let text = text::read(&root.join(expand(template)?)).ok()??;
+    let syntax = if template.ends_with(".toml") { Syntax::Toml } else { Syntax::Json };
+    Document::parse(syntax, text).ok()
 }
 
 pub fn lists(list: &Value, item: &str) -> bool {
-    list.as_array().is_some_and(|items| items.iter().any(|it| it == item))
+    list.as_array().is_some_and(|items| items.iter().any(|listed| listed == item))
 }

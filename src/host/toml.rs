@@ -6,12 +6,20 @@ use serde_json::Value;
 use toml_edit::{Document, DocumentMut, Item, Table};
 
 use super::json::Edits;
+use super::splice;
 use crate::model::{Error, Result};
 use crate::project::syntax::{inline, key};
 use crate::sys::text::{Text, line_at, line_end, without_break};
 
+/// The most that a TOML config may hold. Its parser builds a tree of the whole file.
+const LIMIT: usize = 2 << 20;
+
 /// The error is a line and a cause.
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
+    if text.len() > LIMIT {
+        let why = format!("a config in TOML may hold at most {} MiB", LIMIT >> 20);
+        return Err((line_at(text, LIMIT), why));
+    }
     toml::from_str(text).map_err(|why| {
         (line_at(text, why.span().map_or(0, |span| span.start)), why.message().to_owned())
     })
@@ -30,7 +38,8 @@ pub fn set(text: &mut String, section: &str, edits: &Edits) -> Result<()> {
     }
     let end = line_end(text);
     // Runs of lines, each with the table that takes its place, and the tables that go at the end.
-    let (mut splices, mut appended) = (Vec::new(), Vec::new());
+    let mut splices = Vec::new();
+    let mut appended = Vec::new();
     for (name, entry) in edits {
         let found = servers.and_then(|servers| servers.get(name));
         let mut spans = Vec::new();
@@ -52,13 +61,16 @@ pub fn set(text: &mut String, section: &str, edits: &Edits) -> Result<()> {
             appended.extend(table);
         }
     }
-    // Going backwards, no edit moves lines that are still to be edited.
-    splices.sort_by_key(|(span, _)| span.start);
-    for (span, table) in splices.into_iter().rev() {
-        match table {
-            Some(table) => text.replace_range(span, &table),
-            None => remove(text, span),
-        }
+    let loses_first_lines = splices.iter().any(|(span, table)| span.start == 0 && table.is_none());
+    let splices = splices.into_iter().map(|(span, table)| match table {
+        Some(table) => (span, table),
+        // Lines go with the blank line that set them apart.
+        None => (without_break(without_break(&text[..span.start])).len()..span.end, String::new()),
+    });
+    let splices = splices.collect();
+    splice::apply(text, splices);
+    if loses_first_lines {
+        text.drain(..text.len() - text.trim_start_matches(['\r', '\n']).len());
     }
     for table in appended {
         if text.is_empty() {
@@ -92,14 +104,6 @@ fn lines_of(item: &Item, text: &str, spans: &mut Vec<Range<usize>>) {
     for (_, inner) in item.as_table().into_iter().flatten() {
         lines_of(inner, text, spans);
     }
-}
-
-/// Removes lines, and the blank line that set them apart.
-fn remove(text: &mut String, span: Range<usize>) {
-    let start = without_break(without_break(&text[..span.start])).len();
-    let after = &text[span.end..];
-    let rest = if span.start == 0 { after.trim_start_matches(['\r', '\n']) } else { after };
-    text.replace_range(start..text.len() - rest.len(), "");
 }
 
 /// No `[table]` can extend `section = { … }`, so the entry goes inside the braces.

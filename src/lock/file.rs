@@ -6,10 +6,11 @@ use std::ops::Deref;
 use serde::Deserialize;
 use toml::Value;
 
+use super::Lock;
 use super::emit::{FORMAT, emit};
 use super::row::RawLock;
-use super::{Lock, markers};
 use crate::model::{Error, Kind, Result, list};
+use crate::project::markers::{self, Gaps};
 use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
 use crate::sys::text::{self, Text};
 
@@ -63,7 +64,7 @@ impl LockFile {
     }
 
     pub fn parse(text: Text) -> Result<Self> {
-        let (ours, theirs) = match markers::sides(&text.content)? {
+        let (ours, theirs) = match markers::sides(LOCK, &text.content, Gaps::Blank)? {
             Some((ours, theirs)) => (parse(&ours)?, Some(parse(&theirs)?)),
             None => (parse(&text.content)?, None),
         };
@@ -83,7 +84,8 @@ impl LockFile {
     /// Refuses to have the file rewritten if it says something that this release would leave out.
     pub fn check_rewritable(&self) -> Result<()> {
         let text = &self.text.content;
-        let (ours, theirs) = markers::sides(text)?.unwrap_or((text.clone(), String::new()));
+        let (ours, theirs) =
+            markers::sides(LOCK, text, Gaps::Blank)?.unwrap_or((text.clone(), String::new()));
         let mut unknown = Vec::new();
         for (text, lock) in [(ours, Some(&self.ours)), (theirs, self.theirs.as_ref())] {
             let Some(lock) = lock else { continue };

@@ -10,7 +10,6 @@ mod emit;
 mod entry;
 mod expansion;
 mod file;
-mod markers;
 mod personal;
 mod row;
 #[cfg(test)]

@@ -6,6 +6,7 @@
 mod checkout;
 mod checkout_inputs;
 pub mod dotenv;
+pub mod markers;
 mod patches;
 mod revision;
 pub mod syntax;

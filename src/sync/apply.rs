@@ -298,7 +298,7 @@ fn edit_config(
         let comments = config.comment_marks();
         let mut edits = BTreeMap::new();
         for step in steps.iter_mut().filter(|step| step.writes()) {
-            match config.get(&step.name) {
+            match config.get(&step.name).as_ref() {
                 now if now == step.wanted.as_ref() => {}
                 now if now.is_some() && now != step.found.as_ref() => {
                     step.action = ServerAction::Theirs;

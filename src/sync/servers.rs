@@ -124,7 +124,7 @@ impl Planner<'_> {
             let mut step = ServerStep {
                 name: name.to_owned(),
                 action: ServerAction::Skip,
-                found: config.get(name).cloned(),
+                found: config.get(name),
                 wanted: None,
                 recorded: recorded.and_then(|it| it.get(name)).cloned().unwrap_or_default(),
             };

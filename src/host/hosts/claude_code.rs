@@ -17,8 +17,7 @@ pub const HOST: Host = Host {
     user_mcp: &[(DIALECT, &[STATE])],
     http_secrets: HttpSecrets::HeadersHelper,
     trusts: |root| {
-        let state = settings(root, STATE);
-        root.ancestors().any(|dir| project(&state, dir)["hasTrustDialogAccepted"] == true)
+        projects(root, root.ancestors()).iter().any(|state| state["hasTrustDialogAccepted"] == true)
     },
     keep_unapproved,
     ..Host::new("claude-code", "Claude Code", ".claude/skills", USER_SKILLS)
@@ -54,13 +53,15 @@ fn budget(root: &Path) -> Option<Budget> {
     })
 }
 
-fn project<'a>(state: &'a Value, dir: &Path) -> &'a Value {
-    &state["projects"][dir.to_string_lossy().replace('\\', "/")]
+/// What Claude Code remembers of each of these folders.
+fn projects<'a>(root: &Path, dirs: impl IntoIterator<Item = &'a Path>) -> Vec<Value> {
+    let keys = dirs.into_iter().map(|dir| dir.to_string_lossy().replace('\\', "/"));
+    settings_under(root, STATE, "projects", &Vec::from_iter(keys))
 }
 
 fn keep_unapproved(root: &Path, servers: &mut Vec<&str>) {
     for layer in [
-        project(&settings(root, STATE), root),
+        &projects(root, [root]).pop().unwrap_or_default(),
         &settings(root, ".claude/settings.local.json"),
         &settings(root, ".claude/settings.json"),
         &settings(root, "${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json"),

@@ -24,7 +24,7 @@ use serde_json::{Value, json};
 use super::budget::{Budget, Descriptions};
 use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
 use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
-use super::places::{lists, settings};
+use super::places::{lists, settings, settings_under};
 use super::plugins::{
     HookPlace, PLUGINS_FOLDER, PluginSupport, PromptPlace, SETTINGS, Setting, toml_lines,
 };

@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::host::dialect::INPUT_PREFIX;
 use crate::host::json::{Json, Shape};
+use crate::host::json_scan::{find, is_comment, members_at, tokens};
 
 #[rustfmt::skip]
 pub const HOST: Host = Host {
@@ -29,25 +31,25 @@ pub const DIALECT: Dialect = &Spelling {
 };
 
 /// Gives VS Code a prompt for each secret that an entry refers to, and no others of skillpm's.
-fn match_inputs(file: &Value, json: &mut Json) -> crate::model::Result<()> {
-    let servers = file["servers"].to_string();
-    let used = servers.split("${input:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    let used = BTreeSet::from_iter(used);
-    let inputs = file["inputs"].as_array().into_iter().flatten();
-    let present = BTreeSet::from_iter(inputs.filter_map(|input| input["id"].as_str()));
+fn match_inputs(json: &mut Json) -> crate::model::Result<()> {
+    let text = json.text.as_str();
+    let mut used = BTreeSet::new();
+    for (token, range) in tokens(text, find(text, &["servers"]).unwrap_or_default()) {
+        let references = text[range].split("${input:").skip(1).filter(|_| !is_comment(&token));
+        used.extend(references.filter_map(|rest| Some(rest.split_once('}')?.0.to_owned())));
+    }
+    let present = members_at(text, &["inputs"]).map(|input| input.name(text).into_owned());
+    let present = BTreeSet::from_iter(present);
     let mut prompts = Vec::new();
     for id in used.symmetric_difference(&present) {
-        let Some(name) = id.strip_prefix("skillpm-") else { continue };
+        let Some(name) = id.strip_prefix(INPUT_PREFIX) else { continue };
         let prompt =
             json!({ "type": "promptString", "id": id, "description": name, "password": true });
-        prompts.push((*id, used.contains(id).then_some(prompt)));
-    }
-    if prompts.is_empty() {
-        return Ok(());
+        prompts.push((id.as_str(), used.contains(id).then_some(prompt)));
     }
     json.set(
         &["inputs"],
         Shape::Array,
-        &prompts.iter().map(|(id, it)| (*id, it.as_ref())).collect(),
+        &prompts.iter().map(|(id, prompt)| (*id, prompt.as_ref())).collect(),
     )
 }

@@ -1,7 +1,6 @@
-//! Taking apart a lock that git left with conflict markers.
+//! Taking apart a file that git left with conflict markers.
 
 use crate::model::{Error, Result};
-use crate::project::LOCK;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -11,15 +10,25 @@ enum Part {
     Theirs,
 }
 
-/// The file as each side would have it, or `None` if there are no markers.
-/// Lines of the other side become blank, so that errors keep their line numbers.
-pub fn sides(text: &str) -> Result<Option<(String, String)>> {
+/// What a side has in place of the markers and the other side's lines.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gaps {
+    /// Blank lines, so that errors keep their line numbers.
+    Blank,
+    /// Nothing, so that it is the file as that side would have written it.
+    Closed,
+}
+
+/// The file called `name` as each side would have it, or `None` if there are no markers.
+pub fn sides(name: &str, text: &str, gaps: Gaps) -> Result<Option<(String, String)>> {
     if !text.contains("<<<<<<<") {
         return Ok(None);
     }
-    let (mut ours, mut theirs) = (String::new(), String::new());
-    let (mut part, mut opened_at) = (Part::Both, None);
-    for (index, line) in text.lines().enumerate() {
+    let mut ours = String::new();
+    let mut theirs = String::new();
+    let mut part = Part::Both;
+    let mut opened_at = None;
+    for (index, line) in text.split_inclusive('\n').enumerate() {
         let next = match (line.get(..7).unwrap_or_default(), part) {
             ("<<<<<<<", Part::Both) => Some(Part::Ours),
             ("|||||||", Part::Ours) => Some(Part::Base),
@@ -33,15 +42,16 @@ pub fn sides(text: &str) -> Result<Option<(String, String)>> {
         for (side, own) in [(&mut ours, Part::Ours), (&mut theirs, Part::Theirs)] {
             if next.is_none() && (part == Part::Both || part == own) {
                 *side += line;
+            } else if gaps == Gaps::Blank {
+                side.push('\n');
             }
-            side.push('\n');
         }
         part = next.unwrap_or(part);
     }
     match opened_at {
         Some(line) if part != Part::Both => {
-            Err(Error::new(format!("{LOCK}:{line}: this merge conflict is never closed"))
-                .hint("bring the markers back with `git checkout --merge skills.lock`"))
+            Err(Error::new(format!("{name}:{line}: this merge conflict is never closed"))
+                .hint(format!("bring the markers back with `git checkout --merge {name}`")))
         }
         _ => Ok(opened_at.map(|_| (ours, theirs))),
     }
