@@ -7,8 +7,9 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
 use crate::model::secrets::{Secrets, is_secret_file};
-use crate::model::{Error, Notice, Result, SkillName, Subdir};
-use crate::skill::{DirTree, Files, Outline};
+use crate::model::{Error, Notice, Result, SkillName, Subdir, count};
+use crate::project::Checkout;
+use crate::skill::{DirTree, Files, Outline, OwnIgnores, SKILL_FILE};
 use crate::sys::fs::{self, Mode};
 
 /// The archive's comment, by which a later `pack` knows that it may replace the file.
@@ -31,7 +32,13 @@ pub fn pack(
         notes.push("`.env` may hold secrets".to_owned());
     }
     let real_output = fs::real_path(output)?;
-    for file in outline.read(&tree, Ok)?.iter() {
+    let all = outline.read(&tree, Ok)?;
+    let unignored = without_ignored(&all, dir)?;
+    let ignored = all.iter().len() - unignored.iter().len();
+    if ignored > 0 {
+        notes.push(format!("{} that its `.gitignore` excludes", count(ignored, "file")));
+    }
+    for file in unignored.iter() {
         let (path, real) = (file.path.as_str(), fs::real_path(&file.path.under(dir))?);
         // Packing from inside the skill must not pack the last archive.
         if real == real_output || path.ends_with(".zip") && is_ours(&real) {
@@ -56,6 +63,17 @@ pub fn pack(
         .map_err(|why| Error::new(format!("could not write `{}`: {why}", output.display())))?;
     fs::publish(archive, output)?;
     Ok((files, notes.iter().map(|why| Notice::new(format!("left out: {why}"))).collect()))
+}
+
+/// As in git, no rule holds for a file that is committed.
+fn without_ignored(files: &Files, dir: &Path) -> Result<Files> {
+    let ignores = OwnIgnores::of(files)?;
+    let checkout = Checkout::around(dir);
+    Ok(files.only(|file| {
+        let path = file.path.as_str();
+        let is_tracked = || checkout.as_ref().is_some_and(|git| git.tracks(&file.path.under(dir)));
+        path == SKILL_FILE || !ignores.excludes(path) || is_tracked()
+    }))
 }
 
 fn refuse_secrets(files: &Files, name: &SkillName) -> Result<()> {

@@ -87,7 +87,7 @@ impl Match {
         if let Some(on_disk) = on_disk {
             let omitted = origin.copier.left_out(&files, &subdir, &links, on_disk);
             left_out.extend(omitted.iter().map(|file| file.path.clone()));
-            let mut whole = gh::undo_rewrite(on_disk, &files)?;
+            let mut whole = gh::undo_rewrite(&on_disk.without_ignored_beyond(&files)?, &files)?;
             if !omitted.is_empty() {
                 whole = Files::new(whole.iter().cloned().chain(omitted).collect())?;
             }

@@ -14,6 +14,7 @@ mod installed;
 mod links;
 pub mod marketplace;
 mod names;
+mod own_ignores;
 pub mod patch;
 mod scan;
 mod secrets;
@@ -37,6 +38,7 @@ pub use installed::Installed;
 pub use links::{normalized, outward_paths, relative_links};
 
 pub use names::key_for;
+pub use own_ignores::OwnIgnores;
 pub use scan::is_binary;
 pub use signature::Roots;
 pub use text_link::refuse_text_link;

@@ -475,3 +475,18 @@ fn secrets_reach_neither_the_output_nor_a_file_to_commit() {
         assert!(manifest.contains(kept), "{manifest}");
     }
 }
+
+#[test]
+fn what_a_skill_itself_ignores_is_no_edit_to_carry_over() {
+    let world = World::new();
+    let repo = world.repo("acme/skills");
+    install(&repo, "skills/pdf");
+    repo.write("skills/pdf/.gitignore", "data/\n").commit();
+    let project = installed(&world);
+    project
+        .write(".agents/skills/pdf/.gitignore", "data/\n")
+        .write("skills-lock.json", vercel_lock(2));
+    project.write(".agents/skills/pdf/data/login.json", "plum-basket");
+    project.settles("import").says("same files");
+    assert!(!project.has("patches") && project.files_holding("", "plum-basket").len() == 1);
+}

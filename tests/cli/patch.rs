@@ -303,3 +303,25 @@ proptest! {
         prop_assert_eq!(clone.files("skills/pdf"), edited);
     }
 }
+
+#[test]
+fn what_a_skill_itself_ignores_goes_into_no_patch_and_no_pack() {
+    let world = World::new();
+    let repo = world.repo("acme/skills");
+    repo.skill("skills/pdf", "", BODY).write("skills/pdf/data/shipped.txt", "Old.\n").commit();
+    repo.write("skills/pdf/.gitignore", "data/\n").commit();
+    let project = world.project("[skills]\npdf.github = 'acme/skills'\n");
+    project.sync();
+    project.write("skills/pdf/data/login.json", "plum-basket");
+    project.refuses("patch pdf", 0).says("left out: 1 file that the `.gitignore`");
+    assert_eq!(
+        project.ok("pack pdf --json").json()["files"],
+        serde_json::json!([".gitignore", "SKILL.md"])
+    );
+
+    project.write("skills/pdf/data/shipped.txt", "New.\n");
+    project.settles("patch pdf");
+    let patch = project.read("patches/pdf.patch");
+    assert!(patch.contains("+New.") && !patch.contains("login.json"), "{patch}");
+    assert_eq!(project.files_holding("", "plum-basket").len(), 1);
+}

@@ -12,7 +12,7 @@ use crate::sys::text::{Text, with_lf};
 
 /// An installed copy as a patch must see it. `expected` is what the copy was made from, and a patch
 /// comes before the rename, so the `name:` line is put back. A mode that was lost is put back too,
-/// and the user's own files of secrets are left out.
+/// and the user's own files of secrets are left out, as is what the skill itself ignores.
 pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<Files> {
     let copy = &if entry.is_plugin() {
         unshaped(copy, expected, &entry.adapt(expected, None)?)?
@@ -36,7 +36,8 @@ pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<
         let restored = with_name_of(&original.content.read()?, &bytes, entry.name().as_str());
         File::new(file.path.clone(), executable, restored.unwrap_or(bytes).into())
     };
-    Files::new(copy.without_secrets_beyond(expected).iter().map(restore).collect::<Result<_>>()?)
+    let kept = copy.without_ignored_beyond(expected)?.without_secrets_beyond(expected);
+    Files::new(kept.iter().map(restore).collect::<Result<_>>()?)
 }
 
 /// A plugin's copy with each file that skillpm itself left out or rewrote as it was `before`.

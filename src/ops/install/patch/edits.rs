@@ -1,7 +1,7 @@
 //! What the user changed in a skill's copies, as opposed to what has changed in the lock since.
 
 use crate::lock::Locked;
-use crate::model::{Digest, Error, Notice, Result};
+use crate::model::{Digest, Error, Notice, Result, count};
 use crate::ops::Workspace;
 use crate::ops::install::declare::from_installed;
 use crate::skill::patch::{self, Merged};
@@ -33,8 +33,16 @@ impl Edits {
                 continue;
             };
             let all = copy.files.clone();
-            copy.files = all.without_secrets_beyond(&wanted);
-            for file in all.iter().filter(|file| copy.files.get(file.path.as_str()).is_none()) {
+            let unignored = all.without_ignored_beyond(&wanted)?;
+            copy.files = unignored.without_secrets_beyond(&wanted);
+            let ignored = all.iter().len() - unignored.iter().len();
+            if ignored > 0 {
+                let files = count(ignored, "file");
+                let why = format!("left out: {files} that the `.gitignore` in `{place}` excludes");
+                workspace.warn(Notice::new(why));
+            }
+            let is_left_out = |file: &&File| copy.files.get(file.path.as_str()).is_none();
+            for file in unignored.iter().filter(is_left_out) {
                 let why = format!("left out: `{place}/{}` may hold secrets", file.path);
                 workspace.warn(Notice::new(why));
             }
@@ -93,13 +101,13 @@ impl Edits {
             }
             None => Merged { files: files.clone(), conflicts: Vec::new() },
         };
-        Ok(Some(Self { ours: files.clone(), merged, identity: identity(copy) }))
+        Ok(Some(Self { ours: files.clone(), merged, identity: identity(copy)? }))
     }
 }
 
-/// The hash by which an edited copy is known again, whatever secrets the user keeps in it.
-pub fn identity(copy: &Files) -> Digest {
-    copy.without_secrets().listing().hash()
+/// The hash by which an edited copy is known again, whatever secrets and ignored files it holds.
+pub fn identity(copy: &Files) -> Result<Digest> {
+    Ok(copy.without_ignored_beyond(&Files::default())?.without_secrets().listing().hash())
 }
 
 /// What a copy was when it was installed, from an earlier pin or with an earlier patch.

@@ -217,7 +217,8 @@ fn prepare(
     let mut overwrite = Overwrite::default();
     for folder in workspace.homes_of(target)? {
         let copy = folder.path.join(name.as_str());
-        if matches!(Found::at(&copy)?, Found::Folder(found, _) if Some(identity(&found.files)) == edited)
+        if let Found::Folder(found, _) = Found::at(&copy)?
+            && Some(identity(&found.files)?) == edited
         {
             overwrite.copies.insert(copy);
         }
