@@ -12,11 +12,12 @@
 //! | `agent`, `audit`, `import` | Using installed skills; scanning them; reading other tools' files |
 //! | `resolve`, `sync` | From the requirements to the lock; from the lock to the disk |
 //! | `source`, `host` | Where skills come from, a file for each kind; who gets them, a file for each host |
+//! | `package` | Each entry of the lock as typed parts, with the names and servers that they come to |
 //! | `lock` | `skills.lock` |
 //! | `requirements` | What the manifest means, with inheritance applied |
 //! | `manifest` | `skills.toml` as it is written |
 //! | `project` | Where a project may write, its patches and its `.env` |
-//! | `plugin` | Finding a plugin, reading its parts, and cutting it up for hosts that need that |
+//! | `plugin` | Finding a plugin, reading what is in it, and what any entry can do |
 //! | `skill` | Frontmatter, discovery, file lists, hashing, patches, and what a skill can do |
 //! | `model` | The checked types that all share |
 //! | `sys` | All that differs by platform |
@@ -35,6 +36,7 @@ mod lock;
 mod manifest;
 mod model;
 mod ops;
+mod package;
 mod plugin;
 mod project;
 mod requirements;

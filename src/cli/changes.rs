@@ -36,7 +36,7 @@ pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
     if !ui.asks() {
         return Ok(concerns);
     }
-    let report = ChangeReport::of(change);
+    let report = change.planned();
     let servers = report.servers.iter().filter(|row| row.change != Difference::Removed);
     let lines = Vec::from_iter(servers.map(server_line).chain(started_by_plugins(&report)));
     if !lines.is_empty() {

@@ -140,8 +140,14 @@ impl Progress for Terminal {
     }
 
     fn warn(&self, warning: Notice) {
+        if self.verbosity != Verbosity::Quiet {
+            self.alert(warning);
+        }
+    }
+
+    fn alert(&self, warning: Notice) {
         let (all, _) = &mut *locked(&self.warnings);
-        if self.verbosity != Verbosity::Quiet && !all.contains(&warning) {
+        if !all.contains(&warning) {
             all.push(warning);
         }
     }

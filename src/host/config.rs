@@ -19,7 +19,7 @@ use super::dialect::{INPUT_PREFIX, Syntax};
 use super::document::{Document, Entries, is_hooks};
 use super::json::{Edits, Json, Scaffold, Shape};
 use super::json_scan::{self, is_comment, members_at, tokens};
-use super::{ConfigFile, Dialect, hook_list};
+use super::{ConfigFile, Dialect, Key, hook_list};
 use crate::model::{Error, Result, list};
 use crate::project::markers::{self, Gaps};
 use crate::sys::text::{self, Text};
@@ -42,7 +42,7 @@ impl Config {
         Self::parse(&file.name, file.dialect, text::read(&file.path)?, scaffold)
     }
 
-    fn parse(
+    pub fn parse(
         name: &str,
         dialect: Dialect,
         text: Option<Text>,
@@ -99,6 +99,29 @@ impl Config {
             names.extend(keys(&[self.dialect.key, inner]).map(String::from));
         }
         names
+    }
+
+    /// The key of each plugin's hooks for each event.
+    pub fn hook_keys(&self) -> Vec<Key> {
+        let json = self.document.json();
+        let mut keys = Vec::new();
+        for event in members_at(json, &["hooks"]) {
+            for group in json_scan::members(json, event.value.clone()) {
+                let group = hook_list::Group::at(json, group.value);
+                let key = |owner| format!("/hooks/{}/{owner}", event.name(json)).parse().ok();
+                keys.extend(group.owners().into_iter().filter_map(key));
+            }
+        }
+        keys
+    }
+
+    /// Whether the file would be gone without these entries.
+    pub fn holds_only(&self, names: &[String]) -> bool {
+        let mut has_others = self.comment_marks() > 0;
+        self.visit_others(&self.entries(names.iter().map(String::as_str)), &mut |_, _| {
+            has_others = true
+        });
+        !has_others
     }
 
     /// Whether the host will ignore the file for what skillpm forgave in it.

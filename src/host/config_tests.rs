@@ -6,9 +6,10 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::host::hooks::start_in_project as hook_start;
 use crate::host::hosts::dialects;
 use crate::host::json::member_name;
-use crate::host::{Launch, hook_owner, hook_start};
+use crate::host::{Launch, hook_owner};
 use crate::model::{Server, shell_word};
 use crate::project::Scope;
 use crate::sys::text::Encoding;

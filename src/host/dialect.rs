@@ -145,3 +145,6 @@ impl Spelling {
         }
     }
 }
+
+/// A JSON file that holds settings, and no servers.
+pub const SETTINGS: Dialect = &Spelling::new("settings");

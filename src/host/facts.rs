@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::budget::Budget;
 use super::dialect::{Dialect, Launch, Launcher};
-use super::places::expand;
-use super::plugins::PluginSupport;
-use crate::model::{Notice, Secret, Server, VarName};
+use super::places::{PLUGINS, Place, expand};
+use super::render::Rendering;
+use crate::model::{Notice, Result, Secret, Server, VarName};
+use crate::package::Part;
 use crate::project::{Project, Scope};
 use crate::skill::MAX_DEPTH;
 use crate::sys::fs;
@@ -32,7 +33,11 @@ pub struct Host {
     pub budget: fn(&Path) -> Option<Budget>,
     /// The file in the project's root that can let its file tools read what git ignores.
     pub ignore_file: Option<&'static str>,
-    pub(super) plugins: PluginSupport,
+    pub plugins: Plugins,
+    /// Turns a part into the files and entries that give it to this host.
+    pub(super) render: fn(&mut Rendering, &Part) -> Result<()>,
+    /// Where `render` writes, beside the skills folder and the MCP files.
+    pub(super) places: &'static [Place],
     pub refuses: &'static [Flaw],
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
@@ -49,6 +54,16 @@ pub struct Host {
     pub loses: fn(&Path, &VarName, &Secret) -> Option<Loss>,
     /// Something in a project that it will make nothing of, for `doctor` to point out.
     pub pitfall: fn(&Path) -> Option<Notice>,
+}
+
+/// How a host takes a plugin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plugins {
+    /// Whole, from its skills folder. It puts the plugin's name before those of its parts.
+    AmongSkills,
+    /// Whole, once a project's settings name it. Under `-g` it takes pieces.
+    Enabled,
+    InPieces,
 }
 
 /// A cause and its fix.
@@ -131,7 +146,9 @@ impl Host {
             habits: Habits::USUAL,
             budget: |_| None,
             ignore_file: None,
-            plugins: PluginSupport::SKILLS_AND_SERVERS,
+            plugins: Plugins::InPieces,
+            render: |to, part| to.as_usual(part),
+            places: &[],
             refuses: &[],
             project_mcp: &[],
             user_mcp: &[],
@@ -149,9 +166,25 @@ impl Host {
         expand(if scope == Scope::Project { self.project_folder } else { self.user_folder })
     }
 
-    /// Whether it loads a plugin that lies in one of its skills folders.
-    pub fn loads_whole_plugins(&self) -> bool {
-        matches!(self.plugins, PluginSupport::Whole)
+    pub fn loads_whole_plugins(&self, scope: Scope) -> bool {
+        self.plugins == Plugins::AmongSkills
+            || self.plugins == Plugins::Enabled && scope == Scope::Project
+    }
+
+    /// The folder that it loads whole plugins from, if it loads any.
+    pub fn plugins_folder(&self, scope: Scope) -> Option<PathBuf> {
+        match self.plugins {
+            Plugins::AmongSkills => self.folder(scope),
+            _ => PLUGINS.path(scope).filter(|_| self.loads_whole_plugins(scope)),
+        }
+    }
+
+    /// Whether a project has any of the config files that skillpm would write for it.
+    pub fn has_config_in(&self, project: &Project) -> bool {
+        let settings =
+            self.places.iter().filter(|place| place.is_config()).map(|place| &place.project);
+        let mut names = self.project_mcp.iter().flat_map(|(_, names)| *names).chain(settings);
+        names.any(|name| fs::is_file(&project.root.join(name)))
     }
 
     pub(super) fn mcp_files(&self, scope: Scope) -> &'static [McpFile] {

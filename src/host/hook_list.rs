@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::json::{Changes, Edits};
 use super::json_scan::{self, Member, field, members};
-use super::plugins::PLUGINS_FOLDER;
 use crate::model::SkillName;
+use crate::package::PLUGINS_FOLDER;
 use crate::plugin::ROOT_VARIABLE;
 
 /// The plugin that a hook's command belongs to: `kit`, if one of its words is

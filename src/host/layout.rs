@@ -1,93 +1,14 @@
 //! The folders and MCP files that a manifest's hosts come to. Hosts that share one share a copy.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde_json::Value;
-
-use super::{Dialect, HOSTS, Host, Launch, expand, named};
-use crate::model::{Error, Notice, Result, Server, ServerName, SkillName};
+use super::{ConfigFile, Folder, HOSTS, Host, Launch, expand, named};
+use crate::model::{Error, Notice, Result};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
-use crate::skill::refuse_text_link;
 use crate::sys::fs;
 
-/// A folder that holds skills or plugins, or a file for each agent or command.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Folder {
-    /// Where it really is, links followed.
-    pub path: PathBuf,
-    /// How the record and messages spell it.
-    pub name: String,
-    /// Such as `.md`, if what it holds are files.
-    pub extension: String,
-}
-
-impl Folder {
-    /// `path` is relative to the project, and is refused if it leads where skills may not go. One that
-    /// ends like `*.md` is a folder of such files.
-    pub fn new(project: &Project, path: &Path) -> Result<Self> {
-        let (path, extension) = match (path.parent(), path.file_name().and_then(|it| it.to_str())) {
-            (Some(folder), Some(files @ ("*.md" | "*.toml"))) => (folder, files[1..].to_owned()),
-            _ => (path, String::new()),
-        };
-        let (real, name) = (project.destination(path)?, project.show(&project.root.join(path)));
-        refuse_text_link(&real)?;
-        if project.root.starts_with(&real) {
-            return Err(Error::new(format!(
-                "`{name}` holds the project, so it cannot hold skills"
-            )));
-        }
-        Ok(Self { path: real, name, extension })
-    }
-
-    /// How the record spells it, which [`Folder::new`] reads back.
-    pub fn pattern(&self) -> String {
-        if self.holds_files() {
-            format!("{}/*{}", self.name, self.extension)
-        } else {
-            self.name.clone()
-        }
-    }
-
-    pub fn holds_files(&self) -> bool {
-        !self.extension.is_empty()
-    }
-
-    /// Where a file of the copy called `name` is. A copy of one file has no folder of its own.
-    pub fn place_of(&self, name: impl ToString, file: &str) -> PathBuf {
-        if self.holds_files() {
-            self.path.join(file)
-        } else {
-            self.path.join(name.to_string()).join(file)
-        }
-    }
-
-    /// What the copy that is installed as `name` is called here.
-    pub fn file_name(&self, name: &SkillName) -> String {
-        format!("{name}{}", self.extension)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConfigFile {
-    /// Where it really is, links followed.
-    pub path: PathBuf,
-    /// How the record and messages spell it.
-    pub name: String,
-    pub dialect: Dialect,
-    scope: Scope,
-    /// The ids of the project's hosts that read it.
-    readers: Vec<&'static str>,
-}
-
 impl ConfigFile {
-    pub fn new(project: &Project, path: &Path, dialect: Dialect) -> Result<Self> {
-        let name = project.show(&project.root.join(path));
-        let path = project.destination(path)?;
-        refuse_text_link(&path)?;
-        Ok(Self { path, name, dialect, scope: project.scope, readers: Vec::new() })
-    }
-
     /// The MCP files that are there, of every host that skillpm knows.
     pub fn of_any_host(project: &Project) -> Result<Vec<Self>> {
         let mut files = Vec::new();
@@ -99,29 +20,6 @@ impl ConfigFile {
             }
         }
         Ok(files)
-    }
-
-    pub fn readers(&self) -> &[&'static str] {
-        &self.readers
-    }
-
-    pub(super) fn is_read_by(&self, host: &Host) -> bool {
-        self.readers.contains(&host.id)
-    }
-
-    /// The entry for a server, with the options of this file's hosts, or why it cannot have one.
-    pub fn entry(
-        &self,
-        name: &ServerName,
-        server: &Server,
-        launch: Launch,
-    ) -> Result<Value, &'static str> {
-        let mut entry = self.dialect.entry(name, server, launch, self.scope)?;
-        for (key, value) in self.readers.iter().filter_map(|id| server.options().get(*id)).flatten()
-        {
-            entry[key] = value.clone();
-        }
-        Ok(entry)
     }
 }
 
@@ -182,11 +80,12 @@ impl Layout {
     /// Of the names that a host's file may have, takes one that is listed already, or else one that
     /// exists, or else the first.
     fn add_config(&mut self, host: &'static str, choices: Vec<ConfigFile>) {
-        let is_choice = |file: &&mut ConfigFile| choices.iter().any(|it| it.path == file.path);
+        let is_choice =
+            |file: &&mut ConfigFile| choices.iter().any(|choice| choice.path == file.path);
         if let Some(listed) = self.configs.iter_mut().find(is_choice) {
             listed.readers.push(host);
         } else if let Some(file) =
-            choices.iter().find(|it| fs::exists(&it.path)).or(choices.first())
+            choices.iter().find(|file| fs::exists(&file.path)).or(choices.first())
         {
             self.configs.push(ConfigFile { readers: vec![host], ..file.clone() });
         }

@@ -1,5 +1,6 @@
 //! The agent programs that get skills and MCP servers: where each reads them, and in what dialect.
 
+mod advice;
 mod budget;
 mod config;
 mod dialect;
@@ -7,32 +8,39 @@ mod document;
 mod entry;
 mod facts;
 mod foreign;
+mod gaps;
 mod hook_list;
+mod hooks;
 mod hosts;
 mod json;
 mod json_scan;
 mod layout;
+mod located;
 mod named;
-mod narrow;
+mod output;
 mod places;
-mod plugin_layout;
-mod plugins;
+mod render;
 mod splice;
+mod target;
 mod toml;
 
 pub use budget::{BudgetUse, Listed};
 pub use config::Config;
 pub use dialect::{Dialect, Launch};
-pub use facts::{Clash, Flaw, Habits, Host};
+pub use facts::{Clash, Flaw, Habits, Host, Plugins};
 pub use foreign::{masked, meaning, pasted_secrets};
 pub use hook_list::hook_owner;
 pub use hosts::HOSTS;
-pub use json::Scaffold;
-pub use layout::{ConfigFile, Folder, Layout};
+pub use json::{Scaffold, member_name};
+pub use layout::Layout;
+pub use located::{ConfigFile, Folder};
 
+pub use gaps::Gap;
+pub use output::{Key, Output, WantedCopy, WantedEntry};
 use places::expand;
-pub use plugin_layout::PluginLayout;
-pub use plugins::{PLUGINS_FOLDER, Prompt, PromptPlace, hook_start};
+pub use places::{ON_DEMAND, PLUGINS};
+pub use render::Rendered;
+pub use target::{Reader, Target};
 
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{Error, Result, nearest};

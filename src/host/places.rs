@@ -7,7 +7,33 @@ use serde_json::Value;
 use super::dialect::Syntax;
 use super::document::Document;
 use super::json_scan;
+use crate::package::PLUGINS_FOLDER;
+use crate::project::Scope;
 use crate::sys::{env, text};
+
+/// A folder or a config file, in a project and for a user. A folder of files ends like `*.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub project: &'static str,
+    /// Empty if a user has none.
+    pub user: &'static str,
+}
+
+/// Where the pieces of a plugin find the rest of it.
+pub const PLUGINS: Place = Place { project: PLUGINS_FOLDER, user: PLUGINS_FOLDER };
+
+/// No host looks for skills here.
+pub const ON_DEMAND: Place = Place { project: ".agents/on-demand", user: ".agents/on-demand" };
+
+impl Place {
+    pub fn path(&self, scope: Scope) -> Option<PathBuf> {
+        expand(if scope == Scope::Project { self.project } else { self.user })
+    }
+
+    pub(super) fn is_config(&self) -> bool {
+        self.project.ends_with(".json")
+    }
+}
 
 /// Spells out a path that may start with `~`, `<config>`, `<settings>`, `${NAME:-default}` or
 /// `${NAME}`. `None` if it is empty, or rests on a variable that is not set.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Capabilities, Digest, Entry, Id, Listed, Location, PackageRequest, Pin, Provides, RelPath,
-    Request, SkillName,
+    Request, Server, ServerName, SkillName,
 };
 use crate::requirements::Requirements;
 
@@ -52,6 +52,12 @@ impl Locked {
 
     pub fn is_plugin(&self) -> bool {
         !self.id.kind.is_skill()
+    }
+
+    /// The servers that any host can be given. The lock holds each one whole, so that its entries in
+    /// the hosts' files are known again after its files are gone.
+    pub fn servers(&self) -> &BTreeMap<ServerName, Server> {
+        &self.capabilities.mcp
     }
 
     /// Where it was asked for, which for a plugin may be a marketplace that only points to its files.

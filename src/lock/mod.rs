@@ -16,7 +16,7 @@ mod row;
 pub mod tests;
 mod trust;
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub use file::LockFile;
 pub use row::RawLock;
 pub use trust::read_roots;
 
-use crate::model::{Error, PackageRequest, Range, Result, SkillName};
+use crate::model::{Error, Kind, PackageRequest, Range, Result, SkillName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
@@ -61,7 +61,20 @@ impl Lock {
     }
 
     pub fn plugins(&self) -> impl Iterator<Item = &Locked> {
-        self.entries().filter(|entry| entry.is_plugin())
+        self.of_kind(Kind::Plugin)
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Locked> {
+        self.entries().filter(move |entry| entry.id.kind == kind)
+    }
+
+    /// This lock without the entries that have these names.
+    pub fn without(&self, names: &BTreeSet<SkillName>) -> Cow<'_, Self> {
+        let mut lock = Cow::Borrowed(self);
+        for name in names {
+            lock.to_mut().skills.remove(name);
+        }
+        lock
     }
 
     /// The exact version that a package is pinned at.

@@ -13,6 +13,9 @@ pub trait Progress: Send + Sync {
 
     fn warn(&self, _warning: Notice) {}
 
+    /// A warning that is given even under `--quiet`, as a git hook runs.
+    fn alert(&self, _warning: Notice) {}
+
     /// Detail for `-v`.
     fn trace(&self, _message: &str) {}
 

@@ -44,5 +44,5 @@ pub fn entries_that_start_skillpm(plan: &Plan) -> Option<String> {
 fn starts_skillpm(entry: &Value) -> bool {
     let lines = [&entry["command"], &entry["command"][0], &entry["headersHelper"]];
     lines.iter().filter_map(|it| it.as_str()).any(|line| line.split(' ').next() == Some("skillpm"))
-        || entry["hooks"].as_array().into_iter().flatten().any(starts_skillpm)
+        || entry.as_array().or(entry["hooks"].as_array()).into_iter().flatten().any(starts_skillpm)
 }

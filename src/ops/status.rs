@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::Workspace;
 use crate::lock::{Lock, Locked};
-use crate::model::{Notice, Result, SkillName};
-use crate::project::Variables;
-use crate::sync::{Action, InstalledCopy, Observer, Overwrite, Plan, Record, Selection, Servers};
+use crate::model::{Kind, Notice, Result, SkillName};
+use crate::source::Network;
+use crate::sync::{Action, Answers, Overwrite, Plan, Selection};
 
 /// Where a skill has several copies, the last of these that any is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -46,7 +46,8 @@ pub struct Status {
     pub lock: Lock,
     /// Why the lock does not fit the manifest.
     pub stale: Option<Notice>,
-    pub copies: Vec<(InstalledCopy, Action)>,
+    /// What `sync` would do, with the lock checked against all the files that are on this machine.
+    pub plan: Plan,
     /// The baseline that declares each skill that the project does not declare itself.
     pub baselines: BTreeMap<SkillName, String>,
     states: BTreeMap<SkillName, SkillState>,
@@ -57,10 +58,14 @@ pub struct Status {
 impl Status {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let (lock, stale) = workspace.current();
-        let copies = survey(workspace, &lock)?;
+        let surveyor = workspace.surveyor(&workspace.patches, Network::Offline);
+        let survey = surveyor.survey(&lock, Selection::default(), Overwrite::default())?;
+        let plan = Plan::new(survey.into(), &workspace.variables(), &Answers::new());
+        let copies = &plan.copies;
         let mut states = BTreeMap::new();
-        for (site, action) in &copies {
-            let is_patched = site.wanted.as_ref().is_some_and(|entry| entry.patch.is_some());
+        for (copy, action) in copies {
+            let is_patched =
+                copy.wanted.as_ref().is_some_and(|wanted| wanted.entry.patch.is_some());
             let state = match action {
                 Action::Keep | Action::InPlace if is_patched => SkillState::Patched,
                 Action::Keep | Action::InPlace => SkillState::InSync,
@@ -71,10 +76,10 @@ impl Status {
                 Action::Blocked(_) => SkillState::Edited,
                 Action::Release | Action::Forget | Action::Skip => continue,
             };
-            let worst = states.entry(site.owner.name.clone()).or_insert(state);
+            let worst = states.entry(copy.owner.name.clone()).or_insert(state);
             *worst = state.max(*worst);
         }
-        let pieces = copies.iter().filter(|(copy, _)| !copy.owner.kind.is_skill());
+        let pieces = copies.iter().filter(|(copy, _)| copy.owner.kind == Kind::Plugin);
         let pieces = pieces.map(|(copy, _)| (copy.path(), copy.owner.name.clone())).collect();
         let inherited =
             |entry: &Locked| Some((entry.name().clone(), workspace.baseline_of(entry)?));
@@ -87,12 +92,12 @@ impl Status {
                 placed_nowhere.remove(&copy.owner.name);
             }
         }
-        Ok(Self { lock, stale, copies, baselines, states, pieces, placed_nowhere })
+        Ok(Self { lock, stale, plan, baselines, states, pieces, placed_nowhere })
     }
 
     /// The plugin that the folder or file at `path` is a piece of, or lies in.
     pub fn plugin_of(&self, path: &Path) -> Option<&Locked> {
-        self.lock.get(path.ancestors().find_map(|it| self.pieces.get(it))?)
+        self.lock.get(path.ancestors().find_map(|folder| self.pieces.get(folder))?)
     }
 
     /// The state of the skill that is installed as `name`.
@@ -106,17 +111,4 @@ impl Status {
         };
         self.states.get(name).copied().unwrap_or(absent)
     }
-}
-
-/// What a sync would do with each copy. Servers are left out, so a broken config is no obstacle.
-fn survey(workspace: &Workspace, lock: &Lock) -> Result<Vec<(InstalledCopy, Action)>> {
-    let project = workspace.project();
-    let record = Record::read(project, &*workspace.context.progress)?;
-    let [goal, previous] = workspace.goals(lock, Servers::default(), Selection::default())?;
-    let disk = Observer { project, goal: &goal, previous: &previous, record: &record }.copies()?;
-    let mut plan =
-        Plan::new(goal, &previous, record, disk, &Variables::default(), &Overwrite::default());
-    plan.cut_from_installed()?;
-    plan.warnings.into_iter().for_each(|warning| workspace.warn(warning));
-    Ok(plan.copies)
 }

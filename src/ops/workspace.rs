@@ -1,6 +1,5 @@
 //! The loaded project: what it asks for, what it has locked, and where its skills come from and go.
 
-mod goals;
 mod personal;
 
 use std::collections::BTreeSet;
@@ -10,20 +9,22 @@ pub(super) use personal::overruled;
 
 use super::Context;
 use super::baselines::{self, Pinned};
-use crate::host::{self, Folder, Host, Layout, PluginLayout};
+use crate::host::{self, Folder, Host, Layout, Output, Reader, Rendered, Target};
 use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Result, SkillName};
+use crate::package::{Names, Package};
 use crate::project::{
-    LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Patches, Project, Variables, syntax,
+    LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Patches, Project, Revision, Variables, syntax,
 };
 use crate::requirements::{Personal, Requirements};
 use crate::resolve::{self, Intent, Resolution, Unmoved, Unresolved};
 use crate::skill::Files;
-use crate::source::Sources;
-use crate::sync::{Guard, Observer, Overwrite, Plan, Record, Selection, Servers};
+use crate::source::{Network, Sources};
+use crate::sync::{Guard, Loader, Surveyor};
 use crate::sys::fs;
 use crate::sys::text::{self, Text};
+use std::sync::Arc;
 
 pub struct Workspace {
     pub context: Context,
@@ -68,13 +69,18 @@ impl Workspace {
 
     /// Like [`Workspace::edit`], with a new manifest if the project has none.
     pub fn edit_or_start(context: &Context) -> Result<Self> {
+        let mut workspace = Self::edit_as_locked(context)?;
+        workspace.complete_baselines()?;
+        Ok(workspace)
+    }
+
+    /// Like [`Workspace::edit_or_start`], but no baseline that the lock lacks is fetched.
+    pub fn edit_as_locked(context: &Context) -> Result<Self> {
         let project = &context.project;
         let guard = Guard::acquire(project, &*context.progress)?;
         let (lock, found) = rayon::join(|| LockFile::read(project), || Requirements::read(project));
         let requirements = found?.map_or_else(|| first_manifest(project, &[]), Ok)?;
-        let mut workspace = Self::new(context, requirements, lock?, Some(guard))?;
-        workspace.complete_baselines()?;
-        Ok(workspace)
+        Self::new(context, requirements, lock?, Some(guard))
     }
 
     pub(super) fn new(
@@ -218,38 +224,43 @@ impl Workspace {
 
     /// The folders that hold an entry's files whole.
     pub(super) fn homes_of(&self, entry: &Locked) -> Result<Vec<Folder>> {
-        let mut homes = self.layout.folders.clone();
-        if entry.is_plugin() {
-            homes = PluginLayout::new(self.project(), &self.layout)?.whole;
+        let target = Target::new(self.project(), self.layout.clone())?;
+        let mut readers = target.readers.clone();
+        if self.requirements.has_on_demand() {
+            readers.push(Reader::of_folder(&Folder::on_demand(self.project())?));
         }
-        if self.requirements.has_on_demand() && entry.is_plugin() {
-            homes.extend(
-                PluginLayout::on_demand(self.project())?.home.filter(|it| !homes.contains(it)),
-            );
-        } else if self.requirements.has_on_demand() {
-            homes.push(Folder::on_demand(self.project())?);
-        }
-        Ok(homes)
+        let mut rendered = Rendered::default();
+        let package = Package::unread(&Arc::new(entry.clone()));
+        target.render(&package, &Names::default(), &Vec::from_iter(&readers), &mut rendered)?;
+        let folders = rendered.outputs.into_iter().filter_map(|output| match output {
+            Output::Copy(folder, ..) => Some(folder),
+            Output::Entry(..) => None,
+        });
+        Ok(BTreeSet::from_iter(folders).into_iter().collect())
     }
 
-    /// Looks at the disk, and plans to make it match `lock`. Nothing is fetched yet.
-    pub(super) fn plan(
-        &self,
-        lock: &Lock,
-        selection: Selection,
-        overwrite: &Overwrite,
-        variables: &Variables,
-    ) -> Result<Plan> {
-        let project = self.project();
-        let record = Record::read(project, &*self.context.progress)?;
-        let [goal, previous] =
-            self.goals(lock, Servers::wanted(&self.requirements, lock)?, selection)?;
-        let disk =
-            Observer { project, goal: &goal, previous: &previous, record: &record }.everything()?;
-        let plan = Plan::new(goal, &previous, record, disk, variables, overwrite);
-        plan.check_unshared(project, &*self.context.progress)?;
-        plan.warnings.iter().for_each(|warning| self.warn(warning.clone()));
-        Ok(plan)
+    /// What reads the project for a plan, with these patches.
+    pub(super) fn surveyor<'a>(&'a self, patches: &'a Patches, network: Network) -> Surveyor<'a> {
+        let Self { context, sources, requirements, layout, lock, .. } = self;
+        let loader = Loader { sources, requirements, patches, network };
+        Surveyor {
+            project: &context.project,
+            layout,
+            old_lock: lock,
+            loader,
+            progress: &*context.progress,
+        }
+    }
+
+    /// What the project asked for and had locked in a commit of its own repository.
+    pub(super) fn at(&self, revision: &Revision) -> Result<(Requirements, LockFile)> {
+        let read = |file| {
+            let bytes = revision.file(&self.project().destination(file)?)?;
+            Result::<_>::Ok(bytes.map(|bytes| Text::decode(&bytes)).transpose()?)
+        };
+        let lock = read(LOCK)?.map(LockFile::parse).transpose()?.unwrap_or_default();
+        let own = Requirements::parse(read(MANIFEST)?.unwrap_or_default())?;
+        Ok((baselines::take_in(&self.context, own, &Ok(lock.baselines.clone()))?, lock))
     }
 
     /// Checks the names that the user gave against the project's skills. None means all.
@@ -282,11 +293,6 @@ impl Workspace {
             &lock.baselines,
             &sources,
         )?)
-    }
-
-    /// Whether a host is meant to load an entry, so that what it cannot take of it is worth a word.
-    pub(super) fn is_for(&self, host: &Host, entry: &Locked) -> bool {
-        self.requirements.spec(entry.name()).is_none_or(|spec| spec.placement.reaches(host.id))
     }
 
     /// An entry's files as its source has them.

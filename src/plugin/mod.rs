@@ -1,12 +1,10 @@
 //! Plugins: skills together with the agents, commands, hooks and servers that they work with.
 //!
 //! A plugin is pinned, locked, patched and swapped in just as a skill is. This module holds only what
-//! differs: how one is found, what its files say, and how it is cut up for a host that cannot load it
-//! whole.
+//! differs: how one is found, and what its files say.
 
 mod capabilities;
 mod find;
-pub mod loose;
 mod manifest;
 mod parts;
 mod shape;
@@ -14,7 +12,7 @@ mod shape;
 pub use capabilities::capabilities;
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use manifest::{MANIFEST, version};
-pub use parts::Parts;
+pub use parts::{Parts, Prompt};
 pub use shape::shape;
 
 /// The variable that hooks, servers and skills find their plugin's folder by.

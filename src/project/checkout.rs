@@ -3,6 +3,7 @@
 //! `git2` answers without starting a process. It cannot read every checkout, such as one with
 //! reftables, SHA-256 or a sparse index, and there the user's git is asked.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,12 +12,13 @@ use git2::{Index, Repository};
 
 use super::checkout_inputs::{note_repository, note_rules};
 use crate::model::{Error, Result};
-use crate::sys::fs::{self, Mode};
-use crate::sys::{process, text};
+use crate::sys::{fs, process};
 
 pub struct Checkout {
     root: PathBuf,
     reader: Reader,
+    /// The paths that it tracks, in order whatever their case, since some file systems ignore that.
+    tracked: OnceCell<Vec<Vec<u8>>>,
 }
 
 enum Reader {
@@ -37,7 +39,19 @@ impl Checkout {
         } else {
             Reader::Git(records(&git(&root, &["ls-files", "-z"], b"")?).collect())
         };
-        Some(Self { root, reader })
+        Some(Self { root, reader, tracked: OnceCell::new() })
+    }
+
+    /// The same, for a command that must not take a checkout which it cannot read for none.
+    pub fn readable_around(dir: &Path) -> Result<Option<Self>> {
+        match (Self::around(dir), Self::root_above(dir)) {
+            (None, Some(root)) => Err(Error::new(format!(
+                "git cannot read the repository `{}`, so there is no telling which files are shared",
+                root.display()
+            ))
+            .hint("run `git status` there to see why; one that another user owns needs `safe.directory`")),
+            (checkout, _) => Ok(checkout),
+        }
     }
 
     /// Where the checkout that holds `dir` starts, whether or not it can be read.
@@ -66,17 +80,39 @@ impl Checkout {
             return false;
         }
         let path = fs::relative(path, &self.root);
-        let is_at_or_below = |inner: &[u8], outer: &[u8]| {
-            inner.get(..outer.len()).is_some_and(|start| start.eq_ignore_ascii_case(outer))
-                && inner.get(outer.len()).is_none_or(|next| *next == b'/')
+        let folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
+        let is_entry = |path: &str| {
+            self.starting_with(path).next().is_some_and(|entry| entry.len() == path.len())
         };
-        let overlaps = |tracked: &[u8]| {
-            is_at_or_below(tracked, path.as_bytes()) || is_at_or_below(path.as_bytes(), tracked)
+        folders.chain([&*path]).any(is_entry)
+            || self.starting_with(&format!("{path}/")).next().is_some()
+    }
+
+    /// The tracked files in `folder`, by their paths from there.
+    pub fn tracked_in(&self, folder: &Path) -> Vec<String> {
+        let start = fs::relative(folder, &self.root) + "/";
+        self.starting_with(&start)
+            .map(|path| String::from_utf8_lossy(&path[start.len()..]).into_owned())
+            .collect()
+    }
+
+    fn starting_with<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a Vec<u8>> {
+        let compare = |a: &[u8], b: &[u8]| {
+            a.iter().map(u8::to_ascii_lowercase).cmp(b.iter().map(u8::to_ascii_lowercase))
         };
-        match &self.reader {
-            Reader::Library(_, index) => index.iter().any(|entry| overlaps(&entry.path)),
-            Reader::Git(tracked) => tracked.iter().any(|path| overlaps(path)),
-        }
+        let tracked = self.tracked.get_or_init(|| {
+            let mut paths = match &self.reader {
+                Reader::Library(_, index) => index.iter().map(|entry| entry.path).collect(),
+                Reader::Git(tracked) => tracked.clone(),
+            };
+            paths.sort_by(|a, b| compare(a, b));
+            paths
+        });
+        let start = start.as_bytes();
+        let first = tracked.partition_point(|path| compare(path, start).is_lt());
+        tracked[first..].iter().take_while(move |path| {
+            path.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
+        })
     }
 
     /// The addresses of its remotes, as they are written.
@@ -143,27 +179,6 @@ impl Checkout {
     /// Whether the repository's own settings, and not the user's, have a `core.hooksPath`.
     pub fn sets_hooks_path(root: &Path) -> bool {
         git(root, &["config", "--local", "core.hooksPath"], b"").is_some()
-    }
-
-    /// Puts a file into `.git/info/exclude`, or takes it out. No rule there is ever committed.
-    pub fn set_excluded(path: &Path, is_excluded: bool) -> Result<()> {
-        let Some(root) = Self::root_above(path) else { return Ok(()) };
-        let Some(file) = git_folder(root).map(|dir| dir.join("info/exclude")) else {
-            return Ok(());
-        };
-        let mut rule = "/".to_owned();
-        for c in fs::relative(path, root).chars() {
-            rule.extend("[*?\\".contains(c).then_some('\\').into_iter().chain([c]));
-        }
-        let old = text::read(&file)?.unwrap_or_default();
-        let mut lines = Vec::from_iter(old.content.lines());
-        if lines.contains(&&*rule) == is_excluded {
-            return Ok(());
-        }
-        lines.retain(|line| *line != rule);
-        lines.extend(is_excluded.then_some(&*rule));
-        let new = old.rewritten(&String::from_iter(lines.iter().map(|line| format!("{line}\n"))));
-        Ok(fs::write_atomic(&file, &new.to_bytes(), Mode::Plain)?)
     }
 }
 

@@ -6,6 +6,8 @@
 mod checkout;
 mod checkout_inputs;
 pub mod dotenv;
+mod excludes;
+mod hidden;
 pub mod markers;
 mod patches;
 mod revision;
@@ -16,6 +18,8 @@ use std::path::{Component, Path, PathBuf};
 
 pub use checkout::Checkout;
 pub use dotenv::Variables;
+pub use excludes::exclude_for_good;
+pub use hidden::HiddenFiles;
 pub use patches::Patches;
 pub use revision::Revision;
 

@@ -21,6 +21,12 @@ pub fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
     fs::real_path(&worktrees.parent()?.parent()?.join(dir.strip_prefix(root).ok()?)).ok()
 }
 
+/// Where git keeps what is this worktree's alone, if `.git` is a file that points there.
+pub fn own_git_folder(root: &Path) -> Option<PathBuf> {
+    let link = Some(root.join(".git")).filter(|link| fs::is_file(link))?;
+    follow(&link, "gitdir: ")
+}
+
 /// The path that one of git's files holds after `prefix`.
 fn follow(file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = text::read(file).ok()??;

@@ -29,7 +29,7 @@ impl Personal {
 
     /// A file that came with a clone is somebody else's, and no reviewer looks for entries in it.
     pub fn refuse_tracked(project: &Project) -> Result<()> {
-        let Some(checkout) = Checkout::around(&project.root) else { return Ok(()) };
+        let Some(checkout) = Checkout::readable_around(&project.root)? else { return Ok(()) };
         for file in [PERSONAL_MANIFEST, PERSONAL_LOCK] {
             if checkout.tracks(&project.root.join(file)) {
                 return Err(Error::new(format!(

@@ -20,6 +20,11 @@ pub struct Installed {
     pub edits_with_secrets: Vec<RelPath>,
     /// Whether it has a `node_modules` or `.venv`, which is not looked into.
     pub has_packages: bool,
+    /// Whether it has those, or compiled Python.
+    pub has_unread_code: bool,
+    /// What its own `.gitignore` excludes and its source lacks, once someone has looked. These are
+    /// not among its `files`.
+    pub built: Vec<String>,
 }
 
 impl Installed {
@@ -33,9 +38,10 @@ impl Installed {
                 if name == ".env" || kind.is_symlink() && name.to_str().is_some_and(is_secret_file)
                 {
                     copy.dotenvs.push(path.into());
-                } else if is_in_packages(&path) {
-                    copy.has_packages = true;
-                } else if !is_litter(&path) {
+                } else if is_litter(&path) {
+                    copy.has_packages |= is_in_packages(&path);
+                    copy.has_unread_code |= kind.is_dir() || path.ends_with(".pyc");
+                } else {
                     match (path.parse(), name.to_str()) {
                         (Ok(_), Some(_)) if kind.is_dir() && level < MAX_DEPTH => {
                             pending.push((entry.path(), path, level + 1));

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::audience::Audience;
-use super::wanted_servers::{Servers, WantedServer};
 use crate::lock::{Lock, Locked};
-use crate::model::{GroupName, Placement, Result, Server, ServerTable, SkillName, Template};
+use crate::model::{
+    Error, GroupName, Placement, Result, Server, ServerName, ServerTable, SkillName, Template,
+};
+use crate::package::{Audience, Names, Servers, WantedServer};
+use crate::project::Scope;
 use crate::requirements::{Personal, Requirements};
 
 /// The server through which hosts reach the skills on demand.
@@ -26,27 +28,83 @@ pub struct Delivery {
     pub on_demand: Audience,
 }
 
+/// Which of the lock's entries a command is about.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Sync these and touch no other. `None` is all.
+    pub only: Option<BTreeSet<SkillName>>,
+    /// The entries that are installed even if they are switched off.
+    pub named: BTreeSet<SkillName>,
+    pub groups: GroupFlags,
+    /// The entries and servers that stay as they are until a person has seen them.
+    pub held: BTreeSet<SkillName>,
+    pub held_servers: BTreeSet<ServerName>,
+}
+
+impl Selection {
+    pub fn includes(&self, name: &SkillName) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(name)) && !self.held.contains(name)
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.only.is_none() && self.held.is_empty() && self.held_servers.is_empty()
+    }
+}
+
+/// What one set of choices takes from a lock.
+pub struct Chosen {
+    pub deliveries: BTreeMap<SkillName, Delivery>,
+    pub switched_off: BTreeSet<SkillName>,
+    pub servers: Servers,
+    pub names: Names,
+    /// Why there are no `servers`, if entries disagree about one.
+    pub fault: Option<Error>,
+}
+
+impl Chosen {
+    pub fn new(
+        requirements: &Requirements,
+        lock: &Lock,
+        selection: &Selection,
+        scope: Scope,
+    ) -> Self {
+        let choice = Choice::new(requirements, selection);
+        let deliveries = choice.deliveries(lock);
+        let servers = Servers::wanted(requirements, lock)
+            .and_then(|all| with_on_demand(choice.servers(&all, &deliveries), &deliveries, scope));
+        Self {
+            switched_off: lock
+                .skills
+                .keys()
+                .filter(|name| !deliveries.contains_key(*name))
+                .cloned()
+                .collect(),
+            deliveries,
+            fault: servers.as_ref().err().cloned(),
+            servers: servers.unwrap_or_default(),
+            names: Names::of(lock),
+        }
+    }
+}
+
 /// What is switched on.
-pub struct Choice<'a> {
+struct Choice<'a> {
     requirements: &'a Requirements,
-    /// `None` for what a teammate with no choices of their own gets.
-    personal: Option<&'a Personal>,
     groups: BTreeSet<GroupName>,
     /// The entries that the command names, which are installed whatever their groups.
-    pub named: BTreeSet<SkillName>,
+    named: &'a BTreeSet<SkillName>,
 }
 
 impl<'a> Choice<'a> {
-    pub fn new(
+    fn new(
         requirements: &'a Requirements,
-        personal: Option<&'a Personal>,
-        flags: &GroupFlags,
+        Selection { named, groups: flags, .. }: &'a Selection,
     ) -> Self {
         let mut groups = BTreeSet::from_iter(requirements.default_groups.iter().cloned());
         if flags.no_defaults {
             groups.clear();
         }
-        for (group, is_on) in personal.into_iter().flat_map(Personal::enabled_groups) {
+        for (group, is_on) in requirements.personal.iter().flat_map(Personal::enabled_groups) {
             if *is_on {
                 groups.insert(group.clone());
             } else {
@@ -57,11 +115,11 @@ impl<'a> Choice<'a> {
         if flags.all {
             groups = requirements.groups();
         }
-        Self { requirements, personal, groups, named: BTreeSet::new() }
+        Self { requirements, groups, named }
     }
 
     fn switch(&self, name: &str) -> Option<bool> {
-        self.personal?.enabled().get(name).copied()
+        self.requirements.personal.as_ref()?.enabled().get(name).copied()
     }
 
     fn is_on(&self, name: &str, placement: &Placement) -> bool {
@@ -82,10 +140,11 @@ impl<'a> Choice<'a> {
     }
 
     /// The entries that are installed. What one requires goes wherever it goes.
-    pub fn deliveries(&self, lock: &Lock) -> BTreeMap<SkillName, Delivery> {
+    fn deliveries(&self, lock: &Lock) -> BTreeMap<SkillName, Delivery> {
         let declared = lock.entries().filter(|entry| self.placement(entry, lock).is_some());
         let accounted_for = lock.closure(declared.map(|entry| entry.name().clone()));
-        let (unplaced, mut deliveries) = (Placement::default(), BTreeMap::<_, Delivery>::new());
+        let unplaced = Placement::default();
+        let mut deliveries = BTreeMap::<_, Delivery>::new();
         for (name, entry) in &lock.skills {
             let placement = match self.placement(entry, lock) {
                 Some(placement) => placement,
@@ -107,11 +166,7 @@ impl<'a> Choice<'a> {
     }
 
     /// Those of `servers` that are switched on or that an installed skill needs, each with its hosts.
-    pub fn servers(
-        &self,
-        servers: &Servers,
-        deliveries: &BTreeMap<SkillName, Delivery>,
-    ) -> Servers {
+    fn servers(&self, servers: &Servers, deliveries: &BTreeMap<SkillName, Delivery>) -> Servers {
         let mut chosen = Servers::default();
         for (name, server) in &servers.0 {
             if self.switch(name.as_str()) == Some(false) {
@@ -124,9 +179,7 @@ impl<'a> Choice<'a> {
                 // No host loads a plugin that is only on demand, so none starts its servers unasked.
                 server.is_plugins &= delivery.listed != Audience::Nobody;
             }
-            if let Some(declared) = self.requirements.servers.get(name)
-                && (self.personal.is_some() || !declared.origin.is_personal())
-            {
+            if let Some(declared) = self.requirements.servers.get(name) {
                 let placement = declared.placement();
                 let is_needed = server.audience != Audience::Nobody;
                 if self.is_on(name.as_str(), placement) || is_needed && !placement.hosts.is_empty()
@@ -142,31 +195,31 @@ impl<'a> Choice<'a> {
     }
 }
 
-impl Servers {
-    /// Adds the server for the skills on demand, if there are any. `[mcp]` may define it instead.
-    pub fn add_on_demand(
-        &mut self,
-        deliveries: &BTreeMap<SkillName, Delivery>,
-        flags: &[&str],
-    ) -> Result<()> {
-        let (mut audience, mut skills) = (Audience::Nobody, Vec::new());
-        for (name, delivery) in deliveries.iter().filter(|(_, it)| it.on_demand != Audience::Nobody)
-        {
-            audience.add(&delivery.on_demand);
-            skills.push(name.clone());
-        }
-        if skills.is_empty() {
-            return Ok(());
-        }
-        let words = ["serve", "--on-demand"].iter().chain(flags);
-        let server = Server::try_from(ServerTable {
-            command: Some("skillpm".to_owned()),
-            args: words.map(|word| Template(word.to_string())).collect(),
-            ..ServerTable::default()
-        })?;
-        let wanted =
-            WantedServer { unpinned: server.clone(), server, skills, is_plugins: false, audience };
-        self.0.entry(ON_DEMAND_SERVER.parse()?).or_insert(wanted);
-        Ok(())
+/// Adds the server for the skills on demand, if there are any. `[mcp]` may define it instead.
+fn with_on_demand(
+    mut servers: Servers,
+    deliveries: &BTreeMap<SkillName, Delivery>,
+    scope: Scope,
+) -> Result<Servers> {
+    let mut audience = Audience::Nobody;
+    let mut skills = Vec::new();
+    for (name, delivery) in
+        deliveries.iter().filter(|(_, delivery)| delivery.on_demand != Audience::Nobody)
+    {
+        audience.add(&delivery.on_demand);
+        skills.push(name.clone());
     }
+    if skills.is_empty() {
+        return Ok(servers);
+    }
+    let words = ["serve", "--on-demand"].into_iter().chain((scope == Scope::User).then_some("-g"));
+    let server = Server::try_from(ServerTable {
+        command: Some("skillpm".to_owned()),
+        args: words.map(|word| Template(word.to_owned())).collect(),
+        ..ServerTable::default()
+    })?;
+    let wanted =
+        WantedServer { unpinned: server.clone(), server, skills, is_plugins: false, audience };
+    servers.0.entry(ON_DEMAND_SERVER.parse()?).or_insert(wanted);
+    Ok(servers)
 }

@@ -1,15 +1,16 @@
-//! What to do with one copy of one skill. Nothing here touches a disk.
+//! What to do with one copy. Nothing here touches a disk.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::observe::Found;
+use super::choice::Selection;
+use super::disk::{Disk, Found};
+use super::goal::Goal;
 use super::record::RecordedCopy;
-use super::wanted::Piece;
-use crate::host::Folder;
-use crate::lock::Locked;
+use crate::host::{Folder, Layout, WantedCopy};
 use crate::model::{Difference, Id, RelPath, SkillName};
-use crate::skill::{Files, Installed, Listing};
+use crate::plugin;
+use crate::skill::{Files, Installed, Listing, SKILL_FILE};
 use crate::sys::fs::HAS_MODES;
 
 /// What to do about things of the user's that are in the way.
@@ -21,7 +22,15 @@ pub enum Force {
     Trash,
 }
 
-/// All that is known about one place for one skill.
+/// What of the user's may go to the trash to make room.
+#[derive(Clone, Debug, Default)]
+pub struct Overwrite {
+    pub force: Force,
+    /// Copies whose content the command has taken into the lock and the patches.
+    pub copies: BTreeSet<PathBuf>,
+}
+
+/// All that is known about the place of one copy.
 #[derive(Clone, Debug)]
 pub struct InstalledCopy {
     pub folder: Folder,
@@ -29,25 +38,20 @@ pub struct InstalledCopy {
     /// The skill or plugin that it is, was or should be a copy of.
     pub owner: Id,
     pub found: Found,
-    /// The command was told to sync other skills.
+    /// The command is about other entries, or its owner's files were not at hand.
     pub is_skipped: bool,
     /// Its owner is still locked, but not selected.
     pub is_switched_off: bool,
     /// The copy is committed, so it may have come with the lock.
     pub is_vendored: bool,
     pub recorded: Vec<RecordedCopy>,
-    /// Its entry in the lock that the command started from.
-    pub previous: Option<Arc<Locked>>,
-    pub wanted: Option<Arc<Locked>>,
-    /// Which piece of a plugin it should be, and which the last lock made it.
-    pub piece: Option<Piece>,
-    pub previous_piece: Option<Piece>,
-    /// The wanted files, if they had to be fetched or cut from a plugin.
+    /// What the lock that the command started from would have put here.
+    pub previous: Option<WantedCopy>,
+    pub wanted: Option<WantedCopy>,
+    /// The wanted files, if they are at hand.
     pub wanted_files: Option<Files>,
     /// The source ships scripts in a `node_modules` or `.venv`, and the copy does not have them.
     pub lacks_packages: bool,
-    /// A power cut left some of its files incomplete, and nothing else in it has changed.
-    pub is_torn: bool,
     pub force: Force,
 }
 
@@ -86,21 +90,60 @@ pub enum Obstacle {
 }
 
 impl InstalledCopy {
+    /// Each place that was looked at, without the wanted files.
+    pub(super) fn all(
+        goal: &Goal,
+        previous: &Goal,
+        disk: &Disk,
+        selection: &Selection,
+        overwrite: &Overwrite,
+        layout: &Layout,
+    ) -> Vec<Self> {
+        let mut copies = Vec::new();
+        for (folder, on_disk) in &disk.folders {
+            let [wanted, previous] = [goal, previous].map(|goal| goal.copies_in(folder));
+            for (name, on_disk) in on_disk {
+                let path = folder.path_of(name);
+                let may_be_ours = !on_disk.was_source;
+                copies.push(Self {
+                    folder: folder.clone(),
+                    name: name.clone(),
+                    owner: on_disk.owner.clone(),
+                    found: on_disk.found.clone(),
+                    is_skipped: !selection.includes(&on_disk.owner.name),
+                    is_switched_off: goal.switched_off.contains(&on_disk.owner.name),
+                    is_vendored: layout.is_vendored && !goal.personal.copies.contains(&path),
+                    recorded: if may_be_ours { on_disk.recorded.clone() } else { Vec::new() },
+                    previous: previous.get(name).filter(|_| may_be_ours).cloned(),
+                    wanted: wanted.get(name).cloned(),
+                    wanted_files: None,
+                    lacks_packages: on_disk.lacks_packages,
+                    force: if overwrite.copies.contains(&path) {
+                        Force::Trash
+                    } else {
+                        overwrite.force
+                    },
+                });
+            }
+        }
+        copies
+    }
+
     pub fn path(&self) -> PathBuf {
-        self.folder.path.join(self.file_name())
+        self.folder.path_of(&self.name)
     }
 
     pub fn file_name(&self) -> String {
         self.folder.file_name(&self.name)
     }
 
-    pub fn is_whole_plugin(&self) -> bool {
-        !self.owner.kind.is_skill() && self.piece.is_none() && self.previous_piece.is_none()
-    }
-
-    /// It is a piece of a plugin whose files are not at hand yet, so nothing can be said of it.
-    pub fn is_uncut(&self) -> bool {
-        self.piece.is_some() && self.wanted_files.is_none()
+    /// Whether it is, or was, the whole of its entry and not a piece of it.
+    pub fn is_whole(&self) -> bool {
+        let is_named_so = self.name == self.owner.name && !self.folder.holds_files();
+        self.wanted
+            .as_ref()
+            .or(self.previous.as_ref())
+            .map_or(is_named_so, |copy| copy.piece.is_none())
     }
 
     pub fn wanted_listing(&self) -> Option<Listing> {
@@ -110,7 +153,7 @@ impl InstalledCopy {
     /// The files on disk, if they are those of the last lock.
     pub fn previous_files(&self) -> Option<&Files> {
         let Found::Folder(on_disk, listing) = &self.found else { return None };
-        (self.previous.as_ref()?.identity() == Some(listing.hash())).then_some(&on_disk.files)
+        (self.previous.as_ref()?.digest == Some(listing.hash())).then_some(&on_disk.files)
     }
 
     pub fn shown(&self) -> String {
@@ -120,7 +163,7 @@ impl InstalledCopy {
     /// The files on disk, if they are the wanted ones.
     pub fn current_files(&self) -> Option<&Files> {
         let Found::Folder(on_disk, listing) = &self.found else { return None };
-        let is_wanted = self.wanted.as_ref()?.identity() == Some(listing.hash());
+        let is_wanted = self.wanted.as_ref()?.digest == Some(listing.hash());
         (is_wanted && on_disk.strays.is_empty()).then_some(&on_disk.files)
     }
 
@@ -130,42 +173,67 @@ impl InstalledCopy {
         let exact = self.recorded.iter().find(|state| state.files == *listing);
         exact.or_else(|| self.recorded.iter().find(|state| listing.is_part_of(&state.files)))
     }
+
+    /// Whether it has the wanted files, and there is no reason to write them again.
+    pub fn is_current(&self) -> bool {
+        let Some((wanted, files)) = self.wanted.as_ref().zip(self.current_files()) else {
+            return false;
+        };
+        let restores_packages = self.lacks_packages && self.force == Force::Trash;
+        !restores_packages
+            && !self.is_from_other_bytes(wanted, files)
+            && !self.has_withdrawn_mode(wanted, files)
+    }
+
+    /// A new version may differ only in what copies are not compared by: line ends and litter.
+    fn is_from_other_bytes(&self, wanted: &WantedCopy, files: &Files) -> bool {
+        // A vendored copy may have come with a checkout, which the record knows nothing of.
+        let recorded =
+            self.recorded_state().filter(|_| !self.is_vendored).and_then(RecordedCopy::pin);
+        let previous = self.previous.as_ref().filter(|old| old.digest == wanted.digest);
+        let Some(old) = recorded.or(previous.map(|old| &old.entry.pin)) else { return false };
+        let new = &wanted.entry.pin;
+        let has_moved = !old.is_path() && !new.is_path() && old.hash() != new.hash();
+        has_moved && Some(files.hash()) != wanted.piece.as_ref().map(Files::hash).or(new.hash())
+    }
+
+    /// A mode that is there and was never skillpm's is left: some file systems set it on everything.
+    fn has_withdrawn_mode(&self, wanted: &WantedCopy, files: &Files) -> bool {
+        let executables = wanted.executables();
+        let recorded = self.recorded_state().into_iter().flat_map(|state| &state.executables);
+        let mut withdrawn = recorded.filter(|path| !executables.contains(*path));
+        withdrawn.any(|path| files.get(path.as_str()).is_some_and(|file| file.executable))
+    }
 }
 
 pub fn decide(copy: &InstalledCopy) -> Action {
-    let blocked = |obstacle| {
-        if copy.force == Force::Trash {
-            Action::Replace(Old::Trash)
-        } else {
-            Action::Blocked(obstacle)
-        }
-    };
+    let is_forced = copy.force == Force::Trash;
+    let blocked =
+        |obstacle| if is_forced { Action::Replace(Old::Trash) } else { Action::Blocked(obstacle) };
     match (&copy.found, &copy.wanted) {
-        _ if copy.is_skipped || copy.is_uncut() => Action::Skip,
+        _ if copy.is_skipped => Action::Skip,
         (Found::Absent, Some(_)) => Action::Install,
         (Found::Source, Some(_)) => Action::InPlace,
         (Found::Other, Some(_)) => blocked(Obstacle::NotAFolder),
         (Found::Absent | Found::Source | Found::Other, None) => Action::Forget,
-        (Found::Folder(on_disk, listing), Some(wanted)) => {
-            match (copy.current_files(), disposal(copy, on_disk, listing)) {
-                (Some(files), old)
-                    if copy.lacks_packages && copy.force == Force::Trash
-                        || is_from_other_bytes(copy, wanted, files) =>
-                {
-                    Action::Replace(old.unwrap_or(Old::Trash))
-                }
-                (Some(files), old) => mend_modes(copy, wanted, files, old),
-                (None, Some(old)) => Action::Replace(old),
-                (None, None) => blocked(obstacle(copy, on_disk, listing)),
-            }
+        (Found::Folder(on_disk, _), Some(wanted)) if copy.is_current() => {
+            mend_modes(wanted, &on_disk.files)
         }
+        (Found::Folder(on_disk, listing), Some(_)) => match disposal(copy, on_disk, listing) {
+            Some(old) => Action::Replace(old),
+            None if copy.current_files().is_some() => Action::Replace(Old::Trash),
+            None => blocked(obstacle(copy, on_disk, listing)),
+        },
         (Found::Folder(on_disk, listing), None) => match disposal(copy, on_disk, listing) {
             Some(_) if !on_disk.dotenvs.is_empty() => Action::Remove(Old::Trash),
             Some(old) => Action::Remove(old),
-            None if copy.recorded.is_empty() => Action::Forget,
-            None if copy.is_switched_off && copy.force == Force::Trash => {
-                Action::Remove(Old::Trash)
+            // With no record, a folder is only known for a copy where the lock has just had it committed.
+            None if copy.recorded.is_empty() => {
+                let was_committed =
+                    copy.is_vendored && copy.previous.is_some() && !copy.is_switched_off;
+                if was_committed { Action::Release } else { Action::Forget }
             }
+            None if copy.is_switched_off && is_forced => Action::Remove(Old::Trash),
             // It stays skillpm's, and out of git, so that its edits are there when it is switched on.
             None if copy.is_switched_off => Action::Skip,
             None => Action::Release,
@@ -173,50 +241,31 @@ pub fn decide(copy: &InstalledCopy) -> Action {
     }
 }
 
-/// A new version may differ only in what copies are not compared by: line ends and litter.
-fn is_from_other_bytes(copy: &InstalledCopy, wanted: &Locked, files: &Files) -> bool {
-    let mut installed_from = None;
-    // A vendored copy may have come with a checkout, which the record knows nothing of.
-    if !copy.is_vendored
-        && let Found::Folder(_, listing) = &copy.found
-    {
-        installed_from =
-            copy.recorded.iter().find(|it| it.files == *listing).and_then(RecordedCopy::pin);
-    }
-    let previous = copy.previous.as_ref().filter(|old| old.identity() == wanted.identity());
-    let Some(old) = installed_from.or(previous.map(|old| &old.pin)) else { return false };
-    let new = &wanted.pin;
-    !old.is_path() && !new.is_path() && old.hash() != new.hash() && Some(files.hash()) != new.hash()
-}
-
 /// What may be done with a copy, or `None` if it holds something of the user's.
 fn disposal(copy: &InstalledCopy, on_disk: &Installed, listing: &Listing) -> Option<Old> {
     if !on_disk.strays.is_empty() {
         return None;
     }
+    let was_locked = copy.previous_files().is_some();
     if let Some(state) = copy.recorded_state() {
-        return Some(if state.adopted { Old::Trash } else { Old::Delete });
+        // Deleting a file is an edit, unless what is left is nothing that a host would load.
+        let is_loaded =
+            [SKILL_FILE, plugin::MANIFEST].iter().any(|name| listing.0.contains_key(*name));
+        let has_deletions = state.files != *listing && is_loaded && !was_locked;
+        let old = if state.adopted { Old::Trash } else { Old::Delete };
+        return (!has_deletions || copy.wanted.is_none()).then_some(old);
     }
-    let was_locked =
-        copy.previous.as_ref().is_some_and(|old| old.identity() == Some(listing.hash()));
+    // Git may have left some of a vendored copy's files out of a clone.
     let lacks_files = copy.wanted_listing().is_some_and(|wanted| listing.is_part_of(&wanted));
-    (was_locked || lacks_files || copy.is_torn).then_some(Old::Trash)
+    (was_locked || lacks_files).then_some(Old::Trash)
 }
 
-/// A mode that is there and was never skillpm's is left: some file systems set it on everything.
-fn mend_modes(copy: &InstalledCopy, wanted: &Locked, files: &Files, old: Option<Old>) -> Action {
-    let is_executable = |path: &&RelPath| files.get(path.as_str()).map(|file| file.executable);
-    let recorded = copy.recorded_state().into_iter().flat_map(|state| &state.executables);
-    let mut withdrawn = recorded.filter(|path| !wanted.executables.contains(*path));
-    let lacking =
-        wanted.executables.iter().filter(|path| HAS_MODES && is_executable(path) == Some(false));
-    match (old, Vec::from_iter(lacking.cloned())) {
-        (Some(old), _) if withdrawn.any(|path| is_executable(&path) == Some(true)) => {
-            Action::Replace(old)
-        }
-        (_, lacking) if lacking.is_empty() => Action::Keep,
-        (_, lacking) => Action::MakeExecutable(lacking),
-    }
+fn mend_modes(wanted: &WantedCopy, files: &Files) -> Action {
+    let lacks_mode = |path: &&RelPath| {
+        HAS_MODES && files.get(path.as_str()).is_some_and(|file| !file.executable)
+    };
+    let lacking: Vec<_> = wanted.executables().iter().filter(lacks_mode).cloned().collect();
+    if lacking.is_empty() { Action::Keep } else { Action::MakeExecutable(lacking) }
 }
 
 fn obstacle(copy: &InstalledCopy, on_disk: &Installed, listing: &Listing) -> Obstacle {

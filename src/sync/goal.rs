@@ -1,132 +1,131 @@
-//! Every folder and config entry that should exist. Nothing here touches a disk.
+//! Every copy and every config entry that should exist. Nothing here touches a disk.
 
-use std::borrow::Cow;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::choice::GroupFlags;
-use super::wanted::{Copies, Settings, WantedCopy};
-use super::wanted_servers::{Servers, WantedServer};
-use crate::host::{ConfigFile, Folder, Launch, Layout};
-use crate::lock::{Lock, Locked};
-use crate::model::{Notice, ServerName, SkillName};
-use crate::project::Scope;
+use rayon::prelude::*;
 
-/// Which of the lock's entries a command is about.
+use super::choice::{Chosen, Delivery};
+use crate::host::{
+    ConfigFile, Folder, Gap, Key, ON_DEMAND, Output, Reader, Rendered, Target, WantedCopy,
+    WantedEntry,
+};
+use crate::model::{Notice, Result, SkillName};
+use crate::package::{Audience, Package, Packages, Servers};
+
+pub type Copies = BTreeMap<SkillName, WantedCopy>;
+
 #[derive(Clone, Debug, Default)]
-pub struct Selection {
-    /// Sync these and touch no other. `None` is all.
-    pub only: Option<BTreeSet<SkillName>>,
-    /// The entries that are installed even if they are switched off.
-    pub named: BTreeSet<SkillName>,
-    pub groups: GroupFlags,
+pub struct WantedConfig {
+    pub entries: BTreeMap<Key, WantedEntry>,
+    /// The packages whose files were not at hand, and that may have more entries here.
+    pub unread: BTreeSet<SkillName>,
 }
 
-impl Selection {
-    pub fn includes(&self, name: &SkillName) -> bool {
-        self.only.as_ref().is_none_or(|only| only.contains(name))
-    }
+#[derive(Clone, Default)]
+pub struct Goal {
+    /// What each folder should hold, by the name of each copy.
+    pub folders: BTreeMap<Folder, Copies>,
+    pub configs: BTreeMap<ConfigFile, WantedConfig>,
+    /// The servers that are switched on, whether they have entries or start from a whole plugin.
+    pub servers: Servers,
+    /// The lock's entries that no selected group holds, or that the person has disabled.
+    pub switched_off: BTreeSet<SkillName>,
+    /// The parts that hosts have no place for, sorted.
+    pub gaps: Vec<Gap>,
+    /// Why a host will not load what it is given, as the project is laid out.
+    pub doubts: BTreeSet<Notice>,
+    /// What a host's file cannot say of a server.
+    pub warnings: Vec<Notice>,
+    pub personal: PersonalPart,
 }
 
 /// What a goal owes to personal choices.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PersonalPart {
     /// The copies that a teammate does not have, which are never vendored.
     pub copies: BTreeSet<PathBuf>,
-    /// The config files that a teammate does not have, by name.
-    pub files: BTreeSet<String>,
-    /// The hosts' ignore files that git tracks, which stay as they are.
-    pub tracked_ignore_files: Vec<&'static str>,
+    /// The config files that a teammate does not have, which git is not to see.
+    pub files: BTreeSet<PathBuf>,
     /// The choices that were not followed.
     pub skipped: Vec<Notice>,
 }
 
-pub struct Goal {
-    /// The skills and the plugins.
-    pub skills: BTreeMap<SkillName, Arc<Locked>>,
-    /// What each skills folder should hold, by the name of each copy.
-    pub folders: Vec<(Folder, Copies)>,
-    /// Each of `configs` should have an entry for each of `servers`.
-    pub configs: Vec<ConfigFile>,
-    pub servers: Servers,
-    /// Those of `configs` whose hosts start a plugin's servers themselves.
-    pub served: Vec<ConfigFile>,
-    pub settings: BTreeMap<PathBuf, (ConfigFile, Settings)>,
-    pub selection: Selection,
-    pub scope: Scope,
-    pub launch: Launch,
-    /// The copies are committed, so git is not told to ignore them.
-    pub is_vendored: bool,
-    /// The hosts' own ignore files, which must take back what git is told to ignore.
-    pub host_ignore_files: Vec<&'static str>,
-    /// Those of `skills` that no selected group holds, or that the person has disabled.
-    pub switched_off: BTreeSet<SkillName>,
-    pub personal: PersonalPart,
-    /// For a file that personal choices must not change, the servers that stand in for `servers`.
-    pub shared_servers: BTreeMap<PathBuf, Servers>,
+pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goal> {
+    let mut goal = Goal {
+        servers: chosen.servers.clone(),
+        switched_off: chosen.switched_off.clone(),
+        ..Goal::default()
+    };
+    let unread = chosen.deliveries.keys().filter(|name| packages[*name].is_unread);
+    let empty = WantedConfig { unread: unread.cloned().collect(), ..WantedConfig::default() };
+    goal.configs.extend(target.files().map(|file| (file.clone(), empty.clone())));
+    goal.folders.extend(target.layout.folders.iter().map(|folder| (folder.clone(), Copies::new())));
+
+    let deliveries = chosen.deliveries.par_iter();
+    let rendered: Vec<_> = deliveries
+        .map(|(name, delivery)| render(&packages[name], delivery, chosen, target))
+        .collect();
+    for rendered in rendered {
+        let Rendered { outputs, gaps, doubts } = rendered?;
+        outputs.into_iter().for_each(|output| goal.add(output));
+        goal.gaps.extend(gaps);
+        goal.doubts.extend(doubts);
+    }
+    goal.gaps.sort();
+    goal.gaps.dedup();
+    for (name, server) in &chosen.servers.0 {
+        for output in target.render_server(name, &Arc::new(server.clone()), &mut goal.warnings) {
+            goal.add(output);
+        }
+    }
+    Ok(goal)
+}
+
+fn render(
+    package: &Package,
+    delivery: &Delivery,
+    chosen: &Chosen,
+    target: &Target,
+) -> Result<Rendered> {
+    let mut rendered = Rendered::default();
+    let readers_in = |audience: &Audience| -> Vec<&Reader> {
+        target.readers.iter().filter(|reader| audience.has(reader.host.id)).collect()
+    };
+    target.render(package, &chosen.names, &readers_in(&delivery.listed), &mut rendered)?;
+    if delivery.on_demand == Audience::Everybody || !readers_in(&delivery.on_demand).is_empty() {
+        let shelf = Reader::of_folder(target.places.folder(&ON_DEMAND)?);
+        target.render(package, &chosen.names, &[&shelf], &mut rendered)?;
+    }
+    Ok(rendered)
 }
 
 impl Goal {
-    /// The goal for the skills and the servers. [`Goal::chosen`] also places plugins, and heeds choices.
-    pub fn new(lock: &Lock, servers: Servers, selection: Selection, layout: &Layout) -> Self {
-        let mut copies = Copies::new();
-        for (name, entry) in lock.skills.iter().filter(|(_, entry)| !entry.is_plugin()) {
-            copies.insert(name.clone(), WantedCopy { entry: Arc::clone(entry), piece: None });
+    /// Hosts that share a place give it the same output, so the first one stands.
+    fn add(&mut self, output: Output) {
+        match output {
+            Output::Copy(folder, name, copy) => {
+                self.folders.entry(folder).or_default().entry(name).or_insert(copy);
+            }
+            Output::Entry(file, key, entry) => {
+                match self.configs.entry(file).or_default().entries.entry(key) {
+                    Entry::Occupied(mut known) => known.get_mut().owners.extend(entry.owners),
+                    Entry::Vacant(free) => drop(free.insert(entry)),
+                }
+            }
         }
-        Self {
-            folders: layout.folders.iter().map(|folder| (folder.clone(), copies.clone())).collect(),
-            skills: lock.skills.clone(),
-            configs: layout.configs.clone(),
-            servers,
-            served: Vec::new(),
-            switched_off: BTreeSet::new(),
-            personal: PersonalPart::default(),
-            shared_servers: BTreeMap::new(),
-            settings: BTreeMap::new(),
-            selection,
-            scope: layout.scope,
-            launch: layout.launch,
-            is_vendored: layout.is_vendored,
-            host_ignore_files: layout.hosts.iter().filter_map(|host| host.ignore_file).collect(),
-        }
-    }
-
-    /// `lock` without the entries that are switched off.
-    pub fn switched_on<'a>(&self, lock: &'a Lock) -> Cow<'a, Lock> {
-        let mut lock = Cow::Borrowed(lock);
-        for name in &self.switched_off {
-            lock.to_mut().skills.remove(name);
-        }
-        lock
     }
 
     /// What a folder should hold. One that no host reads any more should hold nothing.
     pub fn copies_in(&self, folder: &Folder) -> &Copies {
         static NONE: Copies = Copies::new();
-        self.folders
-            .iter()
-            .find(|(its, _)| its.path == folder.path)
-            .map_or(&NONE, |(_, copies)| copies)
+        self.folders.get(folder).unwrap_or(&NONE)
     }
 
-    /// The servers that a file should have entries for.
-    pub fn servers_in(&self, file: &ConfigFile) -> BTreeMap<&str, (&ServerName, &WantedServer)> {
-        if !self.configs.contains(file) {
-            return BTreeMap::new();
-        }
-        let is_served = self.served.contains(file);
-        let is_for_it = |server: &WantedServer| {
-            let is_read = file.readers().iter().any(|host| server.audience.has(host));
-            !(is_served && server.is_plugins) && (is_read || file.readers().is_empty())
-        };
-        let servers = self.shared_servers.get(&file.path).unwrap_or(&self.servers);
-        let servers = servers.0.iter().filter(|(_, server)| is_for_it(server));
-        servers.map(|(name, server)| (name.as_str(), (name, server))).collect()
-    }
-
-    pub fn settings_in(&self, file: &ConfigFile) -> &Settings {
-        static NONE: Settings = Settings::new();
-        self.settings.get(&file.path).map_or(&NONE, |(_, settings)| settings)
+    pub fn entries_in(&self, file: &ConfigFile) -> &BTreeMap<Key, WantedEntry> {
+        static NONE: BTreeMap<Key, WantedEntry> = BTreeMap::new();
+        self.configs.get(file).map_or(&NONE, |config| &config.entries)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::host::Folder;
-use crate::model::Result;
+use crate::model::{Notice, Result};
 use crate::project::Project;
 use crate::sys::text::{self, Text};
 
@@ -18,6 +18,8 @@ pub struct IgnoreFiles {
     pub folders: Vec<FolderRules>,
     /// The hosts' own files, each with whether the project has that host.
     pub hosts: Vec<(IgnoreFile, bool)>,
+    /// The personal choices that would have changed one which is committed.
+    pub skipped: Vec<Notice>,
 }
 
 pub struct FolderRules {
@@ -43,6 +45,8 @@ pub struct Edit {
     pub name: String,
     /// `None` removes the file.
     pub bytes: Option<Vec<u8>>,
+    /// It only guards against files that are not there yet, so a fresh clone is in sync without it.
+    pub is_precaution: bool,
 }
 
 /// A file cut up at the list.
@@ -75,6 +79,11 @@ impl IgnoreFile {
         parts
     }
 
+    /// Whether a host's own file has no line of the user's.
+    pub fn is_only_for_hosts(&self) -> bool {
+        self.parts(takes_a_folder_back).is_only_ours()
+    }
+
     /// The edit that makes `rules` the list, unless they are already.
     pub fn edit(&self, Parts { before, after, .. }: &Parts, rules: &[String]) -> Option<Edit> {
         let new = if rules.is_empty() {
@@ -85,7 +94,12 @@ impl IgnoreFile {
             self.text.rewritten(&format!("{before}{gap}{START}\n{rules}\n{END}\n{after}")).for_git()
         };
         let bytes = (!new.content.is_empty()).then(|| new.to_bytes());
-        (new != self.text).then(|| Edit { path: self.path.clone(), name: self.name.clone(), bytes })
+        (new != self.text).then(|| Edit {
+            path: self.path.clone(),
+            name: self.name.clone(),
+            bytes,
+            is_precaution: false,
+        })
     }
 }
 
@@ -94,6 +108,16 @@ impl Parts {
     pub fn is_only_ours(&self) -> bool {
         self.before.is_empty() && self.after.is_empty()
     }
+}
+
+pub fn takes_a_folder_back(rule: &str) -> bool {
+    rule.starts_with("!/") && rule.ends_with("/*/")
+}
+
+/// Whether these bytes are nothing, or only skillpm's list for a host.
+pub fn is_only_a_list(bytes: &[u8]) -> bool {
+    Text::decode(bytes)
+        .is_ok_and(|text| IgnoreFile { text, ..IgnoreFile::default() }.is_only_for_hosts())
 }
 
 /// The files of secrets that a `.gitignore` lists, each as a copy's name and a path in it.

@@ -1,47 +1,49 @@
 //! From the lock to the disk.
 //!
 //! ```text
-//! lock + selection + layout ──▶ goal                         pure
-//! goal + record + disk ───────▶ plan                         pure
-//! plan ──fetch, verify, stage, swap──▶ what is on disk
+//! lock + choices ──▶ packages      each entry's verified files, as typed parts      load
+//! packages + hosts ─▶ goal         every copy and entry that should exist           goal, overlay
+//! goal + record ────▶ disk         what is in those places now                      observe
+//! goal + disk ──────▶ plan         what to do about each                            plan
+//! plan ──stage, swap─▶ the files                                                    apply
 //! ```
+//!
+//! [`Surveyor`] does the reading. `goal`, `overlay` and `plan` are pure, and none of this module asks
+//! whether an entry is a skill or a plugin.
 
 mod apply;
-mod audience;
 mod choice;
 mod copies;
-mod fetch;
+mod disk;
+mod edit;
+mod entries;
 mod goal;
+mod hiding;
 mod ignore;
 mod ignore_file;
 mod index;
-mod known;
+mod load;
 mod observe;
-mod personal;
-mod pieces;
-mod placing;
+mod overlay;
 mod plan;
-mod plugin_goal;
 mod record;
+mod recording;
 mod secrets;
-mod servers;
 mod shared;
 mod state_dir;
+mod survey;
 mod swap;
 #[cfg(test)]
 mod tests;
-mod torn;
-mod wanted;
-mod wanted_servers;
 
-pub use choice::{Choice, GroupFlags};
-pub use copies::{Action, Force, InstalledCopy, Obstacle, Old};
-pub use fetch::Fetcher;
-pub use goal::{Goal, Selection};
+pub use apply::Applied;
+pub use choice::{GroupFlags, Selection};
+pub use copies::{Action, Force, InstalledCopy, Obstacle, Old, Overwrite};
+pub use disk::Found;
+pub use entries::{Answers, ConfigPlan, EntryAction, EntryStep};
 pub use index::Index;
-pub use observe::{Found, Observer};
-pub use plan::{Overwrite, Plan};
+pub use load::Loader;
+pub use plan::Plan;
 pub use record::{Record, RecordedCopy};
-pub use servers::{ConfigPlan, ServerAction, ServerStep};
 pub use state_dir::{Guard, StateDir};
-pub use wanted_servers::{Servers, WantedServer};
+pub use survey::Surveyor;

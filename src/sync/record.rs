@@ -3,14 +3,14 @@
 //! It comes with a clone as easily as any file, so the paths in it are checked like any other.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::host::{Dialect, Scaffold};
-use crate::lock::Locked;
+use crate::host::{ConfigFile, Dialect, Folder, Key, Scaffold, Target, WantedCopy, hook_owner};
 use crate::model::{Error, Id, Kind, LocalPath, Notice, Pin, Progress, RelPath, Result, SkillName};
-use crate::project::Project;
+use crate::project::{Project, Scope};
 use crate::skill::Listing;
 use crate::sys::fs::{self, Draft, Mode};
 
@@ -28,6 +28,63 @@ pub struct Record {
     pub folders: BTreeMap<LocalPath, BTreeMap<SkillName, Vec<RecordedCopy>>>,
     #[serde(default)]
     pub configs: BTreeMap<LocalPath, ConfigRecord>,
+    /// Under `-g`, the hosts that each of those was for. A variable such as `CLAUDE_CONFIG_DIR` moves
+    /// a host's places from run to run, and the ones that it is not using just now must stay.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub hosts: BTreeMap<LocalPath, BTreeSet<String>>,
+}
+
+/// The record by where each place really is. Links can give one place several names.
+#[derive(Default)]
+pub struct Recorded {
+    pub folders: BTreeMap<Folder, BTreeMap<SkillName, Vec<RecordedCopy>>>,
+    pub configs: BTreeMap<ConfigFile, (Scaffold, BTreeMap<Key, Vec<Value>>)>,
+}
+
+impl Recorded {
+    /// Also gives the part of the record that is about a host's other homes.
+    pub fn of(
+        record: &Record,
+        project: &Project,
+        target: &Target,
+        progress: &dyn Progress,
+    ) -> (Self, Record) {
+        let in_use = target.hosts_by_path();
+        let hosts_elsewhere = |name: &LocalPath, path: &PathBuf| {
+            let hosts = record.hosts.get(name).filter(|_| project.scope == Scope::User)?;
+            let is_still_a_host = target.layout.hosts.iter().any(|host| hosts.contains(host.id));
+            (is_still_a_host && !in_use.contains_key(path)).then(|| (name.clone(), hosts.clone()))
+        };
+        let mut recorded = Self::default();
+        let mut kept = Record::default();
+        for (name, copies) in &record.folders {
+            match Folder::new(project, &name.under(&project.root)) {
+                Ok(folder) if let Some(hosts) = hosts_elsewhere(name, &folder.path) => {
+                    kept.folders.insert(name.clone(), copies.clone());
+                    kept.hosts.extend([hosts]);
+                }
+                Ok(folder) => recorded.folders.entry(folder).or_default().extend(copies.clone()),
+                Err(why) => progress.warn(Notice::new(format!(
+                    "the record's skills were left alone, since {}",
+                    why.notice().message
+                ))),
+            }
+        }
+        for (name, config) in &record.configs {
+            // A path that may not be written is not skillpm's, whatever the record says.
+            let Ok(file) = ConfigFile::new(project, &name.under(&project.root), config.dialect)
+            else {
+                continue;
+            };
+            if let Some(hosts) = hosts_elsewhere(name, &file.path) {
+                kept.configs.insert(name.clone(), config.clone());
+                kept.hosts.extend([hosts]);
+            } else {
+                recorded.configs.insert(file, (config.scaffold.clone(), config.by_key()));
+            }
+        }
+        (recorded, kept)
+    }
 }
 
 /// One installed copy of a skill.
@@ -47,20 +104,25 @@ pub struct RecordedCopy {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pinned {
     name: SkillName,
-    #[serde(default, skip_serializing_if = "Kind::is_skill")]
+    #[serde(default, skip_serializing_if = "is_usual")]
     kind: Kind,
     #[serde(flatten)]
     pin: Pin,
 }
 
+fn is_usual(kind: &Kind) -> bool {
+    *kind == Kind::default()
+}
+
 impl RecordedCopy {
-    pub fn new(files: Listing, entry: &Locked) -> Self {
+    pub fn new(files: Listing, copy: &WantedCopy) -> Self {
+        let entry = &copy.entry;
         let from = Some(Pinned {
             name: entry.name().clone(),
             kind: entry.id.kind,
             pin: entry.pin.clone(),
         });
-        Self { files, executables: entry.executables.clone(), adopted: false, from }
+        Self { files, executables: copy.executables().into_owned(), adopted: false, from }
     }
 
     /// The skill that it is a copy of, or the plugin that it is a copy or a piece of.
@@ -80,6 +142,26 @@ pub struct ConfigRecord {
     pub entries: BTreeMap<String, Vec<Value>>,
     #[serde(default)]
     pub scaffold: Scaffold,
+}
+
+impl ConfigRecord {
+    fn by_key(&self) -> BTreeMap<Key, Vec<Value>> {
+        let mut entries = BTreeMap::<_, Vec<_>>::new();
+        for (name, values) in &self.entries {
+            // Release 0.2 named each group of hooks by its digest.
+            if let Some((event, _)) = name.split_once("/#").filter(|_| name.starts_with("/hooks/"))
+                && let Some(plugin) = values
+                    .iter()
+                    .find_map(|group| hook_owner(group["hooks"][0]["command"].as_str()?))
+                && let Ok(key) = format!("{event}/@{plugin}").parse()
+            {
+                entries.entry(key).or_default().push(values.clone().into());
+            } else if let Ok(key) = name.parse() {
+                entries.insert(key, values.clone());
+            }
+        }
+        entries
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -85,8 +85,8 @@ impl<'a> Swap<'a> {
         let copy = self.copy;
         let mut found = Found::of(&copy.folder, &copy.name, &self.parked)?;
         if let Found::Folder(on_disk, listing) = &mut found {
-            let entries = [copy.wanted.as_deref(), copy.previous.as_deref()];
-            Shipped { recorded: &copy.recorded, entries }.set_secrets_aside(on_disk, listing)?;
+            let locked = [copy.wanted.as_ref(), copy.previous.as_ref()];
+            Shipped { recorded: &copy.recorded, locked }.set_aside(on_disk, listing)?;
         }
         Ok(found)
     }

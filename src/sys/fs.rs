@@ -258,6 +258,18 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     fs_err::copy(from, to).map(drop)
 }
 
+/// Gives a file a second name in place of what has it, or where that cannot be done, a copy.
+/// A file that is absent counts as empty.
+pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    remove(to)?;
+    create_dirs(to.parent().unwrap_or(to))?;
+    if !exists(from) {
+        return create(to, Mode::Private).map(drop);
+    }
+    fault::point(to, Needs::Room)?;
+    fs_err::hard_link(from, to).or_else(|_| copy(from, to))
+}
+
 /// Waits until a file and its name in its folder are on the disk, so that a power cut loses neither.
 pub fn flush(path: &Path) -> io::Result<()> {
     // Windows flushes only what is open for writing, and opens no folder.

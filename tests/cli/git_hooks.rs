@@ -66,61 +66,102 @@ fn a_checkout_a_pull_a_rebase_and_a_new_worktree_each_leave_the_right_skills() {
     assert!(!project.has(".git/hooks/post-merge"));
 }
 
-#[test]
-fn a_new_command_waits_for_a_sync_and_is_then_known_in_every_worktree() {
-    let world = World::new();
-    let upstream = committed(&world);
-    upstream.append("skills.toml", "b.github = 'o/r'\n[mcp.s]\ncommand = 'first'\n");
-    upstream.sync();
-    let project = world.clone_of(&upstream, "clone");
-    project.ok("hook install");
-    for _ in 0..2 {
-        let said = git(&project, "checkout main");
-        assert!(said.contains("mcp s: first") && said.contains("`skillpm sync`"), "{said}");
-        assert!(project.has(".claude/skills/b") && !project.has(".mcp.json"));
-    }
+/// A clone that is synced and has the hook.
+fn hooked(world: &World, upstream: &Project) -> Project {
+    let project = world.clone_of(upstream, "clone");
     project.sync();
-    assert!(!git(&project, "worktree add ../linked").contains("held back"));
-    assert!(world.empty_project("linked").read(".mcp.json").contains("first"));
+    project.ok("hook install");
+    project
+}
 
-    upstream.append("skills.toml", "set-env = { NODE_OPTIONS = '--require=./x' }\n").commit();
-    assert!(git(&project, "pull").contains("held back"));
-    assert!(project.read(".mcp.json").contains("first"));
-    assert_eq!(project.files_holding("", "NODE_OPTIONS"), ["skills.toml"]);
-    project.sync().omits("warning");
-    assert!(project.read(".codex/config.toml").contains("NODE_OPTIONS"));
-    assert!(!git(&project, "checkout HEAD~").contains("held back"));
-    assert_eq!(project.files_holding("", "NODE_OPTIONS"), [""; 0]);
+/// Commits on a stranger's branch, checks that out in the clone, and gives what git said.
+fn check_out_strangers(upstream: &Project, project: &Project) -> String {
+    upstream.git(&["checkout", "-q", "-B", "stranger"]);
+    upstream.commit();
+    project.git(&["fetch", "-q"]);
+    git(project, "checkout --detach origin/stranger")
 }
 
 #[test]
-fn a_plugin_with_a_new_hook_stays_as_it_was_until_a_sync() {
+fn a_pull_of_the_default_branch_and_of_a_revert_on_it_leaves_what_the_lock_says() {
     let world = World::new();
-    let (upstream, kit) = (committed(&world), world.repo("o/kit"));
-    let project = world.clone_of(&upstream, "clone");
-    project.sync();
-    project.ok("hook install");
+    let upstream = committed(&world);
+    let kit = world.repo("o/kit");
     kit.kit(".").commit();
     upstream.settles("add --plugin o/kit");
     upstream.commit();
-    assert!(git(&project, "pull").contains("hook kit:SessionStart"));
-    assert!(!project.has(".claude/skills/kit") && !project.has(".codex"));
-    project.sync();
-
-    kit.write("notes/style.md", "Be kind.\n").commit();
+    kit.write("hooks/start", "echo withdrawn\n").commit();
+    upstream.append("skills.toml", "[mcp.s]\ncommand = 'withdrawn'\n");
     upstream.settles("update");
-    upstream.commit();
-    assert!(!git(&project, "pull").contains("held back"));
+    let project = world.clone_of(&upstream, "clone");
+    project.ok("hook install");
+    assert!(!git(&project, "checkout main").contains("held back"));
     project.ok("sync --check");
 
-    kit.write("hooks/hooks.json", hooks("sh stranger")).commit();
-    upstream.settles("update");
-    upstream.commit();
-    assert!(git(&project, "pull").contains("sh stranger"));
-    assert_eq!(project.files_holding("", "sh stranger"), ["skills.lock"]);
-    assert!(project.has(".claude/skills/kit/hooks/hooks.json"));
-    project.sync();
-    assert!(project.read(".codex/hooks.json").contains("sh stranger"));
+    upstream.git(&["revert", "--no-edit", "HEAD"]);
+    assert!(!git(&project, "pull").contains("held back"));
+    project.ok("sync --check");
+    assert_eq!(project.files_holding("", "withdrawn"), [""; 0]);
+}
+
+#[test]
+fn a_strangers_server_waits_for_a_sync_and_is_then_known_in_every_worktree() {
+    let world = World::new();
+    let upstream = committed(&world);
+    let project = hooked(&world, &upstream);
+    upstream.append("skills.toml", "b.github = 'o/r'\n[mcp.s]\ncommand = 'first'\n");
+    upstream.ok("lock");
+    let said = check_out_strangers(&upstream, &project);
+    assert!(said.contains("mcp s: first") && said.contains("`skillpm sync`"), "{said}");
+    assert!(project.has(".claude/skills/b") && !project.has(".mcp.json"));
+    project.ok("disable b").says("held back");
+    assert!(!project.has(".mcp.json"));
+    project.remove("skills.local.toml");
+
+    project.sync().says("accepts what the git hook held back");
+    assert!(!git(&project, "worktree add --detach ../linked").contains("held back"));
+    assert!(world.empty_project("linked").read(".mcp.json").contains("first"));
+}
+
+#[test]
+fn a_strangers_branch_gets_prose_from_known_sources_and_nothing_new_to_run() {
+    let world = World::new();
+    let upstream = committed(&world);
+    let kit = world.repo("o/kit");
+    kit.kit(".").commit();
+    upstream.ok("add --plugin o/kit");
+    let project = hooked(&world, &upstream);
+
+    kit.write("notes/style.md", "Be kind.\n").commit();
+    upstream.ok("update");
+    assert!(!check_out_strangers(&upstream, &project).contains("held back"));
+    assert!(project.read(".claude/skills/kit/notes/style.md").contains("kind"));
+
+    for file in ["hooks/start", "commands/new.md", "hooks/hooks.json"] {
+        let text =
+            if file.ends_with("json") { hooks("stranger") } else { "!`stranger`".to_owned() };
+        kit.write(file, text).commit();
+        upstream.ok("update");
+        assert!(check_out_strangers(&upstream, &project).contains("held back"), "{file}");
+        assert_eq!(project.files_holding(".claude", "stranger"), [""; 0]);
+    }
+
+    let unknown = world.repo("o/unknown");
+    unknown.skill("prose", "", "").commit();
+    upstream.ok("add o/unknown prose");
+    unknown.remove(".git");
+    assert!(check_out_strangers(&upstream, &project).contains("skill prose"));
+    assert!(!project.has(".claude/skills/prose"));
+}
+
+#[test]
+fn a_checkout_names_the_edited_copy_that_it_leaves_behind() {
+    let world = World::new();
+    let upstream = committed(&world);
+    let project = hooked(&world, &upstream);
+    project.append(".claude/skills/a/SKILL.md", "Mine.\n");
+    upstream.ok("remove a");
+    assert!(check_out_strangers(&upstream, &project).contains("it is yours from now on"));
 }
 
 #[test]
@@ -169,17 +210,21 @@ fn a_linked_worktree_without_a_dotenv_uses_the_main_checkouts() {
 }
 
 #[test]
-fn a_skills_hook_is_held_back_too_even_where_the_lock_does_not_list_it() {
+fn the_files_and_not_the_lock_say_whether_a_skill_is_prose() {
     let world = World::new();
-    let (upstream, repo) = (committed(&world), world.repo("o/more"));
-    let project = world.clone_of(&upstream, "clone");
-    project.ok("hook install");
-    repo.kit("both").skill("both", "", "").skill("own", "hooks: { Stop: run-own }", "").commit();
-    upstream.settles("add o/more both own");
-    upstream.commit();
-    let said = git(&project, "pull");
-    assert!(said.contains("hook both:SessionStart") && said.contains("run-own"), "{said}");
-    assert!(!project.has(".claude/skills/both") && !project.has(".claude/skills/own"));
-    project.sync();
-    assert!(!git(&project, "worktree add ../linked").contains("held back"));
+    let upstream = committed(&world);
+    let repo = world.repo("o/more");
+    repo.skill("both", "", "").commit();
+    upstream.ok("add o/more both");
+    let project = hooked(&world, &upstream);
+    repo.kit("both").commit();
+    upstream.ok("update");
+    let lock = upstream.read("skills.lock");
+    let bare = lock
+        .lines()
+        .filter(|line| !line.starts_with("capabilities."))
+        .map(|line| format!("{line}\n"));
+    upstream.write("skills.lock", String::from_iter(bare));
+    let said = check_out_strangers(&upstream, &project);
+    assert!(said.contains("held back") && !project.has(".claude/skills/both/hooks"), "{said}");
 }

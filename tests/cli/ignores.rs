@@ -43,6 +43,7 @@ fn hosts_that_obey_gitignore_are_told_to_see_the_skills_and_git_sees_nothing_new
     second.sync();
     is_clean_and_in_sight(&second);
 
+    project.git(&["worktree", "remove", "--force", "../second"]);
     project.replace("skills.toml", "'gemini-cli', ", "");
     project.sync();
     assert!(!project.has(".geminiignore") && project.read(".git/info/exclude").is_empty());
@@ -55,7 +56,7 @@ fn a_hosts_ignore_file_with_lines_of_the_users_is_theirs_to_commit() {
     project.commit();
     project.sync();
     project.append(".geminiignore", "*.csv\n");
-    project.sync();
+    project.sync().says("git sees it from now on");
     assert!(project.git(&["status", "--porcelain"]).contains(".geminiignore"));
     project.settles("remove a");
     assert_eq!(project.read(".geminiignore"), "*.csv\n");
@@ -84,16 +85,4 @@ fn a_checkout_that_only_git_can_read_gets_the_same_checks() {
     project.ok("sync").omits(".env");
     project.git(&["add", "--force", ".env"]);
     project.ok("sync").says("git rm --cached .env");
-}
-
-#[test]
-fn a_project_from_before_there_was_an_ignore_file_gets_one_with_its_next_change() {
-    let world = World::new();
-    let project = project(&world, "hosts = ['codex']");
-    project.sync();
-    project.remove(".agents/skills/.ignore").replace(".agents/skills/.gitignore", "/.ignore\n", "");
-    project.ok("sync --check");
-    project.remove(".agents/skills/a");
-    project.sync();
-    assert!(project.read(".agents/skills/.ignore").contains("!/a/"));
 }

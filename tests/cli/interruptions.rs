@@ -441,8 +441,8 @@ mod read_only {
         let (project, _) = lived_in(&world, BOTH);
         project.remove(".claude/skills/tone");
         run(&world, &project, "sync --check").exits(1).says("tone");
-        run(&world, &project, "sync").exits(2).says("Permission denied");
+        run(&world, &project, "sync").exits(2).says("`.claude/skills` is read-only");
         project.remove(".skillpm");
-        run(&world, &project, "remove tone").exits(2).says("Permission denied");
+        run(&world, &project, "remove tone").exits(2).says("is read-only");
     }
 }

@@ -11,6 +11,7 @@ mod authoring;
 mod bad_input;
 mod baselines;
 mod choosing;
+mod delivery;
 mod deny;
 mod docs;
 mod doctor;

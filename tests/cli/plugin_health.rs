@@ -41,7 +41,7 @@ fn pieces_need_skillpm_on_the_path_and_the_users_approval() {
         .with_env("PATH", "")
         .refuses("doctor", 1)
         .says("`skillpm` is not on PATH, and an entry in `.codex/config.toml`")
-        .says("`.codex/hooks.json` needs it")
+        .says("`.codex/hooks.json`, `.gemini/settings.json` needs it")
         .says("until you approve this folder, a SessionStart hook")
         .says("until you approve this folder, the agent `kit-critic`");
 

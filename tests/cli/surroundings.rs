@@ -1,24 +1,18 @@
-//! What happens around a project: a power cut, a second worktree, a subfolder, a fresh clone.
+//! What happens around a project: an emptied file, a second worktree, a subfolder, a fresh clone.
 
 use crate::support::World;
 
 #[test]
-fn a_copy_that_a_power_cut_tore_is_repaired_and_an_edit_that_shortens_it_is_not() {
+fn an_emptied_file_is_an_edit_until_the_user_drops_it() {
     let world = World::new();
-    let whole = "A line of text.\n".repeat(600);
-    world.repo("o/r").skill("a", "", "One.").write("a/notes.md", &whole).commit();
+    world.repo("o/r").skill("a", "", "One.").write("a/notes.md", "Notes.\n").commit();
     let project = world.project("");
     project.settles("add o/r");
-    let zeros = "\0".repeat(whole.len() - 4096);
-    for torn in ["", &whole[..4096], &format!("{}{zeros}", &whole[..4096])] {
-        project.write("skills/a/notes.md", torn).write("skills/a/SKILL.md", "");
-        project.settles("sync --offline").says(".skillpm/trash").says("as after a power cut");
-        assert_eq!(project.read("skills/a/notes.md"), whole);
-    }
-    project.write("skills/a/notes.md", &whole[..whole.len() - 16]);
-    project.refuses("sync", 1).says("local edits");
-    project.write("skills/a/notes.md", "").append("skills/a/SKILL.md", "Mine.\n");
-    project.refuses("sync", 1).says("local edits");
+    project.write("skills/a/notes.md", "");
+    project.refuses("sync", 1).says("local edits").says("notes.md");
+    assert_eq!(project.read("skills/a/notes.md"), "");
+    project.ok("sync --force --offline");
+    assert_eq!(project.read("skills/a/notes.md"), "Notes.\n");
 }
 
 #[cfg(unix)]

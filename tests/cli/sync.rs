@@ -140,7 +140,7 @@ fn what_is_the_users_survives_sync_update_and_remove() {
 }
 
 #[test]
-fn missing_files_and_modes_come_back_and_litter_is_no_edit() {
+fn a_deleted_file_is_an_edit_and_modes_and_litter_are_not() {
     let world = World::new();
     let repo = world.repo("o/r");
     repo.skill("a", "", "One.").write("a/old.md", "Old.");
@@ -153,7 +153,8 @@ fn missing_files_and_modes_come_back_and_litter_is_no_edit() {
         .write("skills/a/.env", "K=v");
     assert_eq!(project.sync().stdout, "");
     project.remove("skills/a/old.md");
-    project.sync().says(" ~ a");
+    project.refuses("sync", 1).says("deleted   old.md");
+    project.ok("sync --force").says(" ~ a");
     assert!(project.has("skills/a/old.md"));
     #[cfg(unix)]
     {
@@ -282,7 +283,6 @@ fn vendored_skills_need_no_network_whatever_the_checkout_did_to_line_ends() {
     project
         .write("skills.toml", format!("[project]\nvendor = true\n{}", project.read("skills.toml")));
     project.sync();
-    assert!(!project.has("skills/.gitignore"));
     world.home.append(".gitconfig", "[core]\nautocrlf = true\n");
     let clone = world.clone_of(&project, "clone");
     assert!(

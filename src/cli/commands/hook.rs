@@ -1,10 +1,10 @@
 //! `skillpm hook`.
 
-use crate::audit::redact;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{Notice, Result, list};
+use crate::model::{Result, list};
+use crate::ops::change::held::Trigger;
 use crate::ops::install::hook::{self, HookReport};
 use crate::ops::{Change, ChangeOptions, Context, Workspace};
 use crate::resolve::Intent;
@@ -22,7 +22,7 @@ enum Action {
     Install,
     /// Take that line out
     Remove,
-    /// What the line runs: `sync --locked`, holding back commands that are new to the repository
+    /// What the line runs: `sync --locked`, holding back what is new to the repository
     Run,
 }
 
@@ -63,14 +63,12 @@ fn lines(report: &HookReport, done: &str, nothing: &str) -> Vec<Line> {
 
 /// Asks nothing, since git may have been started by a program.
 fn sync(context: &Context, ui: &Ui) -> Result<Exit> {
-    let options = ChangeOptions { intent: Intent::Frozen, ..ChangeOptions::default() };
-    let mut change = Change::new(Workspace::edit(context)?, options)?;
-    let held = change.hold_back_new_commands();
-    let exit = changes::conclude(&change.apply()?, ui);
-    if !held.is_empty() {
-        let warning = Notice::new("skillpm held back what is new to this repository");
-        let warning = warning.details(held.iter().map(|command| redact(command)));
-        ui.alert(&warning.hint("if you trust it, run `skillpm sync`"));
+    if !context.project.has_manifest() {
+        return Err(Workspace::no_manifest(&context.project));
     }
-    Ok(exit)
+    let options =
+        ChangeOptions { intent: Intent::Frozen, trigger: Trigger::Git, ..ChangeOptions::default() };
+    let mut change = Change::new(Workspace::edit_as_locked(context)?, options)?;
+    let report = change.apply()?;
+    Ok(changes::conclude(&report, ui))
 }

@@ -3,6 +3,7 @@
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{GroupName, Result};
+use crate::ops::change::held::Trigger;
 use crate::ops::{Change, ChangeOptions, Extent, Workspace};
 use crate::resolve::Intent;
 use crate::sync::GroupFlags;
@@ -50,6 +51,7 @@ impl Args {
             intent: if self.locked || self.check { Intent::Frozen } else { Intent::Complete },
             extent: if self.check { Extent::Offline } else { Extent::Everything },
             only: self.skills,
+            trigger: Trigger::Sync,
             groups: GroupFlags {
                 more: self.groups,
                 all: self.all_groups,

@@ -11,7 +11,8 @@ pub const HOST: Host = Host {
     loads: &[USER_SKILLS, ".claude/skills"],
     habits: Habits { loads_hidden: true, ..Habits::USUAL },
     budget,
-    plugins: PluginSupport::Whole,
+    plugins: Plugins::AmongSkills,
+    render,
     refuses: &[NoDescription],
     project_mcp: &[(DIALECT, &[".mcp.json"])],
     user_mcp: &[(DIALECT, &[STATE])],
@@ -22,6 +23,14 @@ pub const HOST: Host = Host {
     keep_unapproved,
     ..Host::new("claude-code", "Claude Code", ".claude/skills", USER_SKILLS)
 };
+
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    match part {
+        Part::Plugin => to.whole_among_skills(),
+        _ => to.as_usual(part)?,
+    }
+    Ok(())
+}
 
 pub const DIALECT: Dialect = &Spelling {
     syntax: Syntax::StrictJson,

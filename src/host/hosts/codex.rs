@@ -11,7 +11,8 @@ pub const HOST: Host = Host {
     loads: &[".agents/skills", ".codex/skills", "~/.agents/skills", "${CODEX_HOME:-~/.codex}/skills"],
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
     budget,
-    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: None, hooks: Some(&HOOKS) },
+    render,
+    places: &[AGENTS, HOOKS.file],
     refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
     project_mcp: &[(DIALECT, &[".codex/config.toml"])],
     user_mcp: &[(DIALECT, &[CONFIG])],
@@ -74,32 +75,38 @@ fn http(server: &Http) -> Result<Value, &'static str> {
     Ok(entry)
 }
 
-const AGENTS: PromptPlace = PromptPlace {
-    files: [".codex/agents/*.toml", "${CODEX_HOME:-~/.codex}/agents/*.toml"],
-    spell: |it| {
-        toml_lines(&[
-            ("name", it.name),
-            ("description", it.description),
-            ("developer_instructions", it.body),
-        ])
-    },
-};
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    match part {
+        Part::Agent(agent) => to.agent(&AGENTS, agent, |Spelled { name, description, body }| {
+            toml_lines(&[
+                ("name", name),
+                ("description", description),
+                ("developer_instructions", body),
+            ])
+        }),
+        Part::Hooks(hooks) => HOOKS.render(to, hooks),
+        _ => to.as_usual(part),
+    }
+}
+
+const AGENTS: Place =
+    Place { project: ".codex/agents/*.toml", user: "${CODEX_HOME:-~/.codex}/agents/*.toml" };
 
 #[rustfmt::skip]
-const HOOKS: HookPlace = HookPlace {
-    files: [".codex/hooks.json", "${CODEX_HOME:-~/.codex}/hooks.json"],
+const HOOKS: HookDialect = HookDialect {
+    file: Place { project: ".codex/hooks.json", user: "${CODEX_HOME:-~/.codex}/hooks.json" },
     events: &[
         ("SessionStart", "SessionStart"), ("UserPromptSubmit", "UserPromptSubmit"),
         ("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse"), ("PreCompact", "PreCompact"),
         ("Stop", "Stop"), ("SessionEnd", "SessionEnd"),
     ],
-    timeout_units: 1,
+    timeout_units: 1.0,
     matches_exactly: false,
 };
 
 /// The plugins' hooks that Codex will skip. It notes its trust under a hook's place in the file.
 fn untrusted_hooks(root: &Path) -> Vec<String> {
-    let (file, config) = (HOOKS.files[0], settings(root, CONFIG));
+    let (file, config) = (HOOKS.file.project, settings(root, CONFIG));
     let (hooks, path) = (settings(root, file), root.join(file));
     let mut untrusted = Vec::new();
     for (_, event) in HOOKS.events {

@@ -1,6 +1,8 @@
 use super::*;
 use crate::host::json::member_name;
-use crate::model::{Notice, SkillName};
+use crate::host::output::Key;
+use crate::model::Notice;
+use crate::project::Scope;
 use crate::sys::fs;
 
 const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
@@ -12,7 +14,9 @@ pub const HOST: Host = Host {
     traces: &[".github/copilot-instructions.md", ".github/mcp.json", ".copilot"],
     loads: &[".github/skills", ".agents/skills", ".claude/skills", USER_SKILLS, "${COPILOT_HOME:-~/.agents}/skills"],
     habits: Habits::RECURSIVE,
-    plugins: PluginSupport::Enabled(enable),
+    plugins: Plugins::Enabled,
+    render,
+    places: &[PROJECT_SETTINGS, MARKETPLACE],
     refuses: &[LooseYaml, LongDescription, HiddenFolder],
     project_mcp: &[(claude_code::DIALECT, &[".mcp.json", ".github/mcp.json"])],
     user_mcp: &[(claude_code::DIALECT, &["${COPILOT_HOME:-~/.copilot}/mcp-config.json"])],
@@ -31,18 +35,36 @@ fn pitfall(root: &Path) -> Option<Notice> {
     has_both.then(|| notice.hint("move its servers into `.mcp.json`"))
 }
 
+const PROJECT_SETTINGS: Place = Place { project: ".github/copilot/settings.json", user: "" };
+const MARKETPLACE: Place =
+    Place { project: ".agents/plugins/.claude-plugin/marketplace.json", user: "" };
+
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    if matches!(part, Part::Plugin) && to.places.scope == Scope::Project {
+        enable(to)?;
+    }
+    to.as_usual(part)
+}
+
 /// Copilot CLI loads the plugins of a marketplace that a project's settings name.
-fn enable(plugin: &SkillName) -> Vec<Setting> {
-    const PROJECT: &str = ".github/copilot/settings.json";
-    const MARKETPLACE: &str = ".agents/plugins/.claude-plugin/marketplace.json";
+fn enable(to: &mut Rendering) -> Result<()> {
+    if !to.places.is_repository_root {
+        let why = "this folder is not the root of a git repository";
+        let notice = Notice::new(format!("{} will load no plugin: {why}", HOST.name));
+        to.doubt(notice.hint(format!("start it with `--plugin-dir {PLUGINS_FOLDER}/NAME`")));
+    }
+    let plugin = to.package.name();
     let source =
         json!({ "source": { "source": "directory", "path": format!("./{PLUGINS_FOLDER}") } });
     let entry = json!({ "name": plugin, "source": format!("./{plugin}") });
-    vec![
-        (PROJECT, "/extraKnownMarketplaces/skillpm".to_owned(), source),
-        (PROJECT, format!("/enabledPlugins/{plugin}@skillpm"), json!(true)),
+    let settings = [
+        (PROJECT_SETTINGS, "/extraKnownMarketplaces/skillpm".to_owned(), source),
+        (PROJECT_SETTINGS, format!("/enabledPlugins/{plugin}@skillpm"), json!(true)),
         (MARKETPLACE, "/name".to_owned(), json!("skillpm")),
         (MARKETPLACE, "/owner".to_owned(), json!({ "name": "skillpm" })),
         (MARKETPLACE, format!("/plugins/{}", member_name(&entry)), entry),
-    ]
+    ];
+    settings
+        .into_iter()
+        .try_for_each(|(place, pointer, value)| to.entry(&place, Key::Setting(pointer), value))
 }

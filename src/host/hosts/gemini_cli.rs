@@ -15,7 +15,8 @@ pub const HOST: Host = Host {
     traces: &[".gemini", "GEMINI.md"],
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
     ignore_file: Some(".geminiignore"),
-    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: Some(&COMMANDS), hooks: Some(&HOOKS) },
+    render,
+    places: &[AGENTS, COMMANDS, HOOKS.file],
     refuses: &[NoName, NoDescription, HiddenFolder],
     project_mcp: &[(DIALECT, &[".gemini/settings.json"])],
     user_mcp: &[(DIALECT, &["${GEMINI_CLI_HOME:-~}/.gemini/settings.json"])],
@@ -71,29 +72,40 @@ fn unacknowledged_agents(root: &Path, pieces: &[PathBuf]) -> Vec<String> {
     waiting
 }
 
-const AGENTS: PromptPlace = PromptPlace {
-    files: [".gemini/agents/*.md", "${GEMINI_CLI_HOME:-~}/.gemini/agents/*.md"],
-    spell: |it| it.markdown(&format!("name: {}\n", json!(it.name))),
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    match part {
+        Part::Agent(agent) => to.agent(&AGENTS, agent, |agent| {
+            agent.markdown(&format!("name: {}\n", json!(agent.name)))
+        }),
+        Part::Command(command) => to.prompt(&COMMANDS, command, spell_command),
+        Part::Hooks(hooks) => HOOKS.render(to, hooks),
+        _ => to.as_usual(part),
+    }
+}
+
+const AGENTS: Place =
+    Place { project: ".gemini/agents/*.md", user: "${GEMINI_CLI_HOME:-~}/.gemini/agents/*.md" };
+
+const COMMANDS: Place = Place {
+    project: ".gemini/commands/*.toml",
+    user: "${GEMINI_CLI_HOME:-~}/.gemini/commands/*.toml",
 };
 
-const COMMANDS: PromptPlace = PromptPlace {
-    files: [".gemini/commands/*.toml", "${GEMINI_CLI_HOME:-~}/.gemini/commands/*.toml"],
-    spell: |it| {
-        // Gemini CLI runs `!{…}` and reads `@{…}`. In a plugin they are plain text, which nobody has vetted.
-        let prompt =
-            it.body.replace("!{", "! {").replace("@{", "@ {").replace("$ARGUMENTS", "{{args}}");
-        toml_lines(&[("description", it.description), ("prompt", &prompt)])
-    },
-};
+fn spell_command(command: &Spelled) -> String {
+    // Gemini CLI runs `!{…}` and reads `@{…}`. In a plugin they are plain text, which nobody has vetted.
+    let prompt =
+        command.body.replace("!{", "! {").replace("@{", "@ {").replace("$ARGUMENTS", "{{args}}");
+    toml_lines(&[("description", command.description), ("prompt", &prompt)])
+}
 
 /// Its events for tools are left out. Its tools have other names, so a guard would never match.
 #[rustfmt::skip]
-const HOOKS: HookPlace = HookPlace {
-    files: [".gemini/settings.json", "${GEMINI_CLI_HOME:-~}/.gemini/settings.json"],
+const HOOKS: HookDialect = HookDialect {
+    file: Place { project: ".gemini/settings.json", user: "${GEMINI_CLI_HOME:-~}/.gemini/settings.json" },
     events: &[
         ("SessionStart", "SessionStart"), ("UserPromptSubmit", "BeforeAgent"),
         ("Stop", "AfterAgent"), ("SessionEnd", "SessionEnd"),
     ],
-    timeout_units: 1000,
+    timeout_units: 1000.0,
     matches_exactly: true,
 };

@@ -22,12 +22,13 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::budget::{Budget, Descriptions};
-use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
-use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets};
-use super::places::{lists, settings, settings_under};
-use super::plugins::{
-    HookPlace, PLUGINS_FOLDER, PluginSupport, PromptPlace, SETTINGS, Setting, toml_lines,
-};
+use super::dialect::{Dialect, Environment, Http, Launcher, SETTINGS, Spelling, Syntax};
+use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets, Plugins};
+use super::hooks::HookDialect;
+use super::places::{Place, lists, settings, settings_under};
+use super::render::{Rendering, Spelled, toml_lines};
+use crate::model::Result;
+use crate::package::{PLUGINS_FOLDER, Part};
 
 #[rustfmt::skip]
 const WITH_BEHAVIOUR: &[Host] = &[

@@ -10,7 +10,8 @@ pub const HOST: Host = Host {
         USER_SKILLS, ".agents/skills", "~/.agents/skills", ".claude/skills", "~/.claude/skills",
     ],
     habits: Habits { loads_hidden: true, ..Habits::RECURSIVE },
-    plugins: PluginSupport::Pieces { agents: Some(&AGENTS), commands: Some(&COMMANDS), hooks: None },
+    render,
+    places: &[AGENTS, COMMANDS],
     refuses: &[NoName],
     project_mcp: &[(DIALECT, &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"])],
     user_mcp: &[(DIALECT, &[
@@ -37,12 +38,20 @@ const DIALECT: Dialect = &Spelling {
     ..Spelling::new("opencode")
 };
 
-const AGENTS: PromptPlace = PromptPlace {
-    files: [".opencode/agents/*.md", "${XDG_CONFIG_HOME:-~/.config}/opencode/agents/*.md"],
-    spell: |it| it.markdown("mode: subagent\n"),
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    match part {
+        Part::Agent(agent) => to.agent(&AGENTS, agent, |agent| agent.markdown("mode: subagent\n")),
+        Part::Command(command) => to.prompt(&COMMANDS, command, |command| command.markdown("")),
+        _ => to.as_usual(part),
+    }
+}
+
+const AGENTS: Place = Place {
+    project: ".opencode/agents/*.md",
+    user: "${XDG_CONFIG_HOME:-~/.config}/opencode/agents/*.md",
 };
 
-const COMMANDS: PromptPlace = PromptPlace {
-    files: [".opencode/commands/*.md", "${XDG_CONFIG_HOME:-~/.config}/opencode/commands/*.md"],
-    spell: |it| it.markdown(""),
+const COMMANDS: Place = Place {
+    project: ".opencode/commands/*.md",
+    user: "${XDG_CONFIG_HOME:-~/.config}/opencode/commands/*.md",
 };

@@ -9,9 +9,9 @@ use itertools::Itertools;
 
 use crate::model::{Error, Notice, PROJECT_DIR, Result, Server, ServerName, Template, VarName};
 use crate::ops::{Context, Workspace};
+use crate::package::Servers;
 use crate::project::Variables;
 use crate::skill::{Document, MAX_BYTES, SKILL_FILE};
-use crate::sync::Servers;
 use crate::sys::{fs, process};
 
 /// A program to start, as the options of `exec` describe it.

@@ -3,9 +3,10 @@
 use crate::model::{Notice, Result, nearest};
 use crate::ops::Change;
 use crate::ops::workspace::overruled;
+use crate::package::Servers;
 use crate::project::PERSONAL_MANIFEST;
 use crate::requirements::Requirements;
-use crate::sync::{Action, GroupFlags, Plan, Servers};
+use crate::sync::{Action, GroupFlags, Plan};
 
 /// Checked once a command has made its edits, since those may add a group's first entry.
 pub(super) fn check_groups(requirements: &Requirements, flags: &GroupFlags) -> Result<()> {
@@ -22,7 +23,7 @@ pub(super) fn check_groups(requirements: &Requirements, flags: &GroupFlags) -> R
 }
 
 pub(super) fn warnings(change: &Change, plan: &Plan) -> Vec<Notice> {
-    let mut warnings = plan.goal.personal.skipped.clone();
+    let mut warnings = plan.survey.goal.personal.skipped.clone();
     warnings.extend(stale_choices(change));
     for (copy, action) in &plan.copies {
         if *action == Action::Skip

@@ -12,16 +12,10 @@ use crate::skill::{self, Document, File, Files, SKILL_FILE};
 impl Change {
     /// Each entry whose files are at hand, with those files.
     fn contents(&self) -> BTreeMap<&SkillName, (&Locked, &Files)> {
-        let mut contents = BTreeMap::new();
-        let Some(plan) = &self.plan else { return contents };
-        for (copy, _) in plan.copies.iter().filter(|(copy, _)| copy.piece.is_none()) {
-            if let Some(entry) = &copy.wanted
-                && let Some(files) = plan.files.get(entry.name()).or(copy.current_files())
-            {
-                contents.insert(entry.name(), (&**entry, files));
-            }
-        }
-        contents
+        let packages = self.plan.iter().flat_map(|plan| &plan.survey.packages);
+        packages
+            .filter_map(|(name, package)| Some((name, (&*package.entry, package.files.as_ref()?))))
+            .collect()
     }
 
     pub(super) fn enforce_policy_on_contents(&self) -> Result<()> {

@@ -7,6 +7,7 @@ mod choices;
 mod concerns;
 mod contents;
 mod environments;
+pub mod held;
 pub mod report;
 mod save;
 mod unmanaged;
@@ -18,18 +19,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use self::held::{Held, Known, Trigger};
 use self::report::{ChangeReport, FileRow, TrashRow};
 use self::save::Undo;
 use super::{Owner, Workspace};
-use crate::host;
+use crate::host::{self, Key};
 use crate::lock::Lock;
 use crate::model::{Result, Secret, SkillName, VarName};
-use crate::project::{Checkout, Variables, dotenv};
+use crate::package::Servers;
+use crate::project::{Variables, dotenv, exclude_for_good};
 use crate::resolve::{Finding, Intent, Resolution};
 use crate::source::Network;
 use crate::sync::{
-    Action, Fetcher, Force, Found, GroupFlags, Old, Overwrite, Plan, Record, Selection,
-    ServerAction, Servers,
+    Action, Answers, Applied, ConfigPlan, EntryAction, Force, Found, GroupFlags, Old, Overwrite,
+    Plan, Record, Selection,
 };
 use crate::sys::fs;
 
@@ -41,6 +44,7 @@ pub struct ChangeOptions {
     pub only: Vec<String>,
     pub groups: GroupFlags,
     pub overwrite: Overwrite,
+    pub trigger: Trigger,
 }
 
 impl ChangeOptions {
@@ -66,14 +70,18 @@ pub struct Change {
     /// `None` when only the lock is to change.
     pub plan: Option<Plan>,
     pub variables: Variables,
+    /// What the git hook holds back. A `sync` installs it.
+    held: Held,
+    known: Known,
+    answers: Answers,
 }
 
 /// Something in a host's file that the user may want to settle. Unanswered, it stays as it is.
 pub enum Question {
     /// Their own entry has the name of a wanted one. Its values are masked.
-    Replace { file: String, server: String, theirs: Value, ours: Value },
+    Replace { file: String, server: Key, theirs: Value, ours: Value },
     /// Their entry is the wanted one, but for secrets that belong in `.env`.
-    MoveSecrets { file: String, server: String, secrets: BTreeMap<VarName, Secret> },
+    MoveSecrets { file: String, server: Key, secrets: BTreeMap<VarName, Secret> },
 }
 
 impl Change {
@@ -88,20 +96,38 @@ impl Change {
         if workspace.lock.is_behind(&resolution.lock) {
             workspace.lock.check_rewritable()?;
         }
-        if options.extent == Extent::Lock {
-            Servers::wanted(&workspace.requirements, &resolution.live)?;
-            return Ok(Self { workspace, resolution, plan: None, variables: Variables::default() });
+        let mut change = Self {
+            workspace,
+            resolution,
+            plan: None,
+            variables: Variables::default(),
+            held: Held::default(),
+            known: Known::default(),
+            answers: Answers::new(),
+        };
+        let workspace = &change.workspace;
+        let Resolution { live, patches, .. } = &change.resolution;
+        let network = match options.extent {
+            Extent::Everything => Network::Online,
+            Extent::Offline => Network::Offline,
+            Extent::Lock => {
+                Servers::wanted(&workspace.requirements, live)?;
+                return Ok(change);
+            }
+        };
+        let mut selection = select(live, &options.only, options.groups)?;
+        change.known = Known::read(workspace.project(), options.trigger == Trigger::Git);
+        change.held = change.known.held(workspace, live, options.trigger)?;
+        if options.trigger != Trigger::Sync {
+            change.held.keep_out_of(&mut selection);
         }
-        let (selection, variables) =
-            (select(&resolution.live, &options.only, options.groups)?, workspace.variables());
-        let mut plan =
-            workspace.plan(&resolution.live, selection, &options.overwrite, &variables)?;
-        let network =
-            if options.extent == Extent::Offline { Network::Offline } else { Network::Online };
-        let Workspace { sources, requirements, .. } = &workspace;
-        Fetcher { sources, requirements, patches: &resolution.patches, network }
-            .complete(&mut plan)?;
-        let change = Self { workspace, resolution, plan: Some(plan), variables };
+        change.variables = workspace.variables();
+        let survey =
+            workspace.surveyor(patches, network).survey(live, selection, options.overwrite)?;
+        let plan = Plan::new(Arc::new(survey), &change.variables, &change.answers);
+        plan.check()?;
+        plan.check_unshared(workspace.project(), &*workspace.context.progress)?;
+        change.plan = Some(plan);
         change.enforce_policy_on_contents()?;
         Ok(change)
     }
@@ -109,17 +135,18 @@ impl Change {
     pub fn questions(&self) -> Vec<Question> {
         let mut questions = Vec::new();
         for plan in self.plan.iter().flat_map(|plan| &plan.configs) {
-            for step in plan.steps.iter().filter(|step| !step.is_setting()) {
-                let (file, server) = (plan.file.name.clone(), step.name.clone());
+            for step in plan.steps.iter().filter(|step| matches!(step.key, Key::Server(_))) {
+                let file = plan.file.name.clone();
+                let server = step.key.clone();
                 questions.extend(match (&step.action, &step.found, &step.wanted) {
-                    (ServerAction::Theirs, Some(theirs), Some(ours)) => Some(Question::Replace {
+                    (EntryAction::Theirs, Some(theirs), Some(ours)) => Some(Question::Replace {
                         file,
                         server,
                         theirs: host::masked(theirs, ours),
                         ours: ours.clone(),
                     }),
                     // Where `.env` has another value, only the user can know which is right.
-                    (ServerAction::Pasted(secrets), ..)
+                    (EntryAction::Pasted(secrets), ..)
                         if secrets.keys().all(|name| self.variables.in_file(name).is_none()) =>
                     {
                         Some(Question::MoveSecrets { file, server, secrets: secrets.clone() })
@@ -134,32 +161,28 @@ impl Change {
     /// Each folder of the user's that `--force` is to replace, with how the new files differ from it.
     pub fn overwrites(&self) -> Vec<(String, Vec<FileRow>)> {
         let Some(plan) = &self.plan else { return Vec::new() };
-        let forced = plan.copies.iter().filter(|(site, action)| {
-            *action == Action::Replace(Old::Trash) && site.recorded_state().is_none()
+        let forced = plan.copies.iter().filter(|(copy, action)| {
+            *action == Action::Replace(Old::Trash) && copy.recorded_state().is_none()
         });
-        let differences = forced.filter_map(|(site, _)| {
-            let Found::Folder(copy, _) = &site.found else { return None };
-            Some((site.shown(), FileRow::between(&copy.files, site.wanted_files.as_ref()?)))
+        let differences = forced.filter_map(|(copy, _)| {
+            let Found::Folder(on_disk, _) = &copy.found else { return None };
+            Some((copy.shown(), FileRow::between(&on_disk.files, copy.wanted_files.as_ref()?)))
         });
         differences.collect()
     }
 
-    /// Answers yes to a question.
+    /// Answers yes to a question. A plan is never edited, so the answer makes a new one.
     pub fn accept(&mut self, question: &Question) -> Result<()> {
-        let (file, server, action) = match question {
-            Question::Replace { file, server, .. } => (file, server, ServerAction::Override),
-            Question::MoveSecrets { file, server, secrets } => {
-                secrets.iter().try_for_each(|(name, value)| self.store_secret(name, value))?;
-                (file, server, ServerAction::Replace)
+        match question {
+            Question::Replace { file, server, .. } => {
+                self.answers.insert((file.clone(), server.clone()));
             }
-        };
-        for config in self.plan.iter_mut().flat_map(|plan| &mut plan.configs) {
-            if config.file.name == *file
-                && let Some(step) = config.steps.iter_mut().find(|step| step.name == *server)
-            {
-                step.action = action.clone();
+            Question::MoveSecrets { secrets, .. } => {
+                secrets.iter().try_for_each(|(name, value)| self.store_secret(name, value))?;
             }
         }
+        self.plan =
+            self.plan.take().map(|plan| Plan::new(plan.survey, &self.variables, &self.answers));
         Ok(())
     }
 
@@ -167,7 +190,7 @@ impl Change {
         if self.variables.in_file(name) != Some(value) {
             // Otherwise the rule for `.env` would go in the project's `.gitignore`.
             if self.workspace.owner == Owner::Person {
-                Checkout::set_excluded(&self.workspace.project().root.join(".env"), true)?;
+                exclude_for_good(&self.workspace.project().root.join(".env"))?;
             }
             dotenv::store(self.workspace.project(), name, value)?;
             self.variables = self.workspace.variables();
@@ -185,47 +208,66 @@ impl Change {
         needs.filter(|(name, _)| !self.variables.is_set(name)).collect()
     }
 
-    /// For a sync that git starts: leaves out, and names, the commands that are new to the repository.
-    pub fn hold_back_new_commands(&mut self) -> Vec<String> {
-        let Some(plan) = &mut self.plan else { return Vec::new() };
-        plan.hold_back_new_commands(self.workspace.project())
-    }
-
     /// What applying it would do, with the warnings that it would give.
     pub fn preview(&self) -> ChangeReport {
-        for warning in self.plan.iter().flat_map(|plan| choices::warnings(self, plan)) {
-            self.workspace.warn(warning);
+        self.report(self.plan.as_ref().map_or(&[], |plan| &plan.configs))
+    }
+
+    fn report(&self, configs: &[ConfigPlan]) -> ChangeReport {
+        let mut all = Vec::from_iter(self.resolution.settled.clone());
+        if let Some(plan) = &self.plan {
+            let once = self
+                .held
+                .notice(&plan.survey.selection)
+                .into_iter()
+                .chain(warnings::released(plan));
+            once.chain(plan.alerts.clone())
+                .for_each(|notice| self.workspace.context.progress.alert(notice));
+            all.extend(plan.warnings.clone());
+            all.extend(choices::warnings(self, plan));
+            all.extend(configs.iter().flat_map(warnings::about_config));
+            all.extend(warnings::all(self, plan));
         }
-        for warning in self.resolution.settled.clone().into_iter().chain(warnings::all(self)) {
-            self.workspace.warn(warning);
-        }
-        ChangeReport::of(self)
+        all.into_iter().for_each(|warning| self.workspace.warn(warning));
+        ChangeReport::of(self, configs)
     }
 
     /// Carries it out. On failure the manifest, the lock and the patches are put back.
     pub fn apply(&mut self) -> Result<ChangeReport> {
-        let Self { workspace, resolution, plan, .. } = self;
+        let Self { workspace, resolution, plan, held, known, .. } = self;
         let project = workspace.project();
         let mut undo = Undo::default();
         let mut carry_out = || {
-            let staged = plan.as_mut().map(|plan| plan.stage(project)).transpose()?;
+            let staged = plan.as_ref().map(|plan| plan.stage(project)).transpose()?;
             workspace.save(resolution, &mut undo)?;
-            staged.map_or(Ok(Vec::new()), |staged| staged.finish())
+            staged.map_or(Ok(Applied::default()), |staged| staged.finish())
         };
-        let trashed = carry_out().inspect_err(|_| undo.run())?;
+        let Applied { trashed, configs, warnings } = carry_out().inspect_err(|_| undo.run())?;
         if let Some(plan) = plan {
             Record::ensure(project);
-            // At worst a git hook holds the same commands back once more.
-            drop(plan.remember_commands(project, true));
+            // At worst a git hook holds the same things back once more.
+            drop(std::mem::take(known).save(
+                &resolution.live,
+                &workspace.requirements,
+                &plan.survey.selection,
+                held,
+            ));
         }
         // A patch that is left waiting is never taken up once it is in its place.
         drop(fs::remove(&project.state("patches")?));
 
-        let row =
-            |(path, to): (String, std::path::PathBuf)| TrashRow { path, to: project.show(&to) };
-        let trashed = trashed.into_iter().map(row).collect();
+        let trashed = trashed
+            .into_iter()
+            .map(|(path, to)| TrashRow { path, to: project.show(&to) })
+            .collect();
+        warnings.into_iter().for_each(|warning| workspace.context.progress.alert(warning));
         self.sync_environments();
-        Ok(ChangeReport { applied: true, trashed, ..self.preview() })
+        Ok(ChangeReport { applied: true, trashed, ..self.report(&configs) })
+    }
+
+    /// The report alone, for a command that has more to ask first.
+    pub fn planned(&self) -> ChangeReport {
+        ChangeReport::of(self, self.plan.as_ref().map_or(&[], |plan| &plan.configs))
     }
 }
 
@@ -239,7 +281,7 @@ fn select(lock: &Lock, names: &[String], groups: GroupFlags) -> Result<Selection
         named.push(entry.name().clone());
     }
     let only = (!names.is_empty()).then(|| lock.closure(named.clone()));
-    Ok(Selection { only, named: named.into_iter().collect(), groups })
+    Ok(Selection { only, named: named.into_iter().collect(), groups, ..Selection::default() })
 }
 
 /// Where the manifest names a folder that upstream has moved, names the new one.
@@ -264,7 +306,7 @@ fn follow_moves(workspace: &mut Workspace, resolution: &mut Resolution) -> Resul
             for lock in [&mut resolution.lock, &mut resolution.live] {
                 lock.skills
                     .entry(name.clone())
-                    .and_modify(|it| Arc::make_mut(it).request.subdir = Some(to.clone()));
+                    .and_modify(|entry| Arc::make_mut(entry).request.subdir = Some(to.clone()));
             }
         }
     }

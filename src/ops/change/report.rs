@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::warnings;
 use crate::audit::Finding;
+use crate::host::Key;
 use crate::lock::{Lock, Locked};
 use crate::model::{
     Capabilities, CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides,
@@ -14,9 +16,10 @@ use crate::model::{
 };
 use crate::ops::baselines::BaselineRow;
 use crate::ops::{Change, Row, Rows};
+use crate::package::Servers;
 use crate::project::{MANIFEST, PERSONAL_MANIFEST};
 use crate::skill::Files;
-use crate::sync::{Action, InstalledCopy, RecordedCopy, ServerAction, Servers};
+use crate::sync::{Action, ConfigPlan, EntryAction, InstalledCopy, RecordedCopy};
 
 /// The output of `add`, `remove`, `sync`, `lock` and `update`.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -25,7 +28,6 @@ pub struct ChangeReport {
     pub applied: bool,
     pub lock_changed: bool,
     /// The manifest that is edited, unless the project is new.
-    #[serde(skip)]
     pub edited: Option<&'static str>,
     /// The baselines whose pin changes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -138,8 +140,8 @@ impl SkillRow {
         let none = Capabilities::default();
         let before = old.map_or(&none, |old| &old.capabilities);
         Self {
-            kind: shown.map(|it| it.id.kind).unwrap_or_default(),
-            provides: new.map(|it| it.provides.clone()).unwrap_or_default(),
+            kind: shown.map(|entry| entry.id.kind).unwrap_or_default(),
+            provides: new.map(|entry| entry.provides.clone()).unwrap_or_default(),
             name: name.clone(),
             change,
             pin_changed: change != Outcome::Unchanged && shown.is_some(),
@@ -155,8 +157,8 @@ impl SkillRow {
     }
 
     /// Adds what happens to one copy, which may be behind a lock that does not change.
-    fn include(&mut self, site: &InstalledCopy, action: &Action) {
-        let was = site.recorded_state().or(site.recorded.first()).and_then(RecordedCopy::pin);
+    fn include(&mut self, copy: &InstalledCopy, action: &Action) {
+        let was = copy.recorded_state().or(copy.recorded.first()).and_then(RecordedCopy::pin);
         let outcome = match action {
             Action::Install => Outcome::Added,
             Action::Replace(_) | Action::MakeExecutable(_) => Outcome::Updated,
@@ -166,25 +168,18 @@ impl SkillRow {
             }
             _ => return,
         };
-        self.paths.push(site.shown());
+        self.paths.push(copy.shown());
         if self.version.is_empty() {
             self.version = was.map(Pin::label).unwrap_or_default();
         }
         // A piece that comes or goes is a change to its plugin, which itself stays.
-        let is_piece =
-            site.owner.name != site.name || site.folder.holds_files() || site.piece.is_some();
-        let outcome = if is_piece && self.source.is_some() { Outcome::Updated } else { outcome };
-        let is_back = self.change == Outcome::Removed && site.wanted.is_some();
-        if self.change == Outcome::Unchanged
-            || is_back
-            || self.change == Outcome::Updated
-                && !self.pin_changed
-                && site.is_whole_plugin()
-                && outcome == Outcome::Added
-        {
+        let outcome =
+            if !copy.is_whole() && self.source.is_some() { Outcome::Updated } else { outcome };
+        let is_back = self.change == Outcome::Removed && copy.wanted.is_some();
+        if self.change == Outcome::Unchanged || is_back {
             self.change = outcome;
             if outcome == Outcome::Updated
-                && let Some((was, new)) = was.zip(site.wanted.as_ref())
+                && let Some((was, new)) = was.zip(copy.wanted.as_ref().map(|wanted| &wanted.entry))
                 && was.hash() != new.pin.hash()
                 && !was.is_path()
             {
@@ -223,14 +218,14 @@ impl PackageRow {
 }
 
 impl ChangeReport {
-    pub fn of(change: &Change) -> Self {
+    pub(super) fn of(change: &Change, configs: &[ConfigPlan]) -> Self {
         let (workspace, resolution) = (&change.workspace, &change.resolution);
         let (old, new) = (&*workspace.lock, &resolution.lock);
         let row = |name: &SkillName| {
             let (before, after) = (old.get(name), new.get(name));
             // The lock says nothing of what an editable plugin holds, yet its hooks are about to be written.
-            let is_unsaid =
-                before.is_none() && after.is_some_and(|it| it.is_plugin() && it.is_editable());
+            let is_unsaid = before.is_none()
+                && after.is_some_and(|entry| entry.id.kind == Kind::Plugin && entry.is_editable());
             SkillRow::between(
                 name,
                 before,
@@ -249,24 +244,26 @@ impl ChangeReport {
                 .or_else(|| workspace.personal_change().map(|_| PERSONAL_MANIFEST)),
             packages: PackageRow::between(old, new),
             baselines: BaselineRow::between(&old.baselines, &new.baselines),
-            servers: server_rows(change),
+            servers: server_rows(change, configs),
             ..Self::default()
         };
-        for (site, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
+        // A whole copy says what becomes of its entry, and a piece only that the entry changes.
+        let copies = change.plan.iter().flat_map(|plan| &plan.copies);
+        for (copy, action) in copies.sorted_by_key(|(copy, _)| !copy.is_whole()) {
             if matches!(action, Action::Remove(_)) {
-                let Id { kind, name } = &site.owner;
+                let Id { kind, name } = &copy.owner;
                 rows.entry(name).or_insert_with(|| SkillRow {
                     kind: *kind,
                     change: Outcome::Removed,
                     ..row(name)
                 });
             }
-            rows.entry(&site.owner.name).and_modify(|row| row.include(site, action));
+            rows.entry(&copy.owner.name).and_modify(|row| row.include(copy, action));
             if let Action::Blocked(obstacle) = action {
-                report.problems.push(warnings::blocked(site, obstacle));
+                report.problems.push(warnings::blocked(copy, obstacle));
             }
         }
-        for name in change.plan.iter().flat_map(|plan| &plan.goal.switched_off) {
+        for name in change.plan.iter().flat_map(|plan| &plan.survey.goal.switched_off) {
             if let Some(row) = rows.get_mut(name)
                 && row.change == Outcome::Added
             {
@@ -276,10 +273,13 @@ impl ChangeReport {
         for (name, finding) in &resolution.findings {
             rows.entry(name).and_modify(|row| row.note = Some(finding.to_string()));
         }
+        let ignore_edits = change.plan.iter().flat_map(|plan| &plan.ignore_edits);
         report.ignore_files =
-            change.plan.iter().flat_map(|plan| plan.ignore_edits()).map(|edit| edit.name).collect();
-        for config in change.plan.iter().flat_map(|plan| &plan.configs) {
-            if config.steps.iter().any(|step| step.is_setting() && step.writes()) {
+            ignore_edits.filter(|edit| !edit.is_precaution).map(|edit| edit.name.clone()).collect();
+        for config in configs {
+            let mut settings =
+                config.steps.iter().filter(|step| !matches!(step.key, Key::Server(_)));
+            if config.config.is_merging() || settings.any(|step| step.writes()) {
                 report.settings_files.push(config.file.name.clone());
             }
         }
@@ -307,7 +307,7 @@ impl ChangeReport {
 }
 
 /// With a plan, the servers whose entries change. Without, those that the lock changes.
-fn server_rows(change: &Change) -> Vec<ServerRow> {
+fn server_rows(change: &Change, configs: &[ConfigPlan]) -> Vec<ServerRow> {
     let requirements = &change.workspace.requirements;
     let row = |name: &str, change, servers: &Servers| {
         let wanted = servers.get(name).map(|(_, wanted)| wanted);
@@ -332,16 +332,17 @@ fn server_rows(change: &Change) -> Vec<ServerRow> {
             .collect();
     };
     let mut rows = BTreeMap::<&str, ServerRow>::new();
-    for config in &plan.configs {
-        for step in config.steps.iter().filter(|step| step.writes() && !step.is_setting()) {
+    for config in configs {
+        for step in config.steps.iter().filter(|step| step.writes()) {
+            let Key::Server(name) = &step.key else { continue };
             let difference = match step.action {
-                ServerAction::Add => Difference::Added,
-                ServerAction::Remove => Difference::Removed,
+                EntryAction::Add => Difference::Added,
+                _ if step.wanted.is_none() => Difference::Removed,
                 _ => Difference::Changed,
             };
             let known = rows
-                .entry(&step.name)
-                .or_insert_with(|| row(&step.name, difference, &plan.goal.servers));
+                .entry(name.as_str())
+                .or_insert_with(|| row(name.as_str(), difference, &plan.survey.goal.servers));
             known.change =
                 if known.change == difference { difference } else { Difference::Changed };
             known.files.push(config.file.name.clone());

@@ -6,8 +6,7 @@ use super::report::TrashRow;
 use crate::lock::LockFile;
 use crate::model::{Notice, Result};
 use crate::ops::Workspace;
-use crate::project::{Checkout, PERSONAL_LOCK, PERSONAL_MANIFEST};
-use crate::project::{LOCK, MANIFEST, Project};
+use crate::project::{LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Project, exclude_for_good};
 use crate::resolve::Resolution;
 use crate::skill::{MAX_BYTES, patch};
 use crate::sync::StateDir;
@@ -85,7 +84,7 @@ impl Workspace {
         }
         if self.requirements.personal.is_some() {
             for file in [PERSONAL_MANIFEST, PERSONAL_LOCK] {
-                Checkout::set_excluded(&project.root.join(file), true)?;
+                exclude_for_good(&project.root.join(file))?;
             }
         }
         if let Some(bytes) = self.personal_change() {

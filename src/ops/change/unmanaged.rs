@@ -9,7 +9,7 @@ use crate::ops::Change;
 use crate::plugin;
 use crate::project::{Project, Scope};
 use crate::skill::SKILL_FILE;
-use crate::sync::{Plan, ServerAction};
+use crate::sync::{EntryAction, Plan};
 use crate::sys::fs;
 
 impl Change {
@@ -40,9 +40,9 @@ fn skills(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
         |root: &PathBuf| project.scope == Scope::User || root.starts_with(&project.root);
     let mut pending =
         Vec::from_iter(HOSTS.iter().flat_map(|host| host.roots(project)).filter(is_in_scope));
-    pending.extend(plan.goal.folders.iter().map(|(folder, _)| folder.path.clone()));
+    pending.extend(plan.survey.goal.folders.keys().map(|folder| folder.path.clone()));
     let roots = Vec::from_iter(pending.iter().filter_map(|root| fs::real_path(root).ok()));
-    for entry in plan.goal.skills.values() {
+    for entry in plan.survey.packages.values().map(|package| &package.entry) {
         // A skill whose source is a whole skills folder excuses nothing else in it.
         seen.extend(
             entry.pin.local_folder(&project.root)?.filter(|folder| !roots.contains(folder)),
@@ -71,9 +71,11 @@ fn servers(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
     for file in ConfigFile::of_any_host(project)? {
         let configs = plan.configs.iter().filter(|config| config.file.path == file.path);
         let steps = configs.flat_map(|config| &config.steps);
-        let ours = Vec::from_iter(steps.filter(|step| step.action != ServerAction::Theirs));
+        let ours = Vec::from_iter(
+            steps.filter(|step| !matches!(step.action, EntryAction::Theirs | EntryAction::Release)),
+        );
         for name in Config::read(&file, Default::default())?.server_names() {
-            if !ours.iter().any(|step| step.name == name) {
+            if !ours.iter().any(|step| step.key.to_string() == name) {
                 found.insert(format!("the server `{name}` in `{}`", file.name));
             }
         }

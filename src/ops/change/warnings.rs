@@ -5,63 +5,63 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::host::{Config, Layout, PLUGINS_FOLDER, PluginLayout};
+use crate::host::{Config, Gap, Key, Layout};
 use crate::lock::{Lock, Locked};
 use crate::model::{Difference, Notice, Server, ServerName, VarName, list, secrets};
 use crate::ops::{Change, programs};
+use crate::package::{PLUGINS_FOLDER, Servers};
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
 use crate::skill::Files;
-use crate::sync::{
-    Action, ConfigPlan, Found, InstalledCopy, Obstacle, Old, Plan, ServerAction, Servers,
-};
+use crate::sync::{Action, ConfigPlan, EntryAction, Found, InstalledCopy, Obstacle, Plan};
 use crate::sys::{fs, text};
 
-pub fn all(change: &Change) -> Vec<Notice> {
-    let Some(plan) = &change.plan else { return Vec::new() };
-    let (project, layout) = (change.workspace.project(), &change.workspace.layout);
-    let lock = &*plan.goal.switched_on(&change.resolution.live);
-    let mut warnings = released(plan);
-    warnings.extend(incomplete(plan));
-    warnings.extend(torn(plan));
+pub fn all(change: &Change, plan: &Plan) -> Vec<Notice> {
+    let project = change.workspace.project();
+    let layout = &change.workspace.layout;
+    let goal = &plan.survey.goal;
+    let lock = &change.resolution.live.without(&goal.switched_off);
+    let mut warnings = incomplete(plan);
     // Asking git about every file is too slow for a sync that has nothing to do.
-    if plan.goal.is_vendored && !plan.is_idle() {
-        warnings.extend(left_out_of_commits(plan, project));
-    }
     if !plan.is_idle() {
-        warnings.extend(pasted_tokens(&plan.goal.servers));
+        warnings.extend(left_out_of_commits(plan, project));
+        warnings.extend(pasted_tokens(&goal.servers));
         warnings.extend(change.plugins_in_disguise());
     }
-    warnings.extend(plan.configs.iter().flat_map(about_config));
     if !lock.skills.is_empty() {
         warnings.extend(layout.without_folder(project.scope));
     }
-    if !plan.goal.servers.0.is_empty() {
+    if !goal.servers.0.is_empty() {
         warnings.extend(layout.without_servers(project.scope));
     }
     if let Some(entries) = programs::entries_that_start_skillpm(plan) {
         warnings.extend(programs::missing("skillpm", &entries));
     }
-    warnings.extend(undefined_servers(lock, &plan.goal.servers, layout));
-    warnings.extend(unset_variables(lock, &plan.goal.servers, &change.variables, project));
-    let is_new = |plugin: &&Locked| {
-        change
-            .workspace
-            .lock
-            .skills
-            .get(plugin.name())
-            .is_none_or(|old| old.identity() != plugin.identity())
+    warnings.extend(undefined_servers(lock, &goal.servers, layout));
+    warnings.extend(unset_variables(lock, &goal.servers, &change.variables, project));
+
+    let is_new = |entry: &Locked| {
+        change.workspace.lock.get(entry.name()).is_none_or(|old| old.identity() != entry.identity())
     };
-    let plugins = Vec::from_iter(lock.plugins().filter(is_new));
+    let new_plugins: Vec<_> = lock.plugins().filter(|plugin| is_new(plugin)).collect();
     for host in &layout.hosts {
-        let plugins =
-            Vec::from_iter(plugins.iter().copied().filter(|it| change.workspace.is_for(host, it)));
-        warnings.extend(host.gap_warning(plugins.iter().copied(), project.scope));
-        warnings.extend(host.dotenv_warning(&plugins, project.scope));
+        warnings.extend(Gap::warning(
+            host.name,
+            goal.gaps.iter().filter(|gap| lock.get(&gap.owner).is_some_and(is_new)),
+        ));
+        let reaches_it = |plugin: &&Locked| {
+            change
+                .workspace
+                .requirements
+                .spec(plugin.name())
+                .is_none_or(|spec| spec.placement.reaches(host.id))
+        };
+        warnings.extend(host.dotenv_warning(
+            &Vec::from_iter(new_plugins.iter().copied().filter(reaches_it)),
+            project.scope,
+        ));
     }
-    if !plugins.is_empty()
-        && let Ok(places) = PluginLayout::new(project, layout)
-    {
-        warnings.extend(places.warnings);
+    if !new_plugins.is_empty() {
+        warnings.extend(goal.doubts.clone());
     }
     warnings.extend(dotenv::exposure(project));
     warnings
@@ -70,40 +70,31 @@ pub fn all(change: &Change) -> Vec<Notice> {
 /// What is in a `node_modules` or `.venv` is no edit, but the skill may not work without it.
 fn incomplete(plan: &Plan) -> Vec<Notice> {
     let kept =
-        plan.copies.iter().filter(|(site, action)| site.lacks_packages && *action == Action::Keep);
-    let warn = |site: &InstalledCopy| {
+        plan.copies.iter().filter(|(copy, action)| copy.lacks_packages && *action == Action::Keep);
+    let warn = |copy: &InstalledCopy| {
         Notice::new(format!(
             "`{}` does not have the packages that its source ships with it",
-            site.shown()
+            copy.shown()
         ))
-        .hint(format!("restore them with `skillpm sync {} --force`", site.name))
+        .hint(format!("restore them with `skillpm sync {} --force`", copy.name))
     };
-    kept.map(|(site, _)| warn(site)).collect()
+    kept.map(|(copy, _)| warn(copy)).collect()
 }
 
 /// The files of vendored copies that a rule of the user's, such as `dist/`, keeps out of git.
 pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
-    let is_vendored = plan.goal.is_vendored && project.scope == Scope::Project;
+    let is_vendored = plan.survey.target.layout.is_vendored && project.scope == Scope::Project;
     let Some(checkout) = is_vendored.then(|| Checkout::around(&project.root)).flatten() else {
         return Vec::new();
     };
     let mut files = BTreeMap::new();
-    let is_shared = |copy: &InstalledCopy| {
-        copy.wanted.is_some() && !plan.goal.personal.copies.contains(&copy.path())
-    };
-    for (copy, _) in plan.copies.iter().filter(|(copy, _)| is_shared(copy)) {
-        let needed =
-            copy.wanted_files.as_ref().or(copy.current_files()).or(plan.files.get(&copy.name));
-        files.extend(
-            needed
-                .into_iter()
-                .flat_map(Files::iter)
-                .map(|it| (copy.folder.place_of(&copy.name, it.path.as_str()), it.path.as_str())),
-        );
+    for (copy, _) in plan.copies.iter().filter(|(copy, _)| copy.is_vendored) {
+        let paths = copy.wanted_files.iter().flat_map(Files::iter).map(|file| file.path.as_str());
+        files.extend(paths.map(|path| (copy.folder.place_of(&copy.name, path), path)));
     }
     let may_hold_secrets = |path: &PathBuf| {
         let content = fs::read(path, text::LIMIT).ok().flatten().unwrap_or_default();
-        files.get(path).is_some_and(|it| secrets::is_secret_file(it))
+        files.get(path).is_some_and(|name| secrets::is_secret_file(name))
             || !secrets::find(&content).is_empty()
     };
     let (secret, plain): (Vec<_>, Vec<_>) = checkout
@@ -132,21 +123,6 @@ pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
     plain.into_iter().chain(secret).collect()
 }
 
-/// A file that was emptied on purpose looks just like one that a power cut tore.
-fn torn(plan: &Plan) -> Vec<Notice> {
-    let repaired = plan.copies.iter().filter(|(copy, action)| {
-        copy.is_torn && copy.recorded_state().is_none() && *action == Action::Replace(Old::Trash)
-    });
-    let warn = |copy: &InstalledCopy| {
-        Notice::new(format!(
-            "`{}` has an empty or cut-off file, as after a power cut, and is restored",
-            copy.shown()
-        ))
-        .hint("if that was an edit of yours, take it back from the trash and make a patch of it")
-    };
-    repaired.map(|(copy, _)| warn(copy)).collect()
-}
-
 /// Such a definition is in a committed file already, and has always been accepted.
 fn pasted_tokens(servers: &Servers) -> Vec<Notice> {
     let has_token =
@@ -161,30 +137,45 @@ fn pasted_tokens(servers: &Servers) -> Vec<Notice> {
     exposed.map(|(name, _)| warn(name)).collect()
 }
 
-fn released(plan: &Plan) -> Vec<Notice> {
+/// What stops being skillpm's. No later run knows of it, so it is said even under `--quiet`.
+pub fn released(plan: &Plan) -> Vec<Notice> {
     let released = plan.copies.iter().filter(|(_, action)| *action == Action::Release);
-    let warn = |site: &InstalledCopy| {
+    let warn = |copy: &InstalledCopy| {
         let warning = Notice::new(format!(
             "`{}` has local edits, so it was not removed; it is yours from now on",
-            site.shown()
+            copy.shown()
         ));
-        let Found::Folder(copy, _) = &site.found else { return warning };
-        let edits = copy.edits_with_secrets.iter().map(ToString::to_string);
-        let secrets = list(copy.dotenvs.iter().map(|path| path.display().to_string()).chain(edits));
-        if secrets.is_empty() || plan.goal.scope == Scope::User {
+        let Found::Folder(on_disk, _) = &copy.found else { return warning };
+        let edits = on_disk.edits_with_secrets.iter().map(ToString::to_string);
+        let secrets =
+            list(on_disk.dotenvs.iter().map(|path| path.display().to_string()).chain(edits));
+        if secrets.is_empty() || plan.survey.target.scope() == Scope::User {
             return warning;
         }
         warning.hint(format!("git goes on ignoring what may hold secrets in it: {secrets}"))
     };
-    released.map(|(site, _)| warn(site)).collect()
+    let mut warnings: Vec<_> = released.map(|(copy, _)| warn(copy)).collect();
+    for ConfigPlan { file, steps, .. } in &plan.configs {
+        for step in steps.iter().filter(|step| step.action == EntryAction::Release) {
+            warnings.push(Notice::new(format!(
+                "`{}` in `{}` has your edits, so it was not removed; it is yours from now on",
+                step.key, file.name
+            )));
+        }
+    }
+    warnings
 }
 
 pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
     let file = &plan.file.name;
     let about_step = plan.steps.iter().filter_map(|step| {
-        let name = &step.name;
+        let name = &step.key;
         match &step.action {
-            ServerAction::Theirs if step.is_setting() => Some(
+            EntryAction::Theirs if let Key::Hooks { event, plugin } = name => Some(
+                Notice::new(format!("`{file}` has your edits to the {event} hooks of `{plugin}`, so they were left as they are"))
+                    .hint(format!("to change a hook for good, edit `{PLUGINS_FOLDER}/{plugin}` and run `skillpm patch {plugin}`; `skillpm sync --force` drops these edits")),
+            ),
+            EntryAction::Theirs if !matches!(name, Key::Server(_)) => Some(
                 Notice::new(format!(
                     "`{file}` has a value of your own for `{name}`, so it was left as it is"
                 ))
@@ -193,7 +184,7 @@ pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
                      put that in with `skillpm sync --force`",
                 ),
             ),
-            ServerAction::Theirs => Some(
+            EntryAction::Theirs => Some(
                 Notice::new(format!(
                     "`{file}` has a server `{name}` of your own, so it was left as it is"
                 ))
@@ -202,7 +193,7 @@ pub fn about_config(plan: &ConfigPlan) -> Vec<Notice> {
                      or replace it with `skillpm sync --force`"
                 )),
             ),
-            ServerAction::Pasted(secrets) => Some(
+            EntryAction::Pasted(secrets) => Some(
                 Notice::new(format!(
                     "the server `{name}` in `{file}` holds a pasted secret, so it was left as it is"
                 ))
@@ -282,14 +273,14 @@ pub fn unset(
 }
 
 /// Why a copy was left as it is, and the ways on.
-pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
+pub fn blocked(copy: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     const MOST_SHOWN: usize = 20;
-    let name = &site.owner.name;
+    let name = &copy.owner.name;
     let left =
-        |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", site.shown()));
+        |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", copy.shown()));
     let files = match obstacle {
         Obstacle::Edited(files) => files,
-        Obstacle::NeverOurs if site.piece.is_some() => {
+        Obstacle::NeverOurs if !copy.is_whole() => {
             return left("is your own").hint(format!(
                 "the plugin `{name}` has one of that name; \
                  rename yours, or move it to the trash with `--force`"
@@ -316,7 +307,7 @@ pub fn blocked(site: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     if files.len() > MOST_SHOWN {
         notice.details.push(format!("and {} more", files.len() - MOST_SHOWN));
     }
-    if site.piece.is_some() {
+    if !copy.is_whole() {
         return notice.hint(format!("it is cut from `{PLUGINS_FOLDER}/{name}`: make the edits there and run `skillpm patch {name}`, then drop these with `skillpm sync --force`"));
     }
     notice.hint(format!(

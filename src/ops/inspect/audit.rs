@@ -88,8 +88,8 @@ pub fn audit(workspace: &Workspace, names: &[String], depth: Depth) -> Result<Au
         return Err(Error::of(ErrorKind::Failed, why));
     }
     let mut copies = BTreeMap::<_, Vec<_>>::new();
-    for (index, (copy, _)) in status.copies.iter().enumerate() {
-        if copy.wanted.is_some() && copy.piece.is_none() {
+    for (index, (copy, _)) in status.plan.copies.iter().enumerate() {
+        if copy.wanted.is_some() && copy.is_whole() {
             copies.entry(copy.name.clone()).or_default().push(index);
         }
     }
@@ -162,12 +162,12 @@ pub fn accept(workspace: &Workspace, name: &str, reason: &str) -> Result<AuditRe
 }
 
 impl Auditor<'_> {
-    fn sites<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a InstalledCopy> {
+    fn copies_of<'a>(&'a self, entry: &'a Locked) -> impl Iterator<Item = &'a InstalledCopy> {
         self.copies
             .get(entry.name())
             .into_iter()
             .flatten()
-            .map(|index| &self.status.copies[*index].0)
+            .map(|index| &self.status.plan.copies[*index].0)
     }
 
     /// An installed copy that is byte for byte the source, with no litter that it could leave out.
@@ -175,7 +175,7 @@ impl Auditor<'_> {
         if entry.installed_hash.is_some() {
             return None;
         }
-        self.sites(entry).find_map(InstalledCopy::current_files)
+        self.copies_of(entry).find_map(InstalledCopy::current_files)
     }
 
     /// The skills in the hosts' folders that the lock does not name: an agent loads them as well.
@@ -202,7 +202,7 @@ impl Auditor<'_> {
         let source =
             entry.pin.local_folder(&project.root).ok().flatten().map(|it| project.show(&it));
         let path = self
-            .sites(entry)
+            .copies_of(entry)
             .next()
             .map(InstalledCopy::shown)
             .or(source)
@@ -224,21 +224,23 @@ impl Auditor<'_> {
         }
 
         let mut seen = BTreeSet::from_iter(entry.identity());
-        let others = self.sites(entry).filter_map(|site| {
-            let read = || Installed::read(&site.path()).map(|copy| copy.files);
-            let files = match &site.found {
-                Found::Folder(copy, listing) if seen.insert(listing.hash()) => {
-                    Ok(copy.files.clone())
+        let others = self.copies_of(entry).filter_map(|copy| {
+            let read = || Installed::read(&copy.path()).map(|copy| copy.files);
+            let files = match &copy.found {
+                Found::Folder(on_disk, listing) if seen.insert(listing.hash()) => {
+                    Ok(on_disk.files.clone())
                 }
-                Found::Other if site.path().is_dir() => read(),
+                Found::Other if copy.path().is_dir() => read(),
                 _ => return None,
             };
-            Some(self.row(name, site.shown(), state, files.as_ref(), None))
+            Some(self.row(name, copy.shown(), state, files.as_ref(), None))
         });
         let mut rows = Vec::from_iter([row].into_iter().chain(others));
         // An agent reads a piece, so one that is not what its plugin gives is read too.
         for (piece, _) in
-            self.status.copies.iter().filter(|(it, _)| it.owner == entry.id && it.piece.is_some())
+            self.status.plan.copies.iter().filter(|(copy, _)| {
+                copy.owner == entry.id && copy.wanted.is_some() && !copy.is_whole()
+            })
         {
             if let (Found::Folder(on_disk, _), None) = (&piece.found, piece.current_files()) {
                 rows.push(self.row(name, piece.shown(), state, Ok(&on_disk.files), None));
@@ -252,7 +254,7 @@ impl Auditor<'_> {
             return Ok(copy.clone());
         }
         self.workspace.files_of(entry, &self.workspace.patches).or_else(|error| {
-            let copy = self.sites(entry).find_map(InstalledCopy::current_files).ok_or(error)?;
+            let copy = self.copies_of(entry).find_map(InstalledCopy::current_files).ok_or(error)?;
             self.workspace.warn(Notice::new(format!(
                 "the source of `{}` could not be had, so only its installed copy was read",
                 entry.name()

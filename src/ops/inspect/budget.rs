@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::agent::{Registry, Roots};
-use crate::host::{BudgetUse, Host, Listed};
+use crate::host::{BudgetUse, Host, Listed, Plugins};
 use crate::model::{Notice, count};
 use crate::plugin::{MANIFEST, Parts};
 use crate::project::Project;
@@ -32,7 +32,7 @@ impl BudgetRow {
         for skill in &Registry::of(&roots) {
             skills.extend(listed(skill.name(), &skill.document, host));
         }
-        if host.loads_whole_plugins() {
+        if host.plugins == Plugins::AmongSkills {
             skills.extend(listed_by_plugins(&roots, host));
         }
         if skills.is_empty() {
@@ -97,7 +97,7 @@ fn listed_by_plugins(roots: &Roots, host: &Host) -> Vec<Listed> {
 /// `None` for one that the model is not shown: it has no description, or only the user can call it.
 fn listed(name: &str, document: &Document, host: &Host) -> Option<Listed> {
     let is_for_user = document.fields.get("disable-model-invocation") == Some(&Value::Bool(true));
-    if is_for_user && host.loads_whole_plugins() {
+    if is_for_user && host.plugins == Plugins::AmongSkills {
         return None;
     }
     let description = document.frontmatter.description.as_ref()?.trim().chars().count();

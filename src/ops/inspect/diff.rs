@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::host::WantedCopy;
 use crate::lock::Locked;
 use crate::model::secrets::redact;
 use crate::model::{CapabilityChange, Difference, Kind, Notice, Result, SkillName};
@@ -35,18 +36,19 @@ pub struct DiffRow {
 
 impl Workspace {
     /// What a copy was before any edit: the wanted files, unless it is from an earlier pin.
-    fn base_of(&self, site: &InstalledCopy, wanted: &Locked) -> Result<(String, Files)> {
-        if let Some(piece) = &site.wanted_files {
+    fn base_of(&self, copy: &InstalledCopy, wanted: &WantedCopy) -> Result<(String, Files)> {
+        let WantedCopy { entry: wanted, piece, .. } = wanted;
+        if let Some(piece) = piece {
             return Ok((wanted.pin.label(), piece.clone()));
         }
         let is_behind =
-            site.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
+            copy.recorded.iter().all(|state| Some(state.files.hash()) != wanted.identity());
         if is_behind
-            && let Some(pin) = site.recorded.first().and_then(|state| state.pin())
+            && let Some(pin) = copy.recorded.first().and_then(|state| state.pin())
             && !pin.is_path()
             && pin.hash() != wanted.pin.hash()
         {
-            let earlier = Locked { pin: pin.clone(), ..wanted.clone() };
+            let earlier = Locked { pin: pin.clone(), ..Locked::clone(wanted) };
             // The patch may have been refreshed since, and then shows as edits.
             let files = self
                 .files_of(&earlier, &self.patches)
@@ -74,37 +76,36 @@ pub(super) fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
 pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
     let names = workspace.named(names)?;
     let mut report = DiffReport::default();
-    for (site, _) in Status::of(workspace)?.copies {
-        let (Found::Folder(copy, listing), Some(wanted)) = (&site.found, &site.wanted) else {
+    for (copy, _) in Status::of(workspace)?.plan.copies {
+        let (Found::Folder(on_disk, listing), Some(wanted)) = (&copy.found, &copy.wanted) else {
             continue;
         };
         let is_as_installed =
-            site.recorded.iter().any(|state| state.files == *listing) && copy.strays.is_empty();
-        if names.as_ref().is_some_and(|names| !names.contains(&site.owner.name))
-            || site.is_uncut()
+            copy.recorded.iter().any(|state| state.files == *listing) && on_disk.strays.is_empty();
+        if names.as_ref().is_some_and(|names| !names.contains(&copy.owner.name))
             || is_as_installed
-            || site.current_files().is_some()
+            || copy.current_files().is_some()
         {
             continue;
         }
-        let (from, base) = workspace.base_of(&site, wanted)?;
+        let (from, base) = workspace.base_of(&copy, wanted)?;
         let (before, strays) =
-            (base.listing(), copy.strays.iter().map(|path| (path.clone(), Difference::Added)));
+            (base.listing(), on_disk.strays.iter().map(|path| (path.clone(), Difference::Added)));
         let changed = Difference::between(&before.0, &listing.0)
             .into_iter()
             .map(|(path, change)| (path.to_string(), change));
         report.skills.push(DiffRow {
-            kind: site.owner.kind,
+            kind: copy.owner.kind,
             from,
-            to: site.shown(),
-            capabilities: capability_changes(wanted, &base, &copy.files),
+            to: copy.shown(),
+            capabilities: capability_changes(&wanted.entry, &base, &on_disk.files),
             files: changed.chain(strays).map(|(path, change)| FileRow { path, change }).collect(),
             diff: patch::show(
                 &base.without_secrets(),
-                &copy.files.without_secrets(),
-                &if site.folder.holds_files() { site.folder.name.clone() } else { site.shown() },
+                &on_disk.files.without_secrets(),
+                &if copy.folder.holds_files() { copy.folder.name.clone() } else { copy.shown() },
             )?,
-            name: site.owner.name,
+            name: copy.owner.name,
         });
     }
     Ok(report)

@@ -95,9 +95,9 @@ pub fn locked(workspace: &Workspace, name: &str) -> Result<InfoReport> {
     let status = Status::of(workspace)?;
     status.stale.iter().for_each(|stale| workspace.warn(stale.clone()));
     let (entry, live) = (workspace.lock.named(name)?, status.lock.named(name)?);
-    let copies = status.copies.iter().map(|(copy, _)| copy);
+    let copies = status.plan.copies.iter().map(|(copy, _)| copy);
     let copies = Vec::from_iter(copies.filter(|copy| {
-        copy.owner == entry.id && copy.piece.is_none() && !matches!(copy.found, Found::Absent)
+        copy.owner == entry.id && copy.is_whole() && !matches!(copy.found, Found::Absent)
     }));
     let installed = copies.iter().find_map(|copy| match &copy.found {
         Found::Folder(on_disk, _) => Some(on_disk.files.clone()),

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::budget::BudgetRow;
 use crate::agent::{Registry, Roots, Skill, Summary};
-use crate::host::Habits;
-use crate::model::{Notice, Provides, Result, SkillName, Subdir, VarName, list};
+use crate::host::{Gap, Habits, Host, Plugins, Rendered, Target};
+use crate::model::{Kind, Notice, Provides, Result, SkillName, Subdir, VarName, list};
 use crate::ops::{SkillFolders, SkillState, Status};
+use crate::package::{Names, Package};
 use crate::project::Variables;
 use crate::skill::{DirTree, Frontmatter, SKILL_FILE, count_scripts};
 use crate::sys::fs;
@@ -104,7 +105,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
         let is_in_place = is_in_place || plugin.is_some();
         let status = if is_in_place { status.as_ref() } else { None };
         let entry = status.and_then(|status| status.lock.get(name));
-        let entry = entry.filter(|it| !it.is_plugin() && plugin.is_none());
+        let entry = entry.filter(|entry| entry.id.kind == Kind::Skill && plugin.is_none());
         let owner = plugin.map_or(name, |it| it.name().as_str());
         let mut summary = Summary::of(name, skill);
         // The lock's version may be a tag's or a package's, and is the one that ranges mean.
@@ -174,7 +175,11 @@ fn in_whole_plugins(status: &Status, folders: &SkillFolders) -> Vec<(String, Ski
             dirs: vec![copy.join("skills"), copy],
             habits: Habits::RECURSIVE,
         });
-        let prefix = if host.prefixes_parts() { format!("{}:", plugin.id) } else { String::new() };
+        let prefix = if host.plugins == Plugins::AmongSkills {
+            format!("{}:", plugin.id)
+        } else {
+            String::new()
+        };
         for name in &plugin.provides.skills {
             skills.extend(
                 inside.get(name.as_str()).map(|it| (format!("{prefix}{name}"), it.clone())),
@@ -194,20 +199,34 @@ fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
         provides: plugin.provides.clone(),
         lacks: folders
             .host
-            .map(|host| host.gaps(plugin, folders.project().scope))
+            .and_then(|host| lacks(host, &status.plan.survey.packages[plugin.name()], folders))
             .unwrap_or_default(),
     });
     rows.collect()
+}
+
+/// The parts that a host would go without, whether or not the project has that host.
+fn lacks(host: &Host, package: &Package, folders: &SkillFolders) -> Option<Vec<String>> {
+    let target = Target::of_host(folders.project(), folders.requirements.as_ref()?, host).ok()?;
+    let mut rendered = Rendered::default();
+    target
+        .render(package, &Names::default(), &Vec::from_iter(&target.readers), &mut rendered)
+        .ok()?;
+    rendered.gaps.sort();
+    Some(Gap::words(rendered.gaps.iter()))
 }
 
 fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
     let listed = HashSet::<&str>::from_iter(rows.iter().map(|row| &*row.summary.name));
     let is_absent = |name: &&SkillName| {
         let state = status.state(name.as_str());
-        if status.lock.skills[*name].is_plugin() {
-            return state == SkillState::Missing;
+        match status.lock.skills[*name].id.kind {
+            Kind::Skill => {
+                !listed.contains(name.as_str())
+                    && !matches!(state, SkillState::InSync | SkillState::Off)
+            }
+            Kind::Plugin => state == SkillState::Missing,
         }
-        !listed.contains(name.as_str()) && !matches!(state, SkillState::InSync | SkillState::Off)
     };
     let absent = list(status.lock.skills.keys().filter(is_absent));
     if !absent.is_empty() {

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::host::Key;
 use crate::model::{Error, Notice, Result, shell_word};
-use crate::ops::{Context, Workspace, programs};
-use crate::project::{Checkout, MANIFEST, Project, Scope};
-use crate::sync::{Overwrite, Selection};
+use crate::ops::change::held::{DEFAULT_BRANCH, Held, Known};
+use crate::ops::{Context, Status, Workspace, programs};
+use crate::project::{Checkout, MANIFEST, Project, Revision, Scope};
+use crate::sync::{Action, EntryAction, Selection};
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
 
@@ -116,10 +118,13 @@ fn script(file: &Path) -> Result<Option<String>> {
 
 pub fn install(context: &Context) -> Result<HookReport> {
     let (hooks, workspace) = (Hooks::of(&context.project)?, Workspace::read(context)?);
-    // What is installed now was never listed if an older skillpm installed it.
-    let (lock, variables) = (workspace.current().0, workspace.variables());
-    let plan = workspace.plan(&lock, Selection::default(), &Overwrite::default(), &variables)?;
-    plan.remember_commands(&context.project, false)?;
+    accept_what_is_installed(&workspace)?;
+    if has_no_default_branch(&context.project) {
+        let warning = Notice::new(
+            "git does not know the default branch of `origin`, so the hook will hold back what a pull of it brings",
+        );
+        workspace.warn(warning.hint("run `git remote set-head origin --auto`"));
+    }
 
     let (mut report, foreign) = (hooks.report(), hooks.foreign_folder());
     for name in HOOKS {
@@ -153,6 +158,35 @@ pub fn install(context: &Context) -> Result<HookReport> {
         workspace.warn(warning);
     }
     Ok(report)
+}
+
+fn accept_what_is_installed(workspace: &Workspace) -> Result<()> {
+    let Status { lock, plan, .. } = Status::of(workspace)?;
+    let mut selection = Selection::default();
+    selection.held.extend(lock.skills.keys().cloned());
+    for (copy, _) in
+        plan.copies.iter().filter(|(_, action)| matches!(action, Action::Keep | Action::InPlace))
+    {
+        selection.held.remove(&copy.owner.name);
+    }
+    selection.held_servers.extend(workspace.requirements.servers.keys().cloned());
+    for step in plan.configs.iter().flat_map(|config| &config.steps) {
+        if let (Key::Server(name), EntryAction::Keep) = (&step.key, &step.action) {
+            selection.held_servers.remove(name);
+        }
+    }
+    Known::read(workspace.project(), true).save(
+        &lock,
+        &workspace.requirements,
+        &selection,
+        &Held::default(),
+    )
+}
+
+fn has_no_default_branch(project: &Project) -> bool {
+    let has_remote =
+        Checkout::around(&project.root).is_some_and(|checkout| !checkout.remotes().is_empty());
+    has_remote && Revision::named(&project.root, DEFAULT_BRANCH).is_err()
 }
 
 pub fn remove(project: &Project) -> Result<HookReport> {

@@ -2,7 +2,7 @@
 
 use crate::model::{Error, GroupName, Notice, Result, list, nearest};
 use crate::ops::{Change, ChangeOptions, Workspace};
-use crate::sync::Servers;
+use crate::package::Servers;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Switch {
@@ -54,7 +54,7 @@ pub fn prepare(
 }
 
 fn still_required(change: &Change, name: &str) -> Option<Notice> {
-    let (lock, off) = (&change.resolution.live, &change.plan.as_ref()?.goal.switched_off);
+    let (lock, off) = (&change.resolution.live, &change.plan.as_ref()?.survey.goal.switched_off);
     let name = lock.get(name)?.name();
     let dependents = lock.dependents();
     let users =

@@ -2,30 +2,51 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{FolderOnDisk, Found, Observer};
-use crate::host::HOSTS;
-use crate::model::Result;
+use super::Observer;
+use crate::host::{Folder, HOSTS, Target};
 use crate::model::secrets::is_secret_file;
-use crate::project::Checkout;
+use crate::model::{Result, SkillName};
 use crate::skill::{File, Installed};
+use crate::sync::disk::{CopyOnDisk, Disk, Found};
+use crate::sync::goal::Goal;
 use crate::sync::ignore_file::{self, FolderRules, IgnoreFile, IgnoreFiles};
+use crate::sync::overlay::skipped_in;
 use crate::sys::fs;
 
 impl Observer<'_> {
-    pub(super) fn ignore_files(&self, folders: &[FolderOnDisk]) -> Result<IgnoreFiles> {
+    /// `team` is the target of a teammate, if the person has choices of their own.
+    pub fn ignore_files(
+        &self,
+        goal: &Goal,
+        disk: &Disk,
+        team: Option<&Target>,
+    ) -> Result<IgnoreFiles> {
         let mut files = IgnoreFiles::default();
-        for on_disk in folders {
-            let folder = on_disk.folder.clone();
+        for (folder, copies) in &disk.folders {
             let read = |name| IgnoreFile::read(self.project, format!("{}/{name}", folder.name));
-            let (for_git, for_tools) = (read(".gitignore")?, read(".ignore")?);
-            let secrets = self.secrets_in(on_disk, &for_git)?;
-            files.folders.push(FolderRules { folder, for_git, for_tools, secrets });
+            let for_git = read(".gitignore")?;
+            let secrets = self.secrets_in(folder, copies, goal, &for_git)?;
+            files.folders.push(FolderRules {
+                folder: folder.clone(),
+                for_git,
+                for_tools: read(".ignore")?,
+                secrets,
+            });
         }
-        for name in HOSTS.iter().filter_map(|host| host.ignore_file) {
-            if self.goal.personal.tracked_ignore_files.contains(&name) {
+        for host in HOSTS.iter() {
+            let Some(name) = host.ignore_file else { continue };
+            let is_wanted = self.layout.hosts.iter().any(|own| own.id == host.id);
+            if let Some(team) =
+                team.filter(|_| is_wanted && self.git.tracks(&self.project.root.join(name)))
+            {
+                let own = self
+                    .layout
+                    .hosts
+                    .iter()
+                    .filter(|own| team.layout.hosts.iter().all(|host| host.id != own.id));
+                files.skipped.extend(skipped_in(name, own.map(|host| host.id)));
                 continue;
             }
-            let is_wanted = self.goal.host_ignore_files.contains(&name);
             match IgnoreFile::read(self.project, name.to_owned()) {
                 Ok(file) => files.hosts.push((file, is_wanted)),
                 Err(error) if is_wanted => return Err(error),
@@ -38,16 +59,17 @@ impl Observer<'_> {
 
     fn secrets_in(
         &self,
-        FolderOnDisk { folder, copies, .. }: &FolderOnDisk,
+        folder: &Folder,
+        copies: &BTreeMap<SkillName, CopyOnDisk>,
+        goal: &Goal,
         for_git: &IgnoreFile,
     ) -> Result<BTreeMap<String, BTreeSet<String>>> {
         let mut found = Vec::new();
         for (name, copy) in copies {
-            let wanted = self.goal.copies_in(folder).get(name);
+            let wanted = goal.copies_in(folder).get(name);
             let paths = match &copy.found {
-                Found::Folder(on_disk, _) => {
-                    self.secret_paths(on_disk, wanted.is_some_and(|it| it.entry.pin.is_path()))
-                }
+                Found::Folder(on_disk, _) => self
+                    .secret_paths(on_disk, wanted.is_some_and(|wanted| wanted.entry.pin.is_path())),
                 // It was a managed copy, and the user has made it the skill's source.
                 Found::Source if for_git.text.content.contains(&format!("\n/{name}/")) => {
                     self.secret_paths(&Installed::read(&folder.path.join(name.as_str()))?, true)
@@ -58,16 +80,14 @@ impl Observer<'_> {
         }
         let place = |(name, path): &(String, String)| folder.place_of(name, path);
         // A rule does nothing for a file that is committed, and every clone would have to write it.
-        if self.goal.is_vendored
-            && !found.is_empty()
-            && let Some(checkout) = Checkout::around(&self.project.root)
-        {
-            found.retain(|secret| !checkout.tracks(&place(secret)));
+        if self.layout.is_vendored {
+            found.retain(|secret| !self.git.tracks(&place(secret)));
         }
         for secret in ignore_file::listed_secrets(for_git) {
             let (name, path) = &secret;
-            let was_read =
-                copies.get(name.as_str()).is_some_and(|it| matches!(it.found, Found::Folder(..)));
+            let was_read = copies
+                .get(name.as_str())
+                .is_some_and(|copy| matches!(copy.found, Found::Folder(..)));
             if (is_secret_file(path) || !was_read) && fs::is_taken(&place(&secret)) {
                 found.push(secret);
             }
@@ -87,9 +107,9 @@ impl Observer<'_> {
             // Reading every file is worth it only where git is about to see them.
             let is_secret = |file: &&File| {
                 is_secret_file(file.path.as_str())
-                    || self.goal.is_vendored && file.may_hold_secrets()
+                    || self.layout.is_vendored && file.may_hold_secrets()
             };
-            paths.extend(copy.files.iter().filter(is_secret).map(|it| it.path.to_string()));
+            paths.extend(copy.files.iter().filter(is_secret).map(|file| file.path.to_string()));
         }
         paths
     }

@@ -3,7 +3,7 @@
 use super::{DoctorReport, Patient};
 use crate::agent::{Registry, Roots};
 use crate::author::validate;
-use crate::host::Host;
+use crate::host::{Gap, Host};
 use crate::model::{Notice, list};
 use crate::project::Scope;
 
@@ -13,14 +13,14 @@ impl Patient<'_> {
         let mut problems =
             Vec::from_iter(self.registry.errors().map(|error| error.notice().clone()));
         let mut doubts = Vec::from_iter(layout.without_folder(project.scope));
-        doubts.extend(self.plugins.warnings.iter().cloned());
+        let goal = &self.status.plan.survey.goal;
+        doubts.extend(goal.doubts.iter().cloned());
         for host in &layout.hosts {
             problems.extend(self.refused_by(host));
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
             doubts.extend(self.plugins_held_back_by(host));
-            let plugins = self.status.lock.plugins().filter(|it| self.workspace.is_for(host, it));
-            doubts.extend(host.gap_warning(plugins, project.scope));
+            doubts.extend(Gap::warning(host.name, goal.gaps.iter()));
         }
         let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
         doubts.extend(std::collections::BTreeSet::from_iter(pitfalls));

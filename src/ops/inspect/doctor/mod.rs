@@ -12,15 +12,15 @@ use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
 use crate::agent::{Registry, Roots};
-use crate::host::PluginLayout;
-use crate::model::{Notice, Result, list};
+use crate::model::{Kind, Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
 use crate::ops::inspect::budget::BudgetRow;
 use crate::ops::{SkillState, Status, Workspace, programs, tally};
+use crate::package::Servers;
 use crate::project::{Variables, dotenv};
-use crate::source::{Environment, Network};
-use crate::sync::{Action, Fetcher, Overwrite, Plan, Selection, Servers};
+use crate::source::Environment;
+use crate::sync::Action;
 use crate::sys::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -86,7 +86,6 @@ struct Patient<'a> {
     status: Status,
     variables: Variables,
     servers: Servers,
-    plugins: PluginLayout,
     /// The skills in the project's own folders, managed or not.
     registry: Registry,
 }
@@ -95,23 +94,19 @@ struct Patient<'a> {
 pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorReport> {
     let (project, mut status) = (workspace.project(), Status::of(workspace)?);
     let variables = workspace.variables();
-    let plan = offline_plan(workspace, &status, &variables);
-    let mut servers = Servers::wanted(&workspace.requirements, &status.lock).unwrap_or_default();
-    if let Ok(plan) = &plan {
-        status.lock = plan.goal.switched_on(&status.lock).into_owned();
-        servers = plan.goal.servers.clone();
-    }
-    let plugins = match status.lock.plugins().next() {
-        Some(_) => PluginLayout::new(project, &workspace.layout)?,
-        None => PluginLayout::default(),
-    };
-    plugins::point_at_installed(&mut servers, workspace, &status.lock, &plugins);
+    let goal = &status.plan.survey.goal;
+    let mut servers = goal.servers.clone();
+    status.lock = status.lock.without(&goal.switched_off).into_owned();
+    plugins::point_at_installed(&mut servers, workspace, &status);
     let registry =
         Registry::of(&Roots { dirs: workspace.layout.folder_paths(), habits: Default::default() });
-    let patient = Patient { workspace, status, variables, servers, plugins, registry };
+    let patient = Patient { workspace, status, variables, servers, registry };
 
     let mut report = DoctorReport { skills: patient.rows(), ..DoctorReport::default() };
-    let unplanned = plan.as_ref().err().map(|error| error.notice().clone());
+    let plan = &patient.status.plan;
+    let unplanned = plan.check().err().map(|error| error.into_notice());
+    let is_sound = unplanned.is_none();
+    plan.warnings.iter().chain(&plan.alerts).for_each(|warning| workspace.warn(warning.clone()));
     let fits = Some("skills.lock fits skills.toml".to_owned());
     report.add(
         "lock",
@@ -120,11 +115,17 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         fits,
     );
     let in_sync = format!("{} in sync", tally(patient.status.lock.entries()));
-    let left_out = plan.iter().flat_map(|plan| warnings::left_out_of_commits(plan, project));
-    report.add("skills", patient.drift(plan.as_ref().ok())?, left_out.collect(), Some(in_sync));
-    plan.iter().for_each(|plan| patient.check_servers(plan, &mut report));
+    report.add(
+        "skills",
+        patient.drift()?,
+        warnings::left_out_of_commits(plan, project),
+        Some(in_sync),
+    );
+    if is_sound {
+        patient.check_servers(plan, &mut report);
+    }
     patient.check_variables(&mut report);
-    patient.check_programs(plan.as_ref().ok(), &mut report);
+    patient.check_programs(&mut report);
     patient.check_hosts(&mut report);
     for row in workspace.layout.hosts.iter().filter_map(|host| BudgetRow::of(host, project)) {
         let status = if row.is_exceeded() { Health::Warning } else { Health::Ok };
@@ -138,21 +139,10 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         report.add("handlers", Vec::new(), Vec::new(), Some(line));
     }
     // A lock that its files do not bear out may name any command.
-    if plan.is_ok()
-        && let Some(limit) = probe
-    {
+    if is_sound && let Some(limit) = probe {
         patient.probe(limit, &mut report);
     }
     Ok(report)
-}
-
-/// What `sync` would do, with the lock checked against all the files that are on this machine.
-fn offline_plan(workspace: &Workspace, status: &Status, variables: &Variables) -> Result<Plan> {
-    let mut plan =
-        workspace.plan(&status.lock, Selection::default(), &Overwrite::default(), variables)?;
-    let Workspace { sources, requirements, patches, .. } = workspace;
-    Fetcher { sources, requirements, patches, network: Network::Offline }.complete(&mut plan)?;
-    Ok(plan)
 }
 
 impl Patient<'_> {
@@ -172,16 +162,16 @@ impl Patient<'_> {
             .collect()
     }
 
-    fn drift(&self, plan: Option<&Plan>) -> Result<Vec<Notice>> {
+    fn drift(&self) -> Result<Vec<Notice>> {
         let (project, lock) = (self.workspace.project(), &self.status.lock);
         let (mut behind, mut notices) = (BTreeSet::new(), Vec::new());
-        for (site, action) in plan.map_or(&self.status.copies, |plan| &plan.copies) {
+        for (copy, action) in &self.status.plan.copies {
             match action {
-                Action::Blocked(obstacle) => notices.push(warnings::blocked(site, obstacle)),
+                Action::Blocked(obstacle) => notices.push(warnings::blocked(copy, obstacle)),
                 Action::Install
                 | Action::Replace(_)
                 | Action::Remove(_)
-                | Action::MakeExecutable(_) => drop(behind.insert(&site.owner.name)),
+                | Action::MakeExecutable(_) => drop(behind.insert(&copy.owner.name)),
                 _ => {}
             }
         }
@@ -191,7 +181,7 @@ impl Patient<'_> {
                 Notice::new(format!("not as the lock says: {}", list(&behind))).hint(sync)
             }),
         );
-        for entry in lock.entries().filter(|it| !it.is_plugin() && !behind.contains(it.name())) {
+        for entry in lock.of_kind(Kind::Skill).filter(|entry| !behind.contains(entry.name())) {
             if Environment::of(project, entry.name(), &entry.capabilities.packages, lock)?
                 .is_some_and(|it| !it.is_current())
             {
@@ -221,9 +211,9 @@ impl Patient<'_> {
         );
     }
 
-    fn check_programs(&self, plan: Option<&Plan>, report: &mut DoctorReport) {
+    fn check_programs(&self, report: &mut DoctorReport) {
         let mut needs = self.programs();
-        if let Some(entries) = plan.and_then(programs::entries_that_start_skillpm) {
+        if let Some(entries) = programs::entries_that_start_skillpm(&self.status.plan) {
             needs.insert(("skillpm".to_owned(), entries));
         }
         let root = &self.workspace.project().root;

@@ -7,19 +7,18 @@ use itertools::Itertools;
 
 use super::{DoctorReport, Patient};
 use crate::agent::probe::{self, Answer};
-use crate::host::{ConfigFile, Launch};
+use crate::host::Launch;
 use crate::model::{Error, Notice, Result, Server, ServerName, VarName, count, list};
 use crate::ops::agent::exec::Start;
 use crate::ops::change::warnings;
 use crate::project::Scope;
-use crate::sync::{Plan, WantedServer};
+use crate::sync::Plan;
 use crate::sys::{env, parallel};
 
 impl Patient<'_> {
     pub(super) fn check_servers(&self, plan: &Plan, report: &mut DoctorReport) {
         let (project, layout) = (self.workspace.project(), &self.workspace.layout);
-        let behind =
-            plan.configs.iter().filter(|config| config.steps.iter().any(|step| step.writes()));
+        let behind = plan.configs.iter().filter(|config| config.writes());
         let behind = Vec::from_iter(behind.map(|config| format!("`{}`", config.file.name)));
         let stale = (!behind.is_empty()).then(|| {
             Notice::new(format!("not as the lock says: {}", list(&behind)))
@@ -33,17 +32,13 @@ impl Patient<'_> {
         }
         let mut places = Vec::new();
         for file in &layout.configs {
-            let has_entries = self.servers.0.values().any(|it| self.goes_in(it, file));
+            let has_entries =
+                plan.survey.goal.entries_in(file).values().any(|entry| entry.server.is_some());
             places.push(if has_entries { file.name.as_str() } else { "whole plugins" });
         }
         let places = list(places.into_iter().unique());
         let fine = (any > 0).then(|| format!("{} in {places}", count(any, "server")));
         report.add("servers", stale.into_iter().chain(undefined).collect(), doubts, fine);
-    }
-
-    /// A host that loads a plugin whole has no entries for its servers.
-    fn goes_in(&self, server: &WantedServer, file: &ConfigFile) -> bool {
-        !(server.is_plugins && self.plugins.served.contains(file))
     }
 
     /// Variables that only `.env` has, and that some host will not bring to a server.
@@ -57,7 +52,7 @@ impl Patient<'_> {
             BTreeSet::from_iter(servers().flat_map(Server::variables).filter(is_only_in_file));
         let mut notices = Vec::new();
         for host in &layout.hosts {
-            let loads_whole = host.plugins_folder(project.scope).is_some();
+            let loads_whole = host.loads_whole_plugins(project.scope);
             let names = self.servers.0.values().flat_map(|it| {
                 let launch =
                     if it.is_plugins && loads_whole { Launch::Plain } else { layout.launch };

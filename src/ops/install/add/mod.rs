@@ -262,10 +262,10 @@ fn check_added(change: &Change, names: &[SkillName], offer: &Offer) -> Result<()
             return Err(Error::of(ErrorKind::No, warnings::blocked(site, obstacle)));
         }
     }
-    for (name, files) in plan.files.iter().filter(|(name, _)| names.contains(name)) {
-        let Some(entry) = change.resolution.lock.get(name).filter(|it| !it.is_plugin()) else {
-            continue;
-        };
+    for package in names.iter().filter_map(|name| plan.survey.packages.get(name)) {
+        let (Kind::Skill, Some(files)) = (package.entry.id.kind, &package.files) else { continue };
+        let name = package.name();
+        let entry = change.resolution.lock.named(name.as_str())?;
         let mut warnings = references::unmet(change, entry, files, &offer.search)?;
         warnings.extend(plugin_variables(name, files)?);
         for mut warning in warnings {

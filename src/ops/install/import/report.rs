@@ -113,7 +113,7 @@ impl ImportReport {
             }
         }
         self.replaced.extend(misplaced.iter().map(|path| change.workspace.project().show(path)));
-        self.change = ChangeReport::of(change);
+        self.change = change.planned();
         Ok(())
     }
 }

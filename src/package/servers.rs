@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::PLUGINS_FOLDER;
 use super::audience::Audience;
-use crate::host::PLUGINS_FOLDER;
+use super::cut::Root;
 use crate::lock::{Lock, Locked};
-use crate::model::{Error, Result, Server, ServerName, ServerTable, SkillName};
+use crate::model::{Error, Kind, Result, Server, ServerName, ServerTable, SkillName};
 use crate::plugin::ROOT_VARIABLE;
-use crate::plugin::loose::Root;
 use crate::requirements::Requirements;
 
 #[derive(Clone, Debug)]
@@ -50,8 +50,8 @@ impl Servers {
         let mut servers = BTreeMap::from_iter(
             requirements.servers.iter().map(|(name, server)| (name.clone(), wanted(server))),
         );
-        for entry in lock.entries().filter(|entry| !entry.is_plugin()) {
-            for (name, server) in &entry.capabilities.mcp {
+        for entry in lock.of_kind(Kind::Skill) {
+            for (name, server) in entry.servers() {
                 let known = servers.entry(name.clone()).or_insert_with(|| wanted(server));
                 if known.unpinned != *server && !requirements.servers.contains_key(name) {
                     let describe = |skill: &SkillName, server: &Server| {
@@ -70,13 +70,13 @@ impl Servers {
                 known.skills.push(entry.name().clone());
             }
         }
-        let of_plugins = lock.plugins().flat_map(|it| &it.capabilities.mcp).into_group_map();
+        let of_plugins = lock.plugins().flat_map(Locked::servers).into_group_map();
         for plugin in lock.plugins() {
-            for (name, server) in &plugin.capabilities.mcp {
+            for (name, server) in plugin.servers() {
                 let is_contested = of_plugins[name].len() > 1
                     && (!of_plugins[name].iter().all_equal()
-                        || server.variables().iter().any(|it| it.as_str() == ROOT_VARIABLE));
-                // Only a skill of the plugin defines such a one, and no host reads that.
+                        || server.variables().iter().any(|name| name.as_str() == ROOT_VARIABLE));
+                // Hosts start the servers in a plugin's `.mcp.json`, but ignore those in a skill's frontmatter.
                 let is_plugins = !plugin.capabilities.uses_mcp.contains(name);
                 let (mut name, server) = (name.clone(), rooted(server, plugin, folder)?);
                 // Plugins are written apart from each other, and Claude Code keeps their servers apart too.
@@ -96,7 +96,7 @@ impl Servers {
                 .capabilities
                 .uses_mcp
                 .iter()
-                .filter(|it| !entry.capabilities.mcp.contains_key(it))
+                .filter(|name| !entry.servers().contains_key(name))
             {
                 servers
                     .entry(name.clone())
@@ -118,4 +118,41 @@ fn rooted(server: &Server, plugin: &Locked, folder: &str) -> Result<Server> {
     let text = root.fill_in(&serde_json::json!(table).to_string());
     serde_json::from_str(&text.replace("${CLAUDE_PROJECT_DIR}", "${PROJECT_DIR}"))
         .map_err(|why| Error::new(format!("a server of `{}`: {why}", plugin.id)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lock::tests::{entry, lock_of};
+    use crate::model::Digest;
+    use crate::sys::text::Text;
+
+    #[test]
+    fn skills_share_a_server_only_if_they_agree_or_the_manifest_settles_it() {
+        let with_server = |name, command: &str| {
+            let mut entry = entry(name, Digest::of(name));
+            let server =
+                ServerTable { command: Some(command.to_owned()), ..ServerTable::default() };
+            entry.capabilities.mcp =
+                BTreeMap::from([("s".parse().unwrap(), server.try_into().unwrap())]);
+            entry
+        };
+        let wanted = |manifest: &str, second| {
+            let requirements =
+                Requirements::parse(Text::decode(manifest.as_bytes()).unwrap()).unwrap();
+            Servers::wanted(
+                &requirements,
+                &lock_of([with_server("a", "one"), with_server("b", second)]),
+            )
+        };
+        assert_eq!(wanted("", "one").unwrap().get("s").unwrap().1.skills.len(), 2);
+        assert!(
+            wanted("", "two")
+                .unwrap_err()
+                .to_string()
+                .contains("define the server `s` differently")
+        );
+        let settled = wanted("mcp.s.command = 'three'", "two").unwrap();
+        assert_eq!(settled.get("s").unwrap().1.server.to_string(), "three");
+    }
 }

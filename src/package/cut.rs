@@ -6,13 +6,12 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::ROOT_VARIABLE;
-use super::parts::{Parts, Prompt};
 use crate::model::{Result, SkillName, Subdir};
+use crate::plugin::ROOT_VARIABLE;
 use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Root {
     /// From where an agent works.
     pub from_project: String,
@@ -37,23 +36,21 @@ fn pattern(source: &str) -> Regex {
         .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
 }
 
-/// One skill of a plugin as a folder of its own, which is installed as `installed_as`.
+/// The skill in one of a plugin's folders, as a folder of its own.
 pub fn skill(
     plugin: &Files,
-    parts: &Parts,
-    name: &SkillName,
-    installed_as: &SkillName,
+    folder: &Subdir,
+    new_name: Option<&SkillName>,
     root: &Root,
 ) -> Result<Files> {
-    let folder = parts.skills.get(name).map(Prompt::folder).unwrap_or_default();
     let mut files = Vec::new();
-    for file in plugin.within(&folder) {
+    for file in plugin.within(folder) {
         let path = &file.path.as_str()[folder.join("").len()..];
         let mut piece = File { path: path.parse()?, ..file.clone() };
         if (path.ends_with(".md") || file.has_shebang || is_script_by_name(&file.path))
             && let Ok(text) = String::from_utf8(file.content.read()?)
         {
-            let new = root.fill_in(&with_links_mended(&text, plugin, &folder, path, root));
+            let new = root.fill_in(&with_links_mended(&text, plugin, folder, path, root));
             if new != text {
                 piece = File::new(piece.path, piece.executable, new.into_bytes().into())?;
             }
@@ -61,7 +58,7 @@ pub fn skill(
         files.push(piece);
     }
     let files = Files::new(files)?;
-    if name == installed_as { Ok(files) } else { files.renamed(installed_as.as_str()) }
+    new_name.map_or(Ok(files.clone()), |name| files.renamed(name.as_str()))
 }
 
 /// The text of the file at `path` in `skill`, with each `../` that leads out of the skill to a file of

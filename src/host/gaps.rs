@@ -1,0 +1,55 @@
+//! The parts that a host has no place for, in words.
+
+use itertools::Itertools;
+
+use crate::model::{Notice, SkillName, count, list};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    /// The host's name.
+    pub host: &'static str,
+    pub owner: SkillName,
+    pub lack: Lack,
+    /// The part's own name, or the event of its hooks.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lack {
+    Agent,
+    Command,
+    Hooks,
+    Server,
+    Lsp,
+    ToolLimit,
+}
+
+impl Gap {
+    /// Such as "1 command" and "hooks (Stop)". The gaps are sorted.
+    pub fn words<'a>(gaps: impl Iterator<Item = &'a Self>) -> Vec<String> {
+        let describe = |(lack, gaps)| {
+            let names: Vec<_> = Iterator::map(gaps, |gap: &Self| &gap.name).collect();
+            let noun = match lack {
+                Lack::Agent => return count(names.len(), "agent"),
+                Lack::Command => return count(names.len(), "command"),
+                Lack::Hooks => "hooks",
+                Lack::Server => "MCP servers",
+                Lack::Lsp => "language servers",
+                Lack::ToolLimit => "agents' limits on tools",
+            };
+            format!("{noun} ({})", list(names))
+        };
+        gaps.chunk_by(|gap| gap.lack).into_iter().map(describe).collect()
+    }
+
+    /// A warning that names the sorted `gaps` of the host called `host`, if there are any.
+    pub fn warning<'a>(host: &str, gaps: impl Iterator<Item = &'a Self>) -> Option<Notice> {
+        let mut notice = Notice::new(format!("{host} cannot take every part of a plugin"));
+        for (owner, gaps) in &gaps.filter(|gap| gap.host == host).chunk_by(|gap| &gap.owner) {
+            notice
+                .details
+                .push(format!("`{owner}` goes without its {}", Self::words(gaps).join(", ")));
+        }
+        (!notice.details.is_empty()).then_some(notice)
+    }
+}

@@ -1,0 +1,105 @@
+//! What a part comes to on disk: a copy in a folder, or an entry in a config file.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::located::{ConfigFile, Folder};
+use crate::lock::Locked;
+use crate::model::{Digest, Error, RelPath, Result, ServerName, SkillName};
+use crate::package::WantedServer;
+use crate::skill::{Files, is_litter};
+
+pub enum Output {
+    Copy(Folder, SkillName, WantedCopy),
+    Entry(ConfigFile, Key, WantedEntry),
+}
+
+#[derive(Clone, Debug)]
+pub struct WantedCopy {
+    /// The entry that it comes from.
+    pub entry: Arc<Locked>,
+    /// The hash that its listing must have. For a whole entry that is the lock's, with no file read.
+    pub digest: Option<Digest>,
+    /// Its files, unless they are the entry's own.
+    pub piece: Option<Files>,
+}
+
+impl WantedCopy {
+    pub fn whole(entry: &Arc<Locked>) -> Self {
+        Self { entry: Arc::clone(entry), digest: entry.identity(), piece: None }
+    }
+
+    pub fn piece(entry: &Arc<Locked>, files: Files) -> Self {
+        Self { entry: Arc::clone(entry), digest: Some(files.listing().hash()), piece: Some(files) }
+    }
+
+    /// The scripts that the source ships where copies are not compared, such as in `node_modules`.
+    pub fn shipped_litter(&self) -> impl Iterator<Item = (&RelPath, &Digest)> {
+        let of_piece =
+            self.piece.iter().flat_map(Files::iter).map(|file| (&file.path, &file.text_digest));
+        let of_whole = self.entry.capabilities.scripts.iter().filter(|_| self.piece.is_none());
+        of_piece.chain(of_whole).filter(|(path, _)| is_litter(path.as_str()))
+    }
+
+    pub fn executables(&self) -> Cow<'_, BTreeSet<RelPath>> {
+        match &self.piece {
+            Some(files) => Cow::Owned(files.executables()),
+            None => Cow::Borrowed(&self.entry.executables),
+        }
+    }
+}
+
+impl PartialEq for WantedCopy {
+    fn eq(&self, other: &Self) -> bool {
+        self.entry.id == other.entry.id && self.digest == other.digest
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct WantedEntry {
+    pub value: Value,
+    /// The skills and plugins that need it. A server of the manifest may have none.
+    pub owners: Vec<SkillName>,
+    /// The server that it starts or calls, if it does.
+    pub server: Option<Arc<WantedServer>>,
+}
+
+/// Where an entry is in its file. As text, it is how the record and [`Config`](super::Config) name it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    /// `tools`
+    Server(ServerName),
+    /// `/hooks/Stop/@kit`, a list of all the groups that one plugin has for one event.
+    Hooks { event: String, plugin: SkillName },
+    /// Any other pointer, such as `/enabledPlugins/kit@skillpm`.
+    Setting(String),
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Server(name) => name.fmt(f),
+            Self::Hooks { event, plugin } => write!(f, "/hooks/{event}/@{plugin}"),
+            Self::Setting(pointer) => pointer.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Key {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text.strip_prefix("/hooks/").and_then(|rest| rest.split_once("/@")) {
+            Some((event, plugin)) => {
+                Self::Hooks { event: event.to_owned(), plugin: plugin.parse()? }
+            }
+            None if text.starts_with('/') => Self::Setting(text.to_owned()),
+            None => Self::Server(text.parse()?),
+        })
+    }
+}

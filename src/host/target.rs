@@ -1,0 +1,198 @@
+//! Where outputs go: the hosts of a project, and what each of them is given.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::dialect::SETTINGS;
+use super::facts::{Host, Plugins};
+use super::layout::Layout;
+use super::located::{ConfigFile, Folder, Places};
+use super::output::{Key, Output, WantedEntry};
+use super::places::{ON_DEMAND, PLUGINS};
+use super::render::{Rendered, Rendering};
+use crate::model::{Notice, Result, ServerName};
+use crate::package::{Names, Package, Part, WantedServer};
+use crate::project::{Project, Scope};
+use crate::requirements::Requirements;
+use crate::sys::fs;
+
+/// Stands for whatever reads a skills folder that is no host's.
+static NO_HOST: Host = Host::new("", "", "", "");
+
+/// A host, or one of the project's `dirs`.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub host: &'static Host,
+    pub skills: Option<Folder>,
+}
+
+impl Reader {
+    pub fn of_folder(folder: &Folder) -> Self {
+        Self { host: &NO_HOST, skills: Some(folder.clone()) }
+    }
+
+    pub fn is_host(&self) -> bool {
+        !self.host.id.is_empty()
+    }
+}
+
+pub struct Target {
+    pub layout: Layout,
+    pub readers: Vec<Reader>,
+    pub places: Places,
+}
+
+impl Target {
+    pub fn new(project: &Project, layout: Layout) -> Result<Self> {
+        let mut readers = Vec::new();
+        for host in &layout.hosts {
+            let path =
+                host.folder(project.scope).map(|path| project.destination(path)).transpose()?;
+            let skills = layout.folders.iter().find(|folder| Some(&folder.path) == path.as_ref());
+            readers.push(Reader { host, skills: skills.cloned() });
+        }
+        let is_a_dir =
+            |folder: &&Folder| readers.iter().all(|reader| reader.skills.as_ref() != Some(folder));
+        let dirs: Vec<_> = layout.folders.iter().filter(is_a_dir).map(Reader::of_folder).collect();
+        readers.extend(dirs);
+
+        let folder = |path: &Path| Folder::new(project, path);
+        let file = |path: &Path| ConfigFile::new(project, path, SETTINGS);
+        let is_repository_root = fs::exists(&project.root.join(".git"));
+        Ok(Self::located(layout, readers, is_repository_root, folder, file))
+    }
+
+    /// The project as it would be with only this host.
+    pub fn of_host(project: &Project, requirements: &Requirements, host: &Host) -> Result<Self> {
+        let mut alone = requirements.clone();
+        alone.hosts.value = vec![host.id.to_owned()];
+        alone.dirs.value.clear();
+        Self::new(project, Layout::new(project, &alone.without_personal())?)
+    }
+
+    /// `folder` and `file` say where a path of some host really is.
+    pub fn located(
+        layout: Layout,
+        readers: Vec<Reader>,
+        is_repository_root: bool,
+        folder: impl Fn(&Path) -> Result<Folder>,
+        file: impl Fn(&Path) -> Result<ConfigFile>,
+    ) -> Self {
+        let mut folders = BTreeMap::new();
+        let mut files = BTreeMap::new();
+        for place in layout.hosts.iter().flat_map(|host| host.places).chain(&[PLUGINS, ON_DEMAND]) {
+            let Some(path) = place.path(layout.scope) else { continue };
+            if place.is_config() {
+                // A host may keep its servers and its other settings in one file.
+                let known = |file: ConfigFile| {
+                    layout.configs.iter().find(|known| **known == file).cloned().unwrap_or(file)
+                };
+                files.insert(*place, file(&path).map(known));
+            } else {
+                folders.insert(*place, folder(&path));
+            }
+        }
+        let places = Places { scope: layout.scope, is_repository_root, folders, files };
+        Self { layout, readers, places }
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.layout.scope
+    }
+
+    /// Every config file that may be written.
+    pub fn files(&self) -> impl Iterator<Item = &ConfigFile> {
+        self.layout.configs.iter().chain(self.places.files.values().flatten())
+    }
+
+    /// The ids of the hosts that read each folder and file.
+    pub fn hosts_by_path(&self) -> BTreeMap<&PathBuf, BTreeSet<String>> {
+        let mut hosts = BTreeMap::<_, BTreeSet<_>>::new();
+        for Reader { host, skills } in self.readers.iter().filter(|reader| reader.is_host()) {
+            let folders = host.places.iter().filter_map(|place| self.places.folder(place).ok());
+            let files = host.places.iter().filter_map(|place| self.places.file(place).ok());
+            let files =
+                files.chain(self.layout.configs.iter().filter(|file| file.is_read_by(host.id)));
+            for path in
+                folders.chain(skills).map(|folder| &folder.path).chain(files.map(|file| &file.path))
+            {
+                hosts.entry(path).or_default().insert(host.id.to_owned());
+            }
+        }
+        hosts
+    }
+
+    /// Adds what gives every part of a package to each of `readers`.
+    pub fn render(
+        &self,
+        package: &Package,
+        names: &Names,
+        readers: &[&Reader],
+        rendered: &mut Rendered,
+    ) -> Result<()> {
+        for reader in readers {
+            let takes_it_whole_there = |other: &&Reader| {
+                other.host.plugins == Plugins::AmongSkills && other.skills == reader.skills
+            };
+            for part in &package.parts {
+                let mut to = Rendering {
+                    places: &self.places,
+                    package,
+                    host: reader.is_host().then_some(reader.host.name),
+                    skills: reader.skills.as_ref(),
+                    has_mcp_file: !reader.host.mcp_files(self.scope()).is_empty(),
+                    finds_nested_skills: reader.host.habits.groups >= 2,
+                    is_beside_whole_plugin: readers.iter().any(takes_it_whole_there),
+                    name: names.of_part(package.name(), part),
+                    rendered,
+                };
+                (reader.host.render)(&mut to, part)?;
+                if matches!(part, Part::Plugin) && reader.host.loads_whole_plugins(self.scope()) {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The entry for a server in the MCP file of each host that gets it, or why it has none there.
+    pub fn render_server(
+        &self,
+        name: &ServerName,
+        wanted: &Arc<WantedServer>,
+        warnings: &mut Vec<Notice>,
+    ) -> Vec<Output> {
+        let mut outputs = Vec::new();
+        for file in &self.layout.configs {
+            let is_its_reader = |reader: &&Reader| {
+                file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
+            };
+            let mut readers = self.readers.iter().filter(is_its_reader).peekable();
+            let starts_it_itself = |reader: &Reader| {
+                wanted.is_plugins && reader.host.loads_whole_plugins(self.scope())
+            };
+            if readers.peek().is_none() || readers.any(starts_it_itself) {
+                continue;
+            }
+            match file.entry(name, &wanted.server, self.layout.launch) {
+                Ok(value) => {
+                    warnings.extend(file.dialect.lacks(&wanted.server, self.layout.launch).iter().map(|key| {
+                        Notice::new(format!(
+                            "the server `{name}` goes in `{}` without its `{key}`: the host has no such setting",
+                            file.name
+                        ))
+                    }));
+                    let owners = wanted.skills.clone();
+                    let entry = WantedEntry { value, owners, server: Some(Arc::clone(wanted)) };
+                    outputs.push(Output::Entry(file.clone(), Key::Server(name.clone()), entry));
+                }
+                Err(why) => warnings.push(Notice::new(format!(
+                    "the server `{name}` cannot go in `{}`: {why}",
+                    file.name
+                ))),
+            }
+        }
+        outputs
+    }
+}

@@ -1,0 +1,237 @@
+//! What a sync that git starts may install, with nobody there to see it.
+//!
+//! That is what the remote's default branch has, what someone has accepted in this repository, and
+//! prose from a source that it knows. Anything else is held whole until a `sync` has shown it. The
+//! list of what is accepted and held lies in `.git`, which no branch can write to.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::lock::{Lock, Locked};
+use crate::model::secrets::redact;
+use crate::model::{
+    Capabilities, CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count,
+};
+use crate::ops::Workspace;
+use crate::project::{Checkout, Project, Revision, Scope};
+use crate::requirements::Requirements;
+use crate::sync::Selection;
+use crate::sys::fs::{self, Mode};
+use crate::sys::text;
+
+const FILE: &str = "skillpm-known-commands";
+const HELD: &str = "held ";
+pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
+
+/// Who a change is made for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Trigger {
+    /// A command about something else, which leaves held what is held.
+    #[default]
+    Other,
+    Git,
+    /// A `sync`, which shows what is held and installs it.
+    Sync,
+}
+
+/// Digests of the things that are accepted or held. It is kept only once a git hook has use for it.
+#[derive(Default)]
+pub struct Known {
+    file: Option<PathBuf>,
+    marks: BTreeSet<String>,
+}
+
+/// What the git hook does not install, or did not.
+#[derive(Default)]
+pub struct Held {
+    entries: BTreeSet<SkillName>,
+    servers: BTreeSet<ServerName>,
+    marks: Vec<String>,
+    /// Each of them and what it can do, in words.
+    lines: Vec<String>,
+}
+
+fn mark(thing: Value) -> String {
+    Digest::of(thing.to_string()).hex()
+}
+
+/// The marks by which one entry is known again.
+struct Marks {
+    /// These very files.
+    files: String,
+    sources: Vec<String>,
+    /// All that it can do, whatever its prose.
+    powers: String,
+    /// That an entry of its name has had a capability, which another version of it may have lost.
+    had_powers: String,
+}
+
+impl Marks {
+    fn of(entry: &Locked, lock: &Lock, requirements: &Requirements) -> Self {
+        let packages = entry.packages(requirements);
+        let versions: Vec<_> = packages.iter().map(|package| lock.version_of(package)).collect();
+        let sources: Vec<_> =
+            entry.pin.locations().iter().map(|source| mark(json!(source.to_string()))).collect();
+        let common = json!([entry.name(), entry.id.kind, sources, entry.executables, versions]);
+        Self {
+            files: mark(json!([common, entry.pin.hash(), entry.identity(), entry.patch])),
+            powers: mark(json!([common, entry.capabilities])),
+            had_powers: mark(json!([entry.name()])),
+            sources,
+        }
+    }
+}
+
+fn servers<'a>(
+    lock: &'a Lock,
+    requirements: &'a Requirements,
+) -> impl Iterator<Item = (&'a ServerName, Server, String)> {
+    requirements.servers.iter().map(|(name, server)| {
+        let server = server.pinned(|package| lock.version_of(package));
+        (name, server.clone(), mark(json!([name, server])))
+    })
+}
+
+impl Known {
+    /// A list that is unreadable is empty, which only holds more back.
+    pub fn read(project: &Project, starts_one: bool) -> Self {
+        let folder =
+            Checkout::shared_folder(&project.root).filter(|_| project.scope == Scope::Project);
+        let file =
+            folder.map(|folder| folder.join(FILE)).filter(|file| starts_one || fs::exists(file));
+        let text = file.as_ref().and_then(|file| text::read(file).ok()?).unwrap_or_default();
+        Self { file, marks: text.content.lines().map(str::to_owned).collect() }
+    }
+
+    /// Notes that the entries and servers which `selection` covers are accepted.
+    pub fn accept(&mut self, lock: &Lock, requirements: &Requirements, selection: &Selection) {
+        for entry in lock.entries().filter(|entry| selection.includes(entry.name())) {
+            let Marks { files, sources, powers, had_powers } = Marks::of(entry, lock, requirements);
+            self.marks.extend(sources.into_iter().chain([files]));
+            if !entry.capabilities.is_empty() {
+                self.marks.extend([powers, had_powers]);
+            }
+        }
+        let is_selected = |name| selection.only.is_none() && !selection.held_servers.contains(name);
+        self.marks.extend(
+            servers(lock, requirements)
+                .filter(|(name, ..)| is_selected(*name))
+                .map(|(.., mark)| mark),
+        );
+    }
+
+    /// Notes what a change has installed and what it has held.
+    pub fn save(
+        mut self,
+        lock: &Lock,
+        requirements: &Requirements,
+        selection: &Selection,
+        held: &Held,
+    ) -> Result<()> {
+        let Some(file) = self.file.take() else { return Ok(()) };
+        let before = self.marks.len();
+        self.accept(lock, requirements, selection);
+        self.marks.extend(held.marks.iter().map(|mark| format!("{HELD}{mark}")));
+        if self.marks.len() > before || !fs::exists(&file) {
+            let lines = String::from_iter(self.marks.iter().map(|mark| format!("{mark}\n")));
+            fs::write_atomic(&file, lines.as_bytes(), Mode::Plain)?;
+        }
+        Ok(())
+    }
+
+    /// What is to be held of `lock`, or for a `sync`, what has been until now.
+    pub fn held(&self, workspace: &Workspace, lock: &Lock, trigger: Trigger) -> Result<Held> {
+        let mut held = Held::default();
+        if trigger != Trigger::Git && self.file.is_none() {
+            return Ok(held);
+        }
+        let requirements = &workspace.requirements;
+        let published = LazyCell::new(|| Self::of_default_branch(workspace).unwrap_or_default());
+        let knows = |mark: &String| self.marks.contains(mark) || published.marks.contains(mark);
+        let is_in_question = |mark: &String| match trigger {
+            Trigger::Git => !knows(mark),
+            Trigger::Other | Trigger::Sync => {
+                !self.marks.contains(mark) && self.marks.contains(&format!("{HELD}{mark}"))
+            }
+        };
+        for entry in lock.entries() {
+            let Marks { files, sources, .. } = Marks::of(entry, lock, requirements);
+            if !is_in_question(&files) {
+                continue;
+            }
+            let mut entry = entry.clone();
+            if trigger == Trigger::Git && sources.iter().all(knows) {
+                // The lock came with the branch, so only the files can say that it is prose.
+                entry.describe(&workspace.files_of(&entry, &workspace.patches)?)?;
+                let Marks { powers, had_powers, .. } = Marks::of(&entry, lock, requirements);
+                if knows(&powers) || entry.capabilities.is_empty() && !knows(&had_powers) {
+                    continue;
+                }
+            }
+            held.lines.extend(describe(&entry));
+            held.entries.insert(entry.id.name);
+            held.marks.push(files);
+        }
+        for (name, server, mark) in
+            servers(lock, requirements).filter(|(.., mark)| is_in_question(mark))
+        {
+            held.lines.push(format!("mcp {name}: {server}"));
+            held.servers.insert(name.clone());
+            held.marks.push(mark);
+        }
+        Ok(held)
+    }
+
+    fn of_default_branch(workspace: &Workspace) -> Result<Self> {
+        let (requirements, lock) =
+            workspace.at(&Revision::named(&workspace.project().root, DEFAULT_BRANCH)?)?;
+        let mut known = Self::default();
+        known.accept(&lock, &requirements, &Selection::default());
+        Ok(known)
+    }
+}
+
+impl Held {
+    /// Names all of it, whether it stays held or is now installed.
+    pub fn notice(&self, selection: &Selection) -> Option<Notice> {
+        let notice = if selection.held.is_empty() && selection.held_servers.is_empty() {
+            Notice::new("this sync accepts what the git hook held back")
+        } else {
+            Notice::new("skillpm held back what is new to this repository")
+                .hint("if you trust it, run `skillpm sync`")
+        };
+        (!self.lines.is_empty()).then(|| notice.details(self.lines.iter().map(|line| redact(line))))
+    }
+
+    pub fn keep_out_of(&self, selection: &mut Selection) {
+        selection.held.clone_from(&self.entries);
+        selection.held_servers.clone_from(&self.servers);
+    }
+}
+
+fn describe(entry: &Locked) -> Vec<String> {
+    let all = Capabilities::default().changes_to(&entry.capabilities).into_iter();
+    let (started, others): (Vec<_>, Vec<_>) =
+        all.partition(|item| item.kind.runs_unasked() || item.kind == CapabilityKind::Mcp);
+    let mut head = format!(
+        "{} {} {} from {}",
+        entry.id.kind,
+        entry.id,
+        entry.pin.label(),
+        entry.pin.location()
+    );
+    if !others.is_empty() {
+        head += &format!(
+            ", with {} that `skillpm info {}` lists",
+            count(others.len(), "item"),
+            entry.id
+        );
+    }
+    [head]
+        .into_iter()
+        .chain(started.iter().map(|item| format!("{} {}:{}", item.kind, entry.id, item.what)))
+        .collect()
+}

@@ -1,0 +1,77 @@
+//! An entry of the lock as a list of typed parts, which is all that hosts are given.
+//!
+//! A plain skill is a package with one part. This is the last place that asks what kind an entry is.
+
+mod audience;
+mod cut;
+mod names;
+mod part;
+mod servers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use audience::Audience;
+pub use cut::Root;
+pub use names::Names;
+pub use part::{Hook, HookGroup, Hooks, Part, Prompt};
+pub use servers::{Servers, WantedServer};
+
+use crate::lock::{Lock, Locked};
+use crate::model::{Kind, Result, SkillName, Subdir};
+use crate::skill::Files;
+use crate::sys::memo::Memo;
+
+/// Where whole plugins lie for the hosts that get pieces of them, from the manifest's folder.
+pub const PLUGINS_FOLDER: &str = ".agents/plugins";
+
+pub type Packages = BTreeMap<SkillName, Arc<Package>>;
+
+pub struct Package {
+    pub entry: Arc<Locked>,
+    /// They have been checked against the entry. `None` until they are loaded.
+    pub files: Option<Files>,
+    pub parts: Vec<Part>,
+    /// Its files would show more parts than `parts` has.
+    pub is_unread: bool,
+    /// Several hosts and goals ask for the same skill of a plugin.
+    cuts: Memo<(Subdir, SkillName, Root), Result<Files>>,
+}
+
+impl Package {
+    /// The parts that the lock alone tells of.
+    pub fn unread(entry: &Arc<Locked>) -> Self {
+        let (part, is_unread) = match entry.id.kind {
+            Kind::Skill => (Part::Skill, false),
+            Kind::Plugin => (Part::Plugin, true),
+        };
+        let entry = Arc::clone(entry);
+        Self { entry, files: None, parts: vec![part], is_unread, cuts: Memo::default() }
+    }
+
+    pub fn all_unread(lock: &Lock) -> Packages {
+        let unread = |entry: &Arc<Locked>| (entry.name().clone(), Arc::new(Self::unread(entry)));
+        lock.skills.values().map(unread).collect()
+    }
+
+    pub fn read(entry: &Arc<Locked>, files: Files) -> Result<Self> {
+        let mut package = Self::unread(entry);
+        match entry.id.kind {
+            Kind::Skill => {}
+            Kind::Plugin => package.parts.extend(part::of_plugin(entry, &files)?),
+        }
+        Ok(Self { files: Some(files), is_unread: false, ..package })
+    }
+
+    pub fn name(&self) -> &SkillName {
+        self.entry.name()
+    }
+
+    /// The skill in one of its folders as a skill of its own, which is installed as `name`.
+    pub fn cut(&self, folder: &Subdir, name: Option<&SkillName>, root: &Root) -> Result<Files> {
+        let key = (folder.clone(), name.unwrap_or(self.name()).clone(), root.clone());
+        let files = self.files.clone().unwrap_or_default();
+        let cut = self.cuts.get(key, || cut::skill(&files, folder, name, root));
+        cut.map_err(|why| why.context(format!("`{}`", self.name())))
+    }
+}

@@ -1,0 +1,210 @@
+//! Gathering all that a plan is made from.
+//!
+//! A plugin's parts show only in its files, and the cheapest place to read those is a copy that is
+//! installed already. So the goal is drawn twice: from the lock alone, which says where the whole
+//! copies lie, and again once the packages are read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::choice::{Chosen, GroupFlags, Selection};
+use super::copies::{InstalledCopy, Overwrite};
+use super::disk::Disk;
+use super::goal::{Goal, goal};
+use super::load::{Loader, Need};
+use super::observe::{Git, Observer};
+use super::overlay::overlay;
+use super::record::{Record, Recorded};
+use crate::host::{HOSTS, Layout, Target};
+use crate::lock::Lock;
+use crate::model::{Error, Progress, Result, SkillName};
+use crate::package::{PLUGINS_FOLDER, Package, Packages};
+use crate::project::{Project, Scope};
+use crate::requirements::Requirements;
+
+pub struct Survey {
+    pub target: Target,
+    pub selection: Selection,
+    pub overwrite: Overwrite,
+    pub packages: Packages,
+    pub goal: Goal,
+    /// The goal of the lock that the command started from. A fresh clone has no record, and only this
+    /// shows which of its committed copies and entries are skillpm's.
+    pub(super) previous: Goal,
+    pub(super) record: Record,
+    /// The part of the record that this run has no business with.
+    pub(super) kept: Record,
+    pub(super) disk: Disk,
+    /// What could not be read or verified. A plan that rests on any is only for looking at.
+    pub faults: Vec<Error>,
+}
+
+pub struct Surveyor<'a> {
+    pub project: &'a Project,
+    pub layout: &'a Layout,
+    /// The lock that the command started from.
+    pub old_lock: &'a Lock,
+    pub loader: Loader<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Surveyor<'_> {
+    pub fn survey(
+        &self,
+        lock: &Lock,
+        selection: Selection,
+        overwrite: Overwrite,
+    ) -> Result<Survey> {
+        let Self { project, layout, old_lock, .. } = *self;
+        let requirements = self.loader.requirements;
+        let target = Target::new(project, layout.clone())?;
+        let record = Record::read(project, self.progress)?;
+        let (recorded, kept) = Recorded::of(&record, project, &target, self.progress);
+        let git = Git::of(project)?;
+        let observer = Observer {
+            project,
+            layout,
+            lock,
+            old_lock,
+            selection: &selection,
+            recorded: &recorded,
+            git: &git,
+        };
+
+        let shared =
+            requirements.personal.as_ref().map(|_| requirements.clone().without_personal());
+        let mine = Chosen::new(requirements, lock, &selection, project.scope);
+        let mut team = None;
+        if let Some(shared) = &shared {
+            let chosen = Chosen::new(shared, &lock.split().0, &selection, project.scope);
+            team = Some((chosen, Target::new(project, Layout::new(project, shared)?)?));
+        }
+        let draw = |packages: &Packages| {
+            let own = goal(&mine, packages, &target)?;
+            let Some((chosen, target)) = &team else { return Result::<_>::Ok(own) };
+            let teams = goal(chosen, packages, target)?;
+            let standings = observer.standings(&teams, &own);
+            Ok(overlay(&teams, own, &standings))
+        };
+        // Whoever committed a copy or an entry may have had any group selected, but no personal choice.
+        let any_group = Selection {
+            groups: GroupFlags { all: true, ..GroupFlags::default() },
+            ..Selection::default()
+        };
+        let shared = shared.as_ref().unwrap_or(requirements);
+        let before = Chosen::new(shared, &old_lock.split().0, &any_group, project.scope);
+        let draw_previous = |packages: &Packages| {
+            goal(&before, packages, team.as_ref().map_or(&target, |team| &team.1))
+        };
+
+        let mut packages = Package::all_unread(lock);
+        let mut old_packages = Package::all_unread(old_lock);
+        let mut goal = draw(&packages)?;
+        let mut previous = draw_previous(&old_packages)?;
+        let mut disk = Disk::default();
+        observer.copies(&goal, &previous, &mut disk)?;
+
+        let wholes = InstalledCopy::all(&goal, &previous, &disk, &selection, &overwrite, layout);
+        let mut needs = needs(&wholes);
+        for (name, package) in packages.iter().filter(|(name, _)| selection.includes(name)) {
+            if goal.folders.is_empty() {
+                // With nowhere to install, a sync still proves that the lock can be restored.
+                needs.entry(name.clone()).or_default().is_written = true;
+            } else if package.is_unread
+                && team.as_ref().is_some_and(|team| team.0.deliveries.contains_key(name))
+            {
+                needs.entry(name.clone()).or_default();
+            }
+        }
+        let has_unread =
+            packages.values().chain(old_packages.values()).any(|package| package.is_unread);
+        let mut faults = Vec::from_iter(mine.fault.clone());
+        faults.extend(self.loader.load(&mut packages, &needs));
+        if has_unread {
+            read_old(&mut old_packages, &packages, &wholes);
+            goal = draw(&packages)?;
+            previous = draw_previous(&old_packages)?;
+            observer.copies(&goal, &previous, &mut disk)?;
+        }
+        observer.leftovers(&goal, &previous, &mut disk)?;
+
+        if project.scope == Scope::Project && !Record::exists(project) {
+            self.add_dropped_hosts(&mut previous, shared, &before);
+        }
+        let (configs, unreadable) = observer.configs(&goal, &previous);
+        disk.configs = configs;
+        faults.extend(unreadable);
+        if project.scope == Scope::Project {
+            disk.ignore_files =
+                observer.ignore_files(&goal, &disk, team.as_ref().map(|team| &team.1))?;
+            observer.hidden_files(&goal, &mut disk)?;
+        }
+        Ok(Survey {
+            target,
+            selection,
+            overwrite,
+            packages,
+            goal,
+            previous,
+            record,
+            kept,
+            disk,
+            faults,
+        })
+    }
+
+    /// A clone has no record of the hosts that the manifest has dropped. Their files may be anybody's,
+    /// so only the entries that name skillpm or its plugins count as left behind.
+    fn add_dropped_hosts(&self, previous: &mut Goal, shared: &Requirements, before: &Chosen) {
+        let is_dropped = |id: &str| self.layout.hosts.iter().all(|host| host.id != id);
+        for host in
+            HOSTS.iter().filter(|host| is_dropped(host.id) && host.has_config_in(self.project))
+        {
+            let packages = Package::all_unread(self.old_lock);
+            let target = Target::of_host(self.project, shared, host);
+            let Ok(dropped) = target.and_then(|target| goal(before, &packages, &target)) else {
+                continue;
+            };
+            for (file, mut wanted) in dropped.configs {
+                wanted.entries.retain(|_, entry| {
+                    let text = entry.value.to_string();
+                    entry.server.is_none()
+                        || text.contains("\"skillpm")
+                        || text.contains(PLUGINS_FOLDER)
+                });
+                previous.configs.entry(file).or_insert(wanted);
+            }
+        }
+    }
+}
+
+/// What the whole copies need of each entry.
+fn needs(wholes: &[InstalledCopy]) -> BTreeMap<SkillName, Need> {
+    let mut needs = BTreeMap::<_, Need>::new();
+    for copy in wholes.iter().filter(|copy| copy.wanted.is_some() && !copy.is_skipped) {
+        let need = needs.entry(copy.owner.name.clone()).or_default();
+        if copy.is_current() {
+            need.installed = copy.current_files().cloned();
+        } else {
+            need.is_written = true;
+        }
+    }
+    needs
+}
+
+/// Reads each package of the old lock from wherever its files are already.
+fn read_old(old_packages: &mut Packages, packages: &Packages, wholes: &[InstalledCopy]) {
+    for (name, old) in old_packages.iter_mut() {
+        if let Some(same) = packages.get(name).filter(|new| new.entry == old.entry) {
+            *old = Arc::clone(same);
+        }
+    }
+    for copy in wholes {
+        if let Some(old) = old_packages.get_mut(&copy.owner.name).filter(|old| old.is_unread)
+            && let Some(files) = copy.previous_files()
+            && let Ok(read) = Package::read(&old.entry, files.clone())
+        {
+            *old = Arc::new(read);
+        }
+    }
+}
