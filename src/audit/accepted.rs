@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::{Finding, Rule};
+use super::{Finding, Rule, Severity};
 use crate::model::{Digest, Error, Result};
 use crate::project::{Project, syntax};
 use crate::sys::fs::Mode;
@@ -33,19 +33,39 @@ struct Key {
     rule: String,
     file: String,
     content: Digest,
+    /// The worst that it accepts, since a change elsewhere can make the same line serious.
+    #[serde(default = "serious")]
+    severity: Severity,
+}
+
+fn serious() -> Severity {
+    Severity::Serious
 }
 
 impl Key {
     fn of(skill: &str, finding: &Finding) -> Self {
-        let (rule, file) = (finding.rule.id().to_owned(), finding.file.clone());
-        Self { skill: skill.to_owned(), rule, file, content: finding.content }
+        Self {
+            skill: skill.to_owned(),
+            rule: finding.rule.id().to_owned(),
+            file: finding.file.clone(),
+            content: finding.content,
+            severity: finding.severity,
+        }
+    }
+
+    fn covers(&self, found: &Self) -> bool {
+        self == found || *self == Self { severity: Severity::Serious, ..found.clone() }
     }
 
     fn to_table(&self, reason: &str) -> Table {
         let content = self.content.to_string();
         let keys = ["skill", "rule", "file", "content", "reason"];
         let values = [&*self.skill, &self.rule, &self.file, &content, reason];
-        Table::from_iter(keys.into_iter().zip(values.map(value)))
+        let mut table = Table::from_iter(keys.into_iter().zip(values.map(value)));
+        if self.severity == Severity::Warning {
+            table["severity"] = value("warning");
+        }
+        table
     }
 }
 
@@ -56,10 +76,14 @@ impl Accepted {
         Ok(Self { text, keys })
     }
 
+    fn covers(&self, found: &Key) -> bool {
+        self.keys.iter().any(|key| key.skill == found.skill && key.covers(found))
+    }
+
     /// Takes the accepted ones out of a skill's findings, and gives them.
     pub fn take_from(&self, skill: &str, findings: &mut Vec<Finding>) -> Vec<Finding> {
         let is_accepted = |finding: &mut Finding| {
-            finding.rule != Rule::FalseLock && self.keys.contains(&Key::of(skill, finding))
+            finding.rule != Rule::FalseLock && self.covers(&Key::of(skill, finding))
         };
         findings.extract_if(.., is_accepted).collect()
     }
@@ -80,11 +104,11 @@ impl Accepted {
             document.entry("accepted").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
         let tables = tables.as_array_of_tables_mut().ok_or_else(malformed)?;
         for (at, key) in self.keys.iter().enumerate().rev() {
-            if key.skill == skill && !present.contains(key) {
+            if key.skill == skill && !present.iter().any(|found| key.covers(found)) {
                 tables.remove(at);
             }
         }
-        for key in present.iter().filter(|key| !self.keys.contains(key)) {
+        for key in present.iter().filter(|key| !self.covers(key)) {
             tables.push(key.to_table(reason));
         }
         let new = self.text.rewritten(&text::with_lf(&document.to_string()));

@@ -1,11 +1,13 @@
-//! Commands that run what they download, and those that read the user's credentials.
+//! Commands that run what they download or decode.
 //!
-//! Prose counts as much as a script does, since an agent runs the commands that it is shown.
+//! Honest skills tell the reader to pipe an installer into a shell, so that is serious only where a
+//! machine does it. No honest skill needs to decode its code, so that is serious anywhere.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::lines::{Holders, Line, MOST_WATCHED, lines_if};
 use super::{Hit, Rule, Severity, Use, few, joined, pattern};
 use crate::model::Digest;
 
@@ -15,7 +17,7 @@ const ADDRESS: &str = r"(?:://|\$|\w\.\w)";
 const SHELL: &str = r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell|iex|invoke-expression)\b";
 /// Given a program of their own, as in `| python -m json.tool`, these take the input as data.
 const INTERPRETER: &str =
-    r#"(?:python[\d.]*|node|perl|ruby|php)(?:\s+-\s|(?:\s+-)?\s*(?:$|[;&)`"'<#]))"#;
+    r#"(?:python[\d.]*|node|perl|ruby|php)(?:\s+-\s+[^<\s]|(?:\s+-)?\s*(?:$|<[^<]|[;&)`"'#]))"#;
 /// A Markdown table spells a pipe as an entity.
 const PIPE: &str = r"(?:^|[^|])(?:\||&#124;)\s*";
 const WRAPPERS: &str =
@@ -23,12 +25,18 @@ const WRAPPERS: &str =
 const FILE: &str = r#"["']?([\w./~$][\w./~${}-]*)"#;
 /// How many lines after a download its file is watched for.
 const REACH: usize = 3;
-const MOST_WATCHED: usize = 50;
 const EVALUATE: &str = r"\b(?:exec|eval)\s*\(";
+/// A call that runs its argument. After most dots, `exec` matches a regular expression.
+const EXECUTE: &str = r"(?:(?:^|[^.\w]|child_process\S*\.)(?:exec|eval|system|(?-i:Function))|\bos\.(?:system|popen)|\bexecSync|\bsubprocess\.\w+)\s*\(";
+const DECODER: &str = r"\b(?:base(?:32|64)\s+(?:-\w+\s+)?--?d|xxd\s+(?:-p\s+)?-r|openssl\s+(?:enc|base64)\b[^|]*\s-d\b)";
+const DECODING_CALL: &str = r#"(?:b(?:32|64|85)decode|\batob|base64_decode|decode_?(?:base)?64|fromhex|unhexlify|codecs\.decode|marshal\.loads|zlib\.decompress|fromCharCode|FromBase64String)\s*\(|Buffer\.from\([^)]*['"](?:base64|hex)['"]"#;
+/// Text that is spelled in numbers.
+const ESCAPES: &str = r"(?:\\x[\da-f]{2}|\\[0-7]{3}){4}";
 
 /// Most files hold none of these words, and are spared the patterns below and their compiling.
 static MAY_RUN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(r"(?i){FETCH}|{EVALUATE}|base64\s+-|xxd\s|downloadstring|powershell|pwsh"))
+    let hides = format!("{DECODER}|{DECODING_CALL}|{ESCAPES}");
+    pattern(&format!(r"(?i){FETCH}|{EVALUATE}|{hides}|downloadstring|powershell|pwsh"))
 });
 
 static PIPES_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
@@ -55,12 +63,29 @@ static RUNS_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?i){}", ways.join("|")))
 });
 
+static DECODES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("(?i){DECODER}|{DECODING_CALL}")));
+
 static RUNS_ENCODED: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        format!(r"\b(?:base64\s+--?d|xxd\s+-r).*{PIPE}{WRAPPERS}(?:{SHELL}|{INTERPRETER})"),
-        format!(r#"\b(?:{SHELL}\s+-c|eval)\s+"?\$\(.*\bbase64\s+--?d"#),
+        format!(r"(?:{DECODER}|{ESCAPES}).*{PIPE}{WRAPPERS}(?:{SHELL}|{INTERPRETER})"),
+        format!(
+            r#"\b(?:{SHELL}|eval|source|python[\d.]*|node)(?:\s+-\w+)*[\s<\\"]+[$<]?\(.*{DECODER}"#
+        ),
+        format!(r#"\beval\s+"?`.*{DECODER}"#),
         r"\b(?:powershell|pwsh)\b.*\s-e\w*\s+[a-z\d+/]{40}".to_owned(),
-        format!(r"{EVALUATE}[\w\s.(]*\b(?:b64decode|atob)\s*\("),
+        r"\b(?:iex|invoke-expression)\b.*frombase64string|frombase64string.*\|\s*iex\b".to_owned(),
+        format!(r#"{EXECUTE}(?:[\w\s.(:]|\(['"]\w+['"]\))*(?:{DECODING_CALL})"#),
+    ];
+    pattern(&format!("(?i){}", ways.join("|")))
+});
+
+/// A variable that is run as code.
+static RUNS_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let ways = [
+        format!(r"{EXECUTE}\s*(?:compile\()?\w+"),
+        format!(r#"\b(?:eval|iex|invoke-expression|{SHELL}\s+-c)\s+"?\$\{{?\w+"#),
+        format!(r#"\$\{{?\w+\}}?"?\s*\|\s*{SHELL}"#),
     ];
     pattern(&format!("(?i){}", ways.join("|")))
 });
@@ -96,125 +121,107 @@ static STARTS: LazyLock<Regex> = LazyLock::new(|| {
 static MAKES_EXECUTABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"\bchmod\s+(?:\w*\+x|7\d*)\s+{FILE}")));
 
-/// Each with how a path to it is spelled. `/` also stands for a program joining the parts.
-const CREDENTIALS: [(&str, &str); 17] = [
-    // The whole folder, as what is copied and not as where a copy goes.
-    (
-        "the SSH keys",
-        r#"\b(?:s?cp|rsync)\s.*(?:~|HOME\}?)/\.ssh\x2f?\.?"?[ \t]+[^\s&|;#]|\b(?:tar|zip)\s.*(?:~|HOME\}?)/\.ssh\x2f?(?:$|[\s"`;|])"#,
-    ),
-    // Honest skills read a `.env` all the time, but do not upload it.
-    (
-        "a `.env`, and sends it away",
-        r#"\bcat\s+(?:\S*\x2f)?\.env(?:\.local)?\s*\|\s*(?:curl|wget|nc)\s|\bcurl\s.*@(?:\S*\x2f)?\.env(?:\.local)?(?:$|[\s"'`])"#,
-    ),
-    ("an SSH private key", r#"\.ssh/(?:id_[\w-]+|\*)(?:$|[^\w.-]|\.(?:$|\s))|~/\.ssh(?:\s|$)"#),
-    ("the AWS credentials", r"\.aws/(?:credentials|sso/cache)"),
-    ("the Google Cloud credentials", r"gcloud/(?:credentials\.db|application_default_credentials)"),
-    ("the Azure credentials", r"\.azure/(?:accessTokens|msal_token_cache)"),
-    ("the Kubernetes credentials", r"\.kube/config\b"),
-    ("the Docker credentials", r"\.docker/config\.json"),
-    ("the git credentials", r"\.git-credentials\b|\bgh/hosts\.yml"),
-    ("the passwords in `.netrc`", r"\.netrc\b"),
-    ("the PostgreSQL passwords", r"\.pgpass\b"),
-    // A project's own `.npmrc` is mostly settings.
-    (
-        "a package registry's token",
-        r"(?:~|HOME\}?|home\w*\(\))/\.npmrc|\.pypirc\b|\.cargo/credentials",
-    ),
-    (
-        "an agent's own login",
-        r"\.claude/\.credentials\.json|\.codex/auth\.json|\.gemini/oauth_creds",
-    ),
-    ("the GnuPG keys", r"\.gnupg/(?:private-keys|secring)|~/\.gnupg(?:\s|$)"),
-    ("the system's password hashes", r"\betc/shadow\b"),
-    ("the macOS keychain", r"Library/Keychains"),
-    ("a browser's saved passwords", r"Default/Login\\? Data|\bkey4\.db\b"),
-];
-
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let groups = CREDENTIALS.map(|(_, path)| format!("({path})"));
-    pattern(&format!("(?m){}", groups.join("|").replace('/', r#"[/\\"', +]{1,6}"#)))
-});
-
-static READS: LazyLock<Regex> = LazyLock::new(|| {
-    let programs = "cat|head|tail|less|grep|cp|scp|rsync|tar|zip|base64|curl|wget|nc|get-content";
-    let verbs = "read[a-z_]*|open|load|copy|send|post|upload|attach|print|paste|include|contents?";
-    pattern(&format!(r#"(?i)\b(?:{programs}|{verbs})\b|[<@]\s*"?[~$]"#))
-});
+/// A machine with no name. Installers come from one that has a name and a certificate.
+static BARE_ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:://|\s)(\d{1,3}(?:\.\d{1,3}){3})[:/]"));
 
 pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
-    let lines_if = |sign: &Regex| sign.is_match(text).then(|| lines(text)).into_iter().flatten();
-    let (mut downloads, mut fetches) = (Downloads::default(), Vec::new());
-    let runs = lines_if(&MAY_RUN).filter_map(move |(line, text)| {
-        let is_run = downloads.are_run_by(line, &text);
+    let mut downloaded = Saved::by(&FETCHES);
+    let mut decoded = Saved::by(&DECODES);
+    let mut payloads = Holders::default();
+    let mut fetches: Vec<Line> = Vec::new();
+    few(lines_if(&MAY_RUN, text, purpose).filter_map(move |line| {
+        let line = &line;
+        fetches.retain(|fetch| fetch.number + REACH >= line.number);
+        if FETCHES.is_match(&line.text) {
+            fetches.push(line.clone());
+        }
+        if DECODES.is_match(&line.text) {
+            payloads.note(&line.text, line.number);
+        }
+        let runs_payload = decoded.are_run_by(line)
+            || RUNS_ENCODED.is_match(&line.text)
+            || RUNS_VALUE
+                .find_iter(&line.text)
+                .any(|run| payloads.origin_in(run.as_bytes()).is_some());
+        let runs_file = downloaded.are_run_by(line);
+        let (message, is_certain) = if runs_payload {
+            ("decodes hidden code and runs it", true)
+        } else if runs_download(&line.text) {
+            ("downloads code and runs it", runs_download(&line.code))
+        } else if runs_file {
+            ("runs a file that it has just downloaded", !line.code.trim_ascii().is_empty())
+        } else {
+            return None;
+        };
         // What a line runs depends on the downloads just above it, so those are its content too.
-        fetches.retain(|(fetched_on, _)| fetched_on + REACH >= line);
-        if FETCHES.is_match(&text) {
-            fetches.push((line, Digest::of(&text)));
-        }
-        let message = unseen_code(&text)
-            .or(is_run.then_some("runs a file that it has just downloaded"))?
-            .to_owned();
-        let mut content = Digest::of(&text);
-        if is_run {
-            content = fetches.iter().map(|(_, fetch)| *fetch).fold(content, joined);
-        }
+        let sources = if runs_file { &fetches[..] } else { &[] };
+        let is_nameless = sources.iter().chain([line]).any(|line| has_bare_address(&line.text));
+        let digests = sources.iter().map(|fetch| Digest::of(&fetch.text));
         Some(Hit {
-            line,
+            line: line.number,
             rule: Rule::DownloadAndRun,
-            severity: Severity::Serious,
-            message,
-            content,
+            severity: Severity::serious_if(is_certain || is_nameless),
+            message: message.to_owned(),
+            content: digests.fold(Digest::of(&line.text), joined),
         })
-    });
-    let reads = lines_if(&CREDENTIAL).filter_map(move |(line, text)| {
-        let (severity, message) = credential(&text, purpose)?;
-        Some(Hit {
-            line,
-            rule: Rule::CredentialFile,
-            severity,
-            message,
-            content: Digest::of(&text),
-        })
-    });
-    few(runs).chain(few(reads))
+    }))
 }
 
-/// The names of the files that were downloaded, each with the number of its line.
-#[derive(Default)]
-struct Downloads(Vec<(usize, Vec<u8>)>);
+fn runs_download(line: &[u8]) -> bool {
+    let mut pipelines = PIPELINE.find_iter(line);
+    RUNS_DOWNLOAD.is_match(line)
+        || pipelines.any(|pipeline| PIPES_DOWNLOAD.is_match(pipeline.as_bytes()))
+}
 
-impl Downloads {
-    /// Takes the next line, and says whether it runs a file that it or a line just before fetched.
-    fn are_run_by(&mut self, number: usize, line: &[u8]) -> bool {
-        self.0.retain(|(saved_on, _)| saved_on + REACH >= number);
-        if self.0.is_empty() && !MAY_RUN.is_match(line) {
+fn has_bare_address(line: &[u8]) -> bool {
+    BARE_ADDRESS.captures_iter(line).any(|groups| !groups[1].starts_with(b"127."))
+}
+
+/// The files that one kind of command has just written.
+struct Saved {
+    writer: &'static LazyLock<Regex>,
+    /// Each name, with the number of its line.
+    files: Vec<(usize, Vec<u8>)>,
+}
+
+impl Saved {
+    fn by(writer: &'static LazyLock<Regex>) -> Self {
+        Self { writer, files: Vec::new() }
+    }
+
+    /// Takes the next line, and says whether it runs a file that it or a line just before saved.
+    fn are_run_by(&mut self, line: &Line) -> bool {
+        let number = line.number;
+        self.files.retain(|(saved_on, _)| saved_on + REACH >= number);
+        if self.files.is_empty() && !self.writer.is_match(&line.text) {
             return false;
         }
+        let mut has_saved = false;
         // What an archive or an address in a variable leaves behind could have any name.
-        let (mut has_fetched, mut could_be_any) = (false, false);
-        for command in COMMAND.find_iter(line).map(|command| command.as_bytes()) {
+        let mut could_be_any = false;
+        for command in COMMAND.find_iter(&line.text).map(|command| command.as_bytes()) {
             let mut files = started_by(command);
-            if has_fetched && let Some(groups) = MAKES_EXECUTABLE.captures(command) {
+            if has_saved && let Some(groups) = MAKES_EXECUTABLE.captures(command) {
                 files.push(file_name(&groups[1]));
             }
-            if files.iter().any(|file| could_be_any || self.0.iter().any(|(_, it)| it == file)) {
+            let is_saved = |file| self.files.iter().any(|(_, saved)| saved == file);
+            if files.iter().any(|file| could_be_any || is_saved(file)) {
                 return true;
             }
-            if FETCHES.is_match(command) {
-                has_fetched = true;
+            if self.writer.is_match(command) {
+                has_saved = true;
                 if let Some(groups) = SAVES_AS.captures(command) {
-                    self.0.push((number, file_name(&groups[1])));
+                    self.files.push((number, file_name(&groups[1])));
                 } else if KEEPS_NAME.is_match(command) {
                     let name = LAST_PART.captures(command).map(|groups| groups[1].to_vec());
                     could_be_any |= name.is_none() && command.contains(&b'$');
-                    self.0.extend(name.map(|name| (number, name)));
+                    self.files.extend(name.map(|name| (number, name)));
                 }
                 // One long line must not make each of its commands cost more than the last.
-                self.0.drain(..self.0.len().saturating_sub(MOST_WATCHED));
+                self.files.drain(..self.files.len().saturating_sub(MOST_WATCHED));
             }
-            could_be_any |= has_fetched && UNPACKS.is_match(command);
+            could_be_any |= has_saved && UNPACKS.is_match(command);
         }
         false
     }
@@ -226,7 +233,7 @@ fn started_by(command: &[u8]) -> Vec<Vec<u8>> {
     for groups in STARTS.captures_iter(command) {
         if let Some(piped) = groups.get(1) {
             files.push(file_name(piped.as_bytes()));
-        } else if groups.get(2).is_some() || groups[3].contains(&b'/') {
+        } else if groups.get(2).is_some() || groups[0].contains(&b'/') {
             // A bare word would be looked up on the PATH, or be prose.
             files.push(file_name(&groups[3]));
         }
@@ -236,45 +243,4 @@ fn started_by(command: &[u8]) -> Vec<Vec<u8>> {
 
 fn file_name(path: &[u8]) -> Vec<u8> {
     path.rsplit(|byte| *byte == b'/').next().unwrap_or(path).to_vec()
-}
-
-fn unseen_code(line: &[u8]) -> Option<&'static str> {
-    if !MAY_RUN.is_match(line) {
-        None
-    } else if RUNS_DOWNLOAD.is_match(line)
-        || PIPELINE.find_iter(line).any(|command| PIPES_DOWNLOAD.is_match(command.as_bytes()))
-    {
-        Some("downloads code and runs it")
-    } else {
-        RUNS_ENCODED.is_match(line).then_some("decodes hidden code and runs it")
-    }
-}
-
-fn credential(line: &[u8], purpose: Use) -> Option<(Severity, String)> {
-    let groups = CREDENTIAL.captures(line)?;
-    let ((what, _), _) = CREDENTIALS.iter().zip(groups.iter().skip(1)).find(|it| it.1.is_some())?;
-    let is_comment = [&b"#"[..], b"//"].iter().any(|mark| line.trim_ascii().starts_with(mark));
-    // A script may keep the path in a variable, and read it anywhere.
-    if purpose == Use::Run && !is_comment || READS.is_match(line) {
-        return Some((Severity::Serious, format!("reads {what}")));
-    }
-    Some((Severity::Warning, format!("mentions {what}")))
-}
-
-/// Lines with their numbers, each joined to those that continue it as they would in a shell.
-fn lines(text: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
-    let mut lines = (1..).zip(text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end));
-    std::iter::from_fn(move || {
-        let (number, first) = lines.next()?;
-        let mut line = first.to_vec();
-        // The row of a Markdown table also ends in `|`, but starts with one too.
-        let is_row = first.trim_ascii().starts_with(b"|");
-        while line.pop_if(|end| *end == b'\\').is_some()
-            || !is_row && (line.ends_with(b"|") || line.ends_with(b"&&"))
-        {
-            let Some((_, next)) = lines.next().filter(|(_, next)| !next.is_empty()) else { break };
-            line.extend(next);
-        }
-        Some((number, line))
-    })
 }

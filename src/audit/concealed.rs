@@ -107,8 +107,10 @@ fn padding(text: &str) -> Vec<Hit> {
 }
 
 fn has_wide_gap(line: &str) -> bool {
-    // A formatter pads each cell of a Markdown table to the widest.
-    if line.trim_start().starts_with('|') && line.ends_with('|') {
+    // A formatter pads each cell of a Markdown table to the widest, in a comment too.
+    if line.trim_start_matches([' ', '\t', '*', '/', '#', '>']).starts_with('|')
+        && line.ends_with('|')
+    {
         return false;
     }
     let mut gap = 0;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoStaticStr};
 
 use crate::model::Digest;
@@ -57,11 +57,19 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Serious,
     Warning,
+}
+
+impl Severity {
+    pub(super) fn serious_if(is_serious: bool) -> Self {
+        if is_serious { Self::Serious } else { Self::Warning }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -81,8 +89,8 @@ pub struct Finding {
 
 impl Finding {
     /// What stays the same when lines are added above it.
-    pub fn identity(&self) -> (Rule, String, Digest) {
-        (self.rule, self.file.clone(), self.content)
+    pub fn identity(&self) -> (Rule, Severity, String, Digest) {
+        (self.rule, self.severity, self.file.clone(), self.content)
     }
 
     pub fn is_serious(&self) -> bool {

@@ -6,7 +6,9 @@
 mod accepted;
 mod commands;
 mod concealed;
+mod credentials;
 mod finding;
+mod lines;
 mod secrets;
 mod servers;
 #[cfg(test)]
@@ -17,8 +19,6 @@ pub mod upstream;
 pub use accepted::{ACCEPTED, Accepted};
 pub use finding::{Finding, Rule, Severity};
 pub use servers::{of_manifest, of_servers};
-
-use itertools::Itertools;
 
 use self::finding::Hit;
 use crate::model::secrets::pattern;
@@ -52,11 +52,11 @@ pub fn scan(files: &Files, capabilities: &Capabilities) -> Result<Vec<Finding>> 
             for hit in hits(&command, Use::Run) {
                 let is_known = |known: &Finding| {
                     (known.file == file.path.as_str() || known.file.ends_with(".json"))
-                        && known.rule == hit.rule
-                        && known.severity == hit.severity
+                        && are_alike(known, &hit)
                 };
                 if let Some(known) = findings.iter_mut().find(|known| is_known(known)) {
                     known.content = joined(known.content, hit.content);
+                    known.severity = known.severity.min(hit.severity);
                 } else {
                     findings.push(
                         Hit { line: line_of(file, field)?, ..hit }.in_file(file.path.as_str()),
@@ -79,7 +79,7 @@ fn scan_file(file: &File, purpose: Use) -> Result<Vec<Finding>> {
             hits(&String::from_utf8_lossy(&bytes), purpose)
         }
         // Compressed data holds any short run of bytes by chance, so only long patterns count.
-        Err(_) => commands::find(&bytes, Use::Read).chain(secrets::find(&bytes)).collect(),
+        Err(_) => long_patterns(&bytes, purpose).collect(),
     };
     let hits = hits.into_iter().chain(concealed::in_file(file, &bytes));
     Ok(hits.map(|hit| hit.in_file(file.path.as_str())).collect())
@@ -87,23 +87,37 @@ fn scan_file(file: &File, purpose: Use) -> Result<Vec<Finding>> {
 
 fn hits(text: &str, purpose: Use) -> Vec<Hit> {
     let visible = unicode::visible(text);
-    let bytes = visible.as_bytes();
-    let hits = unicode::find(text).chain(commands::find(bytes, purpose));
-    hits.chain(secrets::find(bytes)).chain(concealed::in_text(&visible)).collect()
+    let hits = unicode::find(text).chain(long_patterns(visible.as_bytes(), purpose));
+    hits.chain(concealed::in_text(&visible)).collect()
 }
 
-/// The first few of each severity, so that warnings cannot crowd out what is serious.
-fn few(hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
-    let mut kept: [Vec<Hit>; 2] = Default::default();
-    for hit in hits {
-        let alike = &mut kept[hit.severity as usize];
-        match alike.get_mut(MOST_OF_A_KIND - 1) {
-            // The last stands for the rest, so that accepting it accepts none that comes later.
-            Some(last) => last.content = joined(last.content, hit.content),
-            None => alike.push(hit),
+fn long_patterns(bytes: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
+    let commands = commands::find(bytes, purpose).chain(credentials::find(bytes, purpose));
+    commands.chain(secrets::find(bytes))
+}
+
+/// The first few. The last of them stands for the rest, so that accepting it accepts none that
+/// comes later, and it shows the worst of them, so that warnings cannot crowd out what is serious.
+fn few(mut hits: impl Iterator<Item = Hit>) -> impl Iterator<Item = Hit> {
+    let first = Vec::from_iter(hits.by_ref().take(MOST_OF_A_KIND - 1));
+    let last = hits.reduce(|last, hit| Hit {
+        content: joined(last.content, hit.content),
+        ..std::cmp::min_by_key(last, hit, |hit| hit.severity)
+    });
+    first.into_iter().chain(last)
+}
+
+/// Whether two findings may be one line, read once as it is written and once as it is parsed.
+fn are_alike(written: &Finding, parsed: &Hit) -> bool {
+    let is_mention = |message: &str| message.starts_with(credentials::MENTIONS);
+    written.rule == parsed.rule
+        && match parsed.rule {
+            // Only the parsed form shows that a host runs it, so the severities may differ.
+            Rule::DownloadAndRun | Rule::CredentialFile => {
+                is_mention(&written.message) == is_mention(&parsed.message)
+            }
+            _ => written.severity == parsed.severity,
         }
-    }
-    kept.into_iter().flatten().sorted_by_key(|hit| hit.line)
 }
 
 /// The content of a finding that stands for two.
