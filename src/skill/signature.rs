@@ -7,10 +7,16 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use p521::ecdsa::signature::hazmat::PrehashVerifier;
+use ring::digest;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, TrustAnchor, UnixTime};
+use rustls::pki_types::{
+    AlgorithmIdentifier, CertificateDer, InvalidSignature, SignatureVerificationAlgorithm,
+    TrustAnchor, UnixTime, alg_id,
+};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer};
+use webpki::ring::{ECDSA_P256_SHA256, ECDSA_P384_SHA384};
 use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage};
 
 use super::Files;
@@ -24,6 +30,38 @@ const CODE_SIGNING: &[u8] = &[43, 6, 1, 5, 5, 7, 3, 3];
 /// Signers leave out git's files. They leave out `.github` too, but hosts load parts from there.
 const MAY_BE_UNSIGNED: [&str; 2] = [".gitattributes", ".gitignore"];
 const MOST_FILES_NAMED: usize = 20;
+
+/// ECDSA on the curve P-521, which `ring` lacks, over one kind of digest.
+#[derive(Debug)]
+struct P521(AlgorithmIdentifier, &'static digest::Algorithm);
+
+static P521_SHA256: P521 = P521(alg_id::ECDSA_SHA256, &digest::SHA256);
+static P521_SHA384: P521 = P521(alg_id::ECDSA_SHA384, &digest::SHA384);
+static P521_SHA512: P521 = P521(alg_id::ECDSA_SHA512, &digest::SHA512);
+
+impl SignatureVerificationAlgorithm for P521 {
+    fn verify_signature(
+        &self,
+        key: &[u8],
+        message: &[u8],
+        signature: &[u8],
+    ) -> Result<(), InvalidSignature> {
+        let verify = || {
+            let key = p521::ecdsa::VerifyingKey::from_sec1_bytes(key)?;
+            let signature = p521::ecdsa::Signature::from_der(signature)?;
+            key.verify_prehash(digest::digest(self.1, message).as_ref(), &signature)
+        };
+        verify().map_err(|_| InvalidSignature)
+    }
+
+    fn public_key_alg_id(&self) -> AlgorithmIdentifier {
+        alg_id::ECDSA_P521
+    }
+
+    fn signature_alg_id(&self) -> AlgorithmIdentifier {
+        self.0
+    }
+}
 
 /// The certificates that a signature may chain to.
 pub struct Roots {
@@ -150,10 +188,13 @@ impl Roots {
     }
 
     fn check_chain(&self, signer: &EndEntityCert, issuers: &[CertificateDer]) -> Result<()> {
+        let algorithms =
+            [ALL_VERIFICATION_ALGS, &[&P521_SHA256, &P521_SHA384, &P521_SHA512]].concat();
         let check_at = |time| {
             let usage = KeyUsage::required_if_present(CODE_SIGNING);
-            let (algorithms, anchors) = (ALL_VERIFICATION_ALGS, &self.anchors);
-            signer.verify_for_usage(algorithms, anchors, issuers, time, usage, None, None).map(drop)
+            signer
+                .verify_for_usage(&algorithms, &self.anchors, issuers, time, usage, None, None)
+                .map(drop)
         };
         // A signature has no trusted date, and a lock must not go bad with age. So the chain is
         // judged as of the day on which the signer's certificate starts, which the first try tells.
@@ -166,6 +207,10 @@ impl Roots {
             Err(webpki::Error::UnknownIssuer | webpki::Error::InvalidSignatureForPublicKey) => {
                 Err(Error::new("its signature is from another root"))
             }
+            Err(
+                webpki::Error::UnsupportedSignatureAlgorithmContext(_)
+                | webpki::Error::UnsupportedSignatureAlgorithmForPublicKeyContext(_),
+            ) => Err(unsupported("one of its certificates is signed with it")),
             Err(why) => Err(Error::new(format!("its signer's certificates are not valid: {why}"))),
         }
     }
@@ -175,12 +220,22 @@ fn check_envelope(signer: &EndEntityCert, envelope: &Envelope) -> Result<()> {
     let Envelope { payload, payload_type, signatures: [signature] } = envelope;
     let head = format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len());
     let message = [head.as_bytes(), payload].concat();
-    for algorithm in [webpki::ring::ECDSA_P384_SHA384, webpki::ring::ECDSA_P256_SHA256] {
-        if signer.verify_signature(algorithm, &message, &signature.sig).is_ok() {
-            return Ok(());
+    for algorithm in [ECDSA_P256_SHA256, ECDSA_P384_SHA384, &P521_SHA512] {
+        match signer.verify_signature(algorithm, &message, &signature.sig) {
+            Ok(()) => return Ok(()),
+            Err(webpki::Error::UnsupportedSignatureAlgorithmForPublicKeyContext(_)) => {}
+            Err(_) => {
+                return Err(Error::new(
+                    "its signature was altered, or is not by its certificate's key",
+                ));
+            }
         }
     }
-    Err(Error::new("its signature was altered, or is not by its certificate's P-256 or P-384 key"))
+    Err(unsupported("the signer's key must be ECDSA on P-256, P-384 or P-521"))
+}
+
+fn unsupported(detail: &str) -> Error {
+    Error::new("its signature uses an algorithm that skillpm does not support").details([detail])
 }
 
 fn check_files(list: &Predicate, files: &Files) -> Result<()> {

@@ -2,8 +2,11 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use p521::ecdsa::signature::Signer as _;
 use ring::rand::SystemRandom;
-use ring::signature::{ECDSA_P384_SHA384_ASN1_SIGNING as P384, EcdsaKeyPair, KeyPair};
+use ring::signature::{
+    ECDSA_P384_SHA384_ASN1_SIGNING as P384, EcdsaKeyPair, Ed25519KeyPair, KeyPair,
+};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -24,9 +27,48 @@ fn der(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
     [head, content].concat()
 }
 
+enum Key {
+    P384(EcdsaKeyPair),
+    P521(p521::ecdsa::SigningKey),
+    Ed25519(Ed25519KeyPair),
+}
+
+impl Key {
+    fn p521(seed: u8) -> Self {
+        let secret = [&[0][..], &[seed; 65]].concat();
+        Self::P521(p521::ecdsa::SigningKey::from_slice(&secret).unwrap())
+    }
+
+    /// What kind of key it is, and its public half.
+    fn public(&self) -> Vec<u8> {
+        let curve = |id| {
+            [der(OID, &[&[42, 134, 72, 206, 61, 2, 1]]), der(OID, &[&[43, 129, 4, 0, id]])].concat()
+        };
+        let (kind, point) = match self {
+            Self::P384(key) => (curve(34), key.public_key().as_ref().to_vec()),
+            Self::P521(key) => {
+                (curve(35), key.verifying_key().to_sec1_point(false).as_bytes().to_vec())
+            }
+            Self::Ed25519(key) => {
+                (der(OID, &[&[43, 101, 112]]), key.public_key().as_ref().to_vec())
+            }
+        };
+        der(SEQUENCE, &[&der(SEQUENCE, &[&kind]), &der(BITS, &[&[0], &point])])
+    }
+
+    fn algorithm(&self) -> Vec<u8> {
+        let id: &[u8] = match self {
+            Self::P384(_) => &[42, 134, 72, 206, 61, 4, 3, 3],
+            Self::P521(_) => &[42, 134, 72, 206, 61, 4, 3, 4],
+            Self::Ed25519(_) => &[43, 101, 112],
+        };
+        der(SEQUENCE, &[&der(OID, &[id])])
+    }
+}
+
 /// A key, and its certificate followed by those of its issuers.
 struct Signer {
-    key: EcdsaKeyPair,
+    key: Key,
     name: Vec<u8>,
     chain: Vec<Vec<u8>>,
 }
@@ -37,30 +79,32 @@ impl Signer {
         let random = SystemRandom::new();
         let secret = EcdsaKeyPair::generate_pkcs8(&P384, &random).unwrap();
         let key = EcdsaKeyPair::from_pkcs8(&P384, secret.as_ref(), &random).unwrap();
+        Self::with(Key::P384(key), name, issuer, may_issue)
+    }
+
+    fn with(key: Key, name: &str, issuer: Option<&Self>, may_issue: bool) -> Self {
         let common_name = der(SEQUENCE, &[&der(OID, &[&[85, 4, 3]]), &der(12, &[name.as_bytes()])]);
         let name = der(SEQUENCE, &[&der(0x31, &[&common_name])]);
         let mut signer = Self { key, name, chain: Vec::new() };
         let issuer = issuer.unwrap_or(&signer);
 
-        let ecdsa_sha384 = der(SEQUENCE, &[&der(OID, &[&[42, 134, 72, 206, 61, 4, 3, 3]])]);
-        let curve = [der(OID, &[&[42, 134, 72, 206, 61, 2, 1]]), der(OID, &[&[43, 129, 4, 0, 34]])];
-        let point = der(BITS, &[&[0], signer.key.public_key().as_ref()]);
+        let algorithm = issuer.key.algorithm();
         let is_authority = der(SEQUENCE, if may_issue { &[&[1, 1, 255]] } else { &[] });
         let constraints = der(SEQUENCE, &[&der(OID, &[&[85, 29, 19]]), &der(4, &[&is_authority])]);
         let version_and_serial = [0xa0, 3, 2, 1, 2, 2, 1, 1];
         let validity = [der(23, &[b"200101000000Z"]), der(23, &[b"210101000000Z"])];
         let body = [
             version_and_serial.to_vec(),
-            ecdsa_sha384.clone(),
+            algorithm.clone(),
             issuer.name.clone(),
             der(SEQUENCE, &[&validity.concat()]),
             signer.name.clone(),
-            der(SEQUENCE, &[&der(SEQUENCE, &[&curve.concat()]), &point]),
+            signer.key.public(),
             der(0xa3, &[&der(SEQUENCE, &[&constraints])]),
         ];
         let body = der(SEQUENCE, &[&body.concat()]);
         let signature = der(BITS, &[&[0], &issuer.sign(&body)]);
-        let certificate = der(SEQUENCE, &[&body, &ecdsa_sha384, &signature]);
+        let certificate = der(SEQUENCE, &[&body, &algorithm, &signature]);
         signer.chain = [vec![certificate], issuer.chain.clone()].concat();
         signer
     }
@@ -72,7 +116,14 @@ impl Signer {
     }
 
     fn sign(&self, message: &[u8]) -> Vec<u8> {
-        self.key.sign(&SystemRandom::new(), message).unwrap().as_ref().to_vec()
+        match &self.key {
+            Key::P384(key) => key.sign(&SystemRandom::new(), message).unwrap().as_ref().to_vec(),
+            Key::P521(key) => {
+                let signature: p521::ecdsa::Signature = key.sign(message);
+                signature.to_der().as_bytes().to_vec()
+            }
+            Key::Ed25519(key) => key.sign(message).as_ref().to_vec(),
+        }
     }
 
     fn root(&self) -> String {
@@ -153,6 +204,26 @@ fn an_update_is_refused_with_what_is_wrong_with_its_signature() {
     repo.commit();
     project.settles("update");
     assert_eq!(project.read("skills/b/notes.md"), "Notes.\nMore.\n");
+}
+
+#[test]
+fn p521_is_verified_and_an_unsupported_key_is_named_as_that() {
+    let world = World::new();
+    let (_, repo, project) = signed(&world, "");
+    let root = Signer::with(Key::p521(1), "Root", None, true);
+    project.write("root.pem", root.root());
+    let signer = Signer::with(Key::p521(2), "Signer", Some(&root), false);
+    let impostor = Signer { key: Key::p521(3), name: Vec::new(), chain: signer.chain.clone() };
+    let key = Key::Ed25519(Ed25519KeyPair::from_seed_unchecked(&[4; 32]).unwrap());
+    let unsupported = Signer::with(key, "Signer", Some(&root), false);
+    for (signer, why) in [(impostor, "was altered"), (unsupported, "does not support")] {
+        signer.sign_folder(&repo.dir("a"));
+        repo.commit();
+        project.refuses("add vendor a", 2).says(why);
+    }
+    signer.sign_folder(&repo.dir("a"));
+    repo.commit();
+    project.settles("add vendor a");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use spdx::{Expression, ParseMode};
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
@@ -22,32 +23,12 @@ const ESCAPED: &AsciiSet =
 /// The longest version that the format allows.
 const LONGEST_VERSION: usize = 1024;
 
-/// The format allows only SPDX's own as an `id`. Any other licence is given as a `name`.
-const LICENCE_IDS: [&str; 16] = [
-    "0BSD",
-    "AGPL-3.0-only",
-    "AGPL-3.0-or-later",
-    "Apache-2.0",
-    "BSD-2-Clause",
-    "BSD-3-Clause",
-    "CC-BY-4.0",
-    "CC-BY-SA-4.0",
-    "CC0-1.0",
-    "GPL-2.0-only",
-    "GPL-3.0-only",
-    "GPL-3.0-or-later",
-    "ISC",
-    "MIT",
-    "MPL-2.0",
-    "Unlicense",
-];
-
 pub fn sbom(workspace: &Workspace) -> Result<Value> {
     // What is declared but not locked would be left out without a word.
     if let (_, Some(why)) = workspace.current() {
         return Err(Error::of(ErrorKind::Failed, why));
     }
-    let lock = &workspace.lock.shared();
+    let lock = &*workspace.lock;
     let entries = Vec::from_iter(lock.entries());
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
     for (entry, source) in entries.iter().zip(workspace.sources.restore_all(&entries)) {
@@ -56,7 +37,8 @@ pub fn sbom(workspace: &Workspace) -> Result<Value> {
     }
     // Two ranges may be pinned at one version.
     let mut packages = BTreeMap::new();
-    for package in lock.packages.keys().cloned().chain(entries.iter().flat_map(|it| runs(it))) {
+    for package in lock.packages.keys().cloned().chain(entries.iter().flat_map(|entry| runs(entry)))
+    {
         let url = url_of_package(&package, lock);
         let mut component =
             json!({ "type": "library", "bom-ref": url, "name": package.name, "purl": url });
@@ -118,12 +100,12 @@ fn licence(entry: &Locked, source: &Files) -> Result<Option<Value>> {
         },
     };
     let text = fields.get("license").and_then(Value::as_str).unwrap_or_default().trim();
-    let mut parts = text.split(" OR ").flat_map(|part| part.split(" AND "));
+    let mode = ParseMode { allow_deprecated: true, ..ParseMode::STRICT };
     Ok(if text.is_empty() {
         None
-    } else if LICENCE_IDS.contains(&text) {
+    } else if spdx::license_id(text).is_some_and(|licence| licence.name == text) {
         Some(json!({ "license": { "id": text } }))
-    } else if parts.all(|part| LICENCE_IDS.contains(&part)) {
+    } else if Expression::parse_mode(text, mode).is_ok() {
         Some(json!({ "expression": text }))
     } else {
         Some(json!({ "license": { "name": text } }))
