@@ -51,6 +51,14 @@ impl Workspace {
         Self::new(context, requirements, LockFile::read(project)?, None)
     }
 
+    /// For a command about the project's own files, which no personal file may change or break.
+    pub fn read_shared(context: &Context) -> Result<Self> {
+        let project = &context.project;
+        let requirements =
+            Requirements::read(project)?.ok_or_else(|| Self::no_manifest(project))?;
+        Self::layering(context, requirements, None, LockFile::read(project)?, None)
+    }
+
     /// Like [`Workspace::read`], with a new manifest if the project has none.
     pub fn read_or_start(context: &Context) -> Result<Self> {
         let project = &context.project;
@@ -89,10 +97,20 @@ impl Workspace {
         lock: LockFile,
         guard: Option<Guard>,
     ) -> Result<Self> {
+        Self::layering(context, requirements, Personal::read(&context.project)?, lock, guard)
+    }
+
+    fn layering(
+        context: &Context,
+        requirements: Requirements,
+        personal: Option<Personal>,
+        lock: LockFile,
+        guard: Option<Guard>,
+    ) -> Result<Self> {
         let Context { project, network, progress, .. } = context;
         let baselines = baselines::as_locked(context, &requirements, &lock)?;
         let requirements = baselines::take_in(context, requirements, &baselines)?;
-        let requirements = personal::layered(requirements, Personal::read(project)?, &baselines)?;
+        let requirements = personal::layered(requirements, personal, &baselines)?;
         let lock =
             if requirements.personal.is_some() { lock.with_personal(project)? } else { lock };
         let found = |file| bytes_of(project, file).map(|bytes| (file, bytes));

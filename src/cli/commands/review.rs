@@ -30,7 +30,7 @@ const FAIL_ON: [(&str, FailOn); 3] =
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        let report = review::review(&Workspace::read(&global.context(ui)?)?, &self.base)?;
+        let report = review::review(&Workspace::read_shared(&global.context(ui)?)?, &self.base)?;
         if self.markdown {
             ui.text(&comment::review(&report));
         } else if ui.is_json {

@@ -12,7 +12,7 @@ pub struct Args {}
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
-        ui.json(&sbom(&Workspace::read(&global.context(ui)?)?)?);
+        ui.json(&sbom(&Workspace::read_shared(&global.context(ui)?)?)?);
         Ok(Exit::Done)
     }
 }
