@@ -41,7 +41,7 @@ runs:
         fi
     - name: Cache the skills
       if: steps.install.outputs.key
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ env.SKILLPM_CACHE_DIR }}
         key: skillpm-${{ runner.os }}-${{ steps.install.outputs.key }}

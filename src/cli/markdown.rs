@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::blocks::{Block, Priority, code, fitted};
 use super::line::harmless;
 use crate::audit::redact;
 use crate::model::{Difference, count};
@@ -11,14 +12,6 @@ use crate::ops::inspect::outdated::{OutdatedReport, Standing};
 use crate::ops::tally;
 
 const MOST_FILES: usize = 40;
-
-/// A code span, fenced by more backticks than the text holds in a row.
-pub(super) fn code(text: impl ToString) -> String {
-    let text = harmless(&text.to_string());
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{pad}{text}{pad}{fence}")
-}
 
 /// Prose that may quote a skill. Only skillpm's own code spans survive, so nothing links or pings.
 fn prose(text: &str) -> String {
@@ -58,26 +51,41 @@ pub fn update(report: &ChangeReport) -> String {
     if moved.is_empty() && packages.is_empty() && report.baselines.is_empty() {
         out += "\nNothing was updated.\n";
     }
-    out.extend(report.baselines.iter().map(baseline));
-    out.extend(moved.into_iter().map(skill));
-    out.extend(packages.into_iter().map(package));
+    let mut blocks =
+        Vec::from_iter(report.baselines.iter().map(|row| Block::about(&row.name, baseline(row))));
+    blocks.extend(moved.into_iter().map(skill_block));
+    blocks.extend(packages.into_iter().map(|row| Block::about(&row.name, package(row))));
     if report.holds_anything() {
-        out += "\n## Held back for review\n\nEach adds or changes a capability. See it with `skillpm diff --upstream NAME`, \
-                and take it with `skillpm update NAME`.\n";
-        out.extend(report.held_baselines.iter().map(baseline));
-        out.extend(report.held.iter().map(skill));
-        out.extend(report.held_packages.iter().map(package));
+        blocks.push(Block::heading(
+            "\n## Held back for review\n\nEach adds or changes a capability. See it with `skillpm diff --upstream NAME`, \
+             and take it with `skillpm update NAME`.\n",
+        ));
+        let baselines =
+            report.held_baselines.iter().map(|row| Block::about(&row.name, baseline(row)));
+        let packages = report.held_packages.iter().map(|row| Block::about(&row.name, package(row)));
+        let held = baselines.chain(report.held.iter().map(skill_block)).chain(packages);
+        blocks.extend(
+            held.map(|block| Block { owner: format!("{} (held back)", block.owner), ..block }),
+        );
     }
-    let mut notes = String::new();
-    for row in report.skills.iter().filter(|row| row.change == Outcome::Unchanged) {
-        if let Some(note) = &row.note {
-            notes += &format!("- {}\n", prose(&format!("`{}`: {note}", row.name)));
-        }
+    let unchanged = report.skills.iter().filter(|row| row.change == Outcome::Unchanged);
+    for (at, (name, note)) in
+        unchanged.filter_map(|row| Some((&row.name, row.note.as_ref()?))).enumerate()
+    {
+        blocks.extend((at == 0).then(|| Block::heading("\n## Left as they were\n\n")));
+        blocks.push(Block::about(name, format!("- {}\n", prose(&format!("`{name}`: {note}")))));
     }
-    if !notes.is_empty() {
-        out += &format!("\n## Left as they were\n\n{notes}");
-    }
-    out
+    fitted(
+        out,
+        blocks,
+        "Read what moved with `skillpm review`, and what is held back with `skillpm diff --upstream`.",
+    )
+}
+
+fn skill_block(row: &SkillRow) -> Block<'static> {
+    let is_plain = row.findings.is_empty() && row.capabilities.is_empty();
+    let priority = if is_plain { Priority::Summary } else { Priority::Urgent };
+    Block { priority, ..Block::about(&row.name, skill(row)) }
 }
 
 fn skill(row: &SkillRow) -> String {

@@ -2,6 +2,7 @@
 
 mod args;
 mod ask;
+mod blocks;
 mod changes;
 mod commands;
 mod comment;

@@ -5,15 +5,17 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use crate::audit::{Finding, Rule};
+use crate::ops::Workspace;
 use crate::ops::inspect::audit::{AuditReport, AuditRow};
-use crate::project::{Checkout, Project, Scope};
+use crate::project::{Checkout, LOCK, Scope};
 use crate::skill::normalized;
 use crate::sys::fs;
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-pub fn audit(report: &AuditReport, project: &Project) -> Value {
+pub fn audit(report: &AuditReport, workspace: &Workspace) -> Value {
+    let project = workspace.project();
     // A code-scanning service looks each file up from the repository's root.
     let base = match Checkout::root_above(&project.root) {
         Some(repository) if project.scope == Scope::Project => {
@@ -21,8 +23,29 @@ pub fn audit(report: &AuditReport, project: &Project) -> Value {
         }
         _ => String::new(),
     };
-    let results = report.all_findings().map(|(folder, finding)| result(&base, folder, finding));
-    let rule = |it: Rule| json!({ "id": it.id(), "shortDescription": text(it.summary()) });
+    let checkout = Checkout::around(&project.root).filter(|_| project.scope == Scope::Project);
+    let is_out_of_git = |path: &str| {
+        let path = project.root.join(path);
+        checkout
+            .as_ref()
+            .is_some_and(|checkout| !fs::exists(&path) || !checkout.would_commit(&path))
+    };
+    let mut results = Vec::new();
+    for row in report.skills.iter() {
+        for finding in &row.findings {
+            let path = finding.path(&row.path);
+            // The service shows only what is in a file of the repository, so the lock stands in.
+            results.push(match line_in_lock(&workspace.lock.text.content, row) {
+                Some(line) if is_out_of_git(&path) => {
+                    let message = format!("`{}`: {finding}", row.name);
+                    result(&base, LOCK, &Finding { line, message, ..finding.clone() })
+                }
+                _ => result(&base, &path, finding),
+            });
+        }
+    }
+    results.extend(report.findings.iter().map(|finding| result(&base, &finding.file, finding)));
+    let rule = |rule: Rule| json!({ "id": rule.id(), "shortDescription": text(rule.summary()) });
     let rules = Vec::from_iter(Rule::iter().map(rule));
     let failure = |row: &AuditRow| {
         let message =
@@ -41,13 +64,23 @@ pub fn audit(report: &AuditReport, project: &Project) -> Value {
                 "executionSuccessful": failures.is_empty(),
                 "toolExecutionNotifications": failures,
             }],
-            "results": Vec::from_iter(results),
+            "results": results,
         }],
     })
 }
 
-fn result(base: &str, folder: &str, finding: &Finding) -> Value {
-    let mut path = finding.path(folder);
+/// The line of an entry's `hash`, which is in the diff of any pull request that changes its files.
+/// An entry that has none is pointed at by its name.
+fn line_in_lock(lock: &str, row: &AuditRow) -> Option<usize> {
+    let lines = Vec::from_iter(lock.lines());
+    let start = [&*format!("[[{}]]", row.kind), &format!("name = \"{}\"", row.name)];
+    let name = lines.windows(2).position(|pair| pair == start)? + 1;
+    let mut entry = lines[name..].iter().take_while(|line| !line.starts_with('['));
+    Some(name + entry.position(|line| line.starts_with("hash = ")).unwrap_or(0) + 1)
+}
+
+fn result(base: &str, path: &str, finding: &Finding) -> Value {
+    let mut path = path.to_owned();
     if !path.starts_with(['/', '~']) {
         path = normalized(&format!("{base}/{path}"));
     }

@@ -146,3 +146,26 @@ fn a_long_comment_is_cut_and_names_what_it_left_out() {
     let run = project.ok("review --markdown").says("Cut to fit").says("- `a`: ");
     assert!((50_000..=65_000).contains(&run.stdout.len()));
 }
+
+#[test]
+fn the_body_of_an_update_is_cut_to_fit_and_names_what_it_leaves_out() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    let names = Vec::from_iter((10..30).map(|number| format!("s{number}")));
+    for name in &names {
+        repo.skill(name, "", "");
+    }
+    repo.commit();
+    let project = world.project("[sources]\nall = { github = 'o/r', include = ['*'] }\n");
+    project.sync();
+    for name in &names {
+        for number in 0..30 {
+            repo.write(&format!("{name}/{}{number}.md", "long-".repeat(25)), "");
+        }
+    }
+    repo.skill("s29", "env: [TOKEN]", "").commit();
+    let body = project.run("update --safe --markdown").stdout;
+    assert!(body.len() <= 65_536, "{}", body.len());
+    let parts = ["### `s10`", "## Held back", "env TOKEN", "## Cut to fit", "summary of `s28`"];
+    assert!(parts.map(|part| body.find(part).expect(part)).is_sorted(), "{body}");
+}

@@ -42,12 +42,14 @@ impl Args {
             _ => Depth::Files,
         };
         let context = global.context(ui)?;
+        let open = if self.accept.is_some() { Workspace::edit } else { Workspace::read };
+        let workspace = open(&context)?;
         let report = match self.accept.zip(self.reason) {
-            Some((name, reason)) => audit::accept(&Workspace::edit(&context)?, &name, &reason)?,
-            None => audit::audit(&Workspace::read(&context)?, &self.skills, depth)?,
+            Some((name, reason)) => audit::accept(&workspace, &name, &reason)?,
+            None => audit::audit(&workspace, &self.skills, depth)?,
         };
         if self.sarif {
-            ui.json(&sarif::audit(&report, &context.project));
+            ui.json(&sarif::audit(&report, &workspace));
         } else {
             ui.report(&report, lines);
         }
