@@ -204,7 +204,7 @@ fn usable(bytes: &[u8]) -> Result<Document> {
 }
 
 /// What a skill says of itself.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Summary {
     pub name: String,
     pub version: Option<String>,

@@ -9,7 +9,6 @@ pub mod probe;
 pub mod prompt;
 pub mod ranking;
 mod registry;
-pub mod relevance;
 mod roots;
 pub mod script;
 

@@ -19,6 +19,7 @@ use super::SkillName;
     Serialize,
     Deserialize,
     strum::Display,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -17,8 +17,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::tools::{FILE, FileOf, Named, SKILL, load, read, respond, tool, with};
-use crate::agent::relevance::Task;
-use crate::agent::{Registry, Skill};
+use crate::agent::ranking::Query;
+use crate::agent::{Registry, Skill, Summary};
 use crate::model::{Error, Result, nearest};
 use crate::sys::fs;
 
@@ -65,7 +65,7 @@ impl ServerHandler for OnDemand {
             tool::<FileOf>(FILE, "Read one of a skill's other files."),
         ];
         let hints = ToolAnnotations::new().read_only(true).open_world(false);
-        Ok(ListToolsResult::with_all_items(tools.map(|it| it.annotate(hints.clone())).into()))
+        Ok(ListToolsResult::with_all_items(tools.map(|tool| tool.annotate(hints.clone())).into()))
     }
 
     async fn call_tool(
@@ -87,14 +87,15 @@ impl ServerHandler for OnDemand {
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let names = fs::entries(folder)?.into_iter().filter_map(|it| it.file_name().into_string().ok());
+    let names =
+        fs::entries(folder)?.into_iter().filter_map(|entry| entry.file_name().into_string().ok());
     Ok(names.filter(|name| !name.starts_with('.')).collect())
 }
 
 /// A registry of the one skill. The name is joined to a path only once it is known to be a folder's.
 fn only(folder: &Path, name: &str) -> Result<Registry> {
     let names = names_in(folder)?;
-    if !names.iter().any(|it| it == name) {
+    if !names.iter().any(|known| known == name) {
         let hint = match nearest(name, names.iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("find one with `{SEARCH}`"),
@@ -110,25 +111,23 @@ fn search(folder: &Path, query: &str) -> Result<String> {
     if query.chars().count() > LONGEST_QUERY {
         return Err(Error::new(format!("a query has at most {LONGEST_QUERY} characters")));
     }
-    let (task, names) = (Task::new(query), names_in(folder)?);
+    let names = names_in(folder)?;
     if names.is_empty() {
         return Err(Error::new("no skill is installed on demand here").hint("run `skillpm sync`"));
     }
+    let asked = Query::new(query, &[]);
     // A skill that cannot be read hides no other. Loading it by name says what is wrong.
     let describe = |name: &String| {
-        let skill = Skill::load(folder.join(name)).ok()?;
-        let description = skill.description().unwrap_or_default();
+        let summary = Summary::of(name, Skill::load(folder.join(name)).ok()?.frontmatter());
+        let description = summary.description.as_deref().unwrap_or_default();
         let shown = String::from_iter(description.chars().take(MOST_DESCRIBED));
-        Some((task.count(name, description), name.clone(), shown))
+        Some((asked.count(&summary, name), (name.clone(), shown)))
     };
-    let skills: Vec<_> = names.par_iter().filter_map(describe).collect();
-    let scores = task.scores(&skills.iter().map(|(counts, ..)| counts).collect_vec());
-    let mut found = scores.into_iter().zip(&skills).filter(|(score, _)| *score > 0.0).collect_vec();
-    if found.is_empty() {
+    let found = asked.rank(names.par_iter().filter_map(describe).collect());
+    if found.is_empty() || query.trim().is_empty() {
         return Ok("No skill has any of those words. Try others.".to_owned());
     }
-    found.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut lines = found.iter().take(MOST_RESULTS).map(|(_, (_, name, description))| {
+    let mut lines = found.iter().take(MOST_RESULTS).map(|(_, (name, description))| {
         format!("- {name}: {}", description.split_whitespace().join(" "))
     });
     Ok(lines.join("\n"))

@@ -172,6 +172,7 @@ fn search_ranks_what_is_installed_and_available_even_when_a_source_is_down() {
         column(&project.ok("search mail --category communication --json"), "name"),
         ["tagged"]
     );
+    assert_eq!(column(&project.ok("search merging --json"), "name"), ["mail-merge"]);
     project.refuses("search merge --install", 2).says("`skillpm add team mail-merge`");
     project.settles("add team mail-merge");
 }

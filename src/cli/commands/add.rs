@@ -187,8 +187,10 @@ fn prefer_plugins(offer: &Offer, options: &AddOptions, ui: &Ui) -> Result<Option
     if fuller.is_empty() {
         return Ok(None);
     }
-    let names = Vec::from_iter(fuller.iter().map(|it| &it.name));
-    let details = fuller.iter().map(|it| format!("the plugin `{}` also has {}", it.name, it.parts));
+    let names = Vec::from_iter(fuller.iter().map(|plugin| &plugin.name));
+    let details = fuller
+        .iter()
+        .map(|plugin| format!("the plugin `{}` also has {}", plugin.name, plugin.parts));
     let warning = Notice::new("skills alone may not work as their author meant").details(details);
     if ui.asks() && options.rename.is_none() {
         ui.alert(&warning);
@@ -206,10 +208,7 @@ fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
     }
     let choices = offer.choices.iter().map(|found| {
         let plugin = offer.plugin(found).map(|name| format!("[{name}] ")).unwrap_or_default();
-        (
-            found.key.to_string(),
-            plugin + found.frontmatter.description.as_deref().unwrap_or_default(),
-        )
+        (found.key.to_string(), plugin + found.summary.description.as_deref().unwrap_or_default())
     });
     let ticked = ui.pick(choices.collect())?;
     offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::list::describe;
 use crate::agent::ranking::Query;
 use crate::cli::args::Global;
@@ -33,26 +35,22 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let folders = SkillFolders::open(global.context(ui)?, None)?;
-        let query = Query::new(&self.words, &self.category);
-        let (report, cwd) = match &self.source {
-            Some(source) => (
-                search::search_in(&folders.workspace()?, source, &query, &global.cwd()?)?,
-                global.cwd()?,
-            ),
-            None => (search::search(&folders, &query)?, folders.project().root.clone()),
+        let query = Query::new(&self.words.join(" "), &self.category);
+        let cwd =
+            if self.source.is_some() { global.cwd()? } else { folders.project().root.clone() };
+        let report = match &self.source {
+            Some(source) => search::search_in(&folders.workspace()?, source, &query, &cwd)?,
+            None => search::search(&folders, &query)?,
         };
-        let skills = report.skills.iter().map(|row| (Kind::Skill, row));
-        let rows =
-            Vec::from_iter(skills.chain(report.plugins.iter().map(|row| (Kind::Plugin, row))));
-        let available = rows.iter().filter(|(_, row)| !row.installed);
-        let available = Vec::from_iter(
-            available.filter_map(|&(kind, row)| Some((kind, row.source.as_ref()?, row))),
-        );
+        let rows = Vec::from_iter(report.skills.iter().chain(&report.plugins));
+        let available = rows.iter().filter(|row| !row.installed);
+        let available =
+            Vec::from_iter(available.filter_map(|&row| Some((row.source.as_ref()?, row))));
         if self.install && ui.has_picker() && !available.is_empty() {
             return install(&folders, &available, &cwd, ui);
         }
-        ui.report(&report, |_| rows.iter().flat_map(|&(kind, row)| lines(kind, row)).collect());
-        let Some((kind, source, best)) = available.first() else {
+        ui.report(&report, |_| rows.iter().flat_map(|row| lines(row)).collect());
+        let Some((source, best)) = available.first() else {
             ui.status(if rows.is_empty() {
                 "No skill was found"
             } else {
@@ -60,7 +58,10 @@ impl Args {
             });
             return Ok(Exit::Done);
         };
-        let flag = if kind.is_skill() { "" } else { "--plugin " };
+        let flag = match best.kind {
+            Kind::Skill => "",
+            Kind::Plugin => "--plugin ",
+        };
         let add = format!(
             "`skillpm add {flag}{} {}`",
             shell_word(source),
@@ -75,32 +76,35 @@ impl Args {
     }
 }
 
-fn lines(kind: Kind, row: &SearchRow) -> Vec<Line> {
+fn lines(row: &SearchRow) -> Vec<Line> {
     let from = row.source.iter().map(|source| format!("from {source}"));
-    let note =
-        Vec::from_iter(row.installed.then(|| "installed".to_owned()).into_iter().chain(from));
-    let mut lines = describe(&row.summary, row.scripts, &note.join(", "));
-    if kind == Kind::Plugin {
-        lines[0] =
-            Line::from("📦 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note.join(", "));
+    let note = row.installed.then(|| "installed".to_owned()).into_iter().chain(from).join(", ");
+    match row.kind {
+        Kind::Skill => describe(&row.summary, row.scripts, &note),
+        Kind::Plugin => {
+            let head = Line::from("📦 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note);
+            [head].into_iter().chain(describe(&row.summary, 0, "").into_iter().skip(1)).collect()
+        }
     }
-    lines
 }
 
 fn install(
     folders: &SkillFolders,
-    available: &[(Kind, &String, &SearchRow)],
+    available: &[(&String, &SearchRow)],
     cwd: &Path,
     ui: &Ui,
 ) -> Result<Exit> {
-    let choices = available.iter().map(|(kind, source, row)| {
-        let plugin = if kind.is_skill() { "" } else { ", plugin" };
+    let choices = available.iter().map(|(source, row)| {
+        let plugin = match row.kind {
+            Kind::Skill => "",
+            Kind::Plugin => ", plugin",
+        };
         let description = row.summary.description.as_deref().unwrap_or_default();
         (row.summary.name.clone(), format!("[{source}{plugin}] {description}"))
     });
     let mut by_source = BTreeMap::<(Kind, &String), Vec<String>>::new();
-    for (kind, source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {
-        by_source.entry((kind, source)).or_default().push(row.summary.name.clone());
+    for (source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {
+        by_source.entry((row.kind, source)).or_default().push(row.summary.name.clone());
     }
     let mut exit = Exit::Done;
     for ((kind, source), skills) in by_source {

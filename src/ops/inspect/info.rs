@@ -136,7 +136,7 @@ pub fn offered(
             report.offered.get_or_insert_default().push(OfferedRow {
                 kind: offer.spec.kind,
                 name: found.key.clone(),
-                description: found.frontmatter.description.clone(),
+                description: found.summary.description.clone(),
             });
         }
     }

@@ -9,16 +9,16 @@ use serde::Serialize;
 
 use super::list::scripts_in;
 use crate::agent::Summary;
-use crate::agent::ranking::Query;
+use crate::agent::ranking::{Counts, Query};
 use crate::model::secrets::redact;
-use crate::model::{Kind, Location, Request, Result};
-use crate::ops::install::add::{Offer, as_found};
+use crate::model::{Kind, Location, Pin, Request, Result, Spec};
+use crate::ops::install::add::{Candidate, Offer};
 use crate::ops::{SkillFolders, Workspace};
 use crate::plugin;
-use crate::skill::{Found, Search, count_scripts};
+use crate::skill::{Search, count_scripts};
 use crate::sys::parallel;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct SearchReport {
     /// Best first.
     pub skills: Vec<SearchRow>,
@@ -30,6 +30,8 @@ pub struct SearchReport {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SearchRow {
+    #[serde(skip)]
+    pub kind: Kind,
     #[serde(flatten)]
     pub summary: Summary,
     /// How many of a skill's files are scripts, whatever its type. A plugin's are not counted.
@@ -47,66 +49,51 @@ struct Place {
 }
 
 pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
-    let (workspace, registry) = (folders.workspace()?, folders.registry());
+    let workspace = folders.workspace()?;
+    let registry = folders.registry();
     registry.errors().for_each(|error| folders.warn(error.notice().clone()));
-    let (places, lock) = (places(&workspace), &*workspace.lock);
-    let offered = parallel::map(&places, |place| skills_of(&workspace, place));
-
-    let mut ranked = Vec::new();
+    let places = places(&workspace);
+    let mut rows = Vec::new();
     for skill in &registry {
-        let location = lock.get(skill.name()).map(|entry| entry.pin.location());
-        let place = places.iter().find(|place| Some(&place.location) == location.as_ref());
-        let source =
-            place.map(|place| place.spelling.clone()).or(location.map(|it| it.to_string()));
-        if let Some(rank) = query.rank(skill.name(), skill.frontmatter()) {
-            let mut summary = Summary::of(skill.name(), skill.frontmatter());
-            let locked = lock.get(skill.name()).and_then(|entry| entry.pin.release().version);
-            summary.version = locked.or(summary.version);
-            let scripts = skill.dir().map_or(0, scripts_in);
-            ranked.push((rank, SearchRow { summary, scripts, installed: true, source }));
-        }
+        let pin = workspace.lock.get(skill.name()).map(|entry| &entry.pin);
+        let source = pin.map(Pin::location).map(|location| {
+            let place = places.iter().find(|place| place.location == location);
+            place.map_or(location.to_string(), |place| place.spelling.clone())
+        });
+        let mut summary = Summary::of(skill.name(), skill.frontmatter());
+        summary.version = pin.and_then(|pin| pin.release().version).or(summary.version);
+        let own_name = skill.frontmatter().name.as_deref().unwrap_or(skill.name());
+        let counts = query.count(&summary, own_name);
+        let scripts = skill.dir().map_or(0, scripts_in);
+        let row = SearchRow { kind: Kind::Skill, summary, scripts, installed: true, source };
+        rows.push((counts, row));
     }
-    let (mut plugins, mut unreachable) = (Vec::new(), Vec::new());
-    for (place, offered) in places.iter().zip(offered) {
-        let (search, offered) = match offered {
+    let mut unreachable = Vec::new();
+    let offers = parallel::map(&places, |place| place.offers(&workspace));
+    for (place, offered) in places.iter().zip(offers) {
+        let (search, candidates) = match offered {
             Ok(offered) => offered,
             Err(error) => {
-                folders.warn(
-                    error.context(format!("could not search `{}`", place.spelling)).into_notice(),
-                );
+                let error = error.context(format!("could not search `{}`", place.spelling));
+                folders.warn(error.into_notice());
                 unreachable.push(place.spelling.clone());
                 continue;
             }
         };
-        let listed = Vec::from_iter(plugin::offered(&search).iter().flatten().map(as_found));
-        plugins.extend(rows_of(
-            &workspace,
-            query,
-            Kind::Plugin,
-            (&place.spelling, &place.location),
-            &search,
-            &listed,
-        ));
         // With no lock to say where a copy came from, its description must.
-        let is_installed = |found: &&Found| {
-            registry.installed_as(found.key.as_str()).is_some_and(|own| {
-                match lock.get(&found.key) {
+        let has_row = |candidate: &Candidate| match candidate.kind {
+            Kind::Skill => registry.installed_as(candidate.key.as_str()).is_some_and(|own| {
+                match workspace.lock.get(&candidate.key) {
                     Some(entry) => entry.pin.location() == place.location,
-                    None => own.frontmatter().description == found.frontmatter.description,
+                    None => own.frontmatter().description == candidate.summary.description,
                 }
-            })
+            }),
+            Kind::Plugin => false,
         };
-        let others = offered.iter().filter(|found| !is_installed(found));
-        ranked.extend(rows_of(
-            &workspace,
-            query,
-            Kind::Skill,
-            (&place.spelling, &place.location),
-            &search,
-            others,
-        ));
+        let others = candidates.iter().filter(|candidate| !has_row(candidate));
+        rows.extend(others.map(|candidate| place.row(&workspace, query, &search, candidate)));
     }
-    Ok(SearchReport { skills: best_first(ranked), plugins: best_first(plugins), unreachable })
+    Ok(SearchReport { unreachable, ..SearchReport::of(query, rows) })
 }
 
 /// Searches one source, which the project need not have.
@@ -116,50 +103,62 @@ pub fn search_in(
     query: &Query,
     cwd: &Path,
 ) -> Result<SearchReport> {
-    let (mut skills, mut plugins) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
     for offer in Offer::of_each_kind(workspace, source, None, cwd)? {
-        let (kind, place) = (offer.spec.kind, (&redact(source), &offer.spec.location));
-        let ranked = if kind.is_skill() { &mut skills } else { &mut plugins };
-        ranked.extend(rows_of(workspace, query, kind, place, &offer.search, offer.found()));
+        let Spec { location, request, .. } = offer.spec.clone();
+        let place = Place { spelling: redact(source), location, request };
+        let row = |candidate| place.row(workspace, query, &offer.search, candidate);
+        rows.extend(offer.candidates().map(row));
     }
-    Ok(SearchReport {
-        skills: best_first(skills),
-        plugins: best_first(plugins),
-        unreachable: Vec::new(),
-    })
+    Ok(SearchReport::of(query, rows))
 }
 
-type Ranked = Vec<((usize, usize), SearchRow)>;
-
-fn best_first(mut ranked: Ranked) -> Vec<SearchRow> {
-    ranked.sort_by_key(|(rank, _)| Reverse(*rank));
-    ranked.into_iter().map(|(_, row)| row).collect()
+impl SearchReport {
+    fn of(query: &Query, mut rows: Vec<(Counts, SearchRow)>) -> Self {
+        rows.retain(|(_, row)| query.admits(&row.summary));
+        let mut rows = query.rank(rows);
+        rows.sort_by_key(|(counts, _)| Reverse(counts.coverage));
+        let mut report = Self::default();
+        for (_, row) in rows {
+            match row.kind {
+                Kind::Skill => report.skills.push(row),
+                Kind::Plugin => report.plugins.push(row),
+            }
+        }
+        report
+    }
 }
 
-/// The rows for those of a source's skills, or of its plugins, that match.
-fn rows_of<'a>(
-    workspace: &Workspace,
-    query: &Query,
-    kind: Kind,
-    (spelling, location): (&String, &Location),
-    search: &Search,
-    offered: impl IntoIterator<Item = &'a Found>,
-) -> Ranked {
-    let mut ranked = Vec::new();
-    for Found { key, frontmatter, subdir } in offered {
-        let Some(rank) = query.rank(key.as_str(), frontmatter) else { continue };
+impl Place {
+    fn offers(&self, workspace: &Workspace) -> Result<(Arc<Search>, Vec<Candidate>)> {
+        let source = workspace.sources.get(&self.location)?;
+        let within = self.request.within.clone().unwrap_or_default();
+        let search = source.search(&source.browse(&self.request)?, &within)?;
+        let skills = search.all(|_| true)?.0.into_iter().map(Candidate::from);
+        let plugins = plugin::offered(&search).into_iter().flatten().map(Candidate::from);
+        Ok((search, skills.chain(plugins).collect()))
+    }
+
+    fn row(
+        &self,
+        workspace: &Workspace,
+        query: &Query,
+        search: &Search,
+        Candidate { kind, key, name, subdir, summary }: &Candidate,
+    ) -> (Counts, SearchRow) {
         let installed = workspace.lock.get(key).is_some_and(|entry| {
-            entry.id.kind == kind
-                && entry.listed.marketplace.clone().unwrap_or(entry.pin.location()) == *location
+            let location = entry.listed.marketplace.clone().unwrap_or(entry.pin.location());
+            entry.id.kind == *kind && location == self.location
         });
-        let scripts = if kind.is_skill() { count_scripts(&*search.tree, subdir) } else { 0 };
-        let summary = Summary::of(key.as_str(), frontmatter);
-        ranked.push((
-            rank,
-            SearchRow { summary, scripts, installed, source: Some(spelling.clone()) },
-        ));
+        let counts = query.count(summary, name);
+        let scripts = match kind {
+            Kind::Skill if query.finds(&counts) => count_scripts(&*search.tree, subdir),
+            Kind::Skill | Kind::Plugin => 0,
+        };
+        let source = Some(self.spelling.clone());
+        let row = SearchRow { kind: *kind, summary: summary.clone(), scripts, installed, source };
+        (counts, row)
     }
-    ranked
 }
 
 /// The named sources, and the repositories that single skills come from.
@@ -182,15 +181,4 @@ fn places(workspace: &Workspace) -> Vec<Place> {
         }
     }
     places
-}
-
-fn skills_of(
-    workspace: &Workspace,
-    Place { location, request, .. }: &Place,
-) -> Result<(Arc<Search>, Vec<Found>)> {
-    let source = workspace.sources.get(location)?;
-    let search =
-        source.search(&source.browse(request)?, &request.within.clone().unwrap_or_default())?;
-    let (found, _) = search.all(|_| true)?;
-    Ok((search, found))
 }

@@ -2,13 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{AddOptions, Offer, Pick};
+use super::{AddOptions, Candidate, Offer, Pick};
 use crate::model::{
-    EntryTable, Error, Kind, LocalPath, Location, Range, Request, Result, Scheme, Selector,
-    SkillName,
+    EntryTable, Error, Kind, LocalPath, Location, Range, Result, Scheme, Selector, SkillName,
 };
 use crate::ops::Workspace;
-use crate::skill::{Found, Outline};
+use crate::skill::Outline;
 use crate::source::Query;
 use crate::sys::fs;
 
@@ -17,53 +16,54 @@ impl Offer {
     pub(super) fn entry_for(
         &self,
         workspace: &Workspace,
-        pick: &Pick,
+        (candidate, range): &Pick,
         options: &AddOptions,
     ) -> Result<(SkillName, EntryTable)> {
-        match self.spec.kind {
-            Kind::Skill => self.skill_entry(workspace, pick, options),
-            Kind::Plugin => Ok(self.plugin_entry(pick, options)),
-        }
-    }
-
-    fn skill_entry(
-        &self,
-        workspace: &Workspace,
-        (found, range): &Pick,
-        options: &AddOptions,
-    ) -> Result<(SkillName, EntryTable)> {
-        let name = options.rename.clone().unwrap_or(found.key.clone());
+        let name = options.rename.clone().unwrap_or(candidate.key.clone());
         let mut table = self.table.clone();
         range.iter().for_each(|range| table.select(Selector::Version(range.clone())));
+        table.editable = options.editable.then_some(true);
+        match candidate.kind {
+            Kind::Skill => self.point_at_skill(workspace, candidate, &name, &mut table)?,
+            Kind::Plugin => {
+                table.plugin = (name != candidate.key).then(|| candidate.name.clone());
+                table.without = (!options.without.is_empty())
+                    .then(|| options.without.iter().copied().sorted().dedup().collect());
+            }
+        }
+        Ok((name, table))
+    }
+
+    /// Gives an entry the fewest keys that lead from `name` to a skill.
+    fn point_at_skill(
+        &self,
+        workspace: &Workspace,
+        found: &Candidate,
+        name: &SkillName,
+        table: &mut EntryTable,
+    ) -> Result<()> {
         let folder = found.subdir.name().unwrap_or(self.spec.location.root_name());
-        let is_renamed = name != found.key;
+        let is_renamed = *name != found.key;
         // A name that finds it by its folder costs no reading of other skills.
-        let known_as = if is_renamed {
-            [found.key.as_str(), folder].to_vec()
-        } else {
-            [found.key.as_str()].to_vec()
-        };
+        let mut known_as = [found.key.as_str()].into_iter().chain(is_renamed.then_some(folder));
         let finds =
             |name: &&str| self.search.locate(name).is_ok_and(|subdir| subdir == found.subdir);
-        let lookup = known_as.iter().copied().find(finds);
+        let lookup = known_as.find(finds);
         table.skill = is_renamed.then(|| lookup.unwrap_or(folder).to_owned());
         match &table.path {
             Some(path) if self.stands_alone(workspace, path, found)? => {
                 let path: LocalPath = format!("{path}/{}", found.subdir).parse()?;
                 let real = fs::real_path(&path.under(&workspace.project().root))?;
-                let is_in_place =
-                    workspace.layout.folders.iter().any(|it| it.path.join(name.as_str()) == real);
-                table.editable = (is_in_place || options.editable).then_some(true);
+                let mut folders = workspace.layout.folders.iter();
+                let is_in_place = folders.any(|folder| folder.path.join(name.as_str()) == real);
+                table.editable = table.editable.or(is_in_place.then_some(true));
                 table.skill =
-                    table.skill.map(|_| Location::Path(path.clone()).root_name().to_owned());
+                    table.skill.take().map(|_| Location::Path(path.clone()).root_name().to_owned());
                 table.path = Some(path);
             }
-            _ => {
-                table.subdir = lookup.is_none().then(|| found.subdir.clone());
-                table.editable = options.editable.then_some(true);
-            }
+            _ => table.subdir = lookup.is_none().then(|| found.subdir.clone()),
         }
-        Ok((name, table))
+        Ok(())
     }
 
     /// Whether a skill that was found under a local path can be declared by a path of its own. One
@@ -72,12 +72,12 @@ impl Offer {
         &self,
         workspace: &Workspace,
         source: &LocalPath,
-        found: &Found,
+        found: &Candidate,
     ) -> Result<bool> {
         let source = source.under(&workspace.project().root);
         let folder = fs::real_path(&source.join(found.subdir.as_path()))?;
         let is_in_place =
-            workspace.layout.folders.iter().any(|it| folder.parent() == Some(&it.path));
+            workspace.layout.folders.iter().any(|home| folder.parent() == Some(&home.path));
         if found.subdir.is_root() || is_in_place {
             return Ok(true);
         }
@@ -90,19 +90,24 @@ impl Offer {
         workspace: &Workspace,
         name: &SkillName,
         table: &EntryTable,
-        found: &Found,
+        found: &Candidate,
     ) -> Result<bool> {
         let locked = workspace.lock.get(name);
         let declared = workspace.requirements.spec(name).map(|spec| spec.location.clone());
-        let included = locked.filter(|it| it.included_by.is_some()).map(|it| it.pin.location());
+        let included =
+            locked.filter(|entry| entry.included_by.is_some()).map(|entry| entry.pin.location());
         let Some(location) = declared.or(included) else { return Ok(false) };
         let new = workspace.requirements.spec_as(self.spec.kind, table)?;
         let kind = workspace.requirements.spec(name).map(|spec| spec.kind).unwrap_or_default();
         let is_same_folder = |entry: &crate::lock::Locked| {
-            location.is_path() && !entry.is_plugin()
-                || *entry.pin.subdir() == found.subdir && !entry.is_plugin()
-                || entry.request.skill == new.request.skill
-                    && entry.request.subdir == new.request.subdir
+            let is_same_request = entry.request.skill == new.request.skill
+                && entry.request.subdir == new.request.subdir;
+            match entry.id.kind {
+                Kind::Skill => {
+                    is_same_request || location.is_path() || *entry.pin.subdir() == found.subdir
+                }
+                Kind::Plugin => is_same_request,
+            }
         };
         if kind == new.kind && location == new.location && locked.is_none_or(is_same_folder) {
             return Ok(true);
@@ -125,18 +130,13 @@ impl Offer {
             return Ok(());
         }
         let source = workspace.sources.get(&self.spec.location)?;
-        let request = |table: &EntryTable| {
-            workspace.requirements.spec_as(self.spec.kind, table).map(|spec| spec.request)
-        };
-        let requests =
-            entries.iter().map(|(_, table)| request(table)).collect::<Result<Vec<Request>>>()?;
-        for ((name, table), request) in
-            entries.iter_mut().zip(&requests).filter(|((_, it), _)| it.version.is_none())
-        {
+        for (name, table) in entries.iter_mut().filter(|(_, table)| table.version.is_none()) {
+            let request = &workspace.requirements.spec_as(self.spec.kind, table)?.request;
             let newest = source
                 .newest(&Query { kind: self.spec.kind, ..Query::new(name.as_str(), request) })?;
-            let own = newest
-                .filter(|it| matches!(it.versions, Some(Scheme::SkillTags | Scheme::Frontmatter)));
+            let own = newest.filter(|release| {
+                matches!(release.versions, Some(Scheme::SkillTags | Scheme::Frontmatter))
+            });
             table.version = own.and_then(|release| Range::caret(&release.version?));
         }
         Ok(())

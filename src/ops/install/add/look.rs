@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
-use super::{AddOptions, Offer, Pick};
+use strum::IntoEnumIterator;
+
+use super::{AddOptions, Candidate, Offer, Pick};
 use crate::lock::Locked;
-use crate::model::{EntryTable, Id, Kind, Result, SkillName, lookup};
+use crate::model::{EntryTable, Id, Kind, Result, SkillName};
 use crate::ops::Workspace;
-use crate::skill::{Files, Found};
+use crate::skill::Files;
 use crate::source::Query;
 
 impl Offer {
-    /// What `add SOURCE [NAME]` would find without `--plugin` and with it. One of the two may find nothing.
+    /// What `add SOURCE [NAME]` would find of each kind. It is an error if that is nothing.
     pub fn of_each_kind(
         workspace: &Workspace,
         source: &str,
@@ -24,25 +26,22 @@ impl Offer {
             cwd: cwd.to_owned(),
             ..AddOptions::default()
         };
-        let skills = lookup(Self::of(workspace, &options(Kind::Skill)))?;
-        match (skills, Self::of(workspace, &options(Kind::Plugin))) {
-            (Ok(skills), Ok(plugins)) => Ok(vec![skills, plugins]),
-            (Err(_), Ok(plugins)) => Ok(vec![plugins]),
-            (Err(no_skill), Err(no_plugin)) => {
-                Err(if no_plugin.is_missing() { no_skill } else { no_plugin })
-            }
-            (Ok(skills), Err(why)) => {
-                if !why.is_missing() {
-                    workspace.warn(why.into_notice());
-                }
-                Ok(vec![skills])
+        let mut offers = Vec::new();
+        let mut first_miss = None;
+        for kind in Kind::iter() {
+            match Self::of(workspace, &options(kind)) {
+                Ok(offer) => offers.push(offer),
+                Err(why) if why.is_missing() => first_miss = first_miss.or(Some(why)),
+                Err(why) if offers.is_empty() => return Err(why),
+                Err(why) => workspace.warn(why.into_notice()),
             }
         }
+        first_miss.filter(|_| offers.is_empty()).map_or(Ok(offers), Err)
     }
 
     /// All that is on offer, picked or not.
-    pub fn found(&self) -> impl Iterator<Item = &Found> {
-        self.picks.iter().map(|(found, _)| found).chain(&self.choices)
+    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.picks.iter().map(|(candidate, _)| candidate).chain(&self.choices)
     }
 
     /// The key and the entry that `add` would write for a pick, with its range.

@@ -1,5 +1,6 @@
 //! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
 
+mod candidate;
 mod entries;
 mod look;
 mod place;
@@ -10,19 +11,19 @@ pub mod spelling;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use candidate::Candidate;
 use entries::amended;
 use place::Place;
-pub use plugins::as_found;
 
 use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, GroupName, Kind, Location, Notice, Part, Range, Result, Selector,
-    SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, GroupName, Kind, Location, Notice, Part, Range, Release, Result,
+    Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
 use crate::ops::{Change, ChangeOptions, Owner, Workspace};
 use crate::requirements::DEFAULT_SOURCE;
-use crate::skill::{Found, Search};
+use crate::skill::Search;
 use crate::source::Query;
 use crate::sync::{Action, Force};
 
@@ -44,8 +45,8 @@ pub struct AddOptions {
     pub cwd: PathBuf,
 }
 
-/// A skill to add, with a range of its own if it was named with one.
-pub type Pick = (Found, Option<Range>);
+/// What to add, with a range of its own if it was named with one.
+pub type Pick = (Candidate, Option<Range>);
 
 /// What a source has to offer.
 pub struct Offer {
@@ -57,18 +58,19 @@ pub struct Offer {
     /// The skills to add, if the command says which.
     pub picks: Vec<Pick>,
     /// Otherwise, those to choose from.
-    pub choices: Vec<Found>,
+    pub choices: Vec<Candidate>,
 }
 
 impl Offer {
     pub fn of(workspace: &Workspace, options: &AddOptions) -> Result<Self> {
-        let Place { table, subdir, mut skills } =
+        let mut place =
             Place::of(workspace, &options.source, options.selector.clone(), &options.cwd)?;
         for name in &options.skills {
             let (name, range) =
                 name.rsplit_once('@').map_or((&**name, None), |(name, range)| (name, Some(range)));
-            skills.push((name.to_owned(), range.map(str::parse).transpose()?));
+            place.skills.push((name.to_owned(), range.map(str::parse).transpose()?));
         }
+        let table = place.table.clone();
         let spec = workspace.requirements.spec_as(options.kind, &table)?;
         let location = spec.location.clone();
         let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
@@ -77,38 +79,10 @@ impl Offer {
             let release = source.browse(&spec.request)?;
             let search =
                 source.search(&release, &spec.request.within.clone().unwrap_or_default())?;
-            let narrowed = subdir
-                .as_ref()
-                .map_or(Ok(search.clone()), |subdir| source.search(&release, subdir))?;
             let mut offer = Self { table, spec, search, picks: Vec::new(), choices: Vec::new() };
-            if options.kind == Kind::Plugin {
-                offer.find_plugins(workspace, &skills, subdir.as_ref(), options)?;
-                return Ok(offer);
-            }
-            let requests = Vec::from_iter(skills.iter().map(|_| offer.spec.request.clone()));
-            source.prepare(&Vec::from_iter(
-                skills.iter().zip(&requests).map(|((name, _), it)| Query::new(name, it)),
-            ));
-            for (name, range) in &skills {
-                let folder =
-                    locate(&narrowed, name).map_err(|why| offer.or_plugins(why, Some(name)))?;
-                let found = narrowed.describe(&folder)?;
-                if !name.contains('/')
-                    && let Some(note) = narrowed.other_variants(&found)
-                {
-                    workspace.warn(note);
-                }
-                offer.picks.push((found, range.clone()));
-            }
-            let addressed =
-                subdir.as_ref().map(|subdir| offer.search.skill_at(subdir)).transpose()?.flatten();
-            match addressed {
-                _ if !skills.is_empty() => {}
-                Some(subdir) => {
-                    let found = offer.search.describe(&offer.search.original(&subdir)?)?;
-                    offer.picks.push((found, None));
-                }
-                None => offer.list(workspace, &narrowed, options)?,
+            match options.kind {
+                Kind::Skill => offer.find_skills(workspace, &release, &place, options)?,
+                Kind::Plugin => offer.find_plugins(workspace, &place, options)?,
             }
             Ok(offer)
         };
@@ -118,6 +92,38 @@ impl Offer {
             ]),
             false => error.context(location),
         })
+    }
+
+    /// Picks the skills that were named or addressed, or lists them all to choose from.
+    fn find_skills(
+        &mut self,
+        workspace: &Workspace,
+        release: &Release,
+        Place { subdir, skills: named, .. }: &Place,
+        options: &AddOptions,
+    ) -> Result<()> {
+        let source = workspace.sources.get(&self.spec.location)?;
+        let narrow = |subdir| source.search(release, subdir);
+        let narrowed = &subdir.as_ref().map_or(Ok(self.search.clone()), narrow)?;
+        let queries = named.iter().map(|(name, _)| Query::new(name, &self.spec.request));
+        source.prepare(&Vec::from_iter(queries));
+        for (name, range) in named {
+            let folder = locate(narrowed, name).map_err(|why| self.or_plugins(why, Some(name)))?;
+            let found = narrowed.describe(&folder)?;
+            if !name.contains('/')
+                && let Some(note) = narrowed.other_variants(&found)
+            {
+                workspace.warn(note);
+            }
+            self.picks.push((found.into(), range.clone()));
+        }
+        if !named.is_empty() {
+            return Ok(());
+        }
+        let found = subdir.as_ref().map_or(Ok(None), |subdir| self.search.skill_at(subdir))?;
+        let Some(folder) = found else { return self.list(workspace, narrowed, options) };
+        self.picks.push((self.search.describe(&self.search.original(&folder)?)?.into(), None));
+        Ok(())
     }
 
     fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {
@@ -145,21 +151,25 @@ impl Offer {
             passed_over.extend(search.drop_broken(&mut found));
             passed_over.extend(found.iter().filter_map(|found| search.other_variants(found)));
             passed_over.into_iter().for_each(|note| workspace.warn(note));
-            self.picks = found.into_iter().map(|found| (found, None)).collect();
+            self.picks = found.into_iter().map(|found| (found.into(), None)).collect();
         } else {
             let marketplace = self.search.marketplace().ok();
-            found.sort_by_cached_key(|it| {
-                marketplace.and_then(|market| market.of(&it.subdir)).map_or(usize::MAX, |it| it.0)
+            found.sort_by_cached_key(|skill| {
+                marketplace
+                    .and_then(|market| market.of(&skill.subdir))
+                    .map_or(usize::MAX, |(at, _)| at)
             });
-            self.choices = found;
+            self.choices = found.into_iter().map(Candidate::from).collect();
         }
         Ok(())
     }
 
     /// The plugin that a marketplace lists a skill under.
-    pub fn plugin(&self, found: &Found) -> Option<&str> {
-        let (_, listing) = self.search.marketplace().ok()?.of(&found.subdir)?;
-        self.spec.kind.is_skill().then_some(&listing.name)
+    pub fn plugin(&self, candidate: &Candidate) -> Option<&str> {
+        match candidate.kind {
+            Kind::Skill => Some(&self.search.marketplace().ok()?.of(&candidate.subdir)?.1.name),
+            Kind::Plugin => None,
+        }
     }
 
     /// Why a command with nobody to ask cannot go on.

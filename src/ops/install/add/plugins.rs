@@ -4,65 +4,47 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{AddOptions, Offer, Pick};
-use crate::model::{
-    EntryTable, Error, Kind, Notice, Range, Result, Selector, SkillName, Subdir, list, shell_word,
-};
+use super::{AddOptions, Candidate, Offer, Place};
+use crate::model::{Error, Kind, Notice, Result, Selector, SkillName, Subdir, list, shell_word};
 use crate::ops::Workspace;
-use crate::plugin::{self, Offered};
-use crate::skill::marketplace::Place;
-use crate::skill::{Found, Frontmatter, Search};
+use crate::plugin;
+use crate::skill::{Search, marketplace};
 use crate::source::Query;
 use crate::sys::parallel;
 
 const MOST_NAMED: usize = 10;
-
-/// A plugin as the picker and the manifest need it. The frontmatter holds what its listing says.
-pub fn as_found(plugin: &Offered) -> Found {
-    let subdir = match &plugin.listing.place {
-        Ok(Place::Here(subdir)) => subdir.clone(),
-        _ => Subdir::default(),
-    };
-    let (name, description) = (Some(plugin.listing.name.clone()), plugin.text("description"));
-    Found {
-        subdir,
-        key: plugin.key.clone(),
-        frontmatter: Frontmatter { name, description, ..Frontmatter::default() },
-    }
-}
 
 impl Offer {
     /// Picks the plugins that were named, or lists them all to choose from.
     pub(super) fn find_plugins(
         &mut self,
         workspace: &Workspace,
-        named: &[(String, Option<Range>)],
-        subdir: Option<&Subdir>,
+        Place { subdir, skills: named, .. }: &Place,
         options: &AddOptions,
     ) -> Result<()> {
         for (name, range) in named {
-            self.picks.push((as_found(&plugin::find(&self.search, name, None)?), range.clone()));
+            self.picks.push((plugin::find(&self.search, name, None)?.into(), range.clone()));
         }
-        if named.is_empty() {
-            self.choices = plugin::offered(&self.search)?.iter().map(as_found).collect();
-            self.choices.retain(|it| subdir.is_none_or(|subdir| subdir.holds(&it.subdir)));
-            if let (Some(subdir), []) = (subdir, &self.choices[..]) {
+        if !named.is_empty() {
+            return Ok(());
+        }
+        self.choices.extend(plugin::offered(&self.search)?.into_iter().map(Candidate::from));
+        if let Some(subdir) = subdir {
+            self.choices.retain(|plugin| subdir.holds(&plugin.subdir));
+            if self.choices.is_empty() {
                 self.table.subdir = Some(subdir.clone());
-                self.choices.push(as_found(&plugin::find(
-                    &self.search,
-                    subdir.name().unwrap_or_default(),
-                    Some(subdir),
-                )?));
+                let name = subdir.name().unwrap_or_default();
+                self.choices.push(plugin::find(&self.search, name, Some(subdir))?.into());
             }
-            match self.choices.len() {
-                0 => {
-                    return Err(Error::missing("it holds no plugin")
-                        .hint("leave out `--plugin` to add its skills"));
-                }
-                1 => self.picks = self.choices.drain(..).map(|it| (it, None)).collect(),
-                _ if options.all => self.pick_every_sound_plugin(workspace, options)?,
-                _ => {}
+        }
+        match self.choices.len() {
+            0 => {
+                let hint = "leave out `--plugin` to add its skills";
+                return Err(Error::missing("it holds no plugin").hint(hint));
             }
+            1 => self.picks.push((self.choices.remove(0), None)),
+            _ if options.all => self.pick_every_sound_plugin(workspace, options)?,
+            _ => {}
         }
         Ok(())
     }
@@ -73,19 +55,18 @@ impl Offer {
         workspace: &Workspace,
         options: &AddOptions,
     ) -> Result<()> {
-        let (location, choices) = (&self.spec.location, std::mem::take(&mut self.choices));
-        let source = workspace.sources.get(location)?;
-        let query = |found| Query {
-            kind: Kind::Plugin,
-            ..Query::new(listed_name(found), &self.spec.request)
-        };
-        source.prepare(&choices.iter().map(query).collect_vec());
+        let choices = std::mem::take(&mut self.choices);
+        let queries = choices.iter().map(|plugin| Query {
+            kind: plugin.kind,
+            ..Query::new(&plugin.name, &self.spec.request)
+        });
+        workspace.sources.get(&self.spec.location)?.prepare(&queries.collect_vec());
         let trials = parallel::map(&choices, |found| {
             self.try_out(workspace, &(found.clone(), None), options).map(drop)
         });
         let mut keys = BTreeSet::new();
         for (found, trial) in choices.into_iter().zip(trials) {
-            let name = listed_name(&found).to_owned();
+            let name = found.name.clone();
             match trial {
                 Ok(()) if keys.insert(found.key.clone()) => self.picks.push((found, None)),
                 Ok(()) => {
@@ -101,23 +82,6 @@ impl Offer {
         } else {
             Ok(())
         }
-    }
-
-    pub(super) fn plugin_entry(
-        &self,
-        (found, range): &Pick,
-        options: &AddOptions,
-    ) -> (SkillName, EntryTable) {
-        let mut table = self.table.clone();
-        if let Some(range) = range {
-            table.select(Selector::Version(range.clone()));
-        }
-        let name = options.rename.clone().unwrap_or(found.key.clone());
-        table.plugin = (name != found.key).then(|| listed_name(found).to_owned());
-        table.without = (!options.without.is_empty())
-            .then(|| options.without.iter().copied().sorted().dedup().collect());
-        table.editable = options.editable.then_some(true);
-        (name, table)
     }
 
     /// The plugins that the picked skills belong to, and that have parts which the skills would go without.
@@ -144,7 +108,10 @@ impl Offer {
                 parts: list(parts),
             })
         });
-        if self.spec.kind == Kind::Skill { fuller.collect() } else { Vec::new() }
+        match self.spec.kind {
+            Kind::Skill => fuller.collect(),
+            Kind::Plugin => Vec::new(),
+        }
     }
 
     /// The command that adds these plugins of the same source.
@@ -165,8 +132,8 @@ impl Offer {
     /// A line on each plugin whose files are in another repository or a package, so that its skills are not here.
     pub(super) fn plugins_elsewhere(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for listing in self.search.marketplace().iter().flat_map(|it| &it.listings) {
-            if let Ok(Place::Elsewhere(location, _)) = &listing.place {
+        for listing in self.search.marketplace().iter().flat_map(|market| &market.listings) {
+            if let Ok(marketplace::Place::Elsewhere(location, _)) = &listing.place {
                 lines.push(format!("the plugin `{}` is in {location}", listing.name));
             }
         }
@@ -180,16 +147,12 @@ impl Offer {
     /// The error that there is no such skill, with what the source has as plugins instead.
     pub(super) fn or_plugins(&self, error: Error, name: Option<&str>) -> Error {
         let offered = plugin::offered(&self.search).unwrap_or_default();
-        let Some(plugin) = offered
-            .iter()
-            .find(|it| error.is_missing() && name.is_none_or(|name| it.listing.name == name))
-        else {
-            return error;
-        };
-        error.details(self.plugins_elsewhere()).hint(format!(
-            "it has a plugin; take that with {}",
-            self.plugin_command(&[&plugin.key])
-        ))
+        let is_named = |listed: &str| name.is_none_or(|name| name == listed);
+        let plugin = offered.iter().find(|plugin| is_named(&plugin.listing.name));
+        let Some(plugin) = plugin.filter(|_| error.is_missing()) else { return error };
+        let command = self.plugin_command(&[&plugin.key]);
+        let hint = format!("it has a plugin; take that with {command}");
+        error.details(self.plugins_elsewhere()).hint(hint)
     }
 
     /// The plugin that a skill of this source lies in.
@@ -203,10 +166,6 @@ impl Offer {
 pub struct Fuller {
     pub name: SkillName,
     pub parts: String,
-}
-
-fn listed_name(found: &Found) -> &str {
-    found.frontmatter.name.as_deref().unwrap_or(found.key.as_str())
 }
 
 /// The nearest folder above a skill that has a plugin's manifest. This reads no file.
