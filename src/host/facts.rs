@@ -21,6 +21,8 @@ pub struct Host {
     pub alias: &'static str,
     /// The program that starts it.
     pub program: &'static str,
+    /// A variable that it sets for the commands that it runs, or nothing if none is known.
+    pub(super) shell_variable: &'static str,
     /// Files or folders that show that a project uses it.
     pub(super) traces: &'static [&'static str],
     pub(super) project_folder: &'static str,
@@ -139,6 +141,7 @@ impl Host {
             name,
             alias: "",
             program: id,
+            shell_variable: "",
             traces: &[],
             project_folder,
             user_folder,

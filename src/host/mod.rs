@@ -43,9 +43,9 @@ pub use render::Rendered;
 pub use target::{Reader, Target};
 
 use crate::manifest::DEFAULT_HOST;
-use crate::model::{Error, Result, nearest};
+use crate::model::{Error, Notice, Result, nearest};
 use crate::project::{Project, Scope};
-use crate::sys::{fs, process};
+use crate::sys::{env, fs, process};
 
 /// It stands for the folders that several programs read.
 pub const SHARED_HOST: &str = "universal";
@@ -92,12 +92,39 @@ pub fn on_machine() -> Vec<&'static Host> {
     HOSTS.iter().filter(is_installed).collect()
 }
 
+/// The programs that are known to say so when they run a command, which are the common ones.
+pub fn common() -> impl Iterator<Item = &'static Host> {
+    HOSTS.iter().filter(|host| !host.shell_variable.is_empty())
+}
+
+/// The hosts that have started this command.
+pub fn calling() -> Vec<&'static Host> {
+    common().filter(|host| env::var(host.shell_variable).is_some()).collect()
+}
+
 /// The ids of the hosts for a manifest that the user names none for.
 pub fn detect(project: &Project) -> Vec<&'static str> {
-    let found = in_project(project);
+    let own = in_project(project);
+    // Opensquad runs inside another agent, so in its projects the caller says nothing.
+    let is_opensquads = own.iter().any(|host| host.id == DEFAULT_HOST);
+    let callers = if is_opensquads { Vec::new() } else { calling() };
+    let nearest = [callers, own].into_iter().find(|hosts| !hosts.is_empty());
+    let mut found = nearest.unwrap_or_else(on_machine);
+    found.retain(|host| host.folder(project.scope).is_some());
     match project.scope {
         Scope::Project if found.is_empty() => vec![DEFAULT_HOST],
         Scope::User if found.is_empty() => vec![SHARED_HOST],
         _ => found.iter().map(|host| host.id).collect(),
     }
+}
+
+/// A warning if `hosts` is just the default one, and the project shows no sign of it.
+pub fn unread(project: &Project, hosts: &[String]) -> Option<Notice> {
+    let is_default = project.scope == Scope::Project && hosts == [DEFAULT_HOST];
+    let is_read = || in_project(project).iter().any(|host| host.project_folder == "skills");
+    (is_default && !is_read()).then(|| {
+        Notice::new("skills go in `skills/`, which no agent program reads here").hint(
+            "put yours, such as `claude-code` or `codex`, in `hosts` in skills.toml, and run `skillpm sync`",
+        )
+    })
 }

@@ -26,6 +26,45 @@ fn add_names_the_hosts_of_a_new_project_and_adds_to_those_of_an_old_one() {
 }
 
 #[test]
+fn a_new_manifest_gets_the_calling_agent_else_the_projects_else_the_machines() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    world.home.write(".codex/config.toml", "");
+    let cases = [
+        ("CLAUDECODE", "GEMINI.md", "claude-code"),
+        ("CODEX_THREAD_ID", "GEMINI.md", "codex"),
+        ("COPILOT_CLI", "README.md", "github-copilot"),
+        ("GEMINI_CLI", "README.md", "gemini-cli"),
+        ("OPENCODE", "README.md", "opencode"),
+        ("CLAUDECODE", "_opensquad/core", "opensquad"),
+        ("CI", "GEMINI.md", "gemini-cli"),
+        ("CI", "README.md", "codex"),
+    ];
+    for (at, (variable, file, host)) in cases.into_iter().enumerate() {
+        let project = world.empty_project(&format!("project-{at}")).with_env(variable, "1");
+        project.write(file, "");
+        project.settles("add o/r a").omits(UNREAD);
+        let manifest = project.read("skills.toml");
+        assert!(
+            manifest.contains(&format!("hosts = [\"{host}\"]")),
+            "{variable} {file}: {manifest}"
+        );
+    }
+}
+
+#[test]
+fn sync_says_when_it_adds_skills_that_no_agent_reads() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "").commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n").with_env("CLAUDECODE", "1");
+    project.sync().says(UNREAD);
+    assert!(project.has("skills/a"));
+    project.sync().omits(UNREAD);
+    project.remove("skills").write("_opensquad/core", "");
+    project.sync().omits(UNREAD);
+}
+
+#[test]
 fn the_default_host_comes_with_a_warning_unless_something_points_to_it() {
     let world = World::new();
     world.repo("o/r").skill("a", "", "").commit();

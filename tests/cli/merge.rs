@@ -111,6 +111,7 @@ fn switching_branches_never_needs_force() {
                 .for_each(|command| drop(project.settles(command)));
         });
         let next = project.files("skills");
+        project.dir("_opensquad");
         for (branch, files) in [("main", &main), ("next", &next), ("main", &main), ("next", &next)]
         {
             project.git(&["checkout", "-q", branch]);

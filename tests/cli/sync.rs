@@ -19,6 +19,8 @@ fn a_manifest_is_locked_and_installed() {
     Resolved 2 skills in [TIME]
     warning: `mail` needs `MAIL_KEY`
       hint: add it to `.env`
+    warning: skills go in `skills/`, which no agent program reads here
+      hint: put yours, such as `claude-code` or `codex`, in `hosts` in skills.toml, and run `skillpm sync`
     ");
     assert_eq!(project.files("skills/mail"), catalog.files("skills/mail"));
 }
@@ -105,6 +107,8 @@ fn an_edit_is_named_and_left_while_the_rest_syncs() {
       modified  SKILL.md
       added     mine.md
       hint: see them with `skillpm diff a`, keep them with `skillpm patch a`, or drop them with `skillpm sync --force`
+    warning: skills go in `skills/`, which no agent program reads here
+      hint: put yours, such as `claude-code` or `codex`, in `hosts` in skills.toml, and run `skillpm sync`
     ");
     project.refuses("sync --yes", 1);
     let run = project.settles("sync --force").says("`skills/a` is in the trash");

@@ -39,6 +39,10 @@ fn the_picker_adds_what_is_ticked_after_a_progress_bar() {
 fn a_new_project_is_offered_the_hosts_that_are_found_and_its_own_are_ticked() {
     let world = World::new();
     world.repo("o/r").skill("a", "", "").commit();
+    let bare = world.empty_project("bare");
+    assert_eq!(answering(&bare, "Which agent", "gemini", "add o/r").0, Some(0));
+    assert!(bare.read("skills.toml").contains(r#"hosts = ["gemini-cli"]"#));
+
     world.home.write(".claude/settings.json", "{}").write(".codex/config.toml", "");
     let new = world.empty_project("new");
     assert_eq!(answering(&new, "Which agent", "\x04", "add o/r").0, Some(1));

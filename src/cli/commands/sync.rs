@@ -1,7 +1,7 @@
 //! `skillpm sync`.
 
 use crate::cli::args::Global;
-use crate::cli::{Exit, Ui, changes};
+use crate::cli::{Exit, Ui, changes, hosts};
 use crate::model::{GroupName, Result};
 use crate::ops::change::held::Trigger;
 use crate::ops::{Change, ChangeOptions, Extent, Workspace};
@@ -65,6 +65,7 @@ impl Args {
             report.problems.extend(change.unmanaged()?);
         }
         let exit = changes::conclude(&report, ui);
+        hosts::warn_if_unread(&change.workspace, &report, ui);
         Ok(if self.check && report.changes_anything() { Exit::No } else { exit })
     }
 }

@@ -7,6 +7,7 @@ const STATE: &str = "${CLAUDE_CONFIG_DIR:-~}/.claude.json";
 pub const HOST: Host = Host {
     alias: "claude",
     program: "claude",
+    shell_variable: "CLAUDECODE",
     traces: &[".claude", "CLAUDE.md"],
     loads: &[USER_SKILLS, ".claude/skills"],
     habits: Habits { loads_hidden: true, ..Habits::USUAL },

@@ -7,6 +7,7 @@ const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
 
 #[rustfmt::skip]
 pub const HOST: Host = Host {
+    shell_variable: "CODEX_THREAD_ID",
     traces: &[".codex"],
     loads: &[".agents/skills", ".codex/skills", "~/.agents/skills", "${CODEX_HOME:-~/.codex}/skills"],
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },

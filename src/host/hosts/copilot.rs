@@ -11,6 +11,7 @@ const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
 pub const HOST: Host = Host {
     alias: "copilot",
     program: "copilot",
+    shell_variable: "COPILOT_CLI",
     traces: &[".github/copilot-instructions.md", ".github/mcp.json", ".copilot"],
     loads: &[".github/skills", ".agents/skills", ".claude/skills", USER_SKILLS, "${COPILOT_HOME:-~/.agents}/skills"],
     habits: Habits::RECURSIVE,

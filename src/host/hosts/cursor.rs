@@ -2,6 +2,7 @@ use super::*;
 
 #[rustfmt::skip]
 pub const HOST: Host = Host {
+    shell_variable: "CURSOR_AGENT",
     traces: &[".cursor", ".cursorrules"],
     loads: &[
         ".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills",

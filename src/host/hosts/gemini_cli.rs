@@ -12,6 +12,7 @@ const USER_SKILLS: &str = "${GEMINI_CLI_HOME:-~}/.gemini/skills";
 pub const HOST: Host = Host {
     alias: "gemini",
     program: "gemini",
+    shell_variable: "GEMINI_CLI",
     traces: &[".gemini", "GEMINI.md"],
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
     ignore_file: Some(".geminiignore"),

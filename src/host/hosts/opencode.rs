@@ -4,6 +4,7 @@ const USER_SKILLS: &str = "${XDG_CONFIG_HOME:-~/.config}/opencode/skills";
 
 #[rustfmt::skip]
 pub const HOST: Host = Host {
+    shell_variable: "OPENCODE",
     traces: &[".opencode", "opencode.json", "opencode.jsonc"],
     loads: &[
         "~/.opencode/skills", ".opencode/skills", ".opencode/skill", "${OPENCODE_CONFIG_DIR}/skills",

@@ -112,9 +112,30 @@ static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
 pub static PATH: LazyLock<String> = LazyLock::new(|| {
     let own = Path::new(env!("CARGO_BIN_EXE_skillpm")).parent().unwrap().to_owned();
     let others = std::env::var_os("PATH").unwrap();
-    let all = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&others)));
+    let others = std::env::split_paths(&others);
+    #[cfg(unix)]
+    let others = others.map(without_agents);
+    let all = std::env::join_paths([own].into_iter().chain(others));
     all.unwrap().into_string().unwrap()
 });
+
+/// `folder`, or if it holds an agent program, a folder of links to all else in it. A new manifest
+/// would get the developer's agents as its hosts.
+#[cfg(unix)]
+fn without_agents(folder: PathBuf) -> PathBuf {
+    const AGENTS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "opencode"];
+    let needs_agents = env!("CARGO_CRATE_NAME") == "agents";
+    if needs_agents || !AGENTS.iter().any(|agent| folder.join(agent).exists()) {
+        return folder;
+    }
+    let links = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+    for entry in std::fs::read_dir(&folder).unwrap().flatten() {
+        if !AGENTS.iter().any(|agent| entry.file_name() == *agent) {
+            std::os::unix::fs::symlink(entry.path(), links.join(entry.file_name())).unwrap();
+        }
+    }
+    links
+}
 
 /// A command that has nothing of the developer's environment but `PATH`.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {
