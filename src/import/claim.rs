@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -114,7 +115,7 @@ pub struct EnabledPlugin {
     /// Such as `review@our-market`.
     pub id: String,
     pub name: String,
-    pub file: String,
+    pub file: PathBuf,
     /// Its marketplace, as `add` takes it.
     pub source: Result<String>,
 }
@@ -122,15 +123,6 @@ pub struct EnabledPlugin {
 impl EnabledPlugin {
     pub fn passed_over(&self, why: Error) -> Notice {
         why.context(format!("the plugin `{}`", self.id)).into_notice()
-    }
-
-    /// The host's settings are the user's, and are not edited.
-    pub fn still_enabled(&self) -> Notice {
-        Notice::new(format!(
-            "`{}` still enables `{}`, which is not the locked copy",
-            self.file, self.id
-        ))
-        .hint("take it out of `enabledPlugins`")
     }
 }
 

@@ -71,7 +71,10 @@ impl Copy {
                 let message = format!("`{}` holds what no patch can carry", copy.shown());
                 return Err(Error::new(message).details(strays).hint("move that out of the skill"));
             }
-            if agreed.get_or_insert(files.clone()).listing() != files.listing() {
+            let listing = |files: &Files| {
+                files.without_ignored_beyond(&Files::default()).map(|kept| kept.listing())
+            };
+            if listing(agreed.get_or_insert(files.clone()))? != listing(&files)? {
                 return Err(Error::new("its copies differ")
                     .details(copies.iter().map(Self::shown))
                     .hint("make them alike, or delete all but one"));

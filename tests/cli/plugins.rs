@@ -390,13 +390,22 @@ fn import_takes_the_plugins_that_claude_code_has_enabled() {
         .says("+ kit 1.0.0 from o/market")
         .says("hooks/start")
         .says("and 2 plugins");
-    run.says("still enables `kit@m`").says("marketplace `nowhere`").says("the plugin `torn@m`");
+    run.says("Switched off for the locked copy: kit@m in .claude/settings.json")
+        .says("marketplace `nowhere`")
+        .says("the plugin `torn@m`");
     assert_eq!(project.files(".claude/skills/kit"), market.files("kit"));
     assert!(
         project.read("skills.toml").contains("ours = { path = \"tools\" }")
             && !project.has(".claude/skills/off")
     );
-    assert_eq!(project.json(".claude/settings.json"), settings);
+    let switched_off = ["kit@m", "ours@here"].iter().fold(settings.to_string(), |text, id| {
+        text.replace(&format!("\"{id}\":true"), &format!("\"{id}\":false"))
+    });
+    assert_eq!(project.read(".claude/settings.json"), switched_off);
     project.ok("sync --check");
+
+    project.write(".claude/settings.json", settings.to_string());
+    project.refuses("import --dry-run", 0).says("Switched off");
     assert_eq!(project.ok("import --json").json()["plugins"], json!([]));
+    assert_eq!(project.read(".claude/settings.json"), switched_off);
 }

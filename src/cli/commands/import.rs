@@ -88,6 +88,7 @@ fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
     lines.extend(labelled("Kept:", &kept));
     lines.extend(labelled("New copies:", &report.installed));
     lines.extend(labelled("Moved to the trash for a plain copy:", &report.replaced));
+    lines.extend(labelled("Switched off for the locked copy:", &report.switched_off));
     lines.extend(labelled("Left as your own:", &report.own));
     if !report.left.is_empty() {
         lines.push(Line::new().bold("Not carried over:"));

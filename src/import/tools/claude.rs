@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
 use super::Reader;
 use crate::import::EnabledPlugin;
 use crate::model::{Error, Result};
+use crate::project::Project;
+use crate::sys::fs::Mode;
 use crate::sys::{env, text};
 
 pub const SETTINGS: &str = "settings.json";
@@ -45,10 +48,33 @@ pub fn read(reader: &mut Reader) -> Result<()> {
             None if market == OFFICIAL.0 => Ok(OFFICIAL.1.to_owned()),
             None => Err(Error::new(format!("nothing says where the marketplace `{market}` is"))),
         };
-        let (id, name, file) = (id.clone(), name.to_owned(), file.clone());
-        reader.claims.plugins.push(EnabledPlugin { id, name, file, source });
+        let file = reader.dir.join(SETTINGS);
+        reader.claims.plugins.push(EnabledPlugin {
+            id: id.clone(),
+            name: name.into(),
+            file,
+            source,
+        });
     }
     Ok(())
+}
+
+impl EnabledPlugin {
+    /// Sets it to `false`, which also overrides the user's own settings. No other byte changes.
+    pub fn switch_off(&self, project: &Project) -> Result<()> {
+        let path = project.destination(&self.file)?;
+        let Some(mut settings) = text::read(&path)? else { return Ok(()) };
+        let parsed =
+            jsonc_parser::parse_to_ast(&settings.content, &Default::default(), &Default::default())
+                .map_err(|why| Error::new(format!("`{}`: {why}", project.show(&path))))?;
+        let place = parsed.value.as_ref().and_then(|root| {
+            let enabled = root.as_object()?.get_object("enabledPlugins")?;
+            Some(enabled.get(&self.id)?.value.range())
+        });
+        let Some(place) = place else { return Ok(()) };
+        settings.content.replace_range(place.start..place.end, "false");
+        project.write(&path, &settings.to_bytes(), Mode::Plain)
+    }
 }
 
 /// A marketplace's source, as `add` takes it.

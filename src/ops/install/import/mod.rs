@@ -14,7 +14,7 @@ use self::entry::Entry;
 use self::plugins::Plugin;
 use self::scope::{Finds, Focus};
 use crate::import::{
-    Audience, Claims, Copy, Origin, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
+    Audience, Claims, Copy, EnabledPlugin, Origin, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
 };
 use crate::lock::LockFile;
 use crate::manifest::{DEFAULT_HOST, Editor};
@@ -34,11 +34,14 @@ pub struct Import {
     pub report: ImportReport,
     /// Copies that are under a namespace, or under a name that cannot be a key.
     misplaced: BTreeSet<PathBuf>,
+    /// The plugins that a host fetches for itself, and of which it is to load the locked copy alone.
+    superseded: Vec<EnabledPlugin>,
 }
 
 /// Whether the project has anything that `import` would look at.
 pub fn is_on_offer(project: &Project) -> bool {
-    Finds::everywhere(project, &[]).is_ok_and(|it| !it.files.is_empty() || !it.copies.is_empty())
+    Finds::everywhere(project, &[])
+        .is_ok_and(|finds| !finds.files.is_empty() || !finds.copies.is_empty())
 }
 
 fn is_skillcasks(project: &Project, file: &str) -> bool {
@@ -67,8 +70,8 @@ fn audience_of(workspace: &Workspace) -> Result<Audience> {
     let (project, requirements) = (workspace.project(), &workspace.requirements);
     let is_new = !project.has_manifest() || is_skillcasks(project, MANIFEST);
     // Where `init` finds no host it writes the default one, which is no wish for copies there.
-    let is_placeholder = requirements.text() == first_manifest(project, &[])?.text()
-        && *requirements.hosts == [DEFAULT_HOST]
+    let is_placeholder = requirements.text()
+        == first_manifest(project, &[DEFAULT_HOST.to_owned()])?.text()
         && !project.root.join("_opensquad").exists();
     Ok(if is_new || is_placeholder { Audience::default() } else { Audience::of(requirements) })
 }
@@ -95,17 +98,15 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
             Err(why) => survey.fail(name.as_str(), why),
         }
     }
-    let mut plugins = plugins::declare(
-        &workspace,
-        std::mem::take(&mut claims.plugins),
-        &entries,
-        &mut report.left,
-    );
+    let (mut superseded, undeclared) = std::mem::take(&mut claims.plugins)
+        .into_iter()
+        .partition::<Vec<_>, _>(|enabled| plugins::is_locked(&workspace, enabled));
+    let mut plugins = plugins::declare(&workspace, undeclared, &entries, &mut report.left);
     let mut taken = Vec::from_iter(&entries);
     if taken.is_empty() && plugins.is_empty() && claims.servers.is_empty() {
         refuse_if_any(&survey.problems)?;
-        if report.kept.is_empty() {
-            return Ok(Import { change: None, report, misplaced: BTreeSet::new() });
+        if report.kept.is_empty() && superseded.is_empty() {
+            return Ok(Import { change: None, report, misplaced: BTreeSet::new(), superseded });
         }
     }
 
@@ -131,14 +132,16 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
         }
     };
     report.left.extend(unknown_agents);
-    report.left.extend(plugins.iter().map(|plugin| plugin.enabled.still_enabled()));
     report.problems = survey.problems;
     let mut misplaced = BTreeSet::new();
     for entry in &taken {
         misplaced.extend(entry.misplaced(project)?);
     }
     report.foresee(&change, &taken, &plugins, &misplaced)?;
-    Ok(Import { change: Some(change), report, misplaced })
+    superseded.extend(plugins.into_iter().map(|plugin| plugin.enabled));
+    let shown = |plugin: &EnabledPlugin| format!("{} in {}", plugin.id, project.show(&plugin.file));
+    report.switched_off = superseded.iter().map(shown).collect();
+    Ok(Import { change: Some(change), report, misplaced, superseded })
 }
 
 /// When nothing can be imported, the skills' problems are the command's error.
@@ -200,8 +203,8 @@ fn change_with(
     }
     let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
     let mut audience = audience_of(&workspace)?;
-    if !plugins.is_empty() && !audience.hosts.iter().any(|id| id == "claude-code") {
-        audience.hosts.push("claude-code".to_owned());
+    if !plugins.is_empty() && !audience.hosts.iter().any(|id| id == plugins::HOST) {
+        audience.hosts.push(plugins::HOST.to_owned());
     }
     let unknown_agents = audience.widen(workspace.project(), claims, &skills)?;
     set_project(&mut editor, &workspace, audience, &skills)?;
@@ -301,6 +304,7 @@ impl Import {
             for path in &self.misplaced {
                 self.report.change.trashed.push(change.workspace.move_to_trash(path)?);
             }
+            self.superseded.iter().try_for_each(|plugin| plugin.switch_off(&project))?;
         }
         Ok(())
     }

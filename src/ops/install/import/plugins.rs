@@ -6,13 +6,22 @@ use crate::model::{EntryTable, Error, Kind, Notice, Result, SkillName};
 use crate::ops::Workspace;
 use crate::ops::install::add::{AddOptions, Offer};
 
+/// The host whose settings enable them.
+pub const HOST: &str = "claude-code";
+
 pub struct Plugin {
     pub enabled: EnabledPlugin,
     pub name: SkillName,
     pub table: EntryTable,
 }
 
-/// Those that the project does not have yet. One that cannot be declared goes to `left`.
+/// Whether the host gets a plugin of this name from the lock already.
+pub fn is_locked(workspace: &Workspace, enabled: &EnabledPlugin) -> bool {
+    workspace.requirements.hosts.iter().any(|id| id == HOST)
+        && workspace.lock.plugins().any(|entry| entry.name().as_str() == enabled.name)
+}
+
+/// One that cannot be declared goes to `left`.
 pub fn declare(
     workspace: &Workspace,
     enabled: Vec<EnabledPlugin>,
@@ -21,14 +30,10 @@ pub fn declare(
 ) -> Vec<Plugin> {
     let mut plugins = Vec::<Plugin>::new();
     for enabled in enabled {
-        if workspace.lock.plugins().any(|it| it.name().as_str() == enabled.name) {
-            left.push(enabled.still_enabled());
-            continue;
-        }
         let is_taken = |name: &SkillName| {
             workspace.lock.skills.contains_key(name)
-                || skills.iter().any(|it| it.skill.name == *name)
-                || plugins.iter().any(|it| it.name == *name)
+                || skills.iter().any(|entry| entry.skill.name == *name)
+                || plugins.iter().any(|plugin| plugin.name == *name)
         };
         match entry_of(workspace, &enabled) {
             Ok((name, _)) if is_taken(&name) => left.push(

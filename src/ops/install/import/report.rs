@@ -31,6 +31,8 @@ pub struct ImportReport {
     pub installed: Vec<String>,
     /// Links, and copies that the other tool rewrote or misnamed. Each gives way to a plain copy.
     pub replaced: Vec<String>,
+    /// The plugins that a host's own settings no longer enable, since it gets the locked copy.
+    pub switched_off: Vec<String>,
     /// Skills with no known origin, which stay the user's.
     pub own: Vec<String>,
     /// What has no counterpart in skillpm.
