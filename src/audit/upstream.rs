@@ -1,8 +1,7 @@
 //! Proving a lock against its sources.
 //!
-//! `sync` fetches by tree id and checks the hash, so it never learns whether `commit` has that tree.
-//! And a forge serves a fork's objects under the parent's address. An edited lock could thus show a
-//! trusted repository and commit, and install something else.
+//! A fetch proves that a pin's files are those of its commit, but not whose commit that is: a forge
+//! serves a fork's objects under the parent's address. And a copy that is installed is not fetched.
 
 use crate::lock::{Lock, Locked};
 use crate::model::{Error, Pin, Request, Result, Selector, lookup};

@@ -12,7 +12,7 @@ use crate::model::{Error, Result};
 use crate::ops::Context;
 use crate::project::Project;
 use crate::requirements::Policy;
-use crate::source::Network;
+use crate::source::{ClientFiles, Network};
 use crate::sys::{env, fs};
 
 #[derive(clap::Args)]
@@ -87,6 +87,7 @@ impl Global {
         Ok(Context {
             project: if self.global { Project::user()? } else { find(&self.cwd()?)? },
             network: if self.offline { Network::Offline } else { Network::Online },
+            client_files: ClientFiles::Read,
             policy: self.policy()?,
             progress: ui.progress(),
         })

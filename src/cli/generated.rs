@@ -99,6 +99,7 @@ describes each. Questions are asked only on a terminal; elsewhere the safe answe
 | `SKILLPM_CACHE_DIR` | Moves the cache |
 | `SKILLPM_FETCH` | Set to `git`, it leaves every request for a repository to your own git |
 | `SKILLPM_POLICY` | Names a [policy file](baselines.md#a-policy-that-no-project-can-edit), as `--policy` does |
+| `SKILLPM_PRIVATE_URLS` | Lists [downloads with their tokens or passwords](sources.md#private-downloads), with spaces between |
 | `SKILLPM_STALL_TIMEOUT` | How many seconds a transfer may be silent; 60 by default |
 | `NO_COLOR` | Turns colour off |
 | `PAGER` | Shows a long diff; `less` by default, and none if it is empty |

@@ -1,4 +1,4 @@
-//! URLs that cannot print their password, and compare without it.
+//! URLs that cannot print their password or token, and compare without it.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use url::Url;
 
-use super::{Error, Result, Secret};
+use super::pasted::is_secret_name;
+use super::{Error, Result, Secret, secrets};
 
 /// Compares and displays an address by its public part, as `identity` spells it.
 macro_rules! address {
@@ -56,8 +57,24 @@ macro_rules! address {
     };
 }
 
-/// Splits `scheme://user:password@host/path` into the address without credentials, and the whole
-/// if it had any. An SSH user is no secret; over HTTP a lone "user" is usually a token.
+/// Whether one `name=value` of a query is a token or a signature.
+fn is_credential(parameter: &str) -> bool {
+    const SIGNATURES: [&str; 3] = ["sig", "hmac", "jwt"];
+    let (name, value) = parameter.split_once('=').unwrap_or(("", parameter));
+    let name = name.to_lowercase();
+    let is_signature = SIGNATURES.contains(&&*name) || name.ends_with("signature");
+    let has_secret_name = is_signature || is_secret_name(&name);
+    has_secret_name && !value.is_empty() || secrets::issued(value.as_bytes()).next().is_some()
+}
+
+/// The parameters of a URL's query, as they are spelled: its credentials, and then the others.
+fn split_query(url: &Url) -> (Vec<&str>, Vec<&str>) {
+    let parameters = url.query().into_iter().flat_map(|query| query.split('&'));
+    parameters.partition(|parameter| is_credential(parameter))
+}
+
+/// Splits `scheme://user:password@host/path?token=…` into the address without credentials, and the
+/// whole if it had any. An SSH user is no secret; over HTTP a lone "user" is usually a token.
 fn split_credentials(text: &str) -> Result<(String, Option<Secret>)> {
     // The text is never repeated here: a URL that does not parse may still hold a password.
     let mut url = Url::parse(text).map_err(|why| Error::new(format!("invalid URL: {why}")))?;
@@ -69,7 +86,12 @@ fn split_credentials(text: &str) -> Result<(String, Option<Secret>)> {
     if is_http && text.contains('\\') {
         return Err(Error::new("invalid URL: it holds a backslash"));
     }
-    if url.password().is_none() && (!is_http || url.username().is_empty()) {
+    let has_login = url.password().is_some() || is_http && !url.username().is_empty();
+    let (tokens, others) = split_query(&url);
+    if !tokens.is_empty() {
+        let query = others.join("&");
+        url.set_query(Some(&*query).filter(|query| !query.is_empty()));
+    } else if !has_login {
         return Ok((text.to_owned(), None));
     }
     // Both fail only for a URL with no host, which cannot have had credentials.
@@ -169,17 +191,21 @@ impl GitUrl {
     pub fn user_name_key(&self) -> Option<String> {
         let url = Url::parse(self.private.as_ref()?.expose()).ok()?;
         let key = format!("credential.{}.username", url.origin().ascii_serialization());
-        url.password().is_none().then_some(key)
+        (url.password().is_none() && !url.username().is_empty()).then_some(key)
     }
 
     /// Hides this address's credentials wherever they occur in `text`.
     pub fn redact(&self, text: &str) -> String {
         let url = self.private.as_ref().and_then(|whole| Url::parse(whole.expose()).ok());
         let Some(url) = url else { return text.to_owned() };
-        let secret = url.password().unwrap_or(url.username());
-        let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
+        let (tokens, _) = split_query(&url);
+        let values = tokens.iter().map(|token| token.split_once('=').map_or(*token, |pair| pair.1));
+        let hide = |text: String, secret: &str| {
+            let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
+            Secret::new(decoded).hide_in(&Secret::new(secret).hide_in(&text))
+        };
         let text = text.replace(self.with_credentials(), &self.public);
-        Secret::new(decoded).hide_in(&Secret::new(secret).hide_in(&text))
+        values.chain([url.password().unwrap_or(url.username())]).fold(text, hide)
     }
 }
 
@@ -250,6 +276,23 @@ mod tests {
             assert!(!shown.contains("hunter2"), "{shown}");
         }
         assert_eq!(git("ssh://git@host:22/r").as_str(), "ssh://git@host:22/r");
+    }
+
+    #[test]
+    fn a_query_keeps_all_but_its_credentials() {
+        for (query, public) in [
+            ("?token=hunter2", ""),
+            ("?ref=a%2Fb&private_token=hunter2&raw", "?ref=a%2Fb&raw"),
+            ("?X-Amz-Credential=hunter2&X-Amz-Signature=hunter2&X-Amz-Date=1", "?X-Amz-Date=1"),
+            ("?sv=1&sig=hunter2#top", "?sv=1#top"),
+            ("?id=7&export=download", "?id=7&export=download"),
+        ] {
+            let text = format!("https://host/a.zip{query}");
+            let url: WebUrl = text.parse().unwrap();
+            assert_eq!(url.as_str(), format!("https://host/a.zip{public}"));
+            assert_eq!(url.with_credentials(), text);
+            assert!(!git(&text).redact(&format!("{text}/info/refs {query}")).contains("hunter2"));
+        }
     }
 
     #[test]

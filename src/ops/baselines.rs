@@ -96,7 +96,13 @@ pub(super) fn fetch(
 pub(super) fn sources(context: &Context, requirements: &Requirements) -> Result<Sources> {
     let mut bare = requirements.clone();
     bare.policy = requirements.policy.for_baselines();
-    Sources::new(&context.project, &bare, context.network, context.progress.clone())
+    Sources::new(
+        &context.project,
+        &bare,
+        context.network,
+        context.client_files,
+        context.progress.clone(),
+    )
 }
 
 /// Where both sides of a merge moved a baseline, git has mixed their lines, so it is pinned afresh.

@@ -24,13 +24,14 @@ pub use workspace::{Owner, Workspace};
 use crate::model::Progress;
 use crate::project::Project;
 use crate::requirements::Policy;
-use crate::source::Network;
+use crate::source::{ClientFiles, Network};
 
 /// Where a command runs, and how.
 #[derive(Clone)]
 pub struct Context {
     pub project: Project,
     pub network: Network,
+    pub client_files: ClientFiles,
     /// The layers from `--policy` and `SKILLPM_POLICY`, which no project can edit.
     pub policy: Policy,
     pub progress: Arc<dyn Progress>,

@@ -107,7 +107,7 @@ impl Workspace {
         lock: LockFile,
         guard: Option<Guard>,
     ) -> Result<Self> {
-        let Context { project, network, progress, .. } = context;
+        let Context { project, network, client_files, progress, .. } = context;
         let baselines = baselines::as_locked(context, &requirements, &lock)?;
         let requirements = baselines::take_in(context, requirements, &baselines)?;
         let requirements = personal::layered(requirements, personal, &baselines)?;
@@ -124,7 +124,13 @@ impl Workspace {
             ],
             layout: Layout::new(project, &requirements)?,
             patches: Patches::new(project),
-            sources: Sources::new(project, &requirements, *network, progress.clone())?,
+            sources: Sources::new(
+                project,
+                &requirements,
+                *network,
+                *client_files,
+                progress.clone(),
+            )?,
             context: context.clone(),
             requirements,
             baselines,
@@ -211,8 +217,9 @@ impl Workspace {
     pub(super) fn set_baselines(&mut self, baselines: Baselines) -> Result<()> {
         self.baselines = Ok(baselines);
         self.set_requirements(self.requirements.clone(), self.requirements.personal.clone())?;
-        let Context { project, network, progress, .. } = &self.context;
-        self.sources = Sources::new(project, &self.requirements, *network, progress.clone())?;
+        let Context { project, network, client_files, progress, .. } = &self.context;
+        self.sources =
+            Sources::new(project, &self.requirements, *network, *client_files, progress.clone())?;
         Ok(())
     }
 

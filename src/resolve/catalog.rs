@@ -273,8 +273,9 @@ impl Catalog for Resolver<'_> {
         self.may_fetch(|| {
             format!("`{}` is locked at a version that `requires` does not admit", want.name)
         })?;
+        let versions = present(self.sources.get(&want.spec.location)?.versions(&query));
         let versions =
-            present(self.sources.get(&want.spec.location)?.versions(&query))?.unwrap_or_default();
+            versions.map_err(|why| why.context(&want.spec.location))?.unwrap_or_default();
         let range = want.spec.request.range();
         for release in versions
             .into_iter()

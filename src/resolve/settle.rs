@@ -70,6 +70,7 @@ impl Resolver<'_> {
             version(ours).zip(version(theirs)).map_or(Ordering::Equal, |(a, b)| a.cmp(&b));
         let order = match fits(ours).cmp(&fits(theirs)).then(by_version) {
             Ordering::Equal => self.by_history(ours, theirs).map_err(|error| {
+                let error = error.context(ours.pin.location());
                 error.context(format!("could not tell which pin of `{}` is the newer", ours.name()))
             })?,
             order => order,

@@ -7,19 +7,25 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::cache::{Cache, SKILLS};
-use crate::model::{Digest, Pin, RawPin, RelPath, Result};
+use crate::model::{Digest, Location, Pin, RawPin, RelPath, Result};
 use crate::skill::{Content, File, Files, Outline, Tree};
 use crate::sys::fs;
 
 /// Each file's path, size and whether it is executable.
 type Index = Vec<(RelPath, u64, bool)>;
 
-/// `hash` does not cover modes, so what else pins the entry is part of its key.
+/// `hash` does not cover modes, so what else pins the entry is part of its key. Files from git are
+/// stored only once their pin is proven, so a key that holds the whole pin remembers the proof.
 fn path_of(cache: &Cache, pin: &RawPin, hash: Digest) -> PathBuf {
-    let id = pin.tree.or(pin.release.commit).map(|id| id.to_string());
-    let id = id.or(pin.release.digest.map(|digest| digest.hex())).unwrap_or_default();
-    cache.bucket(SKILLS).join(Digest::of(format!("{hash} {id}")).hex())
+    let RawPin { location, subdir, release, tree, .. } = pin;
+    let origin = match location {
+        Location::Git(url) => json!([url.identity(), release.commit, subdir, tree]).to_string(),
+        _ => release.digest.map(|digest| digest.hex()).unwrap_or_default(),
+    };
+    cache.bucket(SKILLS).join(Digest::of(format!("{hash} {origin}")).hex())
 }
 
 /// The files of a locked skill, if the cache has them whole.

@@ -1,9 +1,11 @@
 //! The cache that all projects share. It is disposable: whatever is damaged is fetched again.
 //!
 //! Each bucket's name carries its format number, so that releases share it without migrating it.
+//! A command shares a lock on the cache from its first use of it, and a clean-up waits for that.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -11,7 +13,8 @@ use serde::Serialize;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::model::{Digest, Result};
+use crate::model::{Digest, Progress, Result};
+use crate::sys::flock::FileLock;
 use crate::sys::fs::{self, Mode};
 
 /// Verified skills, one file each.
@@ -27,9 +30,14 @@ pub(super) const SCRATCH: &str = "scratch-v1";
 
 const BUCKETS: [&str; 5] = [SKILLS, GIT, PACKAGES, INDEXES, SCRATCH];
 
-#[derive(Clone, Debug)]
+/// The file that is locked.
+const IN_USE: &str = "in-use";
+
+#[derive(Clone)]
 pub struct Cache {
     pub root: PathBuf,
+    /// `None` in a cache that cannot be locked, such as a read-only one.
+    in_use: Arc<OnceLock<Option<FileLock>>>,
 }
 
 /// What a clean-up removed.
@@ -41,24 +49,46 @@ pub struct Swept {
 
 impl Cache {
     pub fn locate() -> Result<Self> {
-        Ok(Self { root: crate::sys::env::cache_dir()? })
+        Ok(Self::at(crate::sys::env::cache_dir()?))
     }
 
+    pub(super) fn at(root: PathBuf) -> Self {
+        Self { root, in_use: Arc::default() }
+    }
+
+    /// An empty cache inside this one, which goes with the folder.
+    pub(super) fn nested(&self) -> Result<(Self, TempDir)> {
+        let scratch = self.scratch()?;
+        Ok((Self { root: scratch.path().to_owned(), ..self.clone() }, scratch))
+    }
+
+    /// Keeps clean-ups away until this is dropped.
+    fn hold(&self) {
+        self.in_use.get_or_init(|| FileLock::share(&self.root.join(IN_USE)).ok());
+    }
+
+    /// Looking in a cache that nothing has written to creates nothing.
     pub(super) fn bucket(&self, name: &str) -> PathBuf {
+        if self.in_use.get().is_none() && fs::exists(&self.root.join(IN_USE)) {
+            self.hold();
+        }
         self.root.join(name)
     }
 
     /// An empty folder on the cache's file system, gone when dropped.
     pub(super) fn scratch(&self) -> Result<TempDir> {
+        self.hold();
         Ok(fs::temp_dir(&self.bucket(SCRATCH))?)
     }
 
     pub(super) fn scratch_file(&self) -> Result<tempfile::NamedTempFile> {
+        self.hold();
         Ok(fs::temp_file(&self.bucket(SCRATCH), Mode::Plain)?)
     }
 
+    /// An index may go at any time, so it needs no lock.
     pub fn index(&self, key: Digest) -> PathBuf {
-        self.bucket(INDEXES).join(key.hex())
+        self.root.join(INDEXES).join(key.hex())
     }
 
     /// Replaces a file that only this user may read. It is not flushed, so its reader must check it.
@@ -69,20 +99,26 @@ impl Cache {
     }
 
     /// Removes everything. Only skillpm's own buckets go, in case the folder holds other things.
-    pub fn clean(&self) -> Result<Swept> {
-        self.sweep(|_| Duration::ZERO)
+    pub fn clean(&self, progress: &dyn Progress) -> Result<Swept> {
+        self.sweep(progress, |_| Duration::ZERO)
     }
 
     /// Removes what interrupted runs left behind, and what has not been used for 30 days.
-    pub fn prune(&self) -> Result<Swept> {
+    pub fn prune(&self, progress: &dyn Progress) -> Result<Swept> {
         const DAY: Duration = Duration::from_secs(86_400);
-        self.sweep(|bucket| if bucket == SCRATCH { DAY } else { 30 * DAY })
+        self.sweep(progress, |bucket| if bucket == SCRATCH { DAY } else { 30 * DAY })
     }
 
-    fn sweep(&self, keep_for: impl Fn(&str) -> Duration) -> Result<Swept> {
+    fn sweep(&self, progress: &dyn Progress, keep_for: impl Fn(&str) -> Duration) -> Result<Swept> {
         let mut swept = Swept::default();
+        if !fs::is_dir(&self.root) {
+            return Ok(swept);
+        }
+        let in_use = self.root.join(IN_USE);
+        let on_wait = || progress.status("Waiting for another skillpm to finish with the cache");
+        let _alone = FileLock::acquire(&in_use, &on_wait)?;
         for bucket in BUCKETS {
-            for entry in fs::entries(&self.bucket(bucket))? {
+            for entry in fs::entries(&self.root.join(bucket))? {
                 let (bytes, idle) = measure(&entry.path());
                 if idle >= keep_for(bucket) {
                     fs::remove(&entry.path())?;
@@ -90,7 +126,10 @@ impl Cache {
                     swept.bytes += bytes;
                 }
             }
-            fs::remove_empty(&self.bucket(bucket), &self.root);
+            fs::remove_empty(&self.root.join(bucket), &self.root);
+        }
+        if !BUCKETS.iter().any(|bucket| fs::exists(&self.root.join(bucket))) {
+            fs::remove(&in_use)?;
         }
         Ok(swept)
     }

@@ -9,6 +9,7 @@ mod git;
 mod package;
 mod path;
 mod query;
+mod retry;
 mod sources;
 mod url;
 
@@ -34,12 +35,26 @@ pub enum Network {
     Offline,
 }
 
+/// The files in a project's root that a package client takes settings from. Such a file can name a
+/// registry, and a variable to send there. The clients run elsewhere, so they see no others.
+pub const CLIENT_FILES: [&str; 1] = [package::NPMRC];
+
+/// Whether the project's [`CLIENT_FILES`] count. The user's own settings always do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClientFiles {
+    #[default]
+    Read,
+    /// For a run that nobody asked for, in which a checkout may just have brought them.
+    LeftOut,
+}
+
 /// What every source works within.
 pub struct Setting {
     /// The project's root, which relative paths start from.
     pub root: PathBuf,
     pub cache: Cache,
     pub network: Network,
+    pub client_files: ClientFiles,
     /// Under `min-age`: the latest time, in Unix seconds, that a release may date from.
     pub cutoff: Option<i64>,
     pub progress: Arc<dyn Progress>,
@@ -91,7 +106,8 @@ pub trait Source: Send + Sync {
     /// Says that these are about to be restored.
     fn prepare_restore(&self, _pins: &[&Pin]) {}
 
-    /// A tree that holds a locked skill, and its folder there. The caller checks the hash.
+    /// A tree that holds a locked skill, and its folder there. The source proves that this is the
+    /// place that the pin names, and the caller checks the hash.
     fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
         let search = self.search(&pin.release(), &Subdir::default())?;
         Ok((Arc::clone(&search.tree), pin.subdir().clone()))

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
 
-use super::{Cache, Network, Query, Setting, Source, bundle};
+use super::{Cache, ClientFiles, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
 use crate::model::{
     Digest, Error, External, Id, Kind, Listed, Location, Notice, ObjectId, PackageRequest, Pin,
@@ -59,6 +59,7 @@ impl Sources {
         project: &Project,
         requirements: &Requirements,
         network: Network,
+        client_files: ClientFiles,
         progress: Arc<dyn Progress>,
     ) -> Result<Self> {
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
@@ -73,6 +74,7 @@ impl Sources {
                 root,
                 cache,
                 network,
+                client_files,
                 cutoff,
                 progress,
                 policy: requirements.policy.clone(),
@@ -88,12 +90,13 @@ impl Sources {
     /// The same sources over an empty cache, which goes with the folder, and with no `min-age`:
     /// whatever they say, a server has just said.
     pub fn afresh(&self) -> Result<(Self, tempfile::TempDir)> {
-        let Setting { root, cache, network, progress, policy, .. } = &*self.setting;
-        let scratch = cache.scratch()?;
+        let Setting { root, cache, network, client_files, progress, policy, .. } = &*self.setting;
+        let (cache, scratch) = cache.nested()?;
         let setting = Setting {
             root: root.clone(),
-            cache: Cache { root: scratch.path().to_owned() },
+            cache,
             network: *network,
+            client_files: *client_files,
             cutoff: None,
             progress: Arc::clone(progress),
             policy: policy.clone(),
@@ -119,6 +122,13 @@ impl Sources {
             let spelled = self.spellings.iter().find(|spelled| *spelled == location);
             super::open(spelled.unwrap_or(location), &self.setting)
         })
+    }
+
+    /// Reads the skill that `query` asks for, in the release that it selects today.
+    pub fn load_selected(&self, location: &Location, query: &Query) -> Result<Loaded> {
+        let release = self.get(location)?.select(query);
+        let loaded = release.and_then(|release| self.load(location, release, query));
+        loaded.map_err(|why| why.context(location))
     }
 
     /// Finds and reads the skill that `query` asks for in one release.
@@ -228,7 +238,7 @@ impl Sources {
 
     /// A pin's files, if they can be had without asking any server.
     pub fn at_hand(&self, pin: &Pin) -> Option<Files> {
-        pin.locations().iter().try_for_each(|it| self.setting.policy.admit(it)).ok()?;
+        pin.locations().iter().try_for_each(|location| self.setting.policy.admit(location)).ok()?;
         if pin.is_path() {
             return self.fetch(pin).ok();
         }
@@ -270,7 +280,7 @@ impl Sources {
         let location = pin.location();
         let files = self
             .fetch(pin)
-            .map_err(|e| e.context(format!("could not get `{id}` from {location}")))?;
+            .map_err(|why| why.context(format!("could not get `{id}` from {location}")))?;
         if !pin.is_path()
             && let Some(locked) = pin.hash()
             && locked != files.hash()
@@ -317,9 +327,9 @@ fn outline(tree: &dyn Tree, folder: &Subdir) -> Result<Outline> {
 }
 
 /// What tells one set of files from another. A path has whatever it holds now, so no hash counts.
-type FilesKey = (Location, Subdir, Option<Digest>, Option<ObjectId>);
+type FilesKey = (Location, Subdir, Option<Digest>, Option<ObjectId>, Option<ObjectId>);
 
 fn files_key(RawPin { location, subdir, release, tree, hash, .. }: RawPin) -> FilesKey {
     let hash = if location.is_path() { None } else { hash };
-    (location, subdir, hash, tree.or(release.commit))
+    (location, subdir, hash, release.commit, tree)
 }

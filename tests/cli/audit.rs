@@ -221,9 +221,7 @@ fn a_tree_that_is_not_the_commits_is_caught() {
     let world = World::new();
     let (repo, project) = one_skill(&world, "");
     forge(&project, &forked(&world, &repo), &["tree", "hash"]);
-    project.sync();
-    assert!(project.read("skills/a/SKILL.md").contains("Dishonest"));
-    project.ok("audit");
+    project.refuses("sync", 2).says("its `tree` is not `skills/a` at commit");
     let run = project.refuses("audit --upstream", 1);
     run.says("skills.lock:5: `a`: its `tree` is not `skills/a` at commit").omits("proven");
 }

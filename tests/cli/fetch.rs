@@ -1,5 +1,7 @@
 //! Fetching from git: frugally where the server allows it, and by any means where it does not.
 
+use std::sync::{Arc, Barrier, Mutex, mpsc};
+
 use crate::support::server::{Mood, Response, git_backend};
 use crate::support::{Repo, Server, World};
 use crate::sync::synced;
@@ -51,6 +53,9 @@ both_ways!(
     a_server_without_filters_gives_old_versions_and_short_ids,
     the_default_branch_is_whichever_the_remote_says,
     content_that_is_gone_upstream_is_never_substituted,
+    a_pin_outlives_its_commit_while_the_repository_has_its_files,
+    a_pin_is_refused_unless_its_commit_has_its_files_whatever_the_cache_holds,
+    the_proof_and_the_files_are_asked_for_side_by_side,
     a_hooks_variables_do_not_lead_git_to_the_users_repository,
     #[cfg(unix)]
     links_inside_the_source_become_copies_and_the_rest_are_named,
@@ -74,7 +79,7 @@ fn only_the_skills_are_fetched(world: World) {
     let clone = world.clone_of(&project, "clone");
     clone.settles("sync --locked");
     let (requests, bytes) = traffic(&world.server);
-    assert!(requests == 2 * each && bytes < 5000, "{requests} requests, {bytes} bytes");
+    assert!(requests == 4 * each && bytes < 7000, "{requests} requests, {bytes} bytes");
     clone.remove("skills");
     clone.with_env("PATH", "").settles("sync --locked");
     assert_eq!((traffic(&world.server), clone.files("skills")), ((0, 0), project.files("skills")));
@@ -203,6 +208,112 @@ fn content_that_is_gone_upstream_is_never_substituted(world: World) {
     clone.refuses("sync", 2).says("could not get `a`").says("nothing was put in their place");
     clone.settles("update").says("its history was rewritten");
     assert_eq!(clone.files("skills/a"), repo.files("skills/a"));
+}
+
+fn a_pin_outlives_its_commit_while_the_repository_has_its_files(world: World) {
+    let (repo, project) = synced(&world);
+    repo.git(&["commit", "-q", "--amend", "-m", "Reworded"]);
+    repo.skill("skills/a", "", "Moved on.").commit();
+    repo.forget_unreachable();
+    let clone = world.clone_of(&project, "clone");
+    clone.settles("sync --locked").says("no longer has commit");
+    assert_eq!(clone.files("skills"), project.files("skills"));
+    clone.remove("skills");
+    clone.settles("sync --locked --offline");
+
+    // A fork's files are served by their id too, but are in no branch or tag.
+    repo.git(&["checkout", "-q", "--detach"]);
+    let fork = repo.skill("skills/a", "", "Forked.").commit();
+    repo.git(&["update-ref", "refs/pull/1/head", &fork]);
+    repo.git(&["checkout", "-q", "main"]);
+    let forged = world.empty_project("forged");
+    forged.write(
+        "skills.toml",
+        format!("[skills]\na = {{ git = '{}', rev = '{fork}' }}\n", repo.url),
+    );
+    forged.ok("lock");
+    for file in ["skills.toml", "skills.lock"] {
+        forged.write(file, forged.read(file).replace(&fork, &"1".repeat(40)));
+    }
+    forged.refuses("sync --locked", 2).says("commit 1111111 is gone, and no other has those files");
+}
+
+fn a_pin_is_refused_unless_its_commit_has_its_files_whatever_the_cache_holds(world: World) {
+    let repo = world.repo("o/r");
+    repo.write("LICENSE", "Free.");
+    for folder in ["one/a", "two/a"] {
+        repo.skill(folder, "", folder);
+    }
+    // A link that leaves its folder gives a pin with no `tree`.
+    #[cfg(unix)]
+    for folder in ["three/a", "four/a"] {
+        repo.skill(folder, "", folder).link(&format!("{folder}/LICENSE"), "../../LICENSE");
+    }
+    let first = repo.commit();
+    let second = repo.skill("one/a", "", "Changed.").commit();
+    let mut forgeries = vec![
+        ("one/a", &*second, &*first, "`tree` is not"),
+        ("one/a", "one/a", "two/a", "`tree` is not"),
+    ];
+    if cfg!(unix) {
+        forgeries.push(("three/a", "three/a", "four/a", "does not match its hash"));
+    }
+    for (at, (subdir, honest, claimed, why)) in forgeries.into_iter().enumerate() {
+        let project = world.empty_project(&format!("project-{at}"));
+        let entry = format!("a = {{ github = 'o/r', subdir = '{subdir}', rev = '{second}' }}");
+        project.write("skills.toml", format!("[skills]\n{entry}\n")).commit();
+        project.sync();
+        project.remove("skills");
+        for file in ["skills.toml", "skills.lock"] {
+            project.write(file, project.read(file).replace(honest, claimed));
+        }
+        project.refuses("sync --locked --offline", 2);
+        project.refuses("sync --locked", 2).says(why);
+        world.clone_of(&project, &format!("clone-{at}")).refuses("sync --locked", 2).says(why);
+    }
+}
+
+fn the_proof_and_the_files_are_asked_for_side_by_side(world: World) {
+    let (_repo, project) = synced(&world);
+    let root = world.root.join("repos");
+    let both_have_come = Barrier::new(2);
+    let server = Server::new(move |request| {
+        if String::from_utf8_lossy(&request.body).contains("command=fetch") {
+            both_have_come.wait();
+        }
+        git_backend(&root, request)
+    });
+    world.home.replace(".gitconfig", &world.server.url, &server.url);
+    world.clone_of(&project, "clone").settles("sync --locked");
+}
+
+#[test]
+fn a_clean_waits_for_a_command_that_is_using_the_cache() {
+    let world = World::new();
+    world.repo("o/r").skill("a", "", "One.").commit();
+    let root = world.root.join("repos");
+    let gate = Arc::new(Mutex::new(()));
+    let closed = gate.lock().unwrap();
+    let (has_come, arrivals) = mpsc::channel();
+    let server = Server::new({
+        let gate = Arc::clone(&gate);
+        move |request| {
+            if String::from_utf8_lossy(&request.body).contains("command=fetch") {
+                has_come.send(()).unwrap();
+                drop(gate.lock());
+            }
+            git_backend(&root, request)
+        }
+    });
+    let project = world.project("");
+    let mut add = project.start(&format!("add {}/o/r.git a", server.url));
+    add.until(|_| arrivals.try_recv().is_ok());
+    let mut clean = project.start("cache clean");
+    clean.until(|clean| clean.stderr().contains("Waiting for another skillpm"));
+    drop(closed);
+    add.finish().exits(0);
+    clean.finish().exits(0).says("Waiting");
+    assert!(project.has("skills/a") && world.root.files("cache").is_empty());
 }
 
 fn a_hooks_variables_do_not_lead_git_to_the_users_repository(world: World) {

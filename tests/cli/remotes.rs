@@ -95,7 +95,7 @@ fn a_plugin_a_group_and_a_baseline_cost_no_more_requests_than_a_skill() {
     };
     assert_eq!(requests(&project, "sync"), [3, 3]);
     let clone = world.clone_of(&project, "clone");
-    assert_eq!(requests(&clone, "sync --locked"), [1, 0]);
+    assert_eq!(requests(&clone, "sync --locked"), [2, 0]);
     assert_eq!(requests(&clone, "outdated"), [1, 1]);
     assert_eq!(requests(&clone, "sync"), [0, 0]);
 }
@@ -150,6 +150,7 @@ fn any_unexpected_answer_goes_to_git_unnoticed_and_is_remembered() {
             Some(answer)
         });
         let project = project_at(&world, &server.url);
+        project.write("_opensquad/core", "");
         project.sync().omits("warning");
         assert_eq!(project.files("skills/a"), repo.files("a"), "{trouble}");
         assert!(matches!(senders(&server), (1 | 2, 1..)), "{trouble}");
@@ -330,12 +331,87 @@ fn a_passing_failure_is_tried_again_and_never_leads_to_a_full_fetch() {
     project.sync();
     for (name, way) in [("one", through_git as fn(&Project) -> Project), ("two", without_git)] {
         let clone = way(&world.clone_of(&project, name));
-        FAILURES_LEFT.store(4, Ordering::SeqCst);
+        FAILURES_LEFT.store(8, Ordering::SeqCst);
         clone.refuses("sync --locked", 2).says("503");
         FAILURES_LEFT.store(1, Ordering::SeqCst);
         clone.settles("sync --locked");
     }
     assert!(traffic(&server).1 < 20_000);
+}
+
+#[test]
+fn a_server_that_throttles_is_waited_for_within_bounds() {
+    let world = World::new();
+    bulky(&world);
+    let throttling = |refusals: usize, retry_after: &'static str| {
+        let asked = AtomicUsize::new(0);
+        forge(&world, move |_| {
+            let is_refused = asked.fetch_add(1, Ordering::SeqCst) < refusals;
+            is_refused.then(|| Response::new(429, "").header("Retry-After", retry_after))
+        })
+    };
+    let server = throttling(1, "1");
+    project_at(&world, &server.url).sync().says("Waiting 1 s");
+    assert_eq!(senders(&server), (4, 0));
+
+    let server = throttling(1, "1");
+    through_git(&project_at(&world, &server.url)).sync().says("Waiting 1 s");
+
+    let server = throttling(usize::MAX, "0");
+    project_at(&world, &server.url).refuses("sync", 2).says("429");
+    assert_eq!(senders(&server), (4, 1));
+
+    let server = throttling(usize::MAX, "3600");
+    project_at(&world, &server.url).refuses("sync", 2).says("tried again in 3600 seconds");
+    assert_eq!(senders(&server), (1, 0));
+}
+
+#[test]
+fn settings_that_are_included_for_a_remote_count_for_that_source_alone() {
+    let world = World::new();
+    bulky(&world);
+    world.repo("p/s").skill("b", "", "").commit();
+    let (root, url) = (world.root.join("repos"), world.server.url.clone());
+    let project = world.project(&format!("[skills]\na.git = '{url}/o/r'\nb.git = '{url}/p/s'\n"));
+    project.commit();
+    let include = format!("[includeIf \"hasconfig:remote.*.url:{url}/o/**\"]\npath = work.inc\n");
+    let proxy = Server::new(move |request| {
+        git_backend(&root, &Request { target: request.target.replace(&url, ""), ..request.clone() })
+    });
+    world.home.write("work.inc", format!("[http]\nproxy = {}\n", proxy.url));
+    world.home.append(".gitconfig", &format!("[http]\nproxy =\n{include}"));
+    for (way, args) in [(project.clone(), "sync"), (through_git(&project), "outdated")] {
+        way.ok(args);
+        for (server, slug) in [(&proxy, "/o/r"), (&world.server, "/p/s")] {
+            let log = server.take_log();
+            assert!(
+                !log.is_empty() && log.iter().all(|(request, _)| request.target.contains(slug))
+            );
+        }
+    }
+    without_git(&project).refuses("outdated", 2).says("it needs git");
+    assert_eq!(senders(&world.server), (0, 0));
+}
+
+#[test]
+fn a_failed_fetch_names_its_source() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("a", "version: 1.0.0", "One.").skill("b", "", "Two.").commit();
+    let project = world.project(
+        "[sources]\nours.github = 'o/r'\n[skills]\na = { source = 'ours', version = '^1' }\n",
+    );
+    project.sync();
+    project.append("skills/a/SKILL.md", "Mine.\n");
+    project.settles("patch a");
+    world.root.remove("repos/o/r");
+    for args in
+        ["search a", "patch a --merge", "update", "update --latest", "outdated", "add o/r b"]
+    {
+        let said = project.run(args).stderr;
+        let is_named = |line: &str| line.contains("could not reach it") && line.contains("o/r");
+        assert!(said.lines().any(is_named), "{args}: {said}");
+    }
 }
 
 #[test]
@@ -437,6 +513,6 @@ fn a_fetch_stops_at_the_limit_for_a_download() {
         let endless = endless_forge(&world, start.clone(), more);
         clone.git(&["config", &format!("url.{endless}.insteadOf"), &world.server.url]);
         clone.refuses("sync --locked", 2).says("over the limit of 512 MiB for a download");
-        assert!(world.root.files(&format!("{name}-cache")).is_empty());
+        assert!(world.root.files(&format!("{name}-cache")).values().all(Vec::is_empty));
     }
 }

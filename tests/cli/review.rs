@@ -98,9 +98,9 @@ fn a_forged_pin_fails_and_shows_what_it_would_install() {
 
     forge("tree");
     forge("hash");
-    project.refuses("review --markdown", 1).says("its `tree` is not").says("+Dishonest.");
+    project.refuses("review --markdown", 1).says("its `tree` is not");
     forge("commit");
-    project.refuses("review", 1).says("is not reachable from");
+    project.refuses("review --markdown", 1).says("is not reachable from").says("+Dishonest.");
 
     project.git(&["checkout", "skills.lock"]);
     project.append("skills.lock", "capabilities.env = [\"TOKEN\"]\n");

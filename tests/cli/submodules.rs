@@ -57,12 +57,34 @@ fn a_skill_in_a_submodule_is_pinned_there_and_moves_with_the_hub() {
     let clone = world.clone_of(&project, "clone");
     world.server.take_log();
     clone.settles("sync --locked");
-    let log = world.server.take_log();
-    assert!(log.len() == 1 && log[0].0.target.starts_with("/team/charts"));
+    assert_eq!(world.server.take_log().len(), 3);
     assert_eq!(clone.files("skills/charts"), charts.files(""));
 
     project.replace("skills.toml", "^1.0.0", "^3");
     project.refuses("sync", 2).says("its versions are 1.1.0");
+}
+
+#[test]
+fn a_pin_in_a_submodule_is_proven_from_the_outer_commit() {
+    let world = World::new();
+    let (hub, charts) = hub(&world);
+    let (old_hub, old) = (hub.git(&["rev-parse", "HEAD"]), charts.git(&["rev-parse", "HEAD"]));
+    let newer = charts.write("SKILL.md", skill("charts", "version: 1.0.0", "Two.")).commit();
+    link(&hub, "skills/charts", None, &newer);
+    let new_hub = hub.commit();
+    let project = world.project("[skills]\ncharts.github = 'acme/hub'\n");
+    project.ok("lock");
+    for (name, honest, claimed, why) in [
+        ("outer", &new_hub, &old_hub, "its `tree` is not"),
+        ("inner", &newer, &old, "its `submodules` are not"),
+    ] {
+        let forged = world.clone_of(&project, name);
+        forged.replace("skills.lock", honest, claimed);
+        forged.refuses("sync --locked", 2).says(why);
+    }
+    hub.git(&["commit", "-q", "--amend", "-m", "Reworded"]);
+    hub.forget_unreachable();
+    world.clone_of(&project, "clone").settles("sync --locked").says("no longer has commit");
 }
 
 #[test]

@@ -369,3 +369,36 @@ fn a_download_goes_through_a_socks_proxy() {
     project.with_env("ALL_PROXY", proxy).sync();
     assert_eq!(project.read("skills/notes/SKILL.md"), notes("Through the proxy."));
 }
+
+#[test]
+fn a_token_in_a_query_is_sent_to_its_own_address_and_written_nowhere() {
+    let world = World::new();
+    let site = Site::new();
+    let whole = site.put("/a/SKILL.md?v=2&token=hunter2", skill("a", "", "One."));
+    let public = format!("{}/a/SKILL.md?v=2", site.url);
+    let project = world.project("");
+    project.settles(&format!("add -v '{whole}'")).omits("hunter2").says("SKILLPM_PRIVATE_URLS");
+    for args in ["list --json", "info a", "sbom"] {
+        project.ok(args).omits("hunter2");
+    }
+    assert_eq!(project.locked("a")["url"], public);
+    assert_eq!(world.root.files_holding("", "hunter2"), [""; 0]);
+    assert!(
+        site.take_log().iter().all(|(request, _)| !request.headers.contains_key("authorization"))
+    );
+
+    let clone = world.clone_of(&project, "clone");
+    let elsewhere = format!("{}/b/SKILL.md?v=2&token=hunter2", site.url);
+    clone.with_env("SKILLPM_PRIVATE_URLS", &elsewhere).refuses("sync", 2);
+    assert_eq!(site.asked(), ["/a/SKILL.md?v=2"]);
+    clone.with_env("SKILLPM_PRIVATE_URLS", format!("{elsewhere} {whole}")).settles("sync --locked");
+
+    // A manifest and a lock that hold the token already still work.
+    let old = world.clone_of(&project, "old");
+    old.replace("skills.toml", &public, &whole).replace("skills.lock", &public, &whole);
+    let lock = old.read("skills.lock");
+    old.settles("sync --locked").omits("hunter2");
+    old.ok("lock --check");
+    assert_eq!(old.read("skills.lock"), lock);
+    assert_eq!(old.files_holding("", "hunter2").len(), 2);
+}

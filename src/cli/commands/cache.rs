@@ -36,15 +36,15 @@ impl Args {
         let cache = Cache::locate()?;
         let removed = match self.action {
             Action::Dir => None,
-            Action::Prune => Some(cache.prune()?),
-            Action::Clean => Some(cache.clean()?),
+            Action::Prune => Some(cache.prune(&*ui.progress())?),
+            Action::Clean => Some(cache.clean(&*ui.progress())?),
         };
         ui.report(&CacheReport { dir: cache.root.display().to_string(), removed }, |report| {
-            let words = |it: &Swept| {
+            let words = |swept: &Swept| {
                 format!(
                     "Removed {} ({})",
-                    count(it.entries, "item"),
-                    indicatif::HumanBytes(it.bytes)
+                    count(swept.entries, "item"),
+                    indicatif::HumanBytes(swept.bytes)
                 )
             };
             vec![Line::from(report.removed.as_ref().map_or(report.dir.clone(), words)).exact()]

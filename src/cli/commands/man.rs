@@ -17,6 +17,7 @@ way, a failed check), and 2 when it could not be done.
 
 SKILLPM_CACHE_DIR moves the cache. SKILLPM_STALL_TIMEOUT is how many seconds a transfer may be silent.
 SKILLPM_FETCH=git leaves every request for a repository to your own git.
+SKILLPM_PRIVATE_URLS lists downloads with their tokens or passwords, with spaces between.
 SKILLPM_POLICY names a policy file that the project cannot edit, as --policy does.";
 
 /// Write a man page for each command

@@ -214,7 +214,11 @@ impl Auditor<'_> {
         let mut untruth = misstated.map(|_| MISSTATED.to_owned());
         match proof {
             Some(Ok(None)) => row.proven = untruth.is_none(),
-            Some(Ok(Some(why))) => untruth = Some(why.clone()),
+            Some(Ok(Some(why))) => {
+                untruth = Some(why.clone());
+                // A false pin has no files to read, and the finding is the answer.
+                row.unchecked = None;
+            }
             Some(Err(error)) => row.unchecked = Some(error.notice().clone()),
             None => {}
         }

@@ -73,7 +73,10 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
     for (place, offered) in places.iter().zip(offers) {
         let (search, candidates) = match offered {
             Ok(offered) => offered,
-            Err(error) => {
+            Err(mut error) => {
+                if place.spelling != place.location.to_string() {
+                    error = error.context(&place.location);
+                }
                 let error = error.context(format!("could not search `{}`", place.spelling));
                 folders.warn(error.into_notice());
                 unreachable.push(place.spelling.clone());

@@ -140,6 +140,7 @@ fn wider_ranges(workspace: &Workspace, targets: &Targets) -> Result<Vec<(Want, R
             want.query(workspace.lock.get(&want.name)),
         );
         let found = source.newest(&query).and_then(|newest| Ok((newest, source.select(&query)?)));
+        let found = found.map_err(|why| why.context(&want.spec.location));
         let Some((newest, in_range)) = present(found)? else { return Ok(None) };
         let newest = newest.and_then(|release| release.version);
         let newest = newest.filter(|newest| is_beyond(newest, in_range.version.as_deref()));

@@ -50,7 +50,7 @@ fn zip(names: &[&str]) -> Vec<u8> {
 /// Each file as `path=content`, with a `*` after an executable's path.
 fn unpack(bytes: &[u8]) -> Result<Vec<String>> {
     let dir = tempfile::tempdir().unwrap();
-    let (cache, path) = (Cache { root: dir.path().to_owned() }, dir.path().join("archive"));
+    let (cache, path) = (Cache::at(dir.path().to_owned()), dir.path().join("archive"));
     fs::create(&path, Mode::Plain)?.write_all(bytes)?;
     let format = Format::of(bytes).ok_or_else(|| Error::new("no archive"))?;
     let archive = Archive::open(&cache, &path, format, Root::Top)?;

@@ -1,11 +1,13 @@
 //! Git repositories. Nothing is checked out: objects are fetched into the cache, and read by `git2`.
 //!
-//! A locked skill is fetched by its tree id, which brings its own files and no others. Resolving
-//! fetches commits without their blobs, and then the blobs of the chosen skills in one batch.
+//! A locked skill is fetched by its tree id, which brings its own files and no others, and beside
+//! that its commit without any blobs, which proves the pin. Resolving fetches commits without their
+//! blobs, and then the blobs of the chosen skills in one batch.
 //!
 //! | Module | Its one job |
 //! |---|---|
 //! | `versions`, `timeline` | Which commit a range means, by tags or by frontmatter |
+//! | `proof` | Whether a pin's `tree` is the folder that it names |
 //! | `whole`, `submodules`, `lfs` | A tree with what it only points to |
 //! | `tree` | A tree as its repository stores it |
 //! | `objects`, `store` | What to ask a server for; what the cache has |
@@ -14,6 +16,7 @@
 mod lfs;
 mod objects;
 mod past;
+mod proof;
 mod refs;
 mod remote;
 mod store;
@@ -252,15 +255,21 @@ impl Source for GitSource {
     }
 
     fn prepare_restore(&self, pins: &[&Pin]) {
-        let mut by_repository = BTreeMap::new();
+        let commits = Vec::from_iter(pins.iter().filter_map(|pin| pin.commit()));
+        let own = (Arc::clone(&self.objects), Vec::new(), commits);
+        let mut by_repository = BTreeMap::from([(self.objects.remote.url.clone(), own)]);
         for pin in pins {
             if let (Some(tree), Ok((objects, commit))) = (pin.tree(), self.home_of(pin)) {
                 let group = by_repository.entry(objects.remote.url.clone());
-                group.or_insert((objects, Vec::new())).1.push((tree, commit));
+                let (_, trees, commits) = group.or_insert((objects, Vec::new(), Vec::new()));
+                trees.push((tree, commit));
+                commits.push(commit);
             }
         }
         // A failure is remembered, and reported for each skill that it leaves incomplete.
-        parallel::map(by_repository.values(), |(objects, trees)| drop(objects.fetch_trees(trees)));
+        parallel::map(by_repository.values(), |(objects, trees, commits)| {
+            drop(objects.fetch_both(trees, commits));
+        });
     }
 
     fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {
@@ -271,6 +280,7 @@ impl Source for GitSource {
         };
         let (objects, commit) = self.home_of(pin)?;
         objects.fetch_trees(&[(id, commit)])?;
+        proof::prove(&self.objects, &self.submodules, pin, |commit| self.tree_at(commit))?;
         let tree = Arc::new(GitTree::new(&objects, id, commit));
         Ok((self.whole(tree, pin.subdir().clone(), follow), root))
     }
@@ -293,7 +303,8 @@ impl Source for GitSource {
     }
 
     fn is_published(&self, release: &Release) -> Result<bool> {
-        self.objects.is_published(commit_of(release)?)
+        let sought = commit_of(release)?;
+        Ok(self.objects.published(|commit| commit == sought)?.is_some())
     }
 
     fn ref_names(&self) -> Result<Vec<Selector>> {

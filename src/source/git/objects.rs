@@ -11,7 +11,7 @@ use super::store::{Commit, Store};
 use crate::model::{Digest, Error, GitUrl, ObjectId, Result, Rev};
 use crate::source::Setting;
 use crate::source::cache::GIT;
-use crate::sys::locked;
+use crate::sys::{locked, parallel};
 
 pub struct Objects {
     pub store: Store,
@@ -48,6 +48,14 @@ impl Objects {
         self.remote.refs()
     }
 
+    fn ask(&self, want: Want) -> Result<Asked> {
+        let refusal = match self.remote.fetch(&want)? {
+            Ok(scratch) => self.store.adopt(scratch.path()).map(|()| None)?,
+            Err(refusal) => Some(refusal),
+        };
+        Ok((want, refusal))
+    }
+
     /// Tries each way in turn, and then a full fetch, until `is_done`.
     fn obtain(&self, ways: Vec<Want>, is_done: impl Fn() -> bool) -> Result<bool> {
         let mut asked = locked(&self.asked);
@@ -58,11 +66,7 @@ impl Objects {
             if is_futile(&want, &asked) {
                 continue;
             }
-            let refusal = match self.remote.fetch(&want)? {
-                Ok(scratch) => self.store.adopt(scratch.path()).map(|()| None)?,
-                Err(refusal) => Some(refusal),
-            };
-            asked.push((want, refusal));
+            asked.push(self.ask(want)?);
         }
         match asked.iter().find(|(want, _)| *want == Want::Everything) {
             Some((_, Some(refusal))) if !is_done() => Err(refusal.clone()),
@@ -125,23 +129,44 @@ impl Objects {
         }
     }
 
+    /// Whether the store has a tree with all that it holds.
+    fn has_whole(&self, tree: ObjectId) -> bool {
+        let (blobs, has_trees) = self.store.contents(tree);
+        has_trees && blobs.iter().all(|blob| self.store.has(*blob))
+    }
+
     /// Fetches trees whole. Each comes with a commit that holds it.
     pub fn fetch_trees(&self, pins: &[(ObjectId, ObjectId)]) -> Result<()> {
-        let is_whole = |tree: ObjectId| {
-            let (blobs, has_trees) = self.store.contents(tree);
-            has_trees && blobs.iter().all(|blob| self.store.has(*blob))
-        };
-        let missing = Vec::from_iter(pins.iter().filter(|(tree, _)| !is_whole(*tree)));
+        let missing = Vec::from_iter(pins.iter().filter(|(tree, _)| !self.has_whole(*tree)));
         for (tree, _) in missing.iter().filter(|(tree, _)| !self.store.contents(*tree).1) {
             self.discard_if_damaged(*tree)?;
         }
         let trees = distinct(missing.iter().map(|(tree, _)| *tree));
         let commits = distinct(missing.iter().map(|(_, commit)| *commit));
         let ways = vec![Want::Objects(trees.clone()), Want::Snapshots(commits.clone())];
-        match self.obtain(ways, || trees.iter().all(|tree| is_whole(*tree)))? {
+        match self.obtain(ways, || trees.iter().all(|tree| self.has_whole(*tree)))? {
             true => Ok(()),
             false => Err(Self::gone(&commits)),
         }
+    }
+
+    /// Fetches trees whole, and commits without their blobs. No one request can bring both, since a
+    /// filter holds for all that it asks for, so two go out side by side.
+    pub fn fetch_both(&self, trees: &[(ObjectId, ObjectId)], commits: &[ObjectId]) -> Result<()> {
+        let is_absent = |object: &ObjectId| !self.store.has(*object);
+        let absent_commits = distinct(commits.iter().copied().filter(is_absent));
+        let ids = trees.iter().map(|(tree, _)| *tree);
+        let lacking_trees = distinct(ids.filter(|tree| !self.has_whole(*tree)));
+        if !absent_commits.is_empty() && !lacking_trees.is_empty() {
+            let mut asked = locked(&self.asked);
+            let mut wants = vec![Want::Objects(lacking_trees), Want::Outlines(absent_commits)];
+            wants.retain(|want| !is_futile(want, &asked));
+            for answer in parallel::map(wants, |want| self.ask(want)) {
+                asked.push(answer?);
+            }
+        }
+        // These ask in plainer ways for whatever the server refused.
+        self.fetch_trees(trees).and(self.fetch_commits(commits))
     }
 
     /// The commit that a possibly short id names.
@@ -194,18 +219,23 @@ impl Objects {
         Ok(all)
     }
 
-    /// Whether `commit` is in the history of some branch or tag.
-    pub fn is_published(&self, commit: ObjectId) -> Result<bool> {
+    /// A commit in the history of some branch or tag, for which `is_sought` holds.
+    pub fn published(&self, is_sought: impl Fn(ObjectId) -> bool) -> Result<Option<ObjectId>> {
         let tips = self.refs()?.commits();
-        self.obtain(vec![Want::History(tips.clone())], || {
-            let (mut pending, mut seen) = (tips.clone(), HashSet::new());
+        let find = || {
+            let mut pending = tips.clone();
+            let mut seen = HashSet::<_>::from_iter(tips.clone());
             while let Some(id) = pending.pop() {
-                if seen.insert(id) {
-                    pending.extend(self.store.commit(id).into_iter().flat_map(|it| it.parents));
+                if is_sought(id) {
+                    return Some(id);
                 }
+                let parents = self.store.commit(id).into_iter().flat_map(|commit| commit.parents);
+                pending.extend(parents.filter(|parent| seen.insert(*parent)));
             }
-            seen.contains(&commit)
-        })
+            None
+        };
+        self.obtain(vec![Want::History(tips.clone())], || find().is_some())?;
+        Ok(find())
     }
 
     pub fn descends(&self, commit: ObjectId, ancestor: ObjectId) -> Result<bool> {

@@ -115,8 +115,11 @@ impl Store {
         self.with(|git| git.find_tree(oid(tree)?).ok()?.iter().map(entry).collect())
     }
 
-    /// The object at `path` in a tree.
+    /// The object at `path` in a tree. An empty path is the tree itself.
     pub fn find(&self, tree: ObjectId, path: &str) -> Option<ObjectId> {
+        if path.is_empty() {
+            return Some(tree);
+        }
         self.with(|git| id(git.find_tree(oid(tree)?).ok()?.get_path(Path::new(path)).ok()?.id()))
     }
 

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 pub use r::RSource;
 
+pub use self::npmrc::NPMRC;
 use super::archive::{Archive, Format, Root};
 use super::download::{self, Download};
 use super::{Query, Searches, Setting, Source};

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::client::{Client, Patience, Program, cutoff_for, timestamp};
 use super::npmrc;
 use crate::model::{Error, PackageRequest, Release, Result, list};
-use crate::source::Setting;
+use crate::source::{ClientFiles, Setting};
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
 
@@ -28,7 +28,9 @@ fn client<'a>(
 ) -> Result<Client<'a>> {
     let mut npm = Client::new(setting, &NPM, "npm")?;
     let folder = npm.folder().to_owned();
-    npmrc::pass_on(&setting.root, prefix.unwrap_or(&folder), &mut npm)?;
+    if setting.client_files == ClientFiles::Read {
+        npmrc::pass_on(&setting.root, prefix.unwrap_or(&folder), &mut npm)?;
+    }
     npm.command.arg(verb);
     if prefix.is_none() {
         // From the user's cache, npm would answer for a registry that is down.

@@ -8,13 +8,15 @@ use crate::model::{Result, Secret, Template};
 use crate::sys::fs::{self, Mode};
 use crate::sys::{env, text};
 
+pub const NPMRC: &str = ".npmrc";
+
 const CREDENTIALS: [&str; 3] = ["_authToken", "_auth", "_password"];
 const FILES: [&str; 3] = ["cafile", "certfile", "keyfile"];
 
 /// Writes an `.npmrc` in `prefix` that refers to variables, so that no token is copied to a disk.
 pub fn pass_on(root: &Path, prefix: &Path, client: &mut Client) -> Result<()> {
-    let Some(bytes) = fs::read(&root.join(".npmrc"), text::LIMIT)? else { return Ok(()) };
-    let mut file = fs::create(&prefix.join(".npmrc"), Mode::Private)?;
+    let Some(bytes) = fs::read(&root.join(NPMRC), text::LIMIT)? else { return Ok(()) };
+    let mut file = fs::create(&prefix.join(NPMRC), Mode::Private)?;
     for (at, (key, value)) in settings(&String::from_utf8_lossy(&bytes)).enumerate() {
         let value = Template(value.replace("?}", "}"));
         let mut value = value.render(|name| env::var(name.as_str()).unwrap_or_default());

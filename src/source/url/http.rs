@@ -6,25 +6,25 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use reqwest::blocking::{Client, ClientBuilder, Response};
+use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LAST_MODIFIED, LOCATION, RETRY_AFTER};
 use url::Url;
 
 use crate::model::{Error, Result, Task, WebUrl};
 use crate::source::Setting;
 use crate::source::download::{Download, MAX_DOWNLOAD, too_large};
+use crate::source::retry::{Pause, Retries};
 use crate::sys::{env, inputs};
 
-const RETRIES: u32 = 3;
 const REDIRECTS: usize = 10;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// Fetches for one source, whose credentials go to its own origin and nowhere else.
 pub struct Http {
     pub setting: Arc<Setting>,
     /// The source's address, without credentials.
     pub address: Url,
-    credentials: Option<Url>,
+    /// The same with its credentials, if it has any.
+    private: Option<Url>,
     client: OnceLock<Result<Client>>,
 }
 
@@ -41,8 +41,8 @@ enum Failure {
     Lasting(Error),
     /// The server answered, and will not give this.
     Refused(Error),
-    /// Worth another try, after as long as the server asked for.
-    Passing(Error, Option<Duration>),
+    /// Worth another try.
+    Passing(Error, Pause),
 }
 
 impl From<Error> for Failure {
@@ -55,10 +55,16 @@ impl Http {
     pub fn new(url: &WebUrl, setting: &Arc<Setting>) -> Result<Self> {
         let parse =
             |text| Url::parse(text).map_err(|why| Error::new(format!("invalid URL: {why}")));
-        let credentials =
-            url.has_credentials().then(|| parse(url.with_credentials())).transpose()?;
-        let (setting, address) = (Arc::clone(setting), parse(url.as_str())?);
-        Ok(Self { setting, address, credentials, client: OnceLock::new() })
+        let url = match url.has_credentials() {
+            true => url.clone(),
+            false => from_environment(url).unwrap_or_else(|| url.clone()),
+        };
+        Ok(Self {
+            setting: Arc::clone(setting),
+            address: parse(url.as_str())?,
+            private: url.has_credentials().then(|| parse(url.with_credentials())).transpose()?,
+            client: OnceLock::new(),
+        })
     }
 
     /// The inner error is the server's refusal of this one address; the outer, any other failure.
@@ -67,24 +73,17 @@ impl Http {
         let progress = &*self.setting.progress;
         let shown = format!("{}{}", url.host_str().unwrap_or_default(), url.path());
         let _task = Task::start(progress, format!("Downloading {shown}"));
-        let mut retries = 0;
+        let mut retries = Retries::default();
         loop {
             progress.trace(&format!("GET {shown}"));
-            let (error, wait) = match self.attempt(url) {
+            match self.attempt(url) {
                 Ok(page) => return Ok(Ok(page)),
                 Err(Failure::Refused(error)) => return Ok(Err(error)),
-                Err(Failure::Passing(error, wait)) if retries < RETRIES => (error, wait),
-                Err(Failure::Lasting(error) | Failure::Passing(error, _)) => return Err(error),
-            };
-            if let Some(seconds) = wait.map(|wait| wait.as_secs()).filter(|seconds| *seconds > 0) {
-                if seconds > LONGEST_WAIT.as_secs() {
-                    let hint = format!("it asks to be tried again in {seconds} seconds");
-                    return Err(error.hint(hint));
+                Err(Failure::Passing(error, pause)) if retries.are_left() => {
+                    retries.wait(pause, error, &shown, progress)?;
                 }
-                progress.status(&format!("Waiting {seconds} s, as {shown} asks"));
+                Err(Failure::Lasting(error) | Failure::Passing(error, _)) => return Err(error),
             }
-            std::thread::sleep(wait.unwrap_or(Duration::from_millis(200 << retries)));
-            retries += 1;
         }
     }
 
@@ -92,17 +91,15 @@ impl Http {
         let mut response = self.follow(url)?;
         let status = response.status();
         let answered = format!("the server answered {status}");
+        if let Some(pause) = pause_after(&response) {
+            return Err(Failure::Passing(Error::new(answered), pause));
+        }
         match status.as_u16() {
             200 | 203 => {}
             404 | 410 => return Err(Failure::Refused(Error::missing(answered))),
             401 | 403 => {
-                let hint =
-                    "give credentials as `https://USER:PASSWORD@host/…`, or use a git source";
+                let hint = "put the URL with its token, or as `https://USER:PASSWORD@host/…`, in `SKILLPM_PRIVATE_URLS`";
                 return Err(Failure::Refused(Error::new(answered).hint(hint)));
-            }
-            408 | 429 | 500 | 502..=504 => {
-                let wait = header(&response, RETRY_AFTER).and_then(retry_after);
-                return Err(Failure::Passing(Error::new(answered), wait));
             }
             _ => return Err(Failure::Refused(Error::new(answered))),
         }
@@ -118,17 +115,27 @@ impl Http {
         })
     }
 
+    /// A password goes to the whole of the source's origin, and a token to its very address.
+    fn request(&self, client: &Client, url: &Url) -> RequestBuilder {
+        let mut url = url.clone();
+        let Some(private) = self.private.as_ref().filter(|own| own.origin() == url.origin()) else {
+            return client.get(url);
+        };
+        if url == self.address {
+            url.set_query(private.query());
+        }
+        if private.username().is_empty() && private.password().is_none() {
+            return client.get(url);
+        }
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy();
+        client.get(url).basic_auth(decode(private.username()), private.password().map(decode))
+    }
+
     fn follow(&self, url: &Url) -> Result<Response, Failure> {
         let client = self.client.get_or_init(client).as_ref().map_err(Error::clone)?;
         let mut url = url.clone();
         for _ in 0..=REDIRECTS {
-            let mut request = client.get(url.clone());
-            if let Some(own) = self.credentials.as_ref().filter(|own| own.origin() == url.origin())
-            {
-                let decode = |text| percent_decode_str(text).decode_utf8_lossy();
-                request = request.basic_auth(decode(own.username()), own.password().map(decode));
-            }
-            let response = request.send().map_err(unreachable)?;
+            let response = self.request(client, &url).send().map_err(unreachable)?;
             match header(&response, LOCATION) {
                 Some(next) if response.status().is_redirection() => url = link(&url, next)?,
                 _ => return Ok(response),
@@ -136,6 +143,15 @@ impl Http {
         }
         Err(Error::new(format!("the server redirected more than {REDIRECTS} times")).into())
     }
+}
+
+/// `url` with the credentials that the user keeps for it. Each is bound to its own address, so no
+/// manifest can have one sent anywhere else.
+fn from_environment(url: &WebUrl) -> Option<WebUrl> {
+    let normal = |url: &WebUrl| Url::parse(url.as_str()).ok();
+    let listed = env::var("SKILLPM_PRIVATE_URLS")?;
+    let mut urls = listed.split_whitespace().filter_map(|text| text.parse().ok());
+    urls.find(|private| normal(private) == normal(url))
 }
 
 /// Where a link leads, if that is no less safe than the page it is on.
@@ -195,6 +211,11 @@ fn date(text: &str) -> Option<i64> {
     parser.parse_timestamp(text).ok().map(jiff::Timestamp::as_second)
 }
 
+/// `None` if the answer is not worth another try.
+pub(in crate::source) fn pause_after(response: &Response) -> Option<Pause> {
+    Pause::after(response.status().as_u16(), header(response, RETRY_AFTER).and_then(retry_after))
+}
+
 fn retry_after(text: &str) -> Option<Duration> {
     let until = |date: i64| u64::try_from(date - jiff::Timestamp::now().as_second()).unwrap_or(0);
     text.trim().parse().ok().or_else(|| date(text).map(until)).map(Duration::from_secs)
@@ -223,7 +244,7 @@ fn unreachable(error: reqwest::Error) -> Failure {
     if why.contains("certificate") {
         return error.hint("add its CA to the system's, or name it in `SSL_CERT_FILE`").into();
     }
-    Failure::Passing(error, None)
+    Failure::Passing(error, Pause::Brief)
 }
 
 fn cut_short(error: io::Error) -> Failure {
@@ -232,7 +253,7 @@ fn cut_short(error: io::Error) -> Failure {
         Ok(error) => cause(error),
         Err(error) => error.to_string(),
     };
-    Failure::Passing(Error::new(format!("the download was truncated: {why}")), None)
+    Failure::Passing(Error::new(format!("the download was truncated: {why}")), Pause::Brief)
 }
 
 #[cfg(test)]
@@ -243,7 +264,7 @@ mod tests {
     fn retry_after_is_seconds_or_a_date() {
         assert_eq!(retry_after("7"), Some(Duration::from_secs(7)));
         assert_eq!(retry_after("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
-        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > LONGEST_WAIT);
+        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap().as_secs() > 86_400);
         assert_eq!(retry_after("soon"), None);
     }
 

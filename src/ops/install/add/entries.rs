@@ -133,7 +133,8 @@ impl Offer {
         for (name, table) in entries.iter_mut().filter(|(_, table)| table.version.is_none()) {
             let request = &workspace.requirements.spec_as(self.spec.kind, table)?.request;
             let newest = source
-                .newest(&Query { kind: self.spec.kind, ..Query::new(name.as_str(), request) })?;
+                .newest(&Query { kind: self.spec.kind, ..Query::new(name.as_str(), request) })
+.map_err(|why| why.context(&self.spec.location))?;
             let own = newest.filter(|release| {
                 matches!(release.versions, Some(Scheme::SkillTags | Scheme::Frontmatter))
             });

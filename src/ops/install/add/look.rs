@@ -67,8 +67,7 @@ impl Offer {
         let spec = workspace.requirements.spec_as(kind, &table)?;
         let known_as = spec.request.skill.as_deref().unwrap_or(name.as_str());
         let query = Query { kind, ..Query::new(known_as, &spec.request) };
-        let release = workspace.sources.get(&spec.location)?.select(&query)?;
-        let loaded = workspace.sources.load(&spec.location, release, &query)?;
+        let loaded = workspace.sources.load_selected(&spec.location, &query)?;
         if let Some(objection) = loaded.objection {
             return Err(objection);
         }

@@ -249,8 +249,12 @@ fn unsaved_credentials(location: &Location) -> Notice {
         return Notice::new("the name in that URL was used once, and not saved: it may be a token")
             .hint(format!("if it is an account, tell git with `git config --global {key} NAME`"));
     }
-    Notice::new("the password in that URL was used once, and not saved")
-        .hint("let a git credential helper keep it")
+    Notice::new("the password or token in that URL was used once, and not saved").hint(
+        match location {
+            Location::Git(_) => "let a git credential helper keep it",
+            _ => "to fetch it again, put the whole URL in the variable `SKILLPM_PRIVATE_URLS`",
+        },
+    )
 }
 
 /// Finds a skill by its name, or failing that by the key that `add` would give it.

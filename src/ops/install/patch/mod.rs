@@ -85,8 +85,7 @@ pub fn merge_upstream(workspace: Workspace, name: &str) -> Result<Patching> {
     }
     let (sources, want) = (&workspace.sources, Want::new(old.name(), spec.clone()));
     let query = want.query(Some(old));
-    let release = sources.get(&spec.location)?.select(&query)?;
-    let new = sources.load(&spec.location, release, &query)?;
+    let new = sources.load_selected(&spec.location, &query)?;
     let target = Locked { listed: new.listed, ..Locked::new(old.id.clone(), new.pin) };
     let bytes = workspace.patches.read(spec)?.unwrap_or_default();
     let base = match workspace.source_of(old) {

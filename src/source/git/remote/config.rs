@@ -5,8 +5,9 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Arc, OnceLock};
 
-use crate::model::{Error, Result};
+use crate::model::{Error, GitUrl, Result};
 use crate::project::Checkout;
 use crate::sys::{env, fs, process};
 
@@ -49,6 +50,7 @@ pub type Settings = Vec<(String, String)>;
 pub struct Config {
     pub entries: Settings,
     pub has_git: bool,
+    for_scratch: OnceLock<Arc<Settings>>,
 }
 
 /// The user's git, in no repository yet.
@@ -60,8 +62,27 @@ pub fn git() -> Command {
     git
 }
 
+/// Gives git settings after the user's own. They go through the environment, so that no URL or
+/// token is in an argument.
+pub fn pass<'a>(git: &mut Command, settings: impl IntoIterator<Item = &'a (String, String)>) {
+    let mut count = count_in_environment();
+    for (key, value) in settings {
+        git.env(format!("GIT_CONFIG_KEY_{count}"), key);
+        git.env(format!("GIT_CONFIG_VALUE_{count}"), value);
+        count += 1;
+    }
+    git.env("GIT_CONFIG_COUNT", count.to_string());
+}
+
 impl Config {
-    pub fn read(project: &Path) -> Result<Self> {
+    /// With a `remote`, the settings are those that git would have if the project had that one too.
+    pub fn read(project: &Path, remote: Option<&GitUrl>) -> Result<Self> {
+        let remote = remote.map(|url| ("remote.o.url".into(), url.with_credentials().into()));
+        let git = || {
+            let mut git = git();
+            pass(&mut git, &remote);
+            git
+        };
         // A clone can ship a folder that passes for a repository, but never one called `.git`.
         if let Some(checkout) = Checkout::root_above(project)
             && let Ok(mut entries) =
@@ -80,21 +101,30 @@ impl Config {
                     *value = checkout.join(&*value).display().to_string();
                 }
             }
-            return Ok(Self { entries, has_git: true });
+            return Ok(Self { entries, has_git: true, ..Self::default() });
         }
-        let config = match list_outside_repositories() {
-            Ok(entries) => Ok(Self { entries, has_git: true }),
+        let config = match list_outside_repositories(git()) {
+            Ok(entries) => Ok(Self { entries, has_git: true, ..Self::default() }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                list_without_git().map(|entries| Self { entries, has_git: false })
+                list_without_git().map(|entries| Self { entries, ..Self::default() })
             }
             Err(error) => Err(error),
         };
         config.map_err(|error| Error::new(format!("could not read git's settings: {error}")))
     }
 
+    /// Whether a file is included only for certain remotes.
+    pub fn depends_on_remote(&self) -> bool {
+        self.entries.iter().any(|(key, _)| key.starts_with("includeif.hasconfig:"))
+    }
+
     /// What git must be told in a scratch repository, to reach servers as it does from the project.
-    pub fn for_scratch(&self) -> Settings {
-        let known = list_outside_repositories().unwrap_or_default();
+    pub fn for_scratch(&self) -> Arc<Settings> {
+        Arc::clone(self.for_scratch.get_or_init(|| self.unknown_outside().into()))
+    }
+
+    fn unknown_outside(&self) -> Settings {
+        let known = list_outside_repositories(git()).unwrap_or_default();
         if known == self.entries {
             return Settings::new();
         }
@@ -113,7 +143,8 @@ impl Config {
     pub fn rewrite(&self, url: &str) -> String {
         let mut best: Option<(&str, &str)> = None;
         for (key, old) in &self.entries {
-            if let Some(new) = key.strip_prefix("url.").and_then(|it| it.strip_suffix(".insteadof"))
+            if let Some(new) =
+                key.strip_prefix("url.").and_then(|rest| rest.strip_suffix(".insteadof"))
                 && let Some(rest) = url.strip_prefix(old)
                 && best.is_none_or(|(_, best_rest)| rest.len() < best_rest.len())
             {
@@ -124,8 +155,8 @@ impl Config {
     }
 }
 
-fn list_outside_repositories() -> io::Result<Settings> {
-    list(git().env("GIT_DIR", ""))
+fn list_outside_repositories(mut git: Command) -> io::Result<Settings> {
+    list(git.env("GIT_DIR", ""))
 }
 
 fn list(git: &mut Command) -> io::Result<Settings> {
@@ -168,7 +199,7 @@ fn list_without_git() -> io::Result<Settings> {
 }
 
 /// How many settings the user gives git through `GIT_CONFIG_KEY_0` and so on.
-pub fn count_in_environment() -> usize {
+fn count_in_environment() -> usize {
     env::var("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0)
 }
 

@@ -18,6 +18,7 @@ use super::transport::{Failure, Transport, Want};
 use crate::model::{Error, Result};
 use crate::source::download::{MAX_DOWNLOAD, too_large};
 use crate::source::git::refs::Refs;
+use crate::source::retry::Pause;
 use crate::source::{Setting, http};
 use crate::sys::fs;
 
@@ -68,7 +69,7 @@ impl Direct {
         let status = response.status();
         if status != 200 {
             let error = Error::new(format!("the server answered {status}"));
-            return Err(Failure::of_status(status.as_u16(), error));
+            return Err(Failure::of_status(status.as_u16(), http::pause_after(&response), error));
         }
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != RESULT) {
             return Err(Failure::Denied(Error::new("something other than a git server answered")));
@@ -143,5 +144,8 @@ fn unreadable(error: io::Error) -> Failure {
             _ => error.to_string(),
         },
     };
-    Failure::Passing(Error::new(format!("the answer was cut short or damaged: {why}")))
+    Failure::Passing(
+        Error::new(format!("the answer was cut short or damaged: {why}")),
+        Pause::Brief,
+    )
 }

@@ -6,6 +6,8 @@
 //! | The user's git, asking nothing | When it is denied |
 //! | Git with `GITHUB_TOKEN`, for GitHub | When it is denied |
 //! | Git with its prompts, on a terminal | |
+//!
+//! A server that throttles is waited for, unless a token is still to be tried.
 
 mod config;
 mod direct;
@@ -33,11 +35,11 @@ use self::transport::{Failure, Transport};
 use super::refs::Refs;
 use crate::model::{Error, GitUrl, Location, Result, Task};
 use crate::source::Setting;
+use crate::source::retry::{Pause, Retries};
 use crate::sys::env;
 use crate::sys::fs::{self, Mode};
 use crate::sys::memo::Memo;
 
-const RETRIES: u32 = 3;
 /// How long a repository is left to git after a direct request failed. The cause may have passed.
 const LEFT_TO_GIT: Duration = Duration::from_secs(86_400);
 const INSTALL_GIT: &str = "`git` was not found; install git 2.31 or later";
@@ -46,7 +48,6 @@ const INSTALL_GIT: &str = "`git` was not found; install git 2.31 or later";
 #[derive(Default)]
 pub struct Shared {
     config: OnceLock<Result<Config>>,
-    project_config: OnceLock<Arc<Settings>>,
     clients: Memo<Connection, Result<Client>>,
 }
 
@@ -55,6 +56,8 @@ pub struct Remote {
     pub setting: Arc<Setting>,
     /// A file in the cache, whose age says when a direct request last failed.
     left_to_git: PathBuf,
+    /// Git's settings, if some of them apply only to certain remotes.
+    own_config: OnceLock<Result<Config>>,
     /// The error says why there is no direct way.
     direct: OnceLock<Result<Direct, String>>,
     gits: OnceLock<Vec<Git>>,
@@ -67,9 +70,17 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(url: &GitUrl, setting: &Arc<Setting>, left_to_git: PathBuf) -> Self {
-        let (url, setting) = (url.clone(), Arc::clone(setting));
-        let (direct, gits, given_up, refs, broken) = Default::default();
-        Self { url, setting, left_to_git, direct, gits, given_up, refs, broken }
+        Self {
+            url: url.clone(),
+            setting: Arc::clone(setting),
+            left_to_git,
+            own_config: OnceLock::new(),
+            direct: OnceLock::new(),
+            gits: OnceLock::new(),
+            given_up: AtomicUsize::new(0),
+            refs: OnceLock::new(),
+            broken: OnceLock::new(),
+        }
     }
 
     /// The remote's refs. This is also the test of whether it can be reached at all.
@@ -124,12 +135,22 @@ impl Remote {
         let config = self.config()?;
         let _task = self.task(verb);
         let has_direct = self.direct(config).is_ok();
-        let mut retries = 0;
+        let mut retries = Retries::default();
         let failure = loop {
             let at = self.given_up.load(Ordering::Relaxed);
             let (way, is_last) = self.way(at, config)?;
             let is_direct = has_direct && at == 0;
-            match request(way) {
+            let gives_way = |failure: &Failure| match failure {
+                Failure::Denied(_) => true,
+                Failure::Passing(_, Pause::Throttled | Pause::Asked(_))
+                    if self.has_token_after(at, config) =>
+                {
+                    true
+                }
+                Failure::Passing(_, Pause::Asked(_)) => is_direct && !retries.are_left(),
+                _ => is_direct,
+            };
+            let (error, pause) = match request(way) {
                 Ok(answer) => {
                     if has_direct && !is_direct {
                         self.leave_to_git();
@@ -142,17 +163,18 @@ impl Remote {
                     break stalled;
                 }
                 Err(failure @ (Failure::Stalled(_) | Failure::Lasting(_))) => break failure,
-                Err(failure)
-                    if !is_last && (is_direct || matches!(failure, Failure::Denied(_))) =>
-                {
+                Err(failure) if !is_last && gives_way(&failure) => {
                     self.setting.progress.trace(&failure.into_error().notice().message);
                     self.given_up.fetch_max(at + 1, Ordering::Relaxed);
+                    continue;
                 }
-                Err(Failure::Passing(_) | Failure::Crashed(_)) if retries < RETRIES => {
-                    std::thread::sleep(Duration::from_millis(200 << retries));
-                    retries += 1;
-                }
+                Err(Failure::Passing(error, pause)) if retries.are_left() => (error, pause),
+                Err(Failure::Crashed(error)) if retries.are_left() => (error, Pause::Brief),
                 Err(failure) => break failure,
+            };
+            let server = Location::Git(self.url.clone()).to_string();
+            if let Err(too_long) = retries.wait(pause, error, &server, &*self.setting.progress) {
+                break Failure::Lasting(too_long);
             }
         };
         let explain = |error: Error| match config.has_git {
@@ -163,7 +185,7 @@ impl Remote {
             Failure::Refused(refusal) | Failure::Crashed(refusal) => {
                 return Ok(Err(explain(refusal)));
             }
-            Failure::Denied(error) | Failure::Passing(error) => explain(error),
+            Failure::Denied(error) | Failure::Passing(error, _) => explain(error),
             Failure::Stalled(error) | Failure::Lasting(error) => error,
         };
         Err(self.broken.get_or_init(|| error).clone())
@@ -183,6 +205,12 @@ impl Remote {
         Ok((&gits[index], index + 1 == gits.len()))
     }
 
+    /// Whether a way after the one at `given_up` has a token, which a forge throttles less.
+    fn has_token_after(&self, given_up: usize, config: &Config) -> bool {
+        let tried = given_up + usize::from(self.direct(config).is_err());
+        self.gits(config).iter().skip(tried).any(|git| matches!(git.access, Access::Token(_)))
+    }
+
     fn direct(&self, config: &Config) -> &Result<Direct, String> {
         self.direct.get_or_init(|| self.connect(config))
     }
@@ -190,6 +218,9 @@ impl Remote {
     fn connect(&self, config: &Config) -> Result<Direct, String> {
         if env::var("SKILLPM_FETCH").is_some() {
             return Err("`SKILLPM_FETCH` says so".to_owned());
+        }
+        if !config.has_git && config.depends_on_remote() {
+            return Err("its settings have an `includeIf \"hasconfig:…\"`".to_owned());
         }
         if config.has_git && self.is_left_to_git() {
             return Err("a direct request failed before".to_owned());
@@ -205,14 +236,12 @@ impl Remote {
             if !config.has_git {
                 return Vec::new();
             }
-            let project_config =
-                self.setting.git.project_config.get_or_init(|| config.for_scratch().into());
             let address = config.rewrite(self.url.with_credentials());
             let git = |access| Git {
                 url: self.url.clone(),
                 is_http: address.starts_with("https://") || address.starts_with("http://"),
                 access,
-                project_config: Arc::clone(project_config),
+                project_config: config.for_scratch(),
                 setting: Arc::clone(&self.setting),
             };
             Access::all_for(&self.url).into_iter().map(git).collect()
@@ -225,7 +254,11 @@ impl Remote {
         if let Some(other) = env::var("SKILLPM_FETCH").filter(|value| value != "git") {
             return Err(Error::new(format!("`SKILLPM_FETCH` is `{other}`, and can only be `git`")));
         }
-        let config = self.setting.git.config.get_or_init(|| Config::read(&self.setting.root));
+        let root = &self.setting.root;
+        let mut config = self.setting.git.config.get_or_init(|| Config::read(root, None));
+        if config.as_ref().is_ok_and(Config::depends_on_remote) {
+            config = self.own_config.get_or_init(|| Config::read(root, Some(&self.url)));
+        }
         config.as_ref().map_err(Error::clone)
     }
 

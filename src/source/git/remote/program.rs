@@ -19,6 +19,7 @@ use crate::model::{Error, GitUrl, ObjectId, Result, Secret};
 use crate::source::Setting;
 use crate::source::download::{MAX_DOWNLOAD, too_large};
 use crate::source::git::refs::Refs;
+use crate::source::retry::Pause;
 use crate::sys::fs::{self, Mode};
 use crate::sys::process::Quota;
 use crate::sys::{env, process};
@@ -113,10 +114,14 @@ impl Transport for Git {
 /// Git exits alike for every failure, and translates its own words but not those of curl.
 fn classify(output: &Output, error: Error) -> Failure {
     let said = String::from_utf8_lossy(&output.stderr);
-    let status = said.split_once("returned error: ").and_then(|(_, it)| it.get(..3)?.parse().ok());
+    let status =
+        said.split_once("returned error: ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
     match status {
-        Some(status) => Failure::of_status(status, error),
-        None if CUT_SHORT.iter().any(|words| said.contains(words)) => Failure::Passing(error),
+        // Git does not pass `Retry-After` on.
+        Some(status) => Failure::of_status(status, Pause::after(status, None), error),
+        None if CUT_SHORT.iter().any(|words| said.contains(words)) => {
+            Failure::Passing(error, Pause::Brief)
+        }
         None => Failure::Refused(error),
     }
 }
@@ -180,14 +185,7 @@ impl Git {
             git.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
             git.env("SSH_ASKPASS", no_dialog).env("SSH_ASKPASS_REQUIRE", "force");
         }
-        // Through the environment, after the user's own, so that no URL or token is in an argument.
-        let mut count = config::count_in_environment();
-        for (key, value) in self.project_config.iter().chain(&self.own_config(scratch)) {
-            git.env(format!("GIT_CONFIG_KEY_{count}"), key);
-            git.env(format!("GIT_CONFIG_VALUE_{count}"), value);
-            count += 1;
-        }
-        git.env("GIT_CONFIG_COUNT", count.to_string());
+        config::pass(&mut git, self.project_config.iter().chain(&self.own_config(scratch)));
         git
     }
 

@@ -4,6 +4,7 @@ use tempfile::TempDir;
 
 use crate::model::{Error, ObjectId};
 use crate::source::git::refs::Refs;
+use crate::source::retry::Pause;
 
 pub trait Transport: Sync {
     /// The default branch, and all branches and tags.
@@ -35,7 +36,7 @@ pub enum Failure {
     /// The server does not serve whoever asked, though it may with other credentials.
     Denied(Error),
     /// The same request may work in a moment.
-    Passing(Error),
+    Passing(Error, Pause),
     /// The server failed. That may pass, but it is also how some servers refuse an object's id.
     Crashed(Error),
     /// The server has gone silent, so nothing more is asked of it.
@@ -45,13 +46,13 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// The failure that an HTTP status stands for.
-    pub fn of_status(status: u16, error: Error) -> Self {
-        match status {
-            401 | 403 | 429 => Self::Denied(error),
-            408 | 502..=504 => Self::Passing(error),
-            500 => Self::Crashed(error),
-            _ => Self::Refused(error),
+    /// The failure that an HTTP status stands for, if `pause` is what the answer calls for.
+    pub fn of_status(status: u16, pause: Option<Pause>, error: Error) -> Self {
+        match (status, pause) {
+            (500, Some(Pause::Brief)) => Self::Crashed(error),
+            (_, Some(pause)) => Self::Passing(error, pause),
+            (401 | 403, None) => Self::Denied(error),
+            (_, None) => Self::Refused(error),
         }
     }
 
@@ -67,7 +68,7 @@ impl Failure {
         match self {
             Self::Refused(error)
             | Self::Denied(error)
-            | Self::Passing(error)
+            | Self::Passing(error, _)
             | Self::Crashed(error)
             | Self::Stalled(error)
             | Self::Lasting(error) => error,
