@@ -69,16 +69,20 @@ def floors(results: dict[str, Result]) -> None:
         row(name, *(cell for low, own in medians for cell in (duration(low), ratio(own, low))))
 
 
-def compare(program: str, skills: workload.Workload, server: Server, rounds: int) -> list[Result]:
+def compare(
+    program: str, other: str | None, skills: workload.Workload, server: Server, rounds: int
+) -> list[Result]:
     variants = {
         "skillpm": skills,
         "skillpm, with a plugin": replace(skills, plugin=workload.PLUGIN),
         "skillpm, with groups and a baseline": replace(skills, is_layered=True),
     }
     tools.publish_baseline(skills, server.url)
+    programs = {"": program} | ({" (the other)": os.path.abspath(other)} if other else {})
     ours = {
-        name: measure(tools.skillpm(program, variant, server.url), variant, server, rounds)
+        name + label: measure(tools.skillpm(path, variant, server.url), variant, server, rounds)
         for name, variant in variants.items()
+        for label, path in programs.items()
     }
     installed = (tool for tool in tools.peers(skills, server.url) if shutil.which(tool.name))
     peers = {tool.name: measure(tool, skills, server, rounds) for tool in installed}
@@ -119,12 +123,15 @@ def grow(program: str, server: Server, rounds: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skillpm", help="the binary to time; by default a release build")
+    parser.add_argument("--against", help="another skillpm binary, to time beside it")
     parser.add_argument("--clones", type=Path, help="real bare clones, as OWNER/NAME.git")
     parser.add_argument("--delay", type=float, default=50, help="ms added to each request")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds; the median is shown")
     parser.add_argument("--scale", action="store_true", help="time 200 and 2,000 skills instead")
     parser.add_argument("--growth", action="store_true", help="time each command at two sizes")
     options = parser.parse_args()
+    if options.against and (options.scale or options.growth):
+        parser.error("--against does not go with --scale or --growth")
     root = Path(__file__).resolve().parents[2]
     if ISOLATED not in os.environ:
         if not options.skillpm:
@@ -144,7 +151,7 @@ def main() -> int:
             ours = scale(program, server, options.rounds)
         else:
             skills = workload.real(server.root) if is_real else workload.generated(server.root)
-            ours = compare(program, skills, server, options.rounds)
+            ours = compare(program, options.against, skills, server, options.rounds)
     wrong = set().union(*(result.wrong_files for result in ours))
     if wrong:
         print(f"error: skillpm installed wrong files: {sorted(wrong)[:5]}", file=sys.stderr)

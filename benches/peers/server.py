@@ -16,6 +16,8 @@ class Server(ThreadingHTTPServer):
     """Keeps its requests, and the sizes of their answers."""
 
     daemon_threads = True
+    # With the default of five, more connections at once would be dropped, and wait for a second.
+    request_queue_size = 128
 
     def __init__(self, root: Path, delay: float, scratch: Path) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
