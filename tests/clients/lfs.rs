@@ -47,6 +47,7 @@ fn the_content_comes_and_is_pinned_by_its_id() {
     // These keep a checkout from fetching large files, which a skill cannot do without.
     world.home.append(".gitconfig", "[lfs]\nfetchexclude = *\n");
     let project = world.project(&format!("[skills]\na.git = '{}/o/r'\n", server.url));
+    project.write("_opensquad/core", "");
     project.with_env("GIT_LFS_SKIP_SMUDGE", "1").sync().omits("warning");
     assert_eq!(project.files("skills/a"), repo.files("a"));
     let pointer = repo.git(&["show", "HEAD:a/model.bin"]);
