@@ -4,31 +4,37 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::row::{BaselineRow, Package, Row};
-use super::{Lock, Locked};
+use super::baseline_row::BaselineRow;
+use super::row::{Package, Row};
+use super::{Baseline, Lock, Locked};
 use crate::project::syntax::{inline, key};
 
 /// The newest format that this release reads.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// The oldest format that can say what `lock` says, so that older releases keep reading it.
 fn format_of(lock: &Lock) -> u32 {
+    let needs_third =
+        |baseline: &Baseline| !baseline.extends.is_empty() || !baseline.roots.is_empty();
+    if lock.baselines.values().any(needs_third) {
+        return 3;
+    }
     let requests = lock.entries().map(|entry| &entry.request);
     let mut requests = requests.chain(lock.sources.values().map(|source| &source.request));
     if !lock.baselines.is_empty() || requests.any(|request| !request.skip.is_empty()) {
-        return FORMAT;
+        return 2;
     }
     let fits_first = |entry: &Locked| {
         entry.id.kind.is_skill() && entry.pin.external().is_empty() && entry.trust.is_none()
     };
-    if lock.entries().all(fits_first) { 1 } else { FORMAT }
+    if lock.entries().all(fits_first) { 1 } else { 2 }
 }
 
 pub fn emit(lock: &Lock) -> String {
     let mut out =
         format!("# Written by skillpm. Commit this file.\nversion = {}\n", format_of(lock));
     for (name, baseline) in &lock.baselines {
-        table(&mut out, "baseline", &BaselineRow::of(name, baseline.clone()));
+        table(&mut out, "baseline", &BaselineRow::of(name, baseline, &lock.baselines));
     }
     for source in lock.sources.values() {
         table(&mut out, "source", source);
@@ -53,7 +59,7 @@ fn table(out: &mut String, kind: &str, entry: &impl Serialize) {
         // How many levels of maps get a line for each of their keys.
         let depth = match name.as_str() {
             "capabilities" | "manifest" | "pins" => 2,
-            "requires" | "provides" => 1,
+            "requires" | "provides" | "roots" => 1,
             _ => 0,
         };
         field(out, name, value, depth);

@@ -3,16 +3,36 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Value;
 
-use super::Lock;
+use super::baseline_row::{self, BaselineRow};
 use super::emit::{FORMAT, emit};
-use super::row::RawLock;
+use super::row::{Package, Row};
+use super::{Expansion, Lock};
 use crate::model::{Error, Kind, Result, list};
 use crate::project::markers::{self, Gaps};
 use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
 use crate::sys::text::{self, Text};
+
+/// Exactly which skills a project has. Written by skillpm.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(title = "skills.lock")]
+pub struct RawLock {
+    /// The format's version.
+    pub version: u32,
+    #[serde(default)]
+    pub baseline: Vec<BaselineRow>,
+    #[serde(default)]
+    pub source: Vec<Expansion>,
+    #[serde(default)]
+    pub skill: Vec<Row>,
+    #[serde(default)]
+    pub plugin: Vec<Row>,
+    #[serde(default)]
+    pub package: Vec<Package>,
+}
 
 /// The lock as it was found on disk. It reads as our side, or as empty if there is no file.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +112,8 @@ impl LockFile {
             let (found, kept) = (syntax::parse(LOCK, &text)?, syntax::parse(LOCK, &emit(lock))?);
             lost_keys("", &found, &kept, &mut unknown);
         }
+        // A baseline's pins are only a copy of its own lock, and may move from one row to another.
+        unknown.retain(|key| !key.starts_with("`baseline.pins"));
         if unknown.is_empty() {
             return Ok(());
         }
@@ -160,7 +182,7 @@ fn check(raw: RawLock) -> Result<Lock> {
             return Err(at(Error::new("the skill is there twice")));
         }
     }
-    let baselines = raw.baseline.into_iter().map(|row| row.check()).collect::<Result<_>>();
+    let baselines = baseline_row::check_all(raw.baseline, raw.version);
     Ok(Lock {
         baselines: baselines.map_err(|error| error.context(format!("{LOCK}: in a baseline")))?,
         skills,

@@ -4,6 +4,7 @@
 //! move different pins merge. Nothing in it depends on the machine, the time or the hosts.
 
 mod baseline;
+mod baseline_row;
 mod dependents;
 mod describe;
 mod emit;
@@ -20,14 +21,16 @@ use std::borrow::{Borrow, Cow};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use baseline::{Baseline, Baselines, Pins};
+pub use baseline::{
+    Baseline, Baselines, Graph, MOST_BASELINES, Pins, step, sure_steps, too_many_baselines,
+};
 pub use dependents::Dependents;
 pub use entry::Locked;
 pub use expansion::Expansion;
 pub use file::LockFile;
 #[cfg(test)]
-pub use row::RawLock;
-pub use trust::read_roots;
+pub use file::RawLock;
+pub use trust::{Trust, certificates_in};
 
 use crate::model::{Error, Kind, PackageRequest, Range, Result, SkillName};
 

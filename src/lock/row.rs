@@ -6,30 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Expansion, Locked, Pins};
+use super::Locked;
 use crate::model::{
-    Capabilities, Digest, Entry, Id, Kind, Listed, Location, ObjectId, PackageRequest, Provides,
-    Range, RawPin, RelPath, Request, Result, SkillName,
+    Capabilities, Digest, Entry, Id, Kind, Listed, PackageRequest, Provides, Range, RawPin,
+    RelPath, Request, Result, SkillName,
 };
-use crate::requirements::Keys;
-
-/// Exactly which skills a project has. Written by skillpm.
-#[derive(Deserialize, JsonSchema)]
-#[schemars(title = "skills.lock")]
-pub struct RawLock {
-    /// The format's version.
-    pub version: u32,
-    #[serde(default)]
-    pub baseline: Vec<BaselineRow>,
-    #[serde(default)]
-    pub source: Vec<Expansion>,
-    #[serde(default)]
-    pub skill: Vec<Row>,
-    #[serde(default)]
-    pub plugin: Vec<Row>,
-    #[serde(default)]
-    pub package: Vec<Package>,
-}
 
 /// One pinned skill or plugin.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -118,65 +99,5 @@ impl Row {
             executables: self.executables,
             capabilities: self.capabilities,
         })
-    }
-}
-
-/// A manifest that the project extends.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Baseline")]
-pub struct BaselineRow {
-    /// Where it is. A baseline's own baseline is called `outer > inner`.
-    pub name: String,
-    #[serde(flatten)]
-    location: Location,
-    /// Absent for a local path.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    commit: Option<ObjectId>,
-    /// What `extends` asked for.
-    #[serde(default, skip_serializing_if = "Request::is_empty")]
-    request: Request,
-    /// The tables of its manifest that the project inherits.
-    #[serde(default)]
-    manifest: Keys,
-    #[serde(default)]
-    pins: RawPins,
-}
-
-/// What a baseline's own lock has chosen.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "Pins")]
-struct RawPins {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    baseline: BTreeMap<String, ObjectId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    skill: Vec<Row>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    plugin: Vec<Row>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    package: BTreeMap<PackageRequest, Range>,
-}
-
-impl BaselineRow {
-    pub fn of(name: &str, baseline: Baseline) -> Self {
-        let Baseline { location, commit, request, manifest, pins } = baseline;
-        let mut raw =
-            RawPins { baseline: pins.baselines, package: pins.packages, ..RawPins::default() };
-        for entry in pins.skills.into_values() {
-            let rows = if entry.is_plugin() { &mut raw.plugin } else { &mut raw.skill };
-            rows.push(Row::of(entry));
-        }
-        Self { name: name.to_owned(), location, commit, request, manifest, pins: raw }
-    }
-
-    pub fn check(self) -> Result<(String, Baseline)> {
-        let Self { name, location, commit, request, manifest, pins: raw } = self;
-        let mut pins = Pins { baselines: raw.baseline, packages: raw.package, ..Pins::default() };
-        for (kind, rows) in [(Kind::Skill, raw.skill), (Kind::Plugin, raw.plugin)] {
-            for row in rows {
-                pins.skills.insert(row.name.clone(), row.check(kind)?);
-            }
-        }
-        Ok((name, Baseline { location, commit, request, manifest, pins }))
     }
 }

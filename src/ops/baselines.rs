@@ -23,7 +23,7 @@ pub struct BaselineRow {
     pub version: String,
     /// What `version` was before an update.
     pub from: Option<String>,
-    /// The parts that differ: tables of its manifest, its `pins`, or the `request` for it.
+    /// The parts that differ: tables of its manifest, its `pins`, `roots` or `extends`, or the `request` for it.
     pub parts: Vec<String>,
 }
 
@@ -45,6 +45,8 @@ impl BaselineRow {
                     |table: &&String| old.manifest.get(*table) != new.manifest.get(*table);
                 row.parts.extend(tables.into_iter().filter(differs).cloned());
                 row.parts.extend((old.pins != new.pins).then(|| "pins".to_owned()));
+                row.parts.extend((old.roots != new.roots).then(|| "roots".to_owned()));
+                row.parts.extend((old.extends != new.extends).then(|| "extends".to_owned()));
                 row.parts.extend((old.request != new.request).then(|| "request".to_owned()));
                 row.from = Some(old.label());
             }
@@ -123,7 +125,7 @@ pub(super) fn take_in(
 ) -> Result<Requirements> {
     let mut all = match pinned {
         Ok(baselines) if !own.extends.is_empty() => {
-            own.extended(&|name| Some(&baselines.get(name)?.manifest))?
+            own.extended(&|name| baselines.get(name).map(Baseline::inherited))?
         }
         _ => own,
     };

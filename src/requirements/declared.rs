@@ -14,63 +14,52 @@ pub struct Origin {
     file: File,
     table: &'static str,
     key: String,
-    /// The baseline whose manifest it is, unless it is the project's.
-    baseline: Option<String>,
 }
 
 #[derive(Clone)]
-enum File {
+pub enum File {
     Manifest(Arc<Manifest>),
+    /// By its name. The lock has its keys, but not its lines.
+    Baseline(String),
     Personal(Arc<Text>),
 }
 
+impl File {
+    pub fn origin(&self, table: &'static str, key: &str) -> Origin {
+        Origin { file: self.clone(), table, key: key.to_owned() }
+    }
+}
+
 impl Origin {
-    pub(super) fn new(manifest: &Arc<Manifest>, table: &'static str, key: &str) -> Self {
-        Self {
-            file: File::Manifest(Arc::clone(manifest)),
-            table,
-            key: key.to_owned(),
-            baseline: None,
-        }
-    }
-
-    pub(super) fn personal(text: &Arc<Text>, table: &'static str, key: &str) -> Self {
-        Self { file: File::Personal(Arc::clone(text)), table, key: key.to_owned(), baseline: None }
-    }
-
     pub fn is_personal(&self) -> bool {
         matches!(self.file, File::Personal(_))
     }
 
-    fn name_and_text(&self) -> (&str, &str) {
-        match &self.file {
-            File::Manifest(manifest) => (MANIFEST, &manifest.text.content),
-            File::Personal(text) => (PERSONAL_MANIFEST, &text.content),
-        }
-    }
-
-    pub(super) fn inherited_from(mut self, baseline: &str) -> Self {
-        self.baseline.get_or_insert_with(|| baseline.to_owned());
-        self
-    }
-
     pub fn baseline(&self) -> Option<&str> {
-        self.baseline.as_deref()
+        if let File::Baseline(name) = &self.file { Some(name) } else { None }
     }
 
     pub fn line(&self) -> Option<usize> {
-        syntax::line_of(self.name_and_text().1, &[self.table, &self.key])
+        let text = match &self.file {
+            File::Manifest(manifest) => &manifest.text,
+            File::Personal(text) => text,
+            File::Baseline(_) => return None,
+        };
+        syntax::line_of(&text.content, &[self.table, &self.key])
     }
 
     /// Puts the file, the line and the key in front of an error about its value.
     pub fn blame(&self, error: Error) -> Error {
-        if let Some(baseline) = &self.baseline {
-            return error
-                .context(format!("the baseline `{baseline}`: in `{}.{}`", self.table, self.key));
+        let path = [self.table, &self.key];
+        match &self.file {
+            File::Manifest(manifest) => {
+                syntax::at_key(MANIFEST, &manifest.text.content, &path, error)
+            }
+            File::Personal(text) => syntax::at_key(PERSONAL_MANIFEST, &text.content, &path, error),
+            File::Baseline(name) => {
+                error.context(format!("the baseline `{name}`: in `{}`", path.join(".")))
+            }
         }
-
-        let (name, text) = self.name_and_text();
-        syntax::at_key(name, text, &[self.table, &self.key], error)
     }
 }
 

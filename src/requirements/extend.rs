@@ -54,11 +54,6 @@ impl Extend {
         }
     }
 
-    /// Its name in a project that has it through the baseline `parent`.
-    pub fn name_under(&self, parent: Option<&str>) -> String {
-        parent.map_or_else(|| self.name(), |parent| format!("{parent}{THROUGH}{}", self.name()))
-    }
-
     /// Its folder, its manifest and its lock: in its repository, or for a path, from the project.
     pub fn paths(&self) -> [String; 3] {
         let place = match &self.location {

@@ -8,6 +8,7 @@ mod earlier;
 mod extend;
 mod groups;
 mod inherit;
+mod layer;
 mod named_source;
 mod pattern;
 mod personal;
@@ -20,16 +21,19 @@ use std::sync::Arc;
 pub use declared::{Declared, Origin};
 pub use earlier::patch_in;
 pub use extend::{Extend, THROUGH};
+pub use inherit::{Demands, Inherited, RootFiles};
 pub use named_source::NamedSource;
 pub use pattern::may_be_same;
 pub use personal::Personal;
 pub use policy::Policy;
-pub use portable::{Keys, portable};
+pub use portable::{Keys, portable, trust_files};
 
+use self::declared::File;
+use self::layer::Layer;
 use crate::manifest::Manifest;
 use crate::model::{
-    Entry, EntryTable, Error, GroupName, Kind, LocalPath, Location, Result, Server, ServerName,
-    SkillName, Spec, nearest,
+    Entry, EntryTable, GroupName, Kind, LocalPath, Location, Result, Server, ServerName, SkillName,
+    Spec,
 };
 use crate::project::{MANIFEST, Project, syntax};
 use crate::sys::text::Text;
@@ -53,6 +57,10 @@ pub struct Requirements {
     pub policy: Policy,
     /// The baselines that the project names itself. [`Requirements::extended`] takes them in.
     pub extends: Vec<Extend>,
+    /// The signatures that baselines demand. A `trust` in the entries above is the project's own.
+    pub demands: Vec<Arc<Demands>>,
+    /// For each baseline of a baseline, the one through which the project has it.
+    through: BTreeMap<String, String>,
     manifest: Arc<Manifest>,
 }
 
@@ -68,15 +76,19 @@ impl Requirements {
     }
 
     fn flatten(manifest: Manifest) -> Result<Self> {
-        Self::flatten_over(Arc::new(manifest), None)
+        let manifest = Arc::new(manifest);
+        let mut flat = Self::without_entries(Arc::clone(&manifest))?;
+        let file = File::Manifest(Arc::clone(&manifest));
+        let layer = Layer::of(file, &manifest.keys, flat.sources.clone());
+        flat.add(&Layer { awaits_sources: !flat.extends.is_empty(), ..layer })?;
+        Ok(flat)
     }
 
-    /// Until the `parents` are known, an entry whose source may be one of theirs is left out.
-    fn flatten_over(
-        manifest: Arc<Manifest>,
-        parents: Option<Vec<inherit::Parent>>,
-    ) -> Result<Self> {
-        let (keys, at) = (&manifest.keys, |table, key: &str| Origin::new(&manifest, table, key));
+    /// A manifest's settings, its own sources and its policy.
+    fn without_entries(manifest: Arc<Manifest>) -> Result<Self> {
+        let keys = &manifest.keys;
+        let file = File::Manifest(Arc::clone(&manifest));
+        let at = |table, key: &str| file.origin(table, key);
         let mut sources = BTreeMap::from([(DEFAULT_SOURCE.parse()?, NamedSource::catalog()?)]);
         for (name, table) in &keys.sources {
             let source =
@@ -88,8 +100,7 @@ impl Requirements {
         })?;
         let extends = Extend::check_all(&keys.project.extends)
             .map_err(|error| at("project", "extends").blame(error))?;
-        let awaits_parents = parents.is_none() && !extends.is_empty();
-        let mut flat = Self {
+        Ok(Self {
             hosts: Declared { value: keys.project.hosts.clone(), origin: at("project", "hosts") },
             dirs: Declared { value: keys.project.dirs.clone(), origin: at("project", "dirs") },
             vendor: keys.project.vendor,
@@ -104,33 +115,10 @@ impl Requirements {
             servers: BTreeMap::new(),
             policy,
             extends,
-            manifest: Arc::clone(&manifest),
-        };
-        flat.inherit_sources(parents.as_deref().unwrap_or_default());
-        for (kind, entries) in [(Kind::Skill, &keys.skills), (Kind::Plugin, &keys.plugins)] {
-            for (name, entry) in entries {
-                if awaits_parents
-                    && entry.to_table().source.is_some_and(|it| !flat.sources.contains_key(&it))
-                {
-                    continue;
-                }
-                let origin = at(kind.table(), name.as_str());
-                if flat.skills.contains_key(name) {
-                    let error = Error::new("a skill has that name too")
-                        .hint(format!("give it another key, with `plugin = \"{name}\"`"));
-                    return Err(origin.blame(error));
-                }
-                let value =
-                    flat.spec_as(kind, &entry.to_table()).map_err(|error| origin.blame(error))?;
-                flat.skills.insert(name.clone(), Declared { value, origin });
-            }
-        }
-        for (name, server) in &keys.mcp {
-            let origin = at("mcp", name.as_str());
-            flat.servers.insert(name.clone(), Declared { value: server.clone(), origin });
-        }
-        flat.inherit_entries(parents.unwrap_or_default());
-        Ok(flat)
+            demands: Vec::new(),
+            through: BTreeMap::new(),
+            manifest,
+        })
     }
 
     /// The text of the project's own manifest, for the commands that edit it.
@@ -154,19 +142,7 @@ impl Requirements {
     }
 
     pub fn spec_as(&self, kind: Kind, table: &EntryTable) -> Result<Spec> {
-        if table.include.is_some() || table.exclude.is_some() {
-            return Err(Error::new("`include` and `exclude` are keys of a source, not a skill")
-                .hint("move the entry under `[sources]`"));
-        }
-        let name = table.source.as_ref().map_or(DEFAULT_SOURCE, SkillName::as_str);
-        let source = self.sources.get(name).ok_or_else(|| {
-            let hint = match nearest(name, self.sources.keys().map(SkillName::as_str)) {
-                Some(known) => format!("did you mean `{known}`?"),
-                None => "name it under `[sources]`".to_owned(),
-            };
-            Error::new(format!("there is no source `{name}`")).hint(hint)
-        })?;
-        table.to_spec(&Spec { kind, ..source.spec.clone() })
+        layer::spec_in(&self.sources, kind, table)
     }
 
     /// The shortest way to write `table`. A bare `"*"` would override a source's `tag`, so an entry

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Declared, Origin, Requirements};
+use super::{File, Layer, Origin, Requirements};
 use crate::manifest::RawPersonal;
-use crate::model::{Error, GroupName, Kind, Result, ServerName, SkillName};
+use crate::model::{Error, GroupName, Result, ServerName, SkillName};
 use crate::project::{Checkout, PERSONAL_LOCK, PERSONAL_MANIFEST, Project, syntax};
 use crate::sys::text::{self, Text};
 
@@ -62,7 +62,7 @@ impl Personal {
     }
 
     pub fn origin(&self, table: &'static str, key: &str) -> Origin {
-        Origin::personal(&self.text, table, key)
+        File::Personal(Arc::clone(&self.text)).origin(table, key)
     }
 
     /// Whether the file has an entry for `name`, even one that is overruled.
@@ -76,29 +76,11 @@ impl Requirements {
     pub fn with_personal(self, personal: Option<Personal>) -> Result<Self> {
         let mut all = self.without_personal();
         let Some(mut personal) = personal else { return Ok(all) };
-        let (keys, mut overruled) = (&personal.keys, Vec::new());
-        for (kind, entries) in [(Kind::Skill, &keys.skills), (Kind::Plugin, &keys.plugins)] {
-            for (name, entry) in entries {
-                let origin = personal.origin(kind.table(), name.as_str());
-                if all.is_personal(name) {
-                    return Err(origin.blame(Error::new("a skill has that name too")));
-                } else if all.skills.contains_key(name) {
-                    overruled.push(name.to_string());
-                    continue;
-                }
-                let value = all.spec_as(kind, &entry.to_table()).map_err(|it| origin.blame(it))?;
-                all.skills.insert(name.clone(), Declared { value, origin });
-            }
-        }
-        for (name, server) in &keys.mcp {
-            if all.servers.contains_key(name) {
-                overruled.push(name.to_string());
-                continue;
-            }
-            let origin = personal.origin("mcp", name.as_str());
-            all.servers.insert(name.clone(), Declared { value: server.clone(), origin });
-        }
-        personal.overruled = overruled;
+        let RawPersonal { skills, plugins, mcp: servers, .. } = &personal.keys;
+        let file = File::Personal(Arc::clone(&personal.text));
+        let sources = all.sources.clone();
+        personal.overruled =
+            all.add(&Layer { file, skills, plugins, servers, sources, awaits_sources: false })?;
         all.personal = Some(personal);
         Ok(all)
     }

@@ -1,6 +1,8 @@
 //! A baseline's manifest as a project's lock keeps it: only what is inherited, and with every
 //! address meaning in the project what it meant in the baseline.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::extend::Extend;
@@ -9,8 +11,7 @@ use crate::project::{MANIFEST, syntax};
 
 pub type Keys = Map<String, Value>;
 
-/// The keys of an entry that name a file beside the manifest, which a project does not have.
-const FILE_KEYS: [&str; 2] = ["patch", "trust"];
+const ENTRY_TABLES: [&str; 3] = ["sources", "skills", "plugins"];
 
 /// `text` has been checked as a manifest. `commit` is the one that it was read at, if any.
 pub fn portable(text: &str, home: &Extend, commit: Option<ObjectId>) -> Result<Keys> {
@@ -23,7 +24,7 @@ pub fn portable(text: &str, home: &Extend, commit: Option<ObjectId>) -> Result<K
         }
     }
     let written = keys.get("sources").cloned().unwrap_or_default();
-    for table in ["sources", "skills", "plugins"] {
+    for table in ENTRY_TABLES {
         let entries = keys.get_mut(table).and_then(Value::as_object_mut);
         for (name, entry) in entries.into_iter().flatten() {
             let Some(entry) = entry.as_object_mut() else { continue };
@@ -53,6 +54,18 @@ pub fn portable(text: &str, home: &Extend, commit: Option<ObjectId>) -> Result<K
     Ok(keys)
 }
 
+/// Each `trust` file that such keys name, with where it is: in the baseline's repository, or for
+/// a path, from the project.
+pub fn trust_files(keys: &Keys, home: &Extend) -> Result<BTreeMap<LocalPath, String>> {
+    let tables = ENTRY_TABLES.iter().filter_map(|table| keys.get(*table)?.as_object());
+    let files = tables.flat_map(Map::values).filter_map(|entry| entry.get("trust")?.as_str());
+    let place = |file: &str| match home.location {
+        Location::Path(_) => from_folder(home, file).map(|path| path.to_string()),
+        _ => in_repository(home, file, ".").map(|path| path.to_string()),
+    };
+    files.map(|file| Ok((file.parse()?, place(file)?))).collect()
+}
+
 /// Such keys as the text of a manifest.
 pub fn to_text(keys: &Keys) -> String {
     let lines =
@@ -66,8 +79,8 @@ fn text_of<'a>(entry: &'a Keys, key: &str) -> Option<&'a str> {
 
 /// Addresses also lose their credentials here, since the lock gets committed.
 fn relocate(entry: &mut Keys, home: &Extend, commit: Option<ObjectId>) -> Result<()> {
-    if let Some(key) = FILE_KEYS.iter().find(|key| entry.contains_key(**key)) {
-        return Err(Error::new(format!("`{key}` names a file, which a baseline cannot hand on"))
+    if entry.contains_key("patch") {
+        return Err(Error::new("`patch` names a file, which a baseline cannot hand on")
             .hint("keep the skill itself in the baseline's repository, and declare it by `path`"));
     }
     if let Some(url) = text_of(entry, "url") {

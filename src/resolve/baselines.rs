@@ -3,21 +3,23 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::lock::{Baseline, Baselines, Lock, LockFile, Locked, Pins};
-use crate::model::{Error, LocalPath, Location, ObjectId, Release, Request, Selector, Subdir};
-use crate::project::{LOCK, MANIFEST};
-use crate::requirements::{Extend, Policy, Requirements, THROUGH, portable};
 use serde_json::{Map, Value, json};
 
 use super::unresolved::{Result, Unresolved};
+use crate::lock::{
+    Baseline, Baselines, Graph, Lock, LockFile, Locked, MOST_BASELINES, Pins, certificates_in,
+    step, sure_steps, too_many_baselines,
+};
+use crate::model::{Error, LocalPath, Location, ObjectId, Release, Request, Selector, Subdir};
+use crate::project::{LOCK, MANIFEST};
+use crate::requirements::{Extend, Policy, Requirements, portable, trust_files};
 use crate::skill::Node;
 use crate::source::Sources;
 use crate::sys::fs;
 use crate::sys::text::{self, Text};
-
-/// The most baselines that a project may have, those of its baselines included.
-const MOST: usize = 64;
 
 /// What to do with a baseline that was to move, and is at its newest commit already.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,11 +44,7 @@ pub struct BaselineInputs<'a> {
 }
 
 pub fn pin_baselines(inputs: BaselineInputs) -> Result<Baselines> {
-    let mut walk = Walk::new(&inputs);
-    for extend in inputs.extends {
-        walk.visit(extend, None, inputs.moving.contains(&extend.name()))?;
-    }
-    Ok(walk.pinned)
+    Walk::new(&inputs, None).run()
 }
 
 /// Why each of the `locked` baselines is not what its repository holds at its commit. `sources` must
@@ -58,25 +56,19 @@ pub fn prove_baselines(
     sources: &Sources,
 ) -> Result<Vec<String>> {
     let mut untruths = Vec::new();
-    let (old, moving, policy) =
-        (&Baselines::new(), &BTreeSet::new(), &requirements.policy.for_baselines());
     let inputs = BaselineInputs {
         root,
         extends: &requirements.extends,
-        policy,
-        old,
-        moving,
+        policy: &requirements.policy.for_baselines(),
+        old: locked,
+        moving: &BTreeSet::new(),
         unmoved: Unmoved::Reread,
         open_sources: None,
     };
-    let mut walk = Walk { given: Some(sources), ..Walk::new(&inputs) };
-    walk.chosen.extend(locked.iter().filter_map(|(name, it)| Some((name.clone(), it.commit?))));
-    for extend in inputs.extends {
-        walk.visit(extend, None, false)?;
-    }
-    for (name, baseline) in locked.iter().filter(|(_, it)| it.commit.is_some()) {
+    let proven = Walk::new(&inputs, Some(sources)).run()?;
+    for (name, baseline) in locked.iter().filter(|(_, baseline)| baseline.commit.is_some()) {
         let release = Release { commit: baseline.commit, ..Release::default() };
-        if walk.pinned.get(name) != Some(baseline) {
+        if proven.get(name) != Some(baseline) {
             untruths.push(format!(
                 "the baseline `{name}`: it is not what commit {} holds",
                 baseline.label()
@@ -91,42 +83,113 @@ pub fn prove_baselines(
 struct Walk<'a> {
     inputs: &'a BaselineInputs<'a>,
     sources: OnceCell<Result<Sources, Error>>,
-    /// To be used in place of those.
-    given: Option<&'a Sources>,
-    pinned: Baselines,
-    /// The commits that a baseline's own lock has chosen for the baselines under it.
-    chosen: BTreeMap<String, ObjectId>,
-    /// The manifests that lead to the one being read: what tells each from any other, and its name.
-    trail: Vec<(String, String)>,
+    /// With these, every baseline is read again from them, at the commit that is locked.
+    proving: Option<&'a Sources>,
+    graph: Graph,
+    /// Kept so that a baseline's own are not gone through again for every way that leads to it.
+    visits: Vec<Visit<'a>>,
+    /// The baselines that lead to the one being read, the outermost first.
+    trail: Vec<Rc<Outer>>,
+}
+
+/// How a baseline was come to, and its place in the graph.
+struct Visit<'a> {
+    old_name: Option<&'a String>,
+    moves: bool,
+    trail: Vec<Rc<Outer>>,
+    place: usize,
+}
+
+struct Outer {
+    /// What tells its manifest from any other.
+    identity: String,
+    own_name: String,
+    pins: Arc<Pins>,
+}
+
+/// The commit that the outermost lock on a trail has chosen for a step.
+fn chosen(trail: &[Rc<Outer>], step: &str) -> Option<ObjectId> {
+    trail.iter().find_map(|outer| outer.pins.baselines.get(step).copied())
 }
 
 impl<'a> Walk<'a> {
-    fn new(inputs: &'a BaselineInputs<'a>) -> Self {
-        let trail =
-            vec![(inputs.root.join(MANIFEST).display().to_string(), "the project".to_owned())];
-        let (sources, given, pinned, chosen) = Default::default();
-        Self { inputs, sources, given, pinned, chosen, trail }
+    fn new(inputs: &'a BaselineInputs<'a>, proving: Option<&'a Sources>) -> Self {
+        let sources = OnceCell::new();
+        Self {
+            inputs,
+            sources,
+            proving,
+            graph: Graph::default(),
+            visits: Vec::new(),
+            trail: Vec::new(),
+        }
     }
 
-    fn visit(&mut self, extend: &Extend, parent: Option<&str>, moves: bool) -> Result<()> {
-        let name = extend.name_under(parent);
-        self.enter(extend)?;
+    fn run(mut self) -> Result<Baselines> {
+        let BaselineInputs { extends, old, moving, .. } = self.inputs;
+        let mut direct = Vec::new();
+        for extend in *extends {
+            let name = extend.name();
+            let locked = old.get_key_value(&name).map(|(name, _)| name);
+            direct.push(self.visit(extend, locked.as_slice(), moving.contains(&name))?);
+        }
+        Ok(self.graph.named(&direct))
+    }
+
+    /// Pins a baseline and its own, and returns its place in the graph. `locked` names the
+    /// baselines that the lock has where this one is asked for.
+    fn visit(&mut self, extend: &Extend, locked: &[&'a String], moves: bool) -> Result<usize> {
+        let own_name = extend.name();
+        let outer = self.trail.last();
+        let name = outer.map_or_else(|| own_name.clone(), |outer| step(&outer.own_name, &own_name));
+        let identity = self.identity(extend)?;
+        let chosen = chosen(&self.trail, &name);
+        let mut locked_here = locked.iter().filter_map(|name| self.inputs.old.get_key_value(*name));
+        let (old_name, old) = locked_here.find(|(_, old)| old.fits(extend)).unzip();
+
         let blame = |why: Unresolved| why.context(format!("could not read the baseline `{name}`"));
-        let baseline = self.pin(extend, &name, moves).map_err(blame)?;
-        let extends =
-            Requirements::of_baseline(&baseline.manifest).map_err(|it| blame(it.into()))?.extends;
-        for (under, commit) in &baseline.pins.baselines {
-            self.chosen.entry(format!("{name}{THROUGH}{under}")).or_insert(*commit);
+        let baseline = self.pin(extend, &name, old, chosen, moves).map_err(blame)?;
+        let is_repeat = |earlier: &&Visit| {
+            let (known, _) = &self.graph.nodes[earlier.place];
+            let is_same = known.fits(extend) && known.commit == baseline.commit;
+            let starts_alike = earlier.old_name == old_name && earlier.moves == moves;
+            is_same && starts_alike && self.has_same_choices(earlier)
+        };
+        if let Some(earlier) = self.visits.iter().find(is_repeat) {
+            return Ok(earlier.place);
         }
-        self.pinned.insert(name.clone(), baseline);
-        for extend in &extends {
-            self.visit(extend, Some(&name), moves)?;
-        }
+
+        let alone = Requirements::of_baseline(&baseline.manifest);
+        let extends = alone.map_err(|why| blame(why.into()))?.extends;
+        let locked = Vec::from_iter(old.into_iter().flat_map(|old| &old.extends));
+        self.trail.push(Rc::new(Outer { identity, own_name, pins: Arc::clone(&baseline.pins) }));
+        let inner = extends.iter().map(|extend| self.visit(extend, &locked, moves));
+        let inner = inner.collect::<Result<_>>()?;
         self.trail.pop();
-        Ok(())
+        let place = self.graph.add(baseline, inner)?;
+        self.visits.push(Visit { old_name, moves, trail: self.trail.clone(), place });
+        Ok(place)
     }
 
-    fn enter(&mut self, extend: &Extend) -> Result<(), Error> {
+    /// Whether the locks on the trail choose what those of an earlier visit did, for all below it.
+    fn has_same_choices(&self, earlier: &Visit) -> bool {
+        let nodes = &self.graph.nodes;
+        let mut below = BTreeSet::from([earlier.place]);
+        // A baseline comes after all that it extends.
+        while let Some((outer, inner)) = below.pop_last().map(|place| &nodes[place]) {
+            below.extend(inner);
+            for (inner, _) in inner.iter().map(|&place| &nodes[place]) {
+                let step = step(&outer.own_name(), &inner.own_name());
+                if chosen(&self.trail, &step) != chosen(&earlier.trail, &step) {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// What tells a baseline's manifest from any other, unless it is on the trail already.
+    fn identity(&self, extend: &Extend) -> Result<String, Error> {
         let [_, manifest, _] = extend.paths();
         let identity = match &extend.location {
             Location::Path(_) => {
@@ -135,43 +198,49 @@ impl<'a> Walk<'a> {
             }
             location => format!("{location} {manifest} {:?}", extend.request.selector),
         };
-        let is_cycle = self.trail.iter().any(|(known, _)| *known == identity);
-        self.trail.push((identity, format!("`{}`", extend.name())));
-        if is_cycle {
-            let names = Vec::from_iter(self.trail.iter().map(|(_, name)| name.as_str()));
+        let is_project = Path::new(&identity) == self.inputs.root.join(MANIFEST);
+        if is_project || self.trail.iter().any(|outer| outer.identity == identity) {
+            let names =
+                self.trail.iter().map(|outer| outer.own_name.clone()).chain([extend.name()]);
+            let chain = String::from_iter(names.map(|name| format!(" extends `{name}`")));
             return Err(Error::new("the baselines extend each other in a cycle")
-                .details([names.join(" extends ")])
+                .details([format!("the project{chain}")])
                 .hint("take one of them out of `extends`"));
         }
-        if self.pinned.len() >= MOST {
-            return Err(Error::new(format!("the project has more than {MOST} baselines")));
+        if self.trail.len() == MOST_BASELINES || self.visits.len() > MOST_BASELINES.pow(2) {
+            return Err(too_many_baselines());
         }
-        Ok(())
+        Ok(identity)
     }
 
-    fn pin(&self, extend: &Extend, name: &str, moves: bool) -> Result<Baseline> {
+    fn pin(
+        &self,
+        extend: &Extend,
+        name: &str,
+        old: Option<&Baseline>,
+        chosen: Option<ObjectId>,
+        moves: bool,
+    ) -> Result<Baseline> {
         self.inputs.policy.admit(&extend.location)?;
         if extend.location.is_path() {
             let read_file =
                 |path: &str| Ok(text::read(&path.parse::<LocalPath>()?.under(self.inputs.root))?);
             return Ok(read(extend, None, &read_file)?);
         }
-        let (old, chosen) = (self.inputs.old.get(name), self.chosen.get(name).copied());
-        let old = old.filter(|old| old.fits(extend) && (chosen.is_none() || old.commit == chosen));
+        if let Some(sources) = self.proving {
+            let release = release_of(sources, extend, old.and_then(|old| old.commit).or(chosen))?;
+            return Ok(fetch(sources, extend, &release)?);
+        }
+        let old = old.filter(|old| chosen.is_none() || old.commit == chosen);
         if let Some(old) = old
             && (!moves || chosen.is_some())
         {
             return Ok(old.clone());
         }
-        let sources = match (self.given, self.inputs.open_sources) {
-            (Some(sources), _) => sources,
-            (None, Some(open)) => self.sources.get_or_init(open).as_ref().map_err(Error::clone)?,
-            (None, None) => {
-                return Err(Unresolved::Stale(vec![format!(
-                    "the baseline `{name}` is not locked"
-                )]));
-            }
+        let Some(open) = self.inputs.open_sources else {
+            return Err(Unresolved::Stale(vec![format!("the baseline `{name}` is not locked")]));
         };
+        let sources = self.sources.get_or_init(open).as_ref().map_err(Error::clone)?;
         let release = release_of(sources, extend, chosen)?;
         if let Some(old) = old
             && old.commit == release.commit
@@ -193,7 +262,8 @@ impl<'a> Walk<'a> {
 fn says_the_same(sources: &Sources, old: &Baseline, new: &Baseline) -> Result<bool, Error> {
     let (Some(was), Some(is)) = (old.commit, new.commit) else { return Ok(false) };
     let text = |baseline: &Baseline| json!(baseline.manifest).to_string();
-    if old.pins != new.pins || text(old) != text(new).replace(&is.to_string(), &was.to_string()) {
+    let has_same_files = old.pins == new.pins && old.roots == new.roots;
+    if !has_same_files || text(old) != text(new).replace(&is.to_string(), &was.to_string()) {
         return Ok(false);
     }
     if text(old) == text(new) {
@@ -234,21 +304,18 @@ fn release_of(
 fn fetch(sources: &Sources, extend: &Extend, release: &Release) -> Result<Baseline, Error> {
     let tree = &sources.get(&extend.location)?.search(release, &Subdir::default())?.tree;
     let [_, manifest, lock] = extend.paths();
-    let mut present = Vec::new();
-    for path in [manifest, lock] {
+    let present = |path: &str| {
         let path: Subdir = path.parse()?;
         match tree.node(path.as_path())? {
-            Some(Node::File { .. }) => present.push(path.to_string()),
-            Some(_) => return Err(Error::new(format!("`{path}` is not a plain file"))),
-            None => {}
+            Some(Node::File { .. }) => Ok(Some(path.to_string())),
+            Some(_) => Err(Error::new(format!("`{path}` is not a plain file"))),
+            None => Ok(None),
         }
-    }
-    tree.prefetch(&present)?;
+    };
+    tree.prefetch(&Vec::from_iter(present(&manifest)?.into_iter().chain(present(&lock)?)))?;
     read(extend, release.commit, &|path: &str| {
-        let path = path.parse::<Subdir>()?.to_string();
-        if !present.contains(&path) {
-            return Ok(None);
-        }
+        let Some(path) = present(path)? else { return Ok(None) };
+        tree.prefetch(std::slice::from_ref(&path))?;
         if tree.size(&path)? > Some(text::LIMIT) {
             return Err(Error::new(format!("`{path}` is larger than {} MiB", text::LIMIT >> 20)));
         }
@@ -273,27 +340,47 @@ fn read(
         return Err(Error::new(format!("its {LOCK} does not fit its {MANIFEST}"))
             .hint("its owner must lock it again"));
     }
+    let manifest = portable(&text.content, extend, commit)?;
+    let mut roots = BTreeMap::new();
+    for (file, path) in trust_files(&manifest, extend)? {
+        let pem = read_file(&path)?.ok_or_else(|| Error::new("it does not exist"));
+        let certificates = pem.and_then(|pem| certificates_in(pem.content.as_bytes()));
+        let blame = |error: Error| error.context(format!("could not trust `{file}`"));
+        roots.insert(file.clone(), certificates.map_err(blame)?);
+    }
     Ok(Baseline {
         location: extend.location.clone(),
         commit,
         request: extend.request.clone(),
-        manifest: portable(&text.content, extend, commit)?,
-        pins: pins_of(&lock),
+        extends: Vec::new(),
+        manifest,
+        roots,
+        pins: Arc::new(pins_of(&lock, &extend.name())),
     })
 }
 
-fn pins_of(lock: &Lock) -> Pins {
+/// What the lock of the baseline called `own_name` has chosen.
+fn pins_of(lock: &Lock, own_name: &str) -> Pins {
     let mut pins = Pins::default();
     for entry in lock.entries().cloned() {
         let Locked { id, pin, request, included_by, listed, requires, unmet, .. } = entry;
         let bare = Locked { request, included_by, listed, requires, unmet, ..Locked::new(id, pin) };
-        pins.skills.insert(bare.name().clone(), bare);
+        pins.skills.insert(bare.name().clone(), Arc::new(bare));
     }
     for (package, version) in &lock.packages {
         pins.packages.extend(version.clone().map(|version| (package.clone(), version)));
     }
+    let mut steps = Vec::new();
     for (name, baseline) in &lock.baselines {
-        pins.baselines.extend(baseline.commit.map(|commit| (name.clone(), commit)));
+        if *name == baseline.own_name() {
+            steps.push((own_name.to_owned(), baseline));
+        }
+        let inner = baseline.extends.iter().filter_map(|name| lock.baselines.get(name));
+        steps.extend(inner.map(|inner| (baseline.own_name(), inner)));
     }
+    let steps = steps.into_iter();
+    pins.baselines = sure_steps(
+        steps.filter_map(|(outer, inner)| Some((step(&outer, &inner.own_name()), inner.commit?))),
+    );
     pins
 }

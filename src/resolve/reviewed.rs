@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::unresolved::Result;
 use super::{Resolver, fit};
-use crate::lock::{Baselines, Lock, Locked, Pins};
+use crate::lock::{Baselines, Lock, Locked};
 use crate::model::{Difference, Error, Notice, PackageRequest, Range, SkillName};
-use crate::requirements::{Requirements, THROUGH};
+use crate::requirements::{Extend, Requirements};
 
 #[derive(Default)]
 pub struct Reviewed<'a> {
@@ -20,16 +22,21 @@ pub struct Reviewed<'a> {
 impl<'a> Reviewed<'a> {
     pub fn of(requirements: &'a Requirements, baselines: &'a Baselines) -> Self {
         let mut reviewed = Self::default();
+        // The locks that may pin what a baseline declares, from the outermost one to its own.
+        let locks_over = |baseline| {
+            let way = requirements.way_to(baseline);
+            way.filter_map(|name| Some((name, &*baselines.get(name)?.pins)))
+        };
         let mut pending = Vec::new();
         for (name, spec) in &requirements.skills {
-            let mut locks = locks_over(spec.origin.baseline(), baselines);
+            let mut locks = locks_over(spec.origin.baseline());
             pending.extend(locks.find_map(|(by, pins)| Some((by, pins, pins.skills.get(name)?))));
         }
         for (name, source) in &requirements.sources {
             if source.spec.location.is_path() {
                 continue;
             }
-            for (by, pins) in locks_over(source.baseline.as_deref(), baselines) {
+            for (by, pins) in locks_over(source.baseline.as_deref()) {
                 let included =
                     pins.skills.values().filter(|it| it.included_by.as_ref() == Some(name));
                 let included = Vec::from_iter(included.filter(|it| source.includes(it.name())));
@@ -63,29 +70,22 @@ impl<'a> Reviewed<'a> {
                 }
             }
         }
-        for extend in &requirements.extends {
-            let top = extend.name();
-            let under = baselines.iter().filter(|(name, _)| is_at_or_under(name, &top));
-            for (_, baseline) in under.rev() {
-                reviewed.packages.extend(&baseline.pins.packages);
+        // The later of the project's baselines wins, and each wins over those that it extends.
+        let direct = requirements.extends.iter().map(Extend::name);
+        let mut pending = Vec::from_iter(direct.filter_map(|name| baselines.get_key_value(&name)));
+        let mut seen = BTreeSet::new();
+        while let Some((name, baseline)) = pending.pop() {
+            if seen.insert(name) {
+                for (package, version) in &baseline.pins.packages {
+                    reviewed.packages.entry(package).or_insert(version);
+                }
+                let inner =
+                    baseline.extends.iter().filter_map(|name| baselines.get_key_value(name));
+                pending.extend(inner.sorted_by_key(|(_, inner)| inner.own_name()).rev());
             }
         }
         reviewed
     }
-}
-
-fn is_at_or_under(name: &str, outer: &str) -> bool {
-    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(THROUGH))
-}
-
-/// The locks that may pin what the baseline `name` declares, from the outermost one to its own.
-fn locks_over<'a>(
-    name: Option<&'a str>,
-    baselines: &'a Baselines,
-) -> impl Iterator<Item = (&'a str, &'a Pins)> {
-    let over =
-        baselines.iter().filter(move |(outer, _)| name.is_some_and(|it| is_at_or_under(it, outer)));
-    over.map(|(name, baseline)| (name.as_str(), &baseline.pins))
 }
 
 fn is_same_pin(a: &Locked, b: &Locked) -> bool {

@@ -3,28 +3,34 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::unresolved::Result;
 use super::{Intent, Resolver};
-use crate::lock::{Lock, read_roots};
-use crate::model::Error;
+use crate::lock::{Lock, Trust};
+use crate::model::{Digest, Error};
 
 impl Resolver<'_> {
     pub(super) fn check_signatures(&self, lock: &mut Lock) -> Result<()> {
         let (requirements, root) = (self.requirements, &self.sources.setting.root);
         let sources = requirements.sources.values().map(|source| &source.spec);
+        let specs = requirements.skills.values().map(|spec| &spec.value).chain(sources);
+        let own =
+            specs.filter_map(|spec| Some(Trust { file: spec.trust.as_ref()?, baseline: None }));
+        let inherited = requirements.demands.iter().flat_map(|demands| {
+            demands.roots.keys().map(|file| Trust { file, baseline: Some(demands) })
+        });
         let mut digests = BTreeMap::new();
-        for spec in requirements.skills.values().map(|spec| &spec.value).chain(sources) {
-            if let Some(file) = &spec.trust
-                && !digests.contains_key(file)
-            {
-                digests.insert(file, read_roots(file, root)?.digest);
-            }
+        for trust in own.chain(inherited).unique_by(Trust::to_string) {
+            digests.insert(trust.to_string(), trust.roots(root)?.digest);
         }
         for entry in lock.skills.values_mut() {
-            let file = if digests.is_empty() { None } else { entry.trust_file(requirements) };
-            Arc::make_mut(entry).trust = file.map(|file| digests[file]);
+            let trusts = if digests.is_empty() { Vec::new() } else { entry.trusts(requirements) };
+            let roots = trusts.iter().filter_map(|trust| digests.get(&trust.to_string()));
+            let roots = roots.copied().sorted().dedup();
+            Arc::make_mut(entry).trust =
+                roots.reduce(|all, next| Digest::of(format!("{all} {next}")));
         }
         if matches!(self.intent, Intent::Survey(_)) {
             return Ok(());

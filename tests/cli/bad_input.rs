@@ -48,7 +48,7 @@ fn an_unreadable_lock_is_never_taken_for_an_empty_one() {
     let damage = [
         (String::new(), "skills.lock:1: missing field `version`"),
         (
-            lock.replace("version = 1", "version = 3\nskill = 'new shape'")
+            lock.replace("version = 1", "version = 99\nskill = 'new shape'")
                 .replace("[[skill]]", "[[pin]]"),
             "upgrade skillpm",
         ),

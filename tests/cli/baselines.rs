@@ -329,3 +329,140 @@ fn a_password_in_a_baselines_server_reaches_no_lock() {
         .says("looks like a secret")
         .omits("plum-basket");
 }
+
+/// The `[project]` table that extends these baselines of `org`.
+fn extends(names: &[impl AsRef<str>]) -> String {
+    let item = |name: &str| format!("{{ github = 'org/{name}', tag = 'stable' }},");
+    format!(
+        "[project]\nextends = [{}]\n",
+        String::from_iter(names.iter().map(|name| item(name.as_ref())))
+    )
+}
+
+#[test]
+fn a_chain_of_baselines_locks_each_pin_once() {
+    let world = World::new();
+    let upstream = world.repo("up/r");
+    for level in 0..8 {
+        upstream.skill(&format!("s{level}"), "", "One.");
+    }
+    upstream.commit();
+    let mut below = Vec::new();
+    for level in 0..8 {
+        let skill = format!("[skills]\ns{level} = {{ github = 'up/r' }}\n");
+        let command = if level == 3 { "" } else { "lock" };
+        publish(&world, &format!("org/b{level}"), &(extends(&below) + &skill), command);
+        below = vec![format!("b{level}")];
+    }
+    upstream.skill("s0", "", "Two.").skill("s3", "", "Two.").commit();
+    let project = world.project(&extends(&below));
+    project.sync();
+    let lock = project.read("skills.lock");
+    assert!(
+        lock.contains("version = 3\n") && lock.contains("name = \"org/b1 > org/b0\""),
+        "{lock}"
+    );
+    // Once for the baseline that chose it, and once for the project.
+    assert_eq!(lock.matches("hash = ").count(), 2 * 8, "{lock}");
+    assert_eq!(lock.matches("\npins.baseline.").count(), 7, "{lock}");
+    has(&project, "s0", "One.");
+    has(&project, "s3", "One.");
+    project.settles("update");
+    project.ok("audit --upstream");
+    assert_eq!(project.read("skills.lock"), lock);
+}
+
+#[test]
+fn a_baseline_counts_once_however_many_ways_lead_to_it() {
+    let world = World::new();
+    let project = world.empty_project("project");
+    let both = |level| {
+        format!(
+            "[project]\nextends = [{{ path = 'a{level}.toml' }}, {{ path = 'b{level}.toml' }}]\n"
+        )
+    };
+    project.write("skills.toml", both(0));
+    for level in 0..32 {
+        let manifest = if level < 31 { both(level + 1) } else { "[mcp.s]\ncommand = 'x'\n".into() };
+        project
+            .write(&format!("a{level}.toml"), &manifest)
+            .write(&format!("b{level}.toml"), &manifest);
+    }
+    project.sync();
+    assert_eq!(project.read("skills.lock").matches("[[baseline]]").count(), 64);
+    project
+        .write("a31.toml", "[project]\nextends = [{ path = 'last.toml' }]\n")
+        .write("last.toml", "");
+    project.refuses("sync", 2).says("more than 64 baselines");
+}
+
+#[test]
+fn two_baselines_share_a_third_while_their_locks_agree() {
+    let world = World::new();
+    let upstream = upstream(&world);
+    publish(&world, "org/all", A, "lock");
+    for team in ["org/web", "org/data"] {
+        publish(&world, team, &extends(&["all"]), "lock");
+    }
+    let project = world.project(&extends(&["web", "data"]));
+    let rows = || project.read("skills.lock").matches("[[baseline]]").count();
+    project.sync();
+    assert_eq!(rows(), 3);
+
+    move_on(&upstream, "");
+    publish(&world, "org/all", A, "update");
+    publish(&world, "org/web", &extends(&["all"]), "update");
+    project.settles("update");
+    assert_eq!(rows(), 4);
+    has(&project, "a", "One.");
+    publish(&world, "org/data", &extends(&["all"]), "update");
+    project.settles("update");
+    assert_eq!(rows(), 3);
+    has(&project, "a", "Two.");
+}
+
+#[test]
+fn a_merge_that_moves_a_shared_baseline_changes_no_other_baselines_pins() {
+    let world = World::new();
+    let upstream = upstream(&world);
+    publish(&world, "org/all", A, "lock");
+    for team in ["org/web", "org/data"] {
+        publish(&world, team, &extends(&["all"]), "lock");
+    }
+    let project = world.project(&extends(&["web", "data"]));
+    project.sync();
+    let before = project.read("skills.lock");
+    let data = before.split("\n\n").find(|row| row.contains("name = \"org/data\"")).unwrap();
+
+    // One branch has moved `web` with its `all`, and the other has added `data`.
+    move_on(&upstream, "");
+    publish(&world, "org/all", A, "update");
+    publish(&world, "org/web", &extends(&["all"]), "update");
+    project.write("skills.toml", extends(&["web"]));
+    project.settles("update");
+    has(&project, "a", "Two.");
+    project
+        .write("skills.toml", extends(&["web", "data"]))
+        .append("skills.lock", &format!("\n{data}\n"));
+    project.refuses("lock --check", 1).says("the baseline `org/data` is not locked");
+    project.sync();
+    has(&project, "a", "One.");
+}
+
+#[test]
+fn a_lock_chooses_only_for_the_baselines_that_come_through_it() {
+    let world = World::new();
+    let upstream = upstream(&world);
+    publish(&world, "org/all", A, "lock");
+    publish(&world, "org/team", &extends(&["all"]), "");
+    publish(&world, "org/web", &extends(&["team"]), "lock");
+    move_on(&upstream, "");
+    publish(&world, "org/all", A, "update");
+    for (order, text) in [(["web", "team"], "Two."), (["team", "web"], "One.")] {
+        let project = world.empty_project(order[0]);
+        project.write("skills.toml", extends(&order));
+        project.sync();
+        project.settles("update");
+        has(&project, "a", text);
+    }
+}

@@ -12,11 +12,15 @@ fn copy(world: &World, fixture: &str, to: &Dir) {
     }
 }
 
-/// A fresh clone of a project in format 1, with its upstream.
-fn format_1(world: &World) -> Project {
+fn upstream(world: &World) {
     let repo = world.repo("o/r");
     copy(world, "upstream", &repo);
     repo.script("mail/scripts/send", &repo.read("mail/scripts/send")).release("v1.0.0");
+}
+
+/// A fresh clone of a project in format 1, with its upstream.
+fn format_1(world: &World) -> Project {
+    upstream(world);
     let project = world.empty_project("project");
     copy(world, "format-1", &project);
     project
@@ -78,4 +82,22 @@ fn a_lock_in_format_2_and_its_record_still_account_for_a_plugin_and_a_baseline()
     project.remove("skills.lock").write("skills.toml", "");
     project.sync().omits("warning");
     assert!(!project.has(".agents") && !project.has(".codex"));
+}
+
+#[test]
+fn a_lock_in_format_2_with_a_row_for_each_way_to_a_baseline_still_fits() {
+    let world = World::new();
+    upstream(&world);
+    let project = world.empty_project("project");
+    copy(&world, "nested-baselines", &project);
+    let lock = project.read("skills.lock");
+    project.ok("lock --check");
+    project.settles("sync --locked");
+    project.sync();
+    assert_eq!(project.read("skills.lock"), lock);
+    assert!(project.has("skills/notes") && project.has("skills/base"));
+
+    project.settles("add o/r review-code");
+    let rows = |lock: &str| lock.matches("[[baseline]]").count();
+    assert_eq!((rows(&lock), rows(&project.read("skills.lock"))), (8, 5));
 }

@@ -253,6 +253,80 @@ fn what_is_locked_already_is_checked_too() {
     world.clone_of(&project, "clone").refuses("sync --locked", 2).says("over other files");
 }
 
+/// Publishes `org/base` with these tables and a root of its own, and has the project extend it.
+fn under_baseline(world: &World, project: &Project, tables: &str, root: &str) -> String {
+    let base = world.repo("org/base");
+    base.write("team/skills.toml", tables).write("certs/root.pem", root).commit();
+    let extends = "[project]\nextends = [{ github = 'org/base', subdir = 'team' }]\n";
+    project.write("skills.toml", extends);
+    extends.to_owned()
+}
+
+#[test]
+fn a_baselines_trust_travels_in_the_lock_and_no_project_loosens_it() {
+    for tables in [
+        "[sources]\nvendor = { github = 'o/r', trust = '../certs/root.pem', include = ['a'] }\n",
+        "[skills]\na = { github = 'o/r', trust = '../certs/root.pem' }\n",
+    ] {
+        let world = World::new();
+        let (signer, repo, project) = signed(&world, "");
+        let stranger = Signer::under_new_root();
+        repo.skill("plain", "", "").skill("strange", "", "");
+        stranger.sign_folder(&repo.dir("strange"));
+        repo.commit();
+        project.write("root.pem", stranger.root() + &signer.root());
+        let extends = under_baseline(&world, &project, tables, &(signer.root() + "A remark.\n"));
+        project.sync();
+        project.ok("audit --upstream");
+        let lock = project.read("skills.lock");
+        assert!(lock.contains("version = 3\n") && lock.contains("\ntrust = "), "{lock}");
+        assert!(!lock.contains("remark"), "{lock}");
+
+        world.root.remove("repos/org/base");
+        project.commit();
+        world.clone_of(&project, "clone").settles("sync --locked");
+        for own in [
+            "[skills]\nplain = { github = 'o/r' }",
+            "[skills]\na = { github = 'o/r', skill = 'plain' }",
+            "[skills]\nstrange = { github = 'o/r', trust = 'root.pem' }",
+            "[sources]\nvendor = { github = 'o/r', include = ['plain'] }",
+            "[sources]\nvendor = { github = 'o/r', include = ['strange'], trust = 'root.pem' }",
+        ] {
+            project.write("skills.toml", format!("{extends}{own}"));
+            project.refuses("sync", 2).says("of the baseline `org/base/team`").says("signature is");
+        }
+        project.write(
+            "skills.toml",
+            format!("{extends}[skills]\na = {{ github = 'o/r', trust = 'root.pem' }}"),
+        );
+        project.write("root.pem", stranger.root());
+        project.refuses("sync", 2).says("fails `trust = \"root.pem\"`");
+        project
+            .write("skills.toml", &extends)
+            .write("skills.local.toml", "[skills]\nplain = { github = 'o/r' }");
+        project.refuses("sync", 2).says("signature is missing");
+    }
+}
+
+#[test]
+fn a_baselines_new_root_is_a_change_and_must_be_a_certificate() {
+    let world = World::new();
+    let (signer, _repo, project) = signed(&world, "");
+    let tables = "[skills]\na = { github = 'o/r', trust = '../certs/root.pem' }\n";
+    under_baseline(&world, &project, tables, &signer.root());
+    project.sync();
+    let base = world.empty_project("repos/org/base");
+    let other = Signer::under_new_root().root();
+    for (root, why) in [(&*other, "from another root"), ("Words.", "it is not a certificate")] {
+        base.write("certs/root.pem", root).commit();
+        project.refuses("update", 2).says(why);
+    }
+    base.write("certs/root.pem", signer.root() + &other).commit();
+    project.settles("update").says("(roots)");
+    base.replace("team/skills.toml", "../certs", "../../certs").commit();
+    project.refuses("update", 2).says("outside the baseline's repository");
+}
+
 #[test]
 fn plugins_and_whatever_else_comes_from_the_source_are_bound() {
     let world = World::new();
