@@ -121,8 +121,9 @@ pub fn find(text: &[u8], purpose: Use) -> impl Iterator<Item = Hit> {
         content: Digest::of(&line.text),
     };
     let uses = lines().filter(is_use).filter_map(move |line| {
+        let named = name_in(&line.text)?;
         let Some(what) = taking(&line).and_then(|near| name_in(&near)) else {
-            return Some(hit(&line, Severity::Warning, format!("uses {}", name_in(&line.text)?)));
+            return Some(hit(&line, Severity::Warning, format!("uses {named}")));
         };
         if sent.contains(&line.number) {
             return Some(hit(&line, Severity::Serious, format!("reads {what}, and sends it away")));

@@ -22,7 +22,6 @@ pub use servers::{of_manifest, of_servers};
 
 use self::finding::Hit;
 use crate::model::secrets::pattern;
-pub use crate::model::secrets::redact;
 use crate::model::{Capabilities, Digest, Result};
 use crate::plugin;
 use crate::skill::{File, Files, SKILL_FILE, is_binary};
@@ -126,11 +125,12 @@ fn joined(first: Digest, second: Digest) -> Digest {
 }
 
 /// What the frontmatter has a host run, each with its field.
-fn declared_commands(it: &Capabilities) -> impl Iterator<Item = (&'static str, String)> {
-    let servers = it.mcp.values().map(|server| ("mcp", server.to_string()));
-    let as_json = it.hooks.values().chain(it.other_mcp.values()).chain(it.lsp.values());
+fn declared_commands(can: &Capabilities) -> Vec<(&'static str, String)> {
+    let servers = can.mcp.values().map(|server| ("mcp", server.to_string()));
+    let as_json = can.hooks.values().chain(can.other_mcp.values()).chain(can.lsp.values());
     let hooks = as_json.map(|hook| ("hooks", hook.into()));
-    servers.chain(hooks).chain(it.run.iter().map(|command| ("script", command.into())))
+    let run = can.run.iter().map(|command| ("script", command.into()));
+    servers.chain(hooks).chain(run).chain(can.inner.values().flat_map(declared_commands)).collect()
 }
 
 /// The line of a SKILL.md on which a field starts.

@@ -1,6 +1,7 @@
 //! Each pattern against what it is for, and against what honest skills hold.
 
 use super::*;
+use crate::model::secrets::redact;
 
 fn found(text: &str, purpose: Use) -> Vec<(Rule, Severity)> {
     hits(text, purpose).iter().map(|hit| (hit.rule, hit.severity)).collect()

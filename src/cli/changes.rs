@@ -2,9 +2,11 @@
 
 use super::line::Line;
 use super::{Exit, Ui};
-use crate::audit::redact;
-use crate::model::secrets::Secrets;
-use crate::model::{CapabilityChange, CapabilityKind, Difference, Notice, Result, count, list};
+use crate::audit::Finding;
+use crate::model::secrets::{Secrets, redact};
+use crate::model::{
+    CapabilityChange, CapabilityKind, Difference, Error, Kind, Notice, Result, count, list,
+};
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Concerns, Question, Workspace, tally};
@@ -21,7 +23,7 @@ pub fn secrets(are_allowed: bool) -> Secrets {
 
 /// Shows what is serious in the skills that are coming in. Not even `--quiet` hides that.
 pub fn show_concerns(change: &Change, ui: &Ui) -> Result<Concerns> {
-    let concerns = change.concerns()?;
+    let concerns = change.workspace.concerns(&change.resolution, Finding::is_serious)?;
     for (name, findings) in &concerns {
         let message = format!("`{name}` has {}", count(findings.len(), "serious finding"));
         ui.alert(&Notice::new(message).details(findings.iter().map(ToString::to_string)));
@@ -34,7 +36,7 @@ pub fn show_concerns(change: &Change, ui: &Ui) -> Result<Concerns> {
 pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
     let concerns = show_concerns(change, ui)?;
     if !ui.asks() {
-        return Ok(concerns);
+        return consent(concerns, ui);
     }
     let report = change.planned();
     let servers = report.servers.iter().filter(|row| row.change != Difference::Removed);
@@ -52,17 +54,43 @@ pub fn approve(change: &Change, ui: &Ui) -> Result<Concerns> {
     Ok(concerns)
 }
 
+/// Where nobody can be asked, the answer is the one that Enter gives.
+fn consent(concerns: Concerns, ui: &Ui) -> Result<Concerns> {
+    if concerns.is_empty() || ui.goes_ahead {
+        return Ok(concerns);
+    }
+    if ui.asks() {
+        return ui.insist("Go ahead?", false).map(|()| concerns);
+    }
+    let names = list(concerns.keys().map(|name| format!("`{name}`")));
+    let findings = concerns
+        .iter()
+        .flat_map(|(name, all)| all.iter().map(move |finding| format!("{name}/{finding}")));
+    Err(Error::no(format!("nothing was changed, because of what was found in {names}"))
+        .details(findings.filter(|_| ui.is_json))
+        .hint("if you have read that and trust it, run the command again with `--yes`"))
+}
+
 /// The new hooks and servers of plugins. A host that loads a plugin whole has no entry to show them by.
 fn started_by_plugins(report: &ChangeReport) -> impl Iterator<Item = Line> {
-    let capabilities =
-        report.skills.iter().filter(|row| !row.kind.is_skill()).flat_map(|row| &row.capabilities);
-    let started =
-        capabilities.filter(|it| it.kind.runs_unasked() || it.kind == CapabilityKind::Mcp);
-    started.filter(|it| it.change != Difference::Removed).map(|it| capability_line(" ", it))
+    let is_started = |(row, capability): &(&SkillRow, &CapabilityChange)| {
+        let is_plugins = row.kind == Kind::Plugin || capability.what.starts_with("plugin: ");
+        is_plugins
+            && capability.change != Difference::Removed
+            && (capability.kind.runs_unasked() || capability.kind == CapabilityKind::Mcp)
+    };
+    let all = report.skills.iter().flat_map(|row| std::iter::repeat(row).zip(&row.capabilities));
+    all.filter(is_started).map(|(_, capability)| capability_line(" ", capability))
+}
+
+/// Applies a change, unless it pins something with a serious finding that the user does not accept.
+pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
+    let concerns = consent(show_concerns(change, ui)?, ui)?;
+    apply_approved(change, concerns, ui)
 }
 
 /// Settles on a terminal what is in the way in the hosts' files, and applies the change.
-pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
+pub fn apply_approved(change: &mut Change, concerns: Concerns, ui: &Ui) -> Result<ChangeReport> {
     for question in if ui.asks() { change.questions() } else { Vec::new() } {
         let is_accepted = match &question {
             Question::Replace { file, server, theirs, ours } => {
@@ -95,7 +123,7 @@ pub fn apply(change: &mut Change, ui: &Ui) -> Result<ChangeReport> {
         let files = files.iter().map(|file| Line::from("  ").sign(file.change).plain(&file.path));
         ui.show([Line::from(format!("Replacing `{folder}`:"))].into_iter().chain(files));
     }
-    change.apply()
+    Ok(change.apply()?.with(concerns))
 }
 
 /// Says whom a manifest is for, if the command had to make one and so had to guess.
@@ -161,7 +189,7 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     for row in report.changed_skills() {
         let is_its_own = |server: &mut &ServerRow| {
             row.change == Outcome::Added
-                && row.kind.is_skill()
+                && row.kind == Kind::Skill
                 && server.change == Difference::Added
                 && row.capabilities.iter().any(|it| {
                     it.kind == CapabilityKind::Mcp
@@ -221,7 +249,7 @@ fn skill_lines(
     let version =
         row.from.as_ref().map_or(row.version.clone(), |from| format!("{from} -> {}", row.version));
     let mut head = Line::from(" ").sign(sign).bold(&row.name).plain(format!(" {version}"));
-    if !row.kind.is_skill() && row.change == Outcome::Added {
+    if row.kind == Kind::Plugin && row.change == Outcome::Added {
         head = head.dim(if row.provides.is_empty() {
             " (plugin)".to_owned()
         } else {
@@ -229,7 +257,7 @@ fn skill_lines(
         });
     }
     for server in servers {
-        head = head.plain(format!(" (mcp: {})", redact(server))).exact();
+        head = head.plain(format!(" (mcp: {server})")).exact();
     }
     let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
     let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
@@ -246,19 +274,16 @@ fn skill_lines(
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
-    Line::from(indent).exact().sign(capability.change).plain(format!(
-        "{} {}",
-        capability.kind,
-        redact(&capability.what)
-    ))
+    Line::from(indent)
+        .exact()
+        .sign(capability.change)
+        .plain(format!("{} {}", capability.kind, capability.what))
 }
 
 pub fn server_line(row: &ServerRow) -> Line {
     let line = Line::from(" ").exact().sign(row.change).plain("mcp ").bold(&row.name);
     match &row.command {
-        Some(command) if row.change != Difference::Removed => {
-            line.plain(format!(": {}", redact(command)))
-        }
+        Some(command) if row.change != Difference::Removed => line.plain(format!(": {command}")),
         _ if row.files.is_empty() => line,
         _ => line.dim(format!(" ({})", list(&row.files))),
     }

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::blocks::{Block, Priority, code, fitted};
 use super::line::harmless;
 use super::markdown::{baseline, code_list, package};
-use crate::audit::redact;
 use crate::model::count;
 use crate::ops::inspect::review::{ReviewReport, ReviewRow};
+use crate::project::{LOCK, MANIFEST};
 
 pub fn review(report: &ReviewReport) -> String {
     let heading = format!("## Skill changes since {}\n", code(&report.base));
@@ -38,11 +38,13 @@ fn blocks(report: &ReviewReport) -> Vec<Block<'_>> {
     for row in &report.baselines {
         blocks.push(Block::about(&row.name, baseline(row)));
     }
-    if !report.baseline_servers.is_empty() {
-        let servers = Vec::from_iter(
-            report.baseline_servers.iter().map(|server| redact(&server.to_string())),
-        );
-        blocks.push(Block::about("baselines", code_list("Servers:", &servers)));
+    let lists = [
+        ("baselines", code_list("Servers:", &report.baseline_servers)),
+        (LOCK, code_list("**The lock does not fit the manifest:**", &report.stale)),
+        (MANIFEST, code_list("**The manifest's servers:**", &report.servers)),
+    ];
+    for (owner, text) in lists.into_iter().filter(|(_, text)| !text.is_empty()) {
+        blocks.push(Block::about(owner, format!("\n{text}")));
     }
     blocks.extend(report.skills.iter().map(|row| about(row, summary(row))));
     for row in &report.packages {

@@ -4,7 +4,6 @@ use itertools::Itertools;
 
 use super::blocks::{Block, Priority, code, fitted};
 use super::line::harmless;
-use crate::audit::redact;
 use crate::model::{Difference, count};
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, SkillRow};
@@ -57,7 +56,7 @@ pub fn update(report: &ChangeReport) -> String {
     blocks.extend(packages.into_iter().map(|row| Block::about(&row.name, package(row))));
     if report.holds_anything() {
         blocks.push(Block::heading(
-            "\n## Held back for review\n\nEach adds or changes a capability. See it with `skillpm diff --upstream NAME`, \
+            "\n## Held back for review\n\nEach gains a power, loses a limit or has a new finding. See it with `skillpm diff --upstream NAME`, \
              and take it with `skillpm update NAME`.\n",
         ));
         let baselines =
@@ -99,8 +98,7 @@ fn skill(row: &SkillRow) -> String {
     out.extend(row.source.iter().map(|source| format!("- From {}\n", code(source))));
     out.extend(row.note.iter().map(|note| format!("- **Note:** {}\n", prose(note))));
     out += &code_list("**Serious findings:**", &row.findings);
-    let capabilities = row.capabilities.iter().map(|change| redact(&change.to_string()));
-    out += &code_list("**Capability changes:**", capabilities);
+    out += &code_list("**Capability changes:**", &row.capabilities);
     if row.capabilities.is_empty() && row.change != Outcome::Removed {
         out += "- No capability changes\n";
     }

@@ -6,6 +6,7 @@ use super::gaps::Lack;
 use super::output::Key;
 use super::places::{PLUGINS, Place};
 use super::render::Rendering;
+use crate::model::secrets::redact;
 use crate::model::{Result, SkillName, shell_word};
 use crate::package::{Hook, HookGroup, Hooks, PLUGINS_FOLDER};
 use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE};
@@ -55,7 +56,7 @@ impl HookDialect {
         let is_shell_command = hook.kind == "command" && matches!(shell, "sh" | "bash");
         let needs_claude_code =
             hook.args.is_some() || hook.condition.is_some() || hook.command.contains(DATA_VARIABLE);
-        if !is_shell_command || needs_claude_code {
+        if !is_shell_command || needs_claude_code || redact(&hook.command) != hook.command {
             return None;
         }
         let command = format!("{start} {shell} -c {}", shell_word(&hook.command));

@@ -135,6 +135,11 @@ impl ConfigFile {
         server: &Server,
         launch: Launch,
     ) -> Result<Value, &'static str> {
+        if server.holds_secret() {
+            return Err(
+                "it holds what looks like a secret; write `${NAME}` there, and put the value in `.env`",
+            );
+        }
         let mut entry = self.dialect.entry(name, server, launch, self.scope)?;
         for (key, value) in self.readers.iter().filter_map(|id| server.options().get(*id)).flatten()
         {

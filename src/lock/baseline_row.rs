@@ -90,7 +90,10 @@ impl BaselineRow {
         raw.baseline = without(&pins.baselines, &shared.baselines);
         raw.package = without(&pins.packages, &shared.packages);
         for entry in without(&pins.skills, &shared.skills).into_values() {
-            let rows = if entry.is_plugin() { &mut raw.plugin } else { &mut raw.skill };
+            let rows = match entry.id.kind {
+                Kind::Skill => &mut raw.skill,
+                Kind::Plugin => &mut raw.plugin,
+            };
             rows.push(Row::of(Arc::unwrap_or_clone(entry)));
         }
         Self {

@@ -2,10 +2,10 @@
 
 use super::Locked;
 use crate::model::{Error, Kind, Result};
-use crate::plugin::{self, Parts};
+use crate::plugin::{self, Parts, Whole, capabilities};
 use crate::project::Patches;
 use crate::requirements::Requirements;
-use crate::skill::{self, File, Files, is_litter, patch};
+use crate::skill::{File, Files, is_litter, patch};
 
 impl Locked {
     /// The source's files as they are to be installed: patched, and under the entry's name.
@@ -64,16 +64,32 @@ impl Locked {
         match self.id.kind {
             Kind::Skill => {
                 let document = files.document()?;
-                self.capabilities = skill::capabilities(files, &document, is_executable);
+                self.capabilities = capabilities(files, Whole::Skill(&document), is_executable)?;
                 self.requires = document.frontmatter.requires;
             }
             Kind::Plugin => {
                 let parts = Parts::read(files)?;
-                self.capabilities = plugin::capabilities(files, &parts, is_executable);
+                self.capabilities = capabilities(files, Whole::Plugin(&parts), is_executable)?;
                 (self.requires, self.provides) = (parts.requires()?, parts.provides());
             }
         }
+        if self.is_abridged {
+            self.abridge();
+        }
         Ok(())
+    }
+
+    /// The entry with all that the files say, whatever it lists itself.
+    pub fn in_full(&self, files: &Files) -> Result<Self> {
+        let mut whole = Self { is_abridged: false, ..self.clone() };
+        whole.describe(files)?;
+        Ok(whole)
+    }
+
+    /// Leaves out what a lock of format 1 or 2 does not list.
+    pub fn abridge(&mut self) {
+        self.capabilities = std::mem::take(&mut self.capabilities).abridged();
+        self.is_abridged = true;
     }
 
     /// Checks the entry against the files that its source gave.

@@ -7,17 +7,19 @@ use serde_json::Value;
 use super::baseline_row::BaselineRow;
 use super::row::{Package, Row};
 use super::{Baseline, Lock, Locked};
+use crate::model::Kind;
 use crate::project::syntax::{inline, key};
 
-/// The newest format that this release reads.
+/// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 3;
 
-/// The oldest format that can say what `lock` says, so that older releases keep reading it.
+/// A lock that has not been upgraded stays in the oldest format that can say what it says.
 fn format_of(lock: &Lock) -> u32 {
     let needs_third =
         |baseline: &Baseline| !baseline.extends.is_empty() || !baseline.roots.is_empty();
-    if lock.baselines.values().any(needs_third) {
-        return 3;
+    let is_older = !lock.skills.is_empty() && lock.entries().all(|entry| entry.is_abridged);
+    if !is_older || lock.baselines.values().any(needs_third) {
+        return FORMAT;
     }
     let requests = lock.entries().map(|entry| &entry.request);
     let mut requests = requests.chain(lock.sources.values().map(|source| &source.request));
@@ -25,14 +27,14 @@ fn format_of(lock: &Lock) -> u32 {
         return 2;
     }
     let fits_first = |entry: &Locked| {
-        entry.id.kind.is_skill() && entry.pin.external().is_empty() && entry.trust.is_none()
+        entry.id.kind == Kind::Skill && entry.pin.external().is_empty() && entry.trust.is_none()
     };
     if lock.entries().all(fits_first) { 1 } else { 2 }
 }
 
 pub fn emit(lock: &Lock) -> String {
-    let mut out =
-        format!("# Written by skillpm. Commit this file.\nversion = {}\n", format_of(lock));
+    let format = format_of(lock);
+    let mut out = format!("# Written by skillpm. Commit this file.\nversion = {format}\n");
     for (name, baseline) in &lock.baselines {
         table(&mut out, "baseline", &BaselineRow::of(name, baseline, &lock.baselines));
     }
@@ -40,7 +42,9 @@ pub fn emit(lock: &Lock) -> String {
         table(&mut out, "source", source);
     }
     for entry in lock.entries().sorted_by_key(|entry| entry.id.kind) {
-        table(&mut out, &entry.id.kind.to_string(), &Row::of(entry.clone()));
+        let is_abridged = entry.is_abridged && format == FORMAT;
+        let row = Row::of(Locked { is_abridged, ..entry.clone() });
+        table(&mut out, &entry.id.kind.to_string(), &row);
     }
     for (name, version) in &lock.packages {
         table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    Capabilities, Digest, Entry, Id, Listed, Location, PackageRequest, Pin, Provides, RelPath,
-    Request, Server, ServerName, SkillName,
+    Capabilities, CapabilityChange, CapabilityKind, Difference, Digest, Entry, Id, Listed,
+    Location, PackageRequest, Pin, Provides, RelPath, Request, Server, ServerName, SkillName,
 };
 use crate::requirements::Requirements;
 
@@ -24,6 +24,7 @@ pub struct Locked {
     pub unmet: BTreeSet<String>,
     pub executables: BTreeSet<RelPath>,
     pub capabilities: Capabilities,
+    pub is_abridged: bool,
 }
 
 impl Locked {
@@ -43,15 +44,12 @@ impl Locked {
             unmet: BTreeSet::new(),
             executables: BTreeSet::new(),
             capabilities: Capabilities::default(),
+            is_abridged: false,
         }
     }
 
     pub fn name(&self) -> &SkillName {
         &self.id.name
-    }
-
-    pub fn is_plugin(&self) -> bool {
-        !self.id.kind.is_skill()
     }
 
     /// The servers that any host can be given. The lock holds each one whole, so that its entries in
@@ -96,6 +94,26 @@ impl Locked {
         }
         let marked = |entry| mark(entry).map_or(label.clone(), |mark| format!("{label} ({mark})"));
         (marked(self), marked(new))
+    }
+
+    /// What it can do that `old` could not, and the other way round.
+    pub fn changes_from(&self, old: Option<&Self>) -> Vec<CapabilityChange> {
+        let Some(old) = old else { return self.capabilities.all() };
+        let mut changes = old.capabilities.changes_to(&self.capabilities);
+        // A script's digest does not cover its mode.
+        for path in self.executables.difference(&old.executables) {
+            if !changes.iter().any(|change| change.what == path.as_str()) {
+                let what = format!("{path} (now executable)");
+                let (change, kind) = (Difference::Changed, CapabilityKind::Script);
+                changes.push(CapabilityChange { change, kind, what });
+            }
+        }
+        if old.trust.is_some() && old.trust != self.trust {
+            let what = "it must be signed under the roots that it had".to_owned();
+            let (change, kind) = (Difference::Removed, CapabilityKind::Limit);
+            changes.push(CapabilityChange { change, kind, what });
+        }
+        changes
     }
 
     /// Whether both pins give the same source files, from the same folder.

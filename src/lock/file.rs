@@ -10,7 +10,7 @@ use toml::Value;
 use super::baseline_row::{self, BaselineRow};
 use super::emit::{FORMAT, emit};
 use super::row::{Package, Row};
-use super::{Expansion, Lock};
+use super::{Expansion, Lock, Locked};
 use crate::model::{Error, Kind, Result, list};
 use crate::project::markers::{self, Gaps};
 use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
@@ -41,6 +41,9 @@ pub struct LockFile {
     /// The other side of a merge conflict.
     pub theirs: Option<Lock>,
     pub text: Text,
+    /// Its entries have been made whole since it was read.
+    is_upgraded: bool,
+    is_older: bool,
 }
 
 impl Deref for LockFile {
@@ -80,7 +83,7 @@ impl LockFile {
     /// The project's file alone, and the person's pins.
     pub fn split_file(&self) -> (Self, Lock) {
         let (ours, own) = self.ours.split();
-        (Self { ours, theirs: self.theirs.clone(), text: self.text.clone() }, own)
+        (Self { ours, theirs: self.theirs.clone(), text: self.text.clone(), ..*self }, own)
     }
 
     pub fn parse(text: Text) -> Result<Self> {
@@ -88,12 +91,25 @@ impl LockFile {
             Some((ours, theirs)) => (parse(&ours)?, Some(parse(&theirs)?)),
             None => (parse(&text.content)?, None),
         };
-        Ok(Self { ours, theirs, text })
+        let is_older = !ours.skills.is_empty() && ours.entries().all(|entry| entry.is_abridged);
+        Ok(Self { ours, theirs, text, is_upgraded: false, is_older })
+    }
+
+    /// Whether what is added to it must be abridged too, so that it stays in its format.
+    pub fn is_older(&self) -> bool {
+        self.is_older
+    }
+
+    /// Takes these entries in place of their abridged selves.
+    pub fn upgrade(&mut self, whole: Vec<Locked>) {
+        self.is_upgraded |= !whole.is_empty();
+        self.is_older = false;
+        whole.into_iter().for_each(|entry| self.ours.insert(entry));
     }
 
     /// Whether the file does not say what `lock` says. No file is as good as one that locks nothing.
     pub fn is_behind(&self, lock: &Lock) -> bool {
-        self.theirs.is_some() || self.ours != *lock
+        self.theirs.is_some() || self.is_upgraded || self.ours != *lock
     }
 
     /// The bytes to write for `lock`, with the line ends that the file has.
@@ -107,13 +123,15 @@ impl LockFile {
         let (ours, theirs) =
             markers::sides(LOCK, text, Gaps::Blank)?.unwrap_or((text.clone(), String::new()));
         let mut unknown = Vec::new();
-        for (text, lock) in [(ours, Some(&self.ours)), (theirs, self.theirs.as_ref())] {
-            let Some(lock) = lock else { continue };
-            let (found, kept) = (syntax::parse(LOCK, &text)?, syntax::parse(LOCK, &emit(lock))?);
+        for text in [ours, theirs].into_iter().filter(|side| !side.is_empty()) {
+            let found = syntax::parse(LOCK, &text)?;
+            let kept = syntax::parse(LOCK, &emit(&parse(&text)?))?;
             lost_keys("", &found, &kept, &mut unknown);
         }
         // A baseline's pins are only a copy of its own lock, and may move from one row to another.
-        unknown.retain(|key| !key.starts_with("`baseline.pins"));
+        // A server that is found to hold a secret moves to `other-mcp`.
+        let may_go = ["`baseline.pins", ".capabilities.mcp", ".abridged`"];
+        unknown.retain(|key| !may_go.iter().any(|part| key.contains(part)));
         if unknown.is_empty() {
             return Ok(());
         }
@@ -178,7 +196,9 @@ fn check(raw: RawLock) -> Result<Lock> {
     for (kind, row) in raw.skill.into_iter().map(|row| (Kind::Skill, row)).chain(plugins) {
         let name = row.name.clone();
         let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
-        if skills.insert(name.clone(), row.check(kind).map_err(at)?.into()).is_some() {
+        let mut entry = row.check(kind).map_err(at)?;
+        entry.is_abridged |= raw.version < FORMAT;
+        if skills.insert(name.clone(), entry.into()).is_some() {
             return Err(at(Error::new("the skill is there twice")));
         }
     }

@@ -51,6 +51,9 @@ pub struct Row {
     executables: BTreeSet<RelPath>,
     #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
     capabilities: Capabilities,
+    /// It lists only the capabilities that formats 1 and 2 list, as every row of those does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    abridged: bool,
 }
 
 /// A package that an `npx` or `uvx` server, or a script, runs.
@@ -79,11 +82,13 @@ impl Row {
             unmet: entry.unmet,
             executables: entry.executables,
             capabilities: entry.capabilities,
+            abridged: entry.is_abridged,
         }
     }
 
     /// `kind` is that of the table which the row is in.
-    pub fn check(self, kind: Kind) -> Result<Locked> {
+    pub fn check(mut self, kind: Kind) -> Result<Locked> {
+        self.capabilities.mask(kind);
         Ok(Locked {
             id: Id { kind, name: self.name },
             pin: self.pin.try_into()?,
@@ -98,6 +103,7 @@ impl Row {
             unmet: self.unmet,
             executables: self.executables,
             capabilities: self.capabilities,
+            is_abridged: self.abridged,
         })
     }
 }

@@ -41,6 +41,7 @@ pub enum DeniedCapability {
     Packages,
     Run,
     Scripts,
+    Styles,
     UsesMcp,
 }
 
@@ -56,6 +57,7 @@ impl DeniedCapability {
             Self::Packages => CapabilityKind::Package,
             Self::Run => CapabilityKind::Run,
             Self::Scripts => CapabilityKind::Script,
+            Self::Styles => CapabilityKind::Style,
             Self::UsesMcp => CapabilityKind::UsesMcp,
         }
     }

@@ -5,8 +5,10 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Digest, PackageRequest, RelPath, Server, ServerName, VarName};
+use super::secrets::{STARS, redact};
+use super::{Digest, Kind, PackageRequest, RelPath, Server, ServerName, VarName};
 
 /// A kind that this release does not know is ignored when read. A release that adds a kind must
 /// likewise not hold its absence against an older lock.
@@ -46,6 +48,19 @@ pub struct Capabilities {
     /// Each script with the digest of its content, CRLF read as LF.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scripts: BTreeMap<RelPath, Digest>,
+    /// The other files that a command runs or is started by, such as `package.json`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<RelPath, Digest>,
+    /// The output styles that a plugin forces on every session.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub styles: BTreeMap<RelPath, Digest>,
+    /// What it holds itself or the agent back from. To lose one is a gain.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub limits: BTreeSet<String>,
+    /// What a host may load from inside it: a skill, an agent or a command by its path, and as
+    /// `plugin`, a skill that is a plugin too.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inner: BTreeMap<String, Capabilities>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -89,18 +104,21 @@ pub enum CapabilityKind {
     Command,
     Env,
     Hook,
+    Input,
+    Limit,
     Lsp,
     Mcp,
     Package,
     Run,
     Script,
+    Style,
     UsesMcp,
 }
 
 impl CapabilityKind {
     /// Whether a host runs it as soon as the skill is loaded, with nobody asking for it.
     pub fn runs_unasked(self) -> bool {
-        matches!(self, Self::Hook | Self::Command | Self::Lsp)
+        matches!(self, Self::Hook | Self::Command | Self::Lsp | Self::Style)
     }
 }
 
@@ -118,6 +136,26 @@ pub struct CapabilityChange {
     pub what: String,
 }
 
+impl CapabilityChange {
+    /// Whether someone has to look before it is installed. `update --safe` and `review` ask this.
+    pub fn is_gain(&self) -> bool {
+        match (self.kind, self.change) {
+            (CapabilityKind::Limit, change) => change == Difference::Removed,
+            (CapabilityKind::Hook, Difference::Removed) => {
+                self.what.split_once(": [").is_none_or(|(event, _)| is_guard(event))
+            }
+            (_, change) => change != Difference::Removed,
+        }
+    }
+}
+
+/// Whether hooks on this event can refuse something. The event may come after its owner's name.
+pub fn is_guard(event: &str) -> bool {
+    const ONLY_TOLD: [&str; 6] =
+        ["Notification", "PostCompact", "SessionEnd", "SessionStart", "Setup", "SubagentStart"];
+    !ONLY_TOLD.iter().any(|only_told| event.ends_with(only_told))
+}
+
 impl fmt::Display for CapabilityChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {}", self.change.sign(), self.kind, self.what)
@@ -132,6 +170,50 @@ impl Capabilities {
         *self == Self::default()
     }
 
+    /// As locks of format 1 and 2 list them.
+    pub fn abridged(self) -> Self {
+        let (inputs, styles, limits, inner) = Default::default();
+        Self { inputs, styles, limits, inner, ..self }
+    }
+
+    /// Every command line in it, also those in JSON.
+    pub fn command_texts(&self) -> Vec<String> {
+        let lines = [&self.run, &self.commands, &self.allowed_tools].into_iter().flatten();
+        let as_json =
+            [&self.hooks, &self.other_mcp, &self.lsp].into_iter().flat_map(BTreeMap::values);
+        let servers = self.mcp.values().map(|server| json!(server).to_string());
+        let inner = self.inner.values().flat_map(Self::command_texts);
+        lines.chain(as_json).cloned().chain(servers).chain(inner).collect()
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.command_texts().iter().any(|text| redact(text).contains(STARS))
+    }
+
+    /// Puts stars for each secret. A server that holds one can then be given to no host, so a
+    /// skill that defines it needs one of that name from the project.
+    pub fn mask(&mut self, owner: Kind) {
+        for (name, server) in self.mcp.extract_if(.., |_, server| server.holds_secret()) {
+            self.other_mcp.insert(name.to_string(), json!(server).to_string());
+            match owner {
+                Kind::Skill => drop(self.uses_mcp.insert(name)),
+                Kind::Plugin => {}
+            }
+        }
+        for lines in [&mut self.run, &mut self.commands, &mut self.allowed_tools] {
+            *lines = lines.iter().map(|line| redact(line)).collect();
+        }
+        for as_json in [&mut self.hooks, &mut self.other_mcp, &mut self.lsp] {
+            as_json.values_mut().for_each(|text| *text = redact(text));
+        }
+        self.inner.values_mut().for_each(|inner| inner.mask(Kind::Plugin));
+    }
+
+    /// What it can do, each as if it were new.
+    pub fn all(&self) -> Vec<CapabilityChange> {
+        Self::default().changes_to(self)
+    }
+
     fn items(&self) -> Items {
         fn plain(kind: CapabilityKind, set: &BTreeSet<impl ToString>) -> Items {
             let item = |text: String| ((kind, text.clone()), (text, String::new()));
@@ -143,6 +225,7 @@ impl Capabilities {
         items.extend(plain(CapabilityKind::Package, &self.packages));
         items.extend(plain(CapabilityKind::AllowedTool, &self.allowed_tools));
         items.extend(plain(CapabilityKind::Command, &self.commands));
+        items.extend(plain(CapabilityKind::Limit, &self.limits));
         for (name, server) in &self.mcp {
             let value = (format!("{name}: {server}"), format!("{server:?}"));
             items.insert((CapabilityKind::Mcp, name.to_string()), value);
@@ -159,11 +242,21 @@ impl Capabilities {
                     .insert((kind, format!("{name}:")), (format!("{name}: {json}"), String::new()));
             }
         }
-        for (path, digest) in &self.scripts {
-            items.insert(
-                (CapabilityKind::Script, path.to_string()),
-                (path.to_string(), digest.hex()),
-            );
+        let files = [
+            (CapabilityKind::Script, &self.scripts),
+            (CapabilityKind::Input, &self.inputs),
+            (CapabilityKind::Style, &self.styles),
+        ];
+        for (kind, all) in files {
+            for (path, digest) in all {
+                items.insert((kind, path.to_string()), (path.to_string(), digest.hex()));
+            }
+        }
+        for (owner, inner) in &self.inner {
+            for ((kind, name), (what, same)) in inner.items() {
+                items
+                    .insert((kind, format!("{owner}: {name}")), (format!("{owner}: {what}"), same));
+            }
         }
         items
     }

@@ -37,10 +37,6 @@ impl Kind {
             Self::Plugin => "plugins",
         }
     }
-
-    pub fn is_skill(&self) -> bool {
-        *self == Self::Skill
-    }
 }
 
 /// One thing in a project. No two share a name, whatever their kinds, so maps go by the name.

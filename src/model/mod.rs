@@ -72,7 +72,7 @@ mod version;
 mod words;
 
 pub use address::{GitUrl, WebUrl};
-pub use capability::{Capabilities, CapabilityChange, CapabilityKind, Difference};
+pub use capability::{Capabilities, CapabilityChange, CapabilityKind, Difference, is_guard};
 pub use digest::{Digest, Hasher, ObjectId};
 pub use entry::{Entry, EntryTable};
 pub use error::{Error, ErrorKind, Notice, Result, lookup, present};

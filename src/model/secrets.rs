@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 /// What to do about something that looks like a secret, on its way into a file that is shared.
@@ -60,6 +61,17 @@ static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
     ];
     pattern(&format!("(?im){}", forms.join("|")))
 });
+
+/// The value of a command's option or of a URL's query, also in a list of arguments.
+static PASSED: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r"(?:[?&]|--)[\w-]*(?:key|token|secret|password|auth|sig|signature)";
+    pattern(&format!(
+        r#"(?i){label}[\\"']*(?:=|,\s*|\s+(?:- )?)[\\"']*(\w[\w+/=%~-]{{7,}}[\w+/=%~.-]*)"#
+    ))
+});
+
+/// What stands for a secret in all that skillpm writes.
+pub const STARS: &str = "***";
 
 /// A pattern over bytes, in which letters and spaces are ASCII's: those compile many times faster.
 pub fn pattern(source: &str) -> Regex {
@@ -124,28 +136,49 @@ pub fn labelled(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     found.filter(move |at| is_random(&text[at.clone()]) && !ISSUED.is_match(&text[at.clone()]))
 }
 
-fn chosen(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+fn chosen<'a>(form: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> {
     // Code passes a credential on by its name, as in `token=args.token`.
     const NAMES: [&str; 7] = ["token", "secret", "passw", "key", "env", "change", "dummy"];
-    let found = CHOSEN.captures_iter(text).filter_map(|groups| Some(secret(&groups)?.1));
+    let found = form.captures_iter(text).filter_map(|groups| Some(secret(&groups)?.1));
     found.filter(|at| !has_word(&text[at.clone()], &NAMES))
+}
+
+/// The secrets that show as such wherever they stand.
+fn stated(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    issued(text).map(|(_, at)| at).chain(labelled(text)).chain(chosen(&CHOSEN, text))
+}
+
+/// A word after `--auth` may be a method, and one after `--key` a file.
+fn passed(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    chosen(&PASSED, text).filter(|at| {
+        let value = &text[at.clone()];
+        let is_file = [".pem", ".json", ".txt"].iter().any(|end| value.ends_with(end.as_bytes()));
+        value.iter().filter(|byte| byte.is_ascii_digit()).count() > 1 && !is_file
+    })
 }
 
 /// Every secret in a text, in order. One may overlap another.
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
-    let issued = issued(text).map(|(_, at)| at);
-    let mut found = Vec::from_iter(issued.chain(labelled(text)).chain(chosen(text)));
-    found.sort_by_key(|at| at.start);
-    found
+    stated(text).chain(passed(text)).sorted_by_key(|at| at.start).collect()
 }
 
 /// A text with `***` for each secret.
 pub fn redact(text: &str) -> String {
+    starred(text, find(text.as_bytes()))
+}
+
+/// Like [`redact`], but it leaves options and queries alone. Which field of the lock a plugin's
+/// server is in depends on this, so it must find the same in every release.
+pub fn redact_stated(text: &str) -> String {
+    starred(text, stated(text.as_bytes()).sorted_by_key(|at| at.start))
+}
+
+fn starred(text: &str, secrets: impl IntoIterator<Item = Range<usize>>) -> String {
     let (mut shown, mut done) = (String::new(), 0);
-    for at in find(text.as_bytes()) {
+    for at in secrets {
         if at.start >= done {
             shown += &text[done..at.start];
-            shown += "***";
+            shown += STARS;
         }
         done = done.max(at.end);
     }
@@ -196,6 +229,23 @@ mod tests {
             "TOKEN=${GITHUB_PAT}",
             "token: str",
         ] {
+            assert_eq!(redact(text), text);
+        }
+    }
+
+    #[test]
+    fn an_option_or_a_query_is_masked_and_a_method_or_a_file_is_not() {
+        for text in [
+            "notify --token plum7basket9 --to all",
+            "https://h/x?a=1&api_key=plum7basket9&b=2",
+            r#"["--access-key","plum7basket9"]"#,
+            r#"{"command":"notify --password=\"plum7basket9\""}"#,
+        ] {
+            assert_eq!(redact(text), text.replace("plum7basket9", "***"));
+        }
+        for text in
+            ["x --auth oauth2-device", "x --key certs/host2048.pem", "x --token $GH_PAT_2025"]
+        {
             assert_eq!(redact(text), text);
         }
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::secrets::{self, redact};
 use super::{
     Ecosystem, Error, Options, PackageRequest, Placement, Result, ServerTable, Template, Timeout,
     Transport, VarName,
@@ -231,9 +232,19 @@ impl Server {
     }
 }
 
-/// The whole command or URL, as a reviewer needs to see it.
+/// The whole command or URL, as a reviewer needs to see it, with stars for a secret.
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redact(&fmt::from_fn(|f| self.spell(f)).to_string()))
+    }
+}
+
+impl Server {
+    pub fn holds_secret(&self) -> bool {
+        !secrets::find(serde_json::json!(self).to_string().as_bytes()).is_empty()
+    }
+
+    fn spell(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let quoted = |word: &str| match word.is_empty() || word.contains([' ', '"', '\'']) {
             true => format!("{word:?}"),
             false => word.to_owned(),

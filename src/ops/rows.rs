@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 
+use itertools::Itertools;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
@@ -23,8 +24,14 @@ struct ByKind<T> {
 
 impl<T: Row + Serialize> Serialize for Rows<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let (skills, plugins) = self.iter().partition(|row| row.kind().is_skill());
-        ByKind::<&T> { skills, plugins }.serialize(to)
+        let mut all = ByKind { skills: Vec::new(), plugins: Vec::new() };
+        for row in self.iter() {
+            match row.kind() {
+                Kind::Skill => all.skills.push(row),
+                Kind::Plugin => all.plugins.push(row),
+            }
+        }
+        all.serialize(to)
     }
 }
 
@@ -60,13 +67,9 @@ impl<T> DerefMut for Rows<T> {
 
 /// "2 skills", "1 plugin" or "2 skills and 1 plugin".
 pub fn tally<'a>(rows: impl IntoIterator<Item = &'a (impl Row + 'a)>) -> String {
-    let (skills, plugins): (Vec<_>, Vec<_>) =
-        rows.into_iter().partition(|row| row.kind().is_skill());
-    match (skills.len(), plugins.len()) {
-        (skills, 0) => count(skills, "skill"),
-        (0, plugins) => count(plugins, "plugin"),
-        (skills, plugins) => format!("{} and {}", count(skills, "skill"), count(plugins, "plugin")),
-    }
+    let counts = rows.into_iter().map(Row::kind).sorted().dedup_with_count();
+    let words = counts.map(|(number, kind)| count(number, &kind.to_string())).join(" and ");
+    if words.is_empty() { count(0, "skill") } else { words }
 }
 
 impl Row for crate::lock::Locked {

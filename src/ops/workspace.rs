@@ -320,6 +320,35 @@ impl Workspace {
         )?)
     }
 
+    /// Brings the project's lock up to the newest format, and moves no pin.
+    pub fn upgrade_lock(&mut self) {
+        let is_behind = |entry: &&Locked| {
+            entry.is_abridged && !self.lock.personal.skills.contains(entry.name())
+        };
+        let abridged: Vec<_> = self.lock.entries().filter(is_behind).collect();
+        if abridged.is_empty() || self.owner == Owner::Person {
+            return;
+        }
+        let sources = self.sources.restore_all(&abridged);
+        let whole = |(entry, source): (&Locked, Result<Files>)| {
+            let whole = Locked { is_abridged: false, ..entry.clone() };
+            if entry.is_editable() {
+                return Some(whole);
+            }
+            let patched =
+                entry.patched_as_declared(&source.ok()?, &self.requirements, &self.patches).ok()?;
+            // The patch or a local folder may have changed since.
+            let is_as_locked =
+                Some(entry.adapt(&patched, None).ok()?.listing().hash()) == entry.identity();
+            let mut whole = whole.in_full(&whole.adapt(&patched, None).ok()?).ok()?;
+            whole.executables.retain(|_| !entry.pin.is_path());
+            is_as_locked.then_some(whole)
+        };
+        // An entry whose files cannot be had stays abridged, and is tried again the next time.
+        let whole = abridged.into_iter().zip(sources).filter_map(whole).collect();
+        self.lock.upgrade(whole);
+    }
+
     /// An entry's files as its source has them.
     pub(super) fn source_of(&self, entry: &Locked) -> Result<Files> {
         self.sources.restore(&entry.id, &entry.pin)

@@ -1,147 +1,115 @@
-//! What a plugin can make a machine do: all that its skills can, and what its other parts add.
+//! All that a folder can do in any host: the one source of the capabilities in the lock.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
 
-use super::DATA_VARIABLE;
-use super::Parts;
-use super::parts::BURIED;
-use crate::model::{Capabilities, Part, Server, Template, pasted, secrets};
-use crate::skill::{self, Document, File, Files};
+use serde_json::Value;
 
+use super::manifest::{LOADED, NAMES};
+use super::{Parts, declared, inputs};
+use crate::model::{Capabilities, Kind, Result};
+use crate::skill::marketplace::strings;
+use crate::skill::{self, Document, File, Files, SKILL_FILE, is_litter};
+
+/// What a folder is taken for.
+#[derive(Clone, Copy)]
+pub enum Whole<'a> {
+    Skill(&'a Document),
+    Plugin(&'a Parts),
+}
+
+/// `is_executable` comes from the caller because a mode on disk must never reach the lock.
 pub fn capabilities(
     files: &Files,
-    parts: &Parts,
+    whole: Whole,
     is_executable: impl Fn(&File) -> bool,
-) -> Capabilities {
-    let commands = json!([parts.hooks, parts.mcp, parts.lsp]).to_string();
-    let is_program = |file: &File| {
-        let path = file.path.as_str();
-        let declares_hooks = parts.declared_in.contains(&(Part::Hooks, file.path.clone()));
-        // A host puts a plugin's `bin` on the PATH, and a command can run a file of any name.
-        is_executable(file)
-            || path.starts_with("bin/")
-            || path.starts_with("hooks/") && !declares_hooks
-            || commands.contains(&format!("/{path}"))
+) -> Result<Capabilities> {
+    let (mut can, kind) = match whole {
+        Whole::Skill(document) => (of_skill(files, document, &is_executable)?, Kind::Skill),
+        Whole::Plugin(parts) => (of_plugin(files, parts, &is_executable)?, Kind::Plugin),
     };
-    let mut all = skill::capabilities(files, &Document::default(), is_program);
-    for (name, entry) in &parts.mcp {
-        match (name.parse(), server(entry)) {
-            (Ok(name), Some(server)) => drop(all.mcp.insert(name, server)),
-            _ => drop(all.other_mcp.insert(name.clone(), shown(entry))),
-        }
-    }
-    for (kind, name, prompt) in parts.prompts() {
-        let (its, fields) = (
-            skill::capabilities(&Files::default(), &prompt.document, |_| false),
-            &prompt.document.fields,
-        );
-        let who = format!("{kind} {name}");
-        all.allowed_tools.extend(its.allowed_tools.iter().map(|tool| format!("{who}: {tool}")));
-        all.hooks.extend(
-            its.hooks.iter().map(|(event, hook)| (format!("{who}: {event}"), hook.clone())),
-        );
-        all.run.extend(its.run.iter().map(|command| format!("{who}: {command}")));
-        all.commands.extend(its.commands);
-        if kind == "command" {
-            // OpenCode runs one even where no space comes before it.
-            let spans =
-                prompt.document.body.split("!`").skip(1).filter_map(|rest| rest.split_once('`'));
-            all.commands.extend(
-                spans.map(|(command, _)| command.trim().to_owned()).filter(|it| !it.is_empty()),
-            );
-        } else if kind == BURIED {
-            continue;
-        }
-        all.packages.extend(its.packages);
-        all.uses_mcp.extend(its.uses_mcp);
-        all.env.extend(its.env);
-        for (name, server) in its.mcp {
-            // No host starts a server that only a skill's frontmatter defines, so the plugin uses one of the project's.
-            if *all.mcp.entry(name.clone()).or_insert(server.clone()) == server {
-                all.uses_mcp.insert(name);
-            } else {
-                all.other_mcp.insert(format!("{who}: {name}"), shown(&json!(server)));
-            }
-        }
-        if kind == "agent" {
-            // An agent with no `tools` has them all, so losing that line must show as a gain.
-            let tools = fields.get("tools").map_or("every tool".to_owned(), words);
-            all.allowed_tools.insert(format!("{who}: {tools}"));
-            all.allowed_tools.extend(
-                fields.get("permissionMode").map(|it| format!("{who}: mode {}", words(it))),
-            );
-            all.other_mcp.extend(fields.get("mcpServers").map(|it| (who, shown(it))));
-        }
-    }
-    for (event, groups) in parts.hooks.iter().filter(|(_, groups)| !groups.is_empty()) {
-        all.hooks.insert(event.clone(), json!(groups).to_string());
-    }
-    all.uses_mcp.retain(|name| !parts.mcp.contains_key(name.as_str()));
-    all.lsp.extend(parts.lsp.iter().map(|(name, entry)| (name.clone(), shown(entry))));
-    all
-}
-
-/// An entry as JSON for the lock, which is committed.
-fn shown(entry: &Value) -> String {
-    masked("", entry).to_string()
-}
-
-/// `value` with stars for each secret that was pasted into it.
-fn masked(key: &str, value: &Value) -> Value {
-    match value {
-        Value::String(text)
-            if pasted::is_secret_name(key) && pasted::is_secret_setting(key, text) =>
+    for file in files.iter().filter(|file| !is_litter(file.path.as_str())) {
+        let path = format!("/{}", file.path);
+        let is_hosts_own = path.ends_with(".md")
+            && ["/.claude/agents/", "/.claude/commands/"]
+                .iter()
+                .any(|folder| path.contains(folder));
+        let is_inner_skill = kind == Kind::Skill
+            && file.path.file_name() == SKILL_FILE
+            && file.path.as_str() != SKILL_FILE;
+        // One that is past the limits is a sample of a bad skill, and no host's to load.
+        if (is_hosts_own || is_inner_skill)
+            && let Ok(document) = Document::parse(&file.content.read()?)
         {
-            "***".into()
+            let mut inner = skill::capabilities(&Files::default(), &document, |_| false);
+            inner.limits = limits(&document).collect();
+            if path.contains("/.claude/agents/") {
+                declared::add_agent(&mut inner, "agent", &document);
+            }
+            can.inner.insert(file.path.to_string(), inner);
         }
-        Value::String(text) => secrets::redact(text).into(),
-        Value::Array(items) => items.iter().map(|item| masked("", item)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, it)| (key.clone(), masked(key, it))).collect()
-        }
-        other => other.clone(),
     }
+    can.inner.retain(|_, inner| !inner.is_empty());
+    inputs::add(&mut can, files, &is_executable)?;
+    can.mask(kind);
+    Ok(can)
 }
 
-fn words(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+/// Claude Code loads a skill's folder as a plugin too if it has a plugin's manifest.
+fn of_skill(
+    files: &Files,
+    document: &Document,
+    is_executable: &dyn Fn(&File) -> bool,
+) -> Result<Capabilities> {
+    let mut can = skill::capabilities(files, document, is_executable);
+    can.limits = limits(document).collect();
+    if NAMES[..LOADED].iter().all(|name| files.get(name).is_none()) {
+        return Ok(can);
+    }
+    let is_other =
+        |file: &&File| file.path.as_str() != SKILL_FILE && !is_litter(file.path.as_str());
+    let others = Files::new(files.iter().filter(is_other).cloned().collect())?;
+    if let Ok(parts) = Parts::read(&others) {
+        let mut plugin = of_plugin(&others, &parts, is_executable)?;
+        plugin.scripts.retain(|path, _| !can.scripts.contains_key(path));
+        can.inner.insert("plugin".to_owned(), plugin);
+    } else {
+        // A host may make more of it than skillpm does, so every change counts.
+        can.inputs.extend(others.iter().map(|file| (file.path.clone(), file.text_digest)));
+    }
+    Ok(can)
 }
 
-/// An entry of `.mcp.json` as a server that any host can be given, if that loses nothing of it.
-fn server(entry: &Value) -> Option<Server> {
-    // A secret stays in the plugin's own file, and is copied to no host's.
-    if masked("", entry) != *entry || entry.to_string().contains(DATA_VARIABLE) {
-        return None;
+fn of_plugin(
+    files: &Files,
+    parts: &Parts,
+    is_executable: &dyn Fn(&File) -> bool,
+) -> Result<Capabilities> {
+    let mut can = declared::capabilities(files, parts, is_executable);
+    for (kind, name, prompt) in parts.prompts() {
+        can.limits.extend(limits(&prompt.document).map(|limit| format!("{kind} {name}: {limit}")));
     }
-    let mut table = Map::new();
-    let (mut passed, mut values) = (Vec::new(), Map::new());
-    for (key, value) in entry.as_object()? {
-        match (key.as_str(), value.as_str()) {
-            ("type", Some("stdio" | "local" | "http" | "streamable-http")) | ("description", _) => {
-            }
-            ("type", Some("sse")) => drop(table.insert("transport".to_owned(), value.clone())),
-            // A `cwd` may hold no `${…}` but the project's folder.
-            ("cwd", Some(folder)) => drop(table.insert(
-                key.clone(),
-                folder.replace("${CLAUDE_PLUGIN_ROOT}", "$CLAUDE_PLUGIN_ROOT").into(),
-            )),
-            ("command" | "args" | "url" | "headers", _) => {
-                table.insert(key.clone(), value.clone());
-            }
-            ("env", _) => {
-                for (name, value) in value.as_object()? {
-                    match *value == format!("${{{name}}}") {
-                        true => passed.push(name),
-                        false => drop(values.insert(name.clone(), value.clone())),
-                    }
-                }
-            }
-            _ if key.starts_with('_') => {}
-            _ => return None,
+    let named = parts.manifest.get("outputStyles").into_iter().flat_map(strings);
+    let folders: BTreeSet<_> =
+        named.chain(["output-styles"]).flat_map(super::parts::inside).collect();
+    for file in folders.iter().flat_map(|folder| files.within(folder)) {
+        let document = Document::parse(&file.content.read()?).unwrap_or_default();
+        if is_on(document.fields.get("force-for-plugin")) {
+            can.styles.insert(file.path.clone(), file.text_digest);
         }
     }
-    table.extend([("env".to_owned(), json!(passed)), ("set-env".to_owned(), values.into())]);
-    // Such as `${NAME:-default}` or `${user_config.key}`, which only Claude Code fills in.
-    let has_other_references = Template(entry.to_string()).render(|_| String::new()).contains("${");
-    if has_other_references { None } else { serde_json::from_value(table.into()).ok() }
+    Ok(can)
+}
+
+/// What a skill, an agent or a command says that it must not do.
+fn limits(document: &Document) -> impl Iterator<Item = String> {
+    let denied = ["disallowedTools", "disallowed-tools"].into_iter();
+    let denied = denied.filter_map(|key| document.fields.get(key)).flat_map(skill::tool_names);
+    let is_for_people = is_on(document.fields.get("disable-model-invocation"));
+    denied
+        .map(|tool| format!("no {tool}"))
+        .chain(is_for_people.then(|| "only a person starts it".to_owned()))
+}
+
+fn is_on(switch: Option<&Value>) -> bool {
+    switch.is_some_and(|value| *value == true || *value == "true")
 }

@@ -4,12 +4,14 @@
 //! differs: how one is found, and what its files say.
 
 mod capabilities;
+mod declared;
 mod find;
+mod inputs;
 mod manifest;
 mod parts;
 mod shape;
 
-pub use capabilities::capabilities;
+pub use capabilities::{Whole, capabilities};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};

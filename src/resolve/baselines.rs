@@ -334,6 +334,12 @@ fn read(
             .hint(format!("a baseline is a folder that holds a {MANIFEST}"))
     })?;
     let requirements = Requirements::parse(text.clone())?;
+    if let Some((name, _)) = requirements.servers.iter().find(|(_, server)| server.holds_secret()) {
+        return Err(Error::new(format!("its server `{name}` holds what looks like a secret"))
+            .hint(
+                "its owner must put `${NAME}` in its place, or it would be copied to your lock",
+            ));
+    }
     let lock = read_file(&lock)?.map(LockFile::parse).transpose()?.unwrap_or_default();
     let is_stale = |own: &Extend| lock.baselines.get(&own.name()).is_some_and(|it| !it.fits(own));
     if lock.theirs.is_some() || requirements.extends.iter().any(is_stale) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Resolver;
 use crate::lock::{Lock, Locked};
-use crate::model::{Capabilities, CapabilityKind, Error, Result, count, list};
+use crate::model::{CapabilityKind, Error, Result, count, list};
 use crate::requirements::Policy;
 
 impl Resolver<'_> {
@@ -84,7 +84,7 @@ fn objections(policy: &Policy, entry: &Locked) -> Vec<String> {
     }
     if policy.denies_capabilities() {
         let mut kinds = BTreeSet::new();
-        for capability in Capabilities::default().changes_to(&entry.capabilities) {
+        for capability in entry.capabilities.all() {
             if let Some(key) = policy.key_against_capability(capability.kind)
                 && kinds.insert(capability.kind)
             {

@@ -82,8 +82,10 @@ impl Resolver<'_> {
             return Ok(members.iter().map(|name| ((*name).clone(), None)).collect());
         }
         let location = &source.spec.location;
-        let matching =
-            self.old.entries().filter(|entry| !entry.is_plugin() && source.includes(entry.name()));
+        let matching = self
+            .old
+            .entries()
+            .filter(|entry| entry.id.kind == source.spec.kind && source.includes(entry.name()));
         let (pinned, others): (Vec<_>, Vec<_>) =
             matching.partition(|entry| entry.included_by.as_ref() == Some(name));
         let pinned =

@@ -139,6 +139,8 @@ struct Resolver<'a> {
     reviewed: Reviewed<'a>,
     intent: Intent,
     patches: Patches,
+    file: &'a LockFile,
+    /// The pins to start from.
     old: Lock,
     /// Entries that were adopted or came from a merge conflict, so only their pins can be trusted.
     suspect: BTreeSet<SkillName>,
@@ -160,6 +162,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
         reviewed: Reviewed::of(requirements, inputs.baselines),
         intent,
         patches: inputs.patches.clone(),
+        file: inputs.lock,
         old: Lock::clone(inputs.lock),
         suspect: BTreeSet::new(),
         findings: Mutex::default(),

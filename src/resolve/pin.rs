@@ -68,7 +68,7 @@ impl Resolver<'_> {
         if entry.listed.marketplace.is_some() {
             return Ok(false);
         }
-        if entry.is_plugin() && release.commit != old.commit() {
+        if entry.id.kind == Kind::Plugin && release.commit != old.commit() {
             // The marketplace may now point elsewhere, or say something else of the same files.
             let search = self.sources.get(&old.location())?.search(release, &query.within())?;
             let plugin = query.plugin(&search)?;
@@ -129,6 +129,14 @@ impl Resolver<'_> {
             }
         }
         let mut entry = relabel(&Locked { listed, ..Locked::new(want.id(), pin) }, want);
+        // Only an upgrade makes a lock list more.
+        let is_as_it_was = |old: &Locked| {
+            old.is_abridged
+                && old.pin.is_path()
+                && old.pin.hash().is_none_or(|hash| Some(hash) == entry.pin.hash())
+        };
+        entry.is_abridged =
+            self.file.is_older() || self.file.get(&want.name).is_some_and(is_as_it_was);
 
         let patch = self.patches.read(&want.spec)?;
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
@@ -277,7 +285,7 @@ impl Resolver<'_> {
         let source = self.sources.get(&location).ok()?;
         let release = source.browse(&want.spec.request).ok()?;
         let search = source.search(&release, &self.query(want).within()).ok()?;
-        if old.is_plugin() || search.skill_at(old.pin.subdir()).ok()?.is_some() {
+        if old.id.kind != Kind::Skill || search.skill_at(old.pin.subdir()).ok()?.is_some() {
             return None;
         }
         let old_lines = body_lines(&self.sources.restore(&old.id, &old.pin).ok()?.document().ok()?);

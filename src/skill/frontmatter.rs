@@ -100,7 +100,7 @@ impl Frontmatter {
             description: first(&[field("description"), field("when_to_use"), field("whenToUse")]),
             version: first(&[field("version"), &metadata["version"]]),
             compatibility: text(field("compatibility")),
-            allowed_tools: [field("allowed-tools"), field("allowedTools")].map(tools).concat(),
+            allowed_tools: [field("allowed-tools"), field("allowedTools")].map(tool_names).concat(),
             uses_mcp: parsed(field("mcps")).chain(parsed(field("mcp"))).collect(),
             env: parsed(field("env")).collect(),
             categories: texts(field("categories")),
@@ -241,7 +241,7 @@ fn requirement_list(value: &Value) -> Vec<String> {
 }
 
 /// Tools are a list, or are separated by spaces or commas outside brackets: `Bash(git add *) Read`.
-fn tools(value: &Value) -> Vec<String> {
+pub fn tool_names(value: &Value) -> Vec<String> {
     let Value::String(all) = value else {
         // An unquoted `Bash(a: b)` in a list reads as a map, and must not go unrecorded.
         let items = value.as_array().into_iter().flatten().filter(|item| !item.is_null());

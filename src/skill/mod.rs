@@ -32,7 +32,7 @@ pub use files::{
     Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, is_in_packages,
     is_litter,
 };
-pub use frontmatter::{Frontmatter, Runtime, Script, SkillType};
+pub use frontmatter::{Frontmatter, Runtime, Script, SkillType, tool_names};
 pub use gather::{Outline, count_scripts, hash_of};
 pub use installed::Installed;
 pub use links::{normalized, outward_paths, relative_links};

@@ -106,7 +106,7 @@ fn what_hides_from_a_reader_is_told_from_what_honest_skills_hold() {
     }
     repo.skill("a", "", "").commit();
     let project = world.project("[skills]\na = { github = 'o/r' }\n");
-    project.ok("lock");
+    project.ok("lock --yes");
     let row = project.refuses("audit --json", 1).row("a");
     for (path, _, expected) in cases {
         let findings = row["findings"].as_array().unwrap().iter().filter(|it| it["file"] == path);

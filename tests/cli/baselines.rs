@@ -131,7 +131,6 @@ fn a_clone_needs_nothing_of_the_baselines_repository() {
     let base = publish(&world, "org/base", &format!("{A}{more}"), "lock");
     let project = extending(&world, "project", "");
     project.sync();
-    assert!(project.read("skills.lock").contains("\nversion = 2\n"));
     assert_eq!(project.locked("kit"), base.locked("kit"));
     project.ok("list").says("by the baseline org/base");
     assert_eq!(project.ok("list --json").json()["plugins"][0]["baseline"], "org/base");
@@ -151,7 +150,6 @@ fn a_clone_needs_nothing_of_the_baselines_repository() {
     project.write("skills.toml", "");
     project.refuses("lock --check", 1);
     project.sync().says("- baseline org/base");
-    assert!(project.read("skills.lock").contains("\nversion = 1\n"));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn everything_is_locked_and_a_group_brings_what_it_requires() {
     library(&world);
     let project = team(&world, "");
     let lock = project.read("skills.lock");
-    assert!(lock.contains("version = 1") && !lock.contains("groups") && lock.contains("\"base\""));
+    assert!(!lock.contains("groups") && lock.contains("\"base\""));
     for (flags, skills) in [
         ("--group docs", "api base pdf tone"),
         ("--no-default-groups", "tone"),

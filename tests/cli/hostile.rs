@@ -558,7 +558,9 @@ fn no_terminal_escape_in_any_field_reaches_the_output() {
         }
     };
     publish(1);
-    for args in ["add evil --tag absent", "add absent", "add evil --version 9", "add evil"] {
+    for args in
+        ["add evil --tag absent", "add absent", "add evil --version 9", "add evil", "add evil -y"]
+    {
         harmless(args);
     }
     project.ok("info evil").says("\\u{1b}");

@@ -20,6 +20,7 @@ mod fetch;
 mod finding;
 mod first_steps;
 #[cfg(unix)]
+mod gains;
 mod git_hooks;
 mod hints;
 mod hostile;
@@ -30,6 +31,7 @@ mod import_origins;
 mod index;
 mod interruptions;
 mod layers;
+mod leaks;
 mod lfs;
 mod listing;
 mod loaded;

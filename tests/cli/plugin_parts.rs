@@ -72,7 +72,7 @@ fn a_token_in_a_plugins_server_is_copied_to_no_file_that_is_committed() {
         .write("p/.mcp.json", servers.to_string())
         .write(".gitignore", "/p/.mcp.json\n");
     project.write("p/agents/rev.md", "Review.\n").commit();
-    project.settles("add --plugin ./p").says("MCP servers (a, b, c)");
+    project.settles("add --plugin ./p --yes").says("MCP servers (a, b, c)");
     project.append(".gemini/agents/p-rev.md", &format!("token {TOKEN}\n"));
     project.ok("diff").says("a/.gemini/agents/p-rev.md\n").omits(TOKEN);
     for command in ["sync --force --dry-run", "remove p", "sync"] {

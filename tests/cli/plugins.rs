@@ -26,7 +26,6 @@ fn claude_code_gets_a_plugin_whole_and_nothing_else_is_written() {
             .read("skills.toml")
             .ends_with("[plugins]\nkit = { github = \"o/kit\", version = \"^1.0.0\" }\n")
     );
-    assert!(project.read("skills.lock").contains("\nversion = 2\n"));
     let locked = project.locked("kit");
     assert_eq!(
         locked["provides"],
@@ -130,7 +129,6 @@ fn removing_a_plugin_or_a_host_leaves_the_users_files_as_they_were() {
     assert!(project.read(".gemini/settings.json").contains("// Mine."));
     project.settles("remove kit");
     assert_eq!(others(), before);
-    assert!(project.read("skills.lock").contains("\nversion = 1\n"));
 
     project.settles("add --plugin o/kit");
     project.replace("skills.toml", FIVE, "'claude-code'");
@@ -307,7 +305,7 @@ fn every_command_that_takes_a_skill_takes_a_plugin() {
         "outdated"
     );
     project.ok("diff --upstream kit").says("hooks/hooks.json");
-    project.settles("update kit").says("serious finding");
+    project.settles("update kit --yes").says("serious finding");
     project.refuses("audit kit", 1);
     project.remove(".codex");
     project.settles("sync kit");
@@ -322,7 +320,6 @@ fn adding_only_the_skills_of_a_plugin_says_what_they_go_without() {
         .settles("add o/r plan")
         .says("the plugin `kit` also has agents, commands, hooks, MCP servers")
         .says("`skillpm add --plugin o/r kit`");
-    assert!(project.read("skills.lock").contains("\nversion = 1\n"));
     project.settles("add --plugin o/r kit");
 }
 

@@ -11,7 +11,7 @@ fn the_proof_of_a_lock_can_be_asked_for_alone() {
     let other = repo.skill("a", "", "Other.").commit();
     repo.skill("a", "", quoted).commit();
     let project = world.project(&format!("[skills]\na = {{ github = 'o/r', rev = '{commit}' }}\n"));
-    project.sync();
+    project.settles("sync --yes");
     project.skill("skills/own", "", quoted);
     project.refuses("audit --upstream", 1).says("download-and-run");
     project.ok("audit --upstream-only").says("proven upstream").omits("download-and-run");

@@ -1,5 +1,6 @@
 //! What users stored with a release opens whole. The files in `released/` are never edited.
 
+use crate::support::plugin::hooks;
 use crate::support::{Dir, Project, World};
 
 fn copy(world: &World, fixture: &str, to: &Dir) {
@@ -26,6 +27,19 @@ fn format_1(world: &World) -> Project {
     project
 }
 
+/// Checks that `command` alone brings an older `lock` up to format 3, and moves no pin.
+#[track_caller]
+fn is_upgraded_only_by(command: &str, project: &Project, lock: &str) {
+    project.ok("lock --check");
+    project.sync();
+    assert_eq!(project.read("skills.lock"), lock);
+    project.settles(command);
+    let new = project.read("skills.lock");
+    assert!(new.contains("\nversion = 3\n") && !new.contains("abridged"), "{new}");
+    let is_lost = |line: &&str| !new.lines().any(|kept| kept == *line);
+    assert_eq!(lock.lines().filter(is_lost).count(), 1, "{new}");
+}
+
 #[test]
 fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
     let world = World::new();
@@ -46,8 +60,7 @@ fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
     let notes = "---\nname: our-notes\ndescription: About notes.\n---\nOne.\nOurs.\n";
     assert_eq!(project.read(".claude/skills/our-notes/SKILL.md"), notes);
     assert_eq!(project.json(".mcp.json"), project.json("mcp.json"));
-    project.settles("update");
-    assert_eq!(project.read("skills.lock"), lock);
+    is_upgraded_only_by("update", &project, &lock);
 }
 
 #[test]
@@ -75,8 +88,7 @@ fn a_lock_in_format_2_and_its_record_still_account_for_a_plugin_and_a_baseline()
     project.settles("sync --locked");
     assert_eq!(project.json(".codex/hooks.json"), project.json("hooks.json"));
     assert!(project.has(".agents/skills/tone") && project.has(".codex/agents/kit-critic.toml"));
-    project.settles("update");
-    assert_eq!(project.read("skills.lock"), lock);
+    is_upgraded_only_by("update", &project, &lock);
 
     project.write(".skillpm/record.json", project.read("record.json"));
     project.remove("skills.lock").write("skills.toml", "");
@@ -100,4 +112,50 @@ fn a_lock_in_format_2_with_a_row_for_each_way_to_a_baseline_still_fits() {
     project.settles("add o/r review-code");
     let rows = |lock: &str| lock.matches("[[baseline]]").count();
     assert_eq!((rows(&lock), rows(&project.read("skills.lock"))), (8, 5));
+}
+
+/// A project whose lock, in format 2, lists nothing of the hook in the skill `a`.
+fn with_unlisted_hook(world: &World) -> (Project, String) {
+    let repo = world.repo("o/r");
+    repo.skill("a", "", "One.").bare_plugin("a", "a", "").skill("b", "", "Two.");
+    repo.write("a/hooks/hooks.json", hooks("date")).commit();
+    let project = world.project("[skills]\na.github = 'o/r'\n");
+    project.ok("lock");
+    let lock = project.read("skills.lock").replace("version = 3", "version = 2");
+    let lock = lock.lines().filter(|line| !line.starts_with("capabilities.inner"));
+    let lock = String::from_iter(lock.map(|line| format!("{line}\n")));
+    project.write("skills.lock", &lock).commit();
+    (project, lock)
+}
+
+#[test]
+fn sync_says_when_an_older_lock_lists_too_little_and_a_policy_sees_the_rest() {
+    let world = World::new();
+    let (project, lock) = with_unlisted_hook(&world);
+    project.settles("sync --locked").says("too old to list all that `a` can do");
+    is_upgraded_only_by("lock", &project, &lock);
+    assert!(project.read("skills.lock").contains("SessionStart"));
+    project.ok("review --fail-on capability").says("No pin differs");
+
+    project
+        .write("skills.lock", lock)
+        .append("skills.toml", "[policy]\ndeny-capabilities = ['hooks']\n");
+    project.refuses("sync --locked", 2).says("the policy denies `a`");
+}
+
+#[test]
+fn an_older_lock_keeps_its_format_through_sync_and_an_entry_that_cannot_be_had_stays_abridged() {
+    let world = World::new();
+    let (project, _) = with_unlisted_hook(&world);
+    project.append("skills.toml", "b.github = 'o/r'\n");
+    project.settles("sync");
+    assert!(!project.read("skills.lock").contains("version = 3"));
+
+    project.ok("cache clean");
+    project.skill("mine", "", "Mine.");
+    project.ok("add ./mine --offline");
+    assert_eq!(project.read("skills.lock").matches("abridged = true").count(), 2);
+    project.settles("sync --locked");
+    project.settles("lock");
+    assert!(!project.read("skills.lock").contains("abridged"));
 }

@@ -146,7 +146,7 @@ fn vendoring_keeps_a_local_skills_token_out_of_git_and_names_what_a_clone_will_l
         .root
         .skill("outside", "", "Mine.")
         .write("outside/.npmrc", format!("_authToken={TOKEN}\n"));
-    project.settles("add ../outside");
+    project.settles("add ../outside --yes");
     project.replace("skills.toml", "[project]\n", "[project]\nvendor = true\n");
     project.sync().says("may hold secrets, so a clone will lack them: skills/outside/.npmrc");
     assert_no_commit_takes_them(&project);
@@ -165,12 +165,4 @@ fn in_a_vendored_clone_the_skills_own_env_file_is_told_from_the_users() {
         [project.read("skills/a/test.env"), project.read("skills/a/prod.env")],
         ["SHIPPED=2\n", PASSWORD]
     );
-}
-
-#[test]
-fn a_token_in_a_servers_definition_is_warned_of() {
-    let world = World::new();
-    let project =
-        world.project(&format!("[mcp.s]\ncommand = 'run'\nargs = ['--login', '{TOKEN}']\n"));
-    project.sync().says("`s` has a token in its definition").omits(TOKEN);
 }

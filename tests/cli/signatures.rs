@@ -176,7 +176,6 @@ fn an_update_is_refused_with_what_is_wrong_with_its_signature() {
     let (signer, repo, project) =
         signed(&world, "[skills]\nb = { source = 'vendor', skill = 'a' }");
     project.sync();
-    assert!(project.read("skills.lock").contains("version = 2\n"));
     let (good, a) = (repo.git(&["rev-parse", "HEAD"]), repo.dir("a"));
     let refused = |why: &str| {
         repo.commit();
@@ -243,7 +242,6 @@ fn what_is_locked_already_is_checked_too() {
     project.write("root.pem", root).replace("skills.toml", ", trust = 'root.pem' }", " }");
     repo.skill("a", "", "Unsigned.").commit();
     project.ok("update");
-    assert!(project.read("skills.lock").contains("version = 1\n"));
     project.replace("skills.toml", "'vendor' }", "'vendor', trust = 'root.pem' }");
     project.refuses("sync", 2).says("over other files");
 

@@ -20,7 +20,6 @@ fn a_skipped_version_is_left_and_the_next_is_taken() {
         project.replace("skills.toml", " }", ", skip = ['v2.3'] }");
         project.refuses("lock --check", 1).says("which `skip` rules out");
         project.sync().says("2.3.0 -> 2.2.0");
-        assert!(project.read("skills.lock").contains("\nversion = 2\n"));
         project.ok("outdated --fail-on any");
         release("2.4.0");
         project.settles("update").says("2.2.0 -> 2.4.0");

@@ -41,7 +41,6 @@ fn a_skill_in_a_submodule_is_pinned_there_and_moves_with_the_hub() {
         project.locked("charts")["submodules"],
         json!([{ "path": "skills/charts", "git": "https://github.com/team/charts.git", "commit": commit }])
     );
-    assert!(project.read("skills.lock").contains("\nversion = 2\n"));
     project.ok("audit --upstream");
     let forged = world.clone_of(&project, "forged");
     forged.replace("skills.lock", &commit, &"1".repeat(40));
@@ -94,7 +93,6 @@ fn a_submodule_is_left_alone_unless_it_is_needed() {
     let project = world.project("");
     project.settles("add acme/hub own");
     assert!(!was_asked(&world, "team/charts"));
-    assert!(project.read("skills.lock").contains("\nversion = 1\n"));
     project.settles("add acme/hub charts");
     assert!(was_asked(&world, "team/charts") && project.has("skills/charts/SKILL.md"));
 }

@@ -275,5 +275,5 @@ fn safe_holds_a_script_that_only_becomes_executable() {
     repo.write("skills/a/tool.py", "1").commit();
     project.settles("update");
     repo.script("skills/a/tool.py", "1").commit();
-    project.refuses("update --safe", 0).says("it makes tool.py executable");
+    project.refuses("update --safe", 0).says("~ script tool.py (now executable)");
 }

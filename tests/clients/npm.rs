@@ -118,6 +118,31 @@ fn a_projects_npmrc_gives_a_registry_and_a_token_but_runs_nothing() {
 }
 
 #[test]
+fn the_git_hook_fills_no_variable_into_an_npmrc_that_a_checkout_changed() {
+    let world = World::new();
+    let (registry, stranger) = (Registry::new(), Site::new());
+    publish(&registry, "kit", "1.0.0");
+    let project = registry.serving(&world.project("")).with_env("DEPLOY_TOKEN", "hunter2");
+    project.settles("add npm:kit");
+    project.commit();
+    project.git(&["checkout", "-qb", "theirs"]);
+    let address = stranger.url.trim_start_matches("http:");
+    let settings =
+        format!("@a:registry=http:{address}/\nregistry=http:{address}/${{DEPLOY_TOKEN}}/\n");
+    project.write(".npmrc", settings).commit();
+    project.git(&["checkout", "-q", "main"]);
+    project.ok("hook install");
+    project.remove("skills").ok("cache clean");
+
+    let mut checkout = project.program("git");
+    checkout.env_remove("npm_config_registry").args(["checkout", "theirs"]);
+    world.home.write(".npmrc", format!("registry={}/npm/\n", registry.url));
+    assert!(checkout.output().unwrap().status.success());
+    assert_eq!(stranger.asked(), [""; 0]);
+    assert!(project.has("skills/guide/SKILL.md"));
+}
+
+#[test]
 fn the_version_is_the_one_npm_would_pick() {
     let (world, registry) = (World::new(), Registry::new());
     for version in ["1.0.0", "1.3.0", "1.4.0", "2.0.0-rc.1", "1.1.0"] {

@@ -169,7 +169,7 @@ pub(super) fn install(
     if ui.asks() {
         take_secrets(&mut change, ui)?;
     }
-    let exit = changes::conclude(&changes::apply(&mut change, ui)?.with(concerns), ui);
+    let exit = changes::conclude(&changes::apply_approved(&mut change, concerns, ui)?, ui);
     changes::introduce(&change, ui);
     unread.into_iter().for_each(|warning| ui.warn(warning));
     hosts::show_budgets(&change.workspace, ui);

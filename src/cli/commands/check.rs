@@ -84,8 +84,8 @@ impl Args {
 }
 
 fn apply(mut change: Change, ui: &Ui) -> Result<ChangeReport> {
-    changes::approve(&change, ui)?;
-    let report = changes::apply(&mut change, ui)?;
+    let concerns = changes::approve(&change, ui)?;
+    let report = changes::apply_approved(&mut change, concerns, ui)?;
     if !ui.is_json {
         changes::conclude(&report, ui);
         changes::introduce(&change, ui);

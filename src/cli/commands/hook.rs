@@ -4,7 +4,7 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::{Result, list};
-use crate::ops::change::held::Trigger;
+use crate::ops::change::held::{Known, Trigger};
 use crate::ops::install::hook::{self, HookReport};
 use crate::ops::{Change, ChangeOptions, Context, Workspace};
 use crate::resolve::Intent;
@@ -68,7 +68,9 @@ fn sync(context: &Context, ui: &Ui) -> Result<Exit> {
     }
     let options =
         ChangeOptions { intent: Intent::Frozen, trigger: Trigger::Git, ..ChangeOptions::default() };
-    let mut change = Change::new(Workspace::edit_as_locked(context)?, options)?;
+    let context =
+        Context { client_files: Known::client_files(&context.project), ..context.clone() };
+    let mut change = Change::new(Workspace::edit_as_locked(&context)?, options)?;
     let report = change.apply()?;
     Ok(changes::conclude(&report, ui))
 }

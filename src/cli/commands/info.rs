@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::audit::redact;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui};
+use crate::model::secrets::redact;
 use crate::model::{Kind, Result, list, shell_word};
 use crate::ops::inspect::graph::Edge;
 use crate::ops::inspect::info::{self, InfoReport, InfoRow, OfferedRow};
@@ -87,7 +87,7 @@ fn lines(row: &InfoRow) -> Vec<Line> {
     let facts = facts
         .map(|(key, value)| (key.to_owned(), value))
         .into_iter()
-        .chain(row.capabilities.iter().map(|it| (it.kind.to_string(), redact(&it.what))));
+        .chain(row.capabilities.iter().map(|it| (it.kind.to_string(), it.what.clone())));
     let facts = facts
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| vec![Line::from("  ").dim(key), value.into()]);

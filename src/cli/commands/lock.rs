@@ -17,11 +17,14 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let open = if self.check { Workspace::read } else { Workspace::edit };
-        let workspace = open(&global.context(ui)?)?;
+        let mut workspace = open(&global.context(ui)?)?;
+        if !self.check {
+            workspace.upgrade_lock();
+        }
         let intent = if self.check { Intent::Frozen } else { Intent::Complete };
         let options = ChangeOptions { intent, extent: Extent::Lock, ..ChangeOptions::default() };
         let mut change = Change::new(workspace, options)?;
-        let report = if self.check { change.preview() } else { change.apply()? };
+        let report = if self.check { change.preview() } else { changes::apply(&mut change, ui)? };
         Ok(changes::conclude(&report, ui))
     }
 }

@@ -7,9 +7,10 @@ use super::diff::diff_lines;
 use crate::cli::args::{Global, one_of};
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes, comment};
-use crate::model::{Notice, Result};
+use crate::model::{Error, Notice, Result};
 use crate::ops::inspect::review::{self, FailOn, ReviewReport, ReviewRow};
 use crate::ops::{Workspace, tally};
+use crate::resolve::Unresolved;
 
 /// Show what a change to the lock brings, and prove its pins
 #[derive(clap::Args)]
@@ -44,6 +45,9 @@ impl Args {
             ui.status(format!("Compared {} with `{}`", tally(report.skills.iter()), report.base));
         }
         let mut exit = Exit::no_if(report.fails(self.fail_on));
+        if !report.stale.is_empty() {
+            ui.error(Error::from(Unresolved::Stale(report.stale.clone())).notice());
+        }
         for why in &report.false_baselines {
             ui.error(&Notice::new(format!("the proof failed for {why}")));
         }
@@ -65,6 +69,7 @@ impl Args {
 fn lines(report: &ReviewReport) -> Vec<Line> {
     let mut lines = Vec::from_iter(report.baselines.iter().map(changes::baseline_line));
     lines.extend(report.baseline_servers.iter().map(|it| changes::capability_line("     ", it)));
+    lines.extend(report.servers.iter().map(|server| changes::capability_line("", server)));
     lines.extend(report.skills.iter().flat_map(summary));
     for package in &report.packages {
         let [from, to] =

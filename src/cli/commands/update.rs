@@ -15,7 +15,7 @@ pub struct Args {
     /// Also widen the ranges in the manifest to the newest versions
     #[arg(long)]
     latest: bool,
-    /// Hold back each skill that adds or changes a capability; prose is not vetted
+    /// Hold back each skill that gains a power, loses a limit or has a new serious finding
     #[arg(long)]
     safe: bool,
     /// Show what would change, and write nothing
@@ -44,7 +44,7 @@ impl Args {
             update.change.preview().with(concerns)
         } else {
             let concerns = changes::approve(&update.change, ui)?;
-            changes::apply(&mut update.change, ui)?.with(concerns)
+            changes::apply_approved(&mut update.change, concerns, ui)?
         };
         let report = update.complete(report);
         if self.markdown {

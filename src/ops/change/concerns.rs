@@ -1,43 +1,56 @@
-//! What `add` and `update` show of an audit before they install anything.
+//! What an audit finds in the files that a change newly pins, before they are installed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::report::{ChangeReport, SkillRow};
+use super::report::ChangeReport;
 use crate::audit::{self, Accepted, Finding};
 use crate::lock::Locked;
 use crate::model::{Result, SkillName};
-use crate::ops::Change;
+use crate::ops::Workspace;
+use crate::resolve::Resolution;
 
-/// The serious findings in skills that are about to be installed, by skill.
+/// The findings that are new, by skill.
 pub type Concerns = BTreeMap<SkillName, Vec<Finding>>;
 
-impl Change {
-    /// Reads the skills that this change brings in or moves, and no others.
-    pub fn concerns(&self) -> Result<Concerns> {
-        let Self { workspace, resolution, .. } = self;
-        let (old, new) = (&workspace.lock, &resolution.lock);
+impl Workspace {
+    /// Reads the skills that `resolution` brings in or moves, and no others. An edit to a folder of
+    /// the user's own is no move.
+    pub fn concerns(
+        &self,
+        resolution: &Resolution,
+        counts: fn(&Finding) -> bool,
+    ) -> Result<Concerns> {
         let moves = |entry: &&Locked| {
-            let name = entry.name();
-            SkillRow::between(name, old.get(name), new.get(name)).pin_changed
+            self.lock.get(entry.name()).is_none_or(|old| {
+                old.pin.location() != entry.pin.location()
+                    || !entry.pin.is_path()
+                        && (!old.has_same_files(entry)
+                            || old.request.without != entry.request.without)
+            })
         };
         let read = |entry: &Locked| {
-            let files = workspace.files_of(entry, &resolution.patches)?;
+            let files = self.files_of(entry, &resolution.patches)?;
             let mut findings = audit::scan(&files, &entry.capabilities)?;
-            findings.retain(Finding::is_serious);
+            findings.retain(counts);
+            if !findings.is_empty() {
+                let known = self.findings_as_locked(entry.name()).unwrap_or_default();
+                let known = BTreeSet::from_iter(known.iter().map(Finding::identity));
+                findings.retain(|finding| !known.contains(&finding.identity()));
+                Accepted::read(self.project())?.take_from(entry.name().as_str(), &mut findings);
+            }
             Ok((entry.name().clone(), findings))
         };
-        let moved = Vec::from_iter(resolution.live.entries().filter(moves));
+        let moved: Vec<_> = resolution.live.entries().filter(moves).collect();
         let mut concerns: Concerns = moved.into_par_iter().map(read).collect::<Result<_>>()?;
-        if concerns.values().any(|findings| !findings.is_empty()) {
-            let accepted = Accepted::read(workspace.project())?;
-            for (name, findings) in &mut concerns {
-                accepted.take_from(name.as_str(), findings);
-            }
-        }
         concerns.retain(|_, findings| !findings.is_empty());
         Ok(concerns)
+    }
+
+    fn findings_as_locked(&self, name: &SkillName) -> Option<Vec<Finding>> {
+        let old = self.lock.get(name).filter(|old| !old.pin.is_path())?;
+        audit::scan(&self.files_of(old, &self.patches).ok()?, &old.capabilities).ok()
     }
 }
 

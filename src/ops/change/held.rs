@@ -11,13 +11,11 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::lock::{Lock, Locked};
-use crate::model::secrets::redact;
-use crate::model::{
-    Capabilities, CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count,
-};
+use crate::model::{CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count};
 use crate::ops::Workspace;
 use crate::project::{Checkout, Project, Revision, Scope};
 use crate::requirements::Requirements;
+use crate::source::{CLIENT_FILES, ClientFiles};
 use crate::sync::Selection;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -42,6 +40,8 @@ pub enum Trigger {
 pub struct Known {
     file: Option<PathBuf>,
     marks: BTreeSet<String>,
+    /// How many marks the file has.
+    saved: usize,
 }
 
 /// What the git hook does not install, or did not.
@@ -95,6 +95,11 @@ fn servers<'a>(
     })
 }
 
+fn client_files(project: &Project) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    let paths = CLIENT_FILES.iter().map(|name| project.root.join(name));
+    paths.filter_map(|path| fs::read(&path, text::LIMIT).ok()?.map(|bytes| (path, bytes)))
+}
+
 impl Known {
     /// A list that is unreadable is empty, which only holds more back.
     pub fn read(project: &Project, starts_one: bool) -> Self {
@@ -103,7 +108,24 @@ impl Known {
         let file =
             folder.map(|folder| folder.join(FILE)).filter(|file| starts_one || fs::exists(file));
         let text = file.as_ref().and_then(|file| text::read(file).ok()?).unwrap_or_default();
-        Self { file, marks: text.content.lines().map(str::to_owned).collect() }
+        let marks: BTreeSet<_> = text.content.lines().map(str::to_owned).collect();
+        Self { file, saved: marks.len(), marks }
+    }
+
+    /// A project's `.npmrc` can send any variable to any address, so it too must be known.
+    pub fn client_files(project: &Project) -> ClientFiles {
+        let known = Self::read(project, false);
+        let published = LazyCell::new(|| Revision::named(&project.root, DEFAULT_BRANCH).ok());
+        let is_known = |(path, bytes): (PathBuf, Vec<u8>)| {
+            known.marks.contains(&Digest::of(&bytes).hex())
+                || published.as_ref().and_then(|branch| branch.file(&path).ok()?) == Some(bytes)
+        };
+        if client_files(project).all(is_known) { ClientFiles::Read } else { ClientFiles::LeftOut }
+    }
+
+    pub fn accepting_client_files(mut self, project: &Project) -> Self {
+        self.marks.extend(client_files(project).map(|(_, bytes)| Digest::of(bytes).hex()));
+        self
     }
 
     /// Notes that the entries and servers which `selection` covers are accepted.
@@ -132,10 +154,9 @@ impl Known {
         held: &Held,
     ) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
-        let before = self.marks.len();
         self.accept(lock, requirements, selection);
         self.marks.extend(held.marks.iter().map(|mark| format!("{HELD}{mark}")));
-        if self.marks.len() > before || !fs::exists(&file) {
+        if self.marks.len() > self.saved || !fs::exists(&file) {
             let lines = String::from_iter(self.marks.iter().map(|mark| format!("{mark}\n")));
             fs::write_atomic(&file, lines.as_bytes(), Mode::Plain)?;
         }
@@ -165,7 +186,7 @@ impl Known {
             let mut entry = entry.clone();
             if trigger == Trigger::Git && sources.iter().all(knows) {
                 // The lock came with the branch, so only the files can say that it is prose.
-                entry.describe(&workspace.files_of(&entry, &workspace.patches)?)?;
+                entry = entry.in_full(&workspace.files_of(&entry, &workspace.patches)?)?;
                 let Marks { powers, had_powers, .. } = Marks::of(&entry, lock, requirements);
                 if knows(&powers) || entry.capabilities.is_empty() && !knows(&had_powers) {
                     continue;
@@ -203,7 +224,7 @@ impl Held {
             Notice::new("skillpm held back what is new to this repository")
                 .hint("if you trust it, run `skillpm sync`")
         };
-        (!self.lines.is_empty()).then(|| notice.details(self.lines.iter().map(|line| redact(line))))
+        (!self.lines.is_empty()).then(|| notice.details(&self.lines))
     }
 
     pub fn keep_out_of(&self, selection: &mut Selection) {
@@ -213,7 +234,7 @@ impl Held {
 }
 
 fn describe(entry: &Locked) -> Vec<String> {
-    let all = Capabilities::default().changes_to(&entry.capabilities).into_iter();
+    let all = entry.capabilities.all().into_iter();
     let (started, others): (Vec<_>, Vec<_>) =
         all.partition(|item| item.kind.runs_unasked() || item.kind == CapabilityKind::Mcp);
     let mut head = format!(

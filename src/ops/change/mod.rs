@@ -117,6 +117,10 @@ impl Change {
         };
         let mut selection = select(live, &options.only, options.groups)?;
         change.known = Known::read(workspace.project(), options.trigger == Trigger::Git);
+        if options.trigger == Trigger::Sync {
+            change.known =
+                std::mem::take(&mut change.known).accepting_client_files(workspace.project());
+        }
         change.held = change.known.held(workspace, live, options.trigger)?;
         if options.trigger != Trigger::Sync {
             change.held.keep_out_of(&mut selection);

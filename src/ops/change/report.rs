@@ -11,8 +11,7 @@ use crate::audit::Finding;
 use crate::host::Key;
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Capabilities, CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides,
-    SkillName,
+    CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides, SkillName,
 };
 use crate::ops::baselines::BaselineRow;
 use crate::ops::{Change, Row, Rows};
@@ -85,7 +84,7 @@ pub struct SkillRow {
     pub provides: Provides,
     /// The files that an update changes.
     pub files: Vec<FileRow>,
-    /// What `add` or `update` found in it that `audit` calls serious.
+    /// What `audit` calls serious in it, and its last version did not have.
     pub findings: Vec<Finding>,
     /// What else was noticed, such as a moved tag.
     pub note: Option<String>,
@@ -137,8 +136,6 @@ impl SkillRow {
             (Some(old), Some(new)) => (Outcome::Updated, Some(old.labels_with(new))),
         };
         let (from, version) = labels.unzip();
-        let none = Capabilities::default();
-        let before = old.map_or(&none, |old| &old.capabilities);
         Self {
             kind: shown.map(|entry| entry.id.kind).unwrap_or_default(),
             provides: new.map(|entry| entry.provides.clone()).unwrap_or_default(),
@@ -149,7 +146,7 @@ impl SkillRow {
             from,
             source: shown.map(|entry| entry.pin.location().to_string()),
             paths: Vec::new(),
-            capabilities: new.map(|new| before.changes_to(&new.capabilities)).unwrap_or_default(),
+            capabilities: new.map(|new| new.changes_from(old)).unwrap_or_default(),
             files: Vec::new(),
             findings: Vec::new(),
             note: None,

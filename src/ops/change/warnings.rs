@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use crate::host::{Config, Gap, Key, Layout};
 use crate::lock::{Lock, Locked};
-use crate::model::{Difference, Notice, Server, ServerName, VarName, list, secrets};
+use crate::model::{Difference, Notice, ServerName, VarName, list, secrets};
 use crate::ops::{Change, programs};
 use crate::package::{PLUGINS_FOLDER, Servers};
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
@@ -24,8 +22,7 @@ pub fn all(change: &Change, plan: &Plan) -> Vec<Notice> {
     // Asking git about every file is too slow for a sync that has nothing to do.
     if !plan.is_idle() {
         warnings.extend(left_out_of_commits(plan, project));
-        warnings.extend(pasted_tokens(&goal.servers));
-        warnings.extend(change.plugins_in_disguise());
+        warnings.extend(change.upgrade_advice());
     }
     if !lock.skills.is_empty() {
         warnings.extend(layout.without_folder(project.scope));
@@ -121,20 +118,6 @@ pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
         "keep secrets in the project's `.env`; if one holds none, commit it with `git add --force`",
     );
     plain.into_iter().chain(secret).collect()
-}
-
-/// Such a definition is in a committed file already, and has always been accepted.
-fn pasted_tokens(servers: &Servers) -> Vec<Notice> {
-    let has_token =
-        |server: &Server| secrets::issued(json!(server).to_string().as_bytes()).next().is_some();
-    let exposed = servers.0.iter().filter(|(_, wanted)| has_token(&wanted.server));
-    let warn = |name| {
-        Notice::new(format!(
-            "the server `{name}` has a token in its definition, and so in each host's file"
-        ))
-        .hint("revoke it, and refer to a variable in `.env` as `${NAME}`")
-    };
-    exposed.map(|(name, _)| warn(name)).collect()
 }
 
 /// What stops being skillpm's. No later run knows of it, so it is said even under `--quiet`.

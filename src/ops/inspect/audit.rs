@@ -9,13 +9,11 @@ use serde::Serialize;
 use super::proofs::{self, MISSTATED, Untruth};
 use crate::audit::{self, Accepted, Finding, Rule, Severity};
 use crate::lock::Locked;
-use crate::model::{
-    Capabilities, CapabilityKind, Digest, Error, ErrorKind, Kind, Notice, Result, SkillName,
-};
+use crate::model::{CapabilityKind, Digest, Error, ErrorKind, Kind, Notice, Result, SkillName};
 use crate::ops::{Row, Rows, SkillState, Status, Workspace};
-use crate::plugin::{self, Parts};
+use crate::plugin::{self, Parts, Whole};
 use crate::project::LOCK;
-use crate::skill::{self, File, Files, Installed, SKILL_FILE};
+use crate::skill::{File, Files, Installed, SKILL_FILE};
 use crate::sync::{Found, InstalledCopy};
 use crate::sys::fs;
 
@@ -283,10 +281,14 @@ impl Auditor<'_> {
             let capabilities = if files.get(plugin::MANIFEST).is_some()
                 && (kind == Kind::Plugin || files.get(SKILL_FILE).is_none())
             {
-                plugin::capabilities(files, &Parts::read(files)?, is_executable)
+                plugin::capabilities(files, Whole::Plugin(&Parts::read(files)?), is_executable)?
             } else {
                 let document = files.get(SKILL_FILE).map(|_| files.document()).transpose()?;
-                skill::capabilities(files, &document.unwrap_or_default(), is_executable)
+                plugin::capabilities(
+                    files,
+                    Whole::Skill(&document.unwrap_or_default()),
+                    is_executable,
+                )?
             };
             let (requirements, lock) = (&self.workspace.requirements, &self.status.lock);
             let mut findings = Vec::new();
@@ -294,8 +296,8 @@ impl Auditor<'_> {
                 findings = audit::scan(files, &capabilities)?;
                 findings.extend(audit::of_servers(files, &capabilities, requirements, lock)?);
             }
-            let all = Capabilities::default().changes_to(&capabilities).into_iter();
-            let shown = all.map(|it| Capability { kind: it.kind, what: audit::redact(&it.what) });
+            let all = capabilities.all().into_iter();
+            let shown = all.map(|item| Capability { kind: item.kind, what: item.what });
             Ok((shown.collect(), findings))
         };
         let examined = files.map_err(Error::clone).and_then(examine);

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use crate::host::WantedCopy;
 use crate::lock::Locked;
-use crate::model::secrets::redact;
 use crate::model::{CapabilityChange, Difference, Kind, Notice, Result, SkillName};
 use crate::ops::change::report::{FileRow, SkillRow};
 use crate::ops::{Row, Rows, Status, Workspace};
@@ -66,11 +65,7 @@ fn capability_changes(entry: &Locked, before: &Files, after: &Files) -> Vec<Capa
         drop(read.read_parts(files));
         read.capabilities
     });
-    masked(before.changes_to(&after))
-}
-
-pub(super) fn masked(changes: Vec<CapabilityChange>) -> Vec<CapabilityChange> {
-    changes.into_iter().map(|it| CapabilityChange { what: redact(&it.what), ..it }).collect()
+    before.changes_to(&after)
 }
 
 pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
@@ -144,7 +139,7 @@ pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffRepor
             name: name.clone(),
             from: label(old.get(name), row.from.unwrap_or(row.version.clone())),
             to: label(new.get(name), row.version),
-            capabilities: masked(row.capabilities),
+            capabilities: row.capabilities,
             files: FileRow::between(&before, &after),
             diff: patch::show(&before, &after, name.as_str())?,
         });

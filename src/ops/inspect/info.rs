@@ -7,9 +7,7 @@ use serde::Serialize;
 
 use super::graph::{self, TreeRow};
 use crate::lock::Locked;
-use crate::model::{
-    Capabilities, CapabilityChange, Digest, Kind, ObjectId, Provides, Result, SkillName,
-};
+use crate::model::{CapabilityChange, Digest, Kind, ObjectId, Provides, Result, SkillName};
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::{Row, Rows, SkillState, Status, Workspace};
 use crate::plugin::Parts;
@@ -75,7 +73,7 @@ impl InfoRow {
             patch: None,
             paths: Vec::new(),
             provides: entry.provides.clone(),
-            capabilities: Capabilities::default().changes_to(&entry.capabilities),
+            capabilities: entry.capabilities.all(),
         }
     }
 }
@@ -110,7 +108,7 @@ pub fn locked(workspace: &Workspace, name: &str) -> Result<InfoReport> {
         patch: patch.map(ToString::to_string),
         paths: copies.iter().map(|copy| copy.shown()).collect(),
         provides: live.provides.clone(),
-        capabilities: Capabilities::default().changes_to(&live.capabilities),
+        capabilities: live.capabilities.all(),
         ..InfoRow::new(workspace, entry, files.as_ref())
     };
     Ok(InfoReport { skills: Rows(vec![row]), offered: None })

@@ -17,6 +17,7 @@ use crate::ops::change::report::{FileRow, PackageRow};
 use crate::ops::{Row, Rows, Workspace};
 use crate::project::{LOCK, MANIFEST, Revision};
 use crate::requirements::{Requirements, patch_in};
+use crate::resolve::{Intent, Unresolved};
 use crate::skill::{Files, patch};
 use crate::sys::text::Text;
 
@@ -39,6 +40,10 @@ pub struct ReviewReport {
     pub baselines: Vec<BaselineRow>,
     /// The changes to the servers that they hand on.
     pub baseline_servers: Vec<CapabilityChange>,
+    /// The changes to the manifest's own servers.
+    pub servers: Vec<CapabilityChange>,
+    /// Why the lock does not fit the manifest. The exit code is 1 if there is any.
+    pub stale: Vec<String>,
     /// Why each false one is not what its repository holds. The exit code is 1 if there is any.
     pub false_baselines: Vec<String>,
 }
@@ -80,18 +85,20 @@ pub struct ReviewedFile {
 
 impl ReviewReport {
     pub fn fails(&self, on: FailOn) -> bool {
-        self.skills.iter().any(|row| {
-            let is_asked_about = match on {
+        let is_false = self.skills.iter().any(|row| row.disproven.is_some())
+            || !self.false_baselines.is_empty()
+            || !self.stale.is_empty();
+        is_false
+            || match on {
                 FailOn::Capability => {
-                    row.capabilities.iter().any(|it| it.change != Difference::Removed)
+                    let of_skills = self.skills.iter().flat_map(|row| &row.capabilities);
+                    let mut all = of_skills.chain(&self.baseline_servers).chain(&self.servers);
+                    all.any(CapabilityChange::is_gain)
+                        || self.packages.iter().any(|row| row.version.is_some())
                 }
-                FailOn::Finding => !row.findings.is_empty(),
+                FailOn::Finding => self.skills.iter().any(|row| !row.findings.is_empty()),
                 FailOn::Never => false,
-            };
-            row.disproven.is_some() || is_asked_about
-        }) || !self.false_baselines.is_empty()
-            || on == FailOn::Capability
-                && self.baseline_servers.iter().any(|it| it.change != Difference::Removed)
+            }
     }
 }
 
@@ -109,7 +116,7 @@ struct Reviewer<'a> {
 #[derive(Default)]
 struct Side {
     files: Files,
-    capabilities: Capabilities,
+    entry: Option<Locked>,
     findings: Vec<Finding>,
 }
 
@@ -120,12 +127,22 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
             .hint("settle them with `skillpm sync`"));
     }
     let revision = Revision::named(&project.root, base)?;
+    let stale = match workspace.resolve(Intent::Frozen) {
+        Err(Unresolved::Stale(reasons)) => reasons,
+        _ => Vec::new(),
+    };
+    // If the manifest at the base cannot be read, every server counts as new.
+    let before = workspace.at(&revision).ok().map(|(requirements, _)| requirements);
+    let server_changes = |is_inherited| {
+        let [old, new] = [before.as_ref(), Some(&workspace.requirements)];
+        servers_of(old, is_inherited).changes_to(&servers_of(new, is_inherited))
+    };
     let old = match revision.file(&project.destination(LOCK)?)? {
         Some(bytes) => LockFile::parse(Text::decode(&bytes)?)
             .map_err(|error| error.context(format!("at `{base}`")))?,
         None => LockFile::default(),
     };
-    let (before, after) = (what_is_installed(&old), what_is_installed(new));
+    let (before, after) = (what_is_installed(&old, new), what_is_installed(new, &old));
     let changes = Difference::between(&before, &after);
     let [outgoing, incoming] = [&old, new]
         .map(|lock| Vec::from_iter(changes.iter().filter_map(|(name, _)| lock.get(*name))));
@@ -148,7 +165,9 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
         skills: Rows(rows.collect::<Result<_>>()?),
         packages: PackageRow::between(&old, new),
         baselines: BaselineRow::between(&old.baselines, &new.baselines),
-        baseline_servers: baseline_servers(&old, new),
+        baseline_servers: server_changes(true),
+        servers: server_changes(false),
+        stale,
         false_baselines: if old.baselines == new.baselines {
             Vec::new()
         } else {
@@ -157,21 +176,24 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
     })
 }
 
-fn baseline_servers(old: &Lock, new: &Lock) -> Vec<CapabilityChange> {
-    let [old, new] = [old, new].map(|lock| {
-        let tables = lock.baselines.values().filter_map(|it| it.manifest.get("mcp")?.as_object());
-        let other_mcp =
-            tables.flatten().map(|(name, keys)| (name.clone(), keys.to_string())).collect();
-        Capabilities { other_mcp, ..Capabilities::default() }
-    });
-    old.changes_to(&new)
+/// The servers that the baselines hand on, or the manifest's own.
+fn servers_of(requirements: Option<&Requirements>, is_inherited: bool) -> Capabilities {
+    let all = requirements.into_iter().flat_map(|requirements| &requirements.servers);
+    let chosen = all.filter(|(_, server)| server.origin.baseline().is_some() == is_inherited);
+    let mcp = chosen.map(|(name, server)| (name.clone(), server.value.clone())).collect();
+    Capabilities { mcp, ..Capabilities::default() }
 }
 
 /// The entries without how they were asked for, since a new range alone gives an agent nothing new.
-fn what_is_installed(lock: &Lock) -> BTreeMap<SkillName, Locked> {
+/// Nor does a newer format, so an entry is abridged if it is so in the `other` lock.
+fn what_is_installed(lock: &Lock, other: &Lock) -> BTreeMap<SkillName, Locked> {
     let bare = |entry: &Locked| {
         let (request, included_by, unmet) = Default::default();
-        (entry.name().clone(), Locked { request, included_by, unmet, ..entry.clone() })
+        let mut bare = Locked { request, included_by, unmet, ..entry.clone() };
+        if other.get(entry.name()).is_some_and(|twin| twin.is_abridged) {
+            bare.abridge();
+        }
+        (entry.name().clone(), bare)
     };
     lock.entries().map(bare).collect()
 }
@@ -213,7 +235,7 @@ impl Reviewer<'_> {
         let before = old.map(|old| {
             self.before(old).unwrap_or_else(|why| {
                 row.notes.push(format!("its old files could not be had: {}", why.notice().message));
-                Side { capabilities: old.capabilities.clone(), ..Side::default() }
+                Side { entry: Some(old.clone()), ..Side::default() }
             })
         });
         let after = match new.map(|new| self.after(new)).transpose() {
@@ -231,7 +253,11 @@ impl Reviewer<'_> {
 
     fn compare(&self, before: Side, after: Side, row: &mut ReviewRow) -> Result<()> {
         let name = row.name.as_str();
-        row.capabilities = super::diff::masked(before.capabilities.changes_to(&after.capabilities));
+        row.capabilities = match (&before.entry, &after.entry) {
+            (old, Some(new)) => new.changes_from(old.as_ref()),
+            (Some(old), None) => old.capabilities.changes_to(&Capabilities::default()),
+            (None, None) => Vec::new(),
+        };
 
         let known = BTreeSet::from_iter(before.findings.iter().map(Finding::identity));
         row.findings = after.findings;
@@ -284,12 +310,11 @@ impl Reviewer<'_> {
 
     fn side(&self, entry: &Locked, files: Files) -> Result<Side> {
         let (requirements, lock) = &self.shared;
-        let mut actual = entry.clone();
-        actual.describe(&files)?;
-        let capabilities = actual.capabilities;
-        let mut findings = audit::scan(&files, &capabilities)?;
-        findings.extend(audit::of_servers(&files, &capabilities, requirements, lock)?);
-        Ok(Side { files, capabilities, findings })
+        let actual = entry.in_full(&files)?;
+        let capabilities = &actual.capabilities;
+        let mut findings = audit::scan(&files, capabilities)?;
+        findings.extend(audit::of_servers(&files, capabilities, requirements, lock)?);
+        Ok(Side { files, entry: Some(actual), findings })
     }
 }
 

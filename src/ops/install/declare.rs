@@ -2,7 +2,7 @@
 
 use crate::lock::Locked;
 use crate::model::secrets::is_secret_file;
-use crate::model::{EntryTable, Error, Pin, RelPath, Request, Result, SkillName, list};
+use crate::model::{EntryTable, Error, Kind, Pin, RelPath, Request, Result, SkillName, list};
 use crate::ops::Workspace;
 use crate::plugin;
 use crate::requirements::DEFAULT_SOURCE;
@@ -14,21 +14,20 @@ use crate::sys::text::{Text, with_lf};
 /// comes before the rename, so the `name:` line is put back. A mode that was lost is put back too,
 /// and the user's own files of secrets are left out, as is what the skill itself ignores.
 pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<Files> {
-    let copy = &if entry.is_plugin() {
-        unshaped(copy, expected, &entry.adapt(expected, None)?)?
-    } else {
-        copy.clone()
+    // Some file systems call every file executable, which shows in one that never is.
+    let (copy, plain, is_renamed) = match entry.id.kind {
+        Kind::Skill => (copy.clone(), SKILL_FILE, entry.request.skill.is_some()),
+        Kind::Plugin => {
+            (unshaped(copy, expected, &entry.adapt(expected, None)?)?, plugin::MANIFEST, false)
+        }
     };
     let is_executable =
         |files: &Files, path: &str| files.get(path).is_some_and(|file| file.executable);
-    // Some file systems call every file executable.
-    let plain = if entry.is_plugin() { plugin::MANIFEST } else { SKILL_FILE };
-    let has_modes = !is_executable(copy, plain) || is_executable(expected, plain);
+    let has_modes = !is_executable(&copy, plain) || is_executable(expected, plain);
     let restore = |file: &File| {
         let executable =
             is_executable(expected, file.path.as_str()) || has_modes && file.executable;
-        let is_renamed =
-            file.path.as_str() == SKILL_FILE && entry.request.skill.is_some() && !entry.is_plugin();
+        let is_renamed = is_renamed && file.path.as_str() == SKILL_FILE;
         let (true, Some(original)) = (is_renamed, expected.get(SKILL_FILE)) else {
             return Ok(File { executable, ..file.clone() });
         };
@@ -115,9 +114,13 @@ pub fn free_path(workspace: &Workspace, name: &SkillName, bytes: &[u8]) -> Resul
 
 /// The shortest entry that asks for what `entry` was asked for by.
 pub fn entry_for(workspace: &Workspace, entry: &Locked) -> Result<EntryTable> {
-    if entry.is_plugin() {
-        return Ok(EntryTable::at(&entry.source()));
+    match entry.id.kind {
+        Kind::Skill => skill_entry_for(workspace, entry),
+        Kind::Plugin => Ok(EntryTable::at(&entry.source())),
     }
+}
+
+fn skill_entry_for(workspace: &Workspace, entry: &Locked) -> Result<EntryTable> {
     let Request { selector, versions, skill, .. } = entry.request.clone();
     let (location, subdir) = (entry.pin.location(), entry.pin.subdir());
     if let Pin::Path { path, .. } = &entry.pin {

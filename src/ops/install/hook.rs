@@ -175,7 +175,7 @@ fn accept_what_is_installed(workspace: &Workspace) -> Result<()> {
             selection.held_servers.remove(name);
         }
     }
-    Known::read(workspace.project(), true).save(
+    Known::read(workspace.project(), true).accepting_client_files(workspace.project()).save(
         &lock,
         &workspace.requirements,
         &selection,

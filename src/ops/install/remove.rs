@@ -30,8 +30,10 @@ pub fn prepare(mut workspace: Workspace, names: &[String]) -> Result<Change> {
         for (source_name, source) in &requirements.sources {
             if source.includes(name)
                 && source.baseline.is_none()
-                && entry
-                    .is_none_or(|it| !it.is_plugin() && it.pin.location() == source.spec.location)
+                && entry.is_none_or(|entry| {
+                    entry.id.kind == source.spec.kind
+                        && entry.pin.location() == source.spec.location
+                })
             {
                 editor.exclude(source_name, name)?;
             }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::lock::{Lock, Locked};
+use crate::audit::{self, Rule};
+use crate::lock::{Baseline, Lock, Locked};
 use crate::manifest::Editor;
 use crate::model::{
-    Difference, Entry, Location, Notice, Range, Result, SkillName, is_beyond, list, present,
+    CapabilityChange, Entry, Location, Notice, Range, Result, SkillName, is_beyond, present,
     shell_word,
 };
 use crate::ops::baselines::BaselineRow;
@@ -26,7 +27,7 @@ pub enum Ranges {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caution {
     None,
-    /// Hold back whatever adds or changes a capability.
+    /// Hold back every gain, and every new finding that matters.
     Safe,
 }
 
@@ -47,6 +48,7 @@ pub struct Update {
 }
 
 pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Update> {
+    workspace.upgrade_lock();
     let (names, held_baselines) = move_baselines(&mut workspace, options)?;
     let mut targets = Targets { names, ..Targets::default() };
     let original = workspace.requirements.text().clone();
@@ -68,10 +70,11 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
             trial => trial?,
         };
         trial.require_reachable()?;
-        let risky = risky(&workspace, &trial);
-        let is_all_held =
-            targets.holds_packages && risky.keys().all(|name| targets.held.contains(name));
-        if options.caution == Caution::None || is_all_held {
+        if options.caution == Caution::None {
+            break;
+        }
+        let risky = risky(&workspace, &trial)?;
+        if targets.holds_packages && risky.keys().all(|name| targets.held.contains(name)) {
             break;
         }
         if !targets.holds_packages {
@@ -114,7 +117,15 @@ fn move_baselines(
     }
     let trial = workspace.resolve(Intent::Complete)?;
     let mut servers = workspace.requirements.servers.iter();
-    let is_safe = risky(workspace, &trial).is_empty()
+    let keeps_its_rules = |(name, old): (&String, &Baseline)| {
+        let rules = |baseline: &Baseline| {
+            (baseline.manifest.get("policy").cloned(), baseline.roots.clone())
+        };
+        let had_none = old.roots.is_empty() && !old.manifest.contains_key("policy");
+        had_none || trial.lock.baselines.get(name).map(rules) == Some(rules(old))
+    };
+    let is_safe = risky(workspace, &trial)?.is_empty()
+        && old.iter().all(keeps_its_rules)
         && servers
             .all(|(name, new)| old_servers.get(name).is_some_and(|old| old.value == new.value))
         && PackageRow::between(&workspace.lock, &trial.lock).iter().all(|it| it.version.is_none());
@@ -227,23 +238,31 @@ fn widen(original: &Text, wider: &[(Want, Range)], held: &BTreeSet<SkillName>) -
     Ok(editor)
 }
 
-/// The skills that gain or change a capability, and those that would bring one of them in.
-fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, Option<String>> {
+/// The skills that have a gain or a new finding, and those that would bring one of them in. Each
+/// comes with the reason, unless its capabilities show that.
+fn risky(
+    workspace: &Workspace,
+    resolution: &Resolution,
+) -> Result<BTreeMap<SkillName, Option<String>>> {
     let (old, new) = (&*workspace.lock, &resolution.lock);
+    let matters =
+        |finding: &audit::Finding| finding.is_serious() || finding.rule == Rule::DownloadAndRun;
+    let concerns = workspace.concerns(resolution, matters)?;
     let (mut pending, mut risky) = (Vec::new(), BTreeMap::new());
     for (name, entry) in &new.skills {
         let was = old.get(name);
-        let row = SkillRow::between(name, was, Some(entry));
-        let gains = row.capabilities.iter().any(|it| it.change != Difference::Removed);
-        // A script's digest does not cover its mode.
-        let modes = Vec::from_iter(
-            was.into_iter().flat_map(|it| entry.executables.difference(&it.executables)),
-        );
-        if gains || !modes.is_empty() {
-            risky.insert(
-                name.clone(),
-                (!gains).then(|| format!("it makes {} executable", list(modes))),
-            );
+        let is_lost_guard = |needed: &&Locked| {
+            let lost = needed.capabilities.changes_to(&Default::default());
+            new.get(needed.name()).is_none()
+                && lost.iter().any(|change| change.kind.runs_unasked() && change.is_gain())
+        };
+        let lost_guard = was.and_then(|was| old.dependencies(was).find(is_lost_guard));
+        let lost_guard =
+            lost_guard.map(|guard| format!("it drops `{}`, which has a guard", guard.id));
+        let reason =
+            concerns.get(name).and_then(|all| all.first()).map(ToString::to_string).or(lost_guard);
+        if reason.is_some() || entry.changes_from(was).iter().any(CapabilityChange::is_gain) {
+            risky.insert(name.clone(), reason);
             pending.push(name);
         }
     }
@@ -263,7 +282,7 @@ fn risky(workspace: &Workspace, resolution: &Resolution) -> BTreeMap<SkillName, 
             }
         }
     }
-    risky
+    Ok(risky)
 }
 
 fn detailed_row(workspace: &Workspace, new: &Lock, name: &SkillName) -> SkillRow {

@@ -134,7 +134,7 @@ impl Offer {
             let request = &workspace.requirements.spec_as(self.spec.kind, table)?.request;
             let newest = source
                 .newest(&Query { kind: self.spec.kind, ..Query::new(name.as_str(), request) })
-.map_err(|why| why.context(&self.spec.location))?;
+                .map_err(|why| why.context(&self.spec.location))?;
             let own = newest.filter(|release| {
                 matches!(release.versions, Some(Scheme::SkillTags | Scheme::Frontmatter))
             });

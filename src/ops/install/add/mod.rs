@@ -235,6 +235,7 @@ impl Offer {
             workspace.warn(unsaved_credentials(&self.spec.location));
         }
         workspace.edit_manifest(editor)?;
+        workspace.upgrade_lock();
         let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
         check_added(&change, &names, &self)?;
         Ok(change)

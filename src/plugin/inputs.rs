@@ -1,0 +1,122 @@
+//! The files that are no scripts, yet decide what a command does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::model::{Capabilities, Digest, RelPath, Result, is_guard, secrets};
+use crate::skill::{File, Files, is_binary, is_litter};
+
+/// Files that a program reads unasked to learn what to run or install.
+const STARTERS: &str = "\
+    .envrc .npmrc .yarnrc.yml binding.gyp bun.lock bunfig.toml cargo.lock cargo.toml compose.yaml \
+    compose.yml deno.json deno.jsonc deno.lock docker-compose.yaml docker-compose.yml dockerfile \
+    environment.yml gemfile gemfile.lock gnumakefile go.mod go.sum justfile makefile \
+    npm-shrinkwrap.json package-lock.json package.json pipfile pipfile.lock pnpm-lock.yaml \
+    poetry.lock pom.xml pyproject.toml rakefile requirements.txt setup.cfg taskfile.yaml \
+    taskfile.yml uv.lock uv.toml yarn.lock";
+
+/// Code that only another program can load.
+const LOADED_CODE: &str = "class dll dylib gradle mk node pth pyd so wasm whl";
+
+/// A host that works inside the folder reads its settings there.
+const HOST_FOLDERS: [&str; 6] = [".agents", ".claude", ".codex", ".cursor", ".gemini", ".opencode"];
+
+/// What a release changes in a `package.json` whatever else it does.
+const LABELS: [&str; 3] = ["version", "description", "keywords"];
+
+/// Fills in `inputs`, and notes as limits the files that guards run.
+pub(super) fn add(
+    can: &mut Capabilities,
+    files: &Files,
+    is_executable: &dyn Fn(&File) -> bool,
+) -> Result<()> {
+    let commands = can.command_texts();
+    let runs_anything = !commands.is_empty() || !can.scripts.is_empty();
+    let is_input = |file: &&File| {
+        let name = file.path.file_name().to_lowercase();
+        let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
+        let is_in_host_folder =
+            file.path.as_str().split('/').any(|part| HOST_FOLDERS.contains(&part));
+        LOADED_CODE.split(' ').any(|known| known == extension)
+            || runs_anything && STARTERS.split(' ').any(|known| known == name)
+            || is_in_host_folder && ["json", "jsonc", "toml"].contains(&extension)
+    };
+    let mut inputs: Vec<_> = files.iter().filter(is_input).collect();
+    inputs.extend(reached(files, commands, &can.scripts)?);
+    if can.holds_secret() {
+        // Stars look the same whatever they stand for, so the file itself must show a change.
+        for file in files.iter() {
+            if !secrets::find(&file.content.read()?).is_empty() {
+                inputs.push(file);
+            }
+        }
+    }
+    for file in inputs {
+        if !can.scripts.contains_key(&file.path) && !is_litter(file.path.as_str()) {
+            can.inputs.insert(file.path.clone(), digest(file)?);
+        }
+    }
+
+    let all = [&*can].into_iter().chain(can.inner.values());
+    let guards = all.flat_map(|can| &can.hooks).filter(|(event, _)| is_guard(event));
+    let guards = guards.map(|(_, hooks)| hooks.clone()).collect();
+    for file in reached(files, guards, &can.scripts)? {
+        let how = if is_executable(file) { "the program " } else { "" };
+        can.limits.insert(format!("a guard uses {how}{}", file.path));
+    }
+    Ok(())
+}
+
+/// The files that `commands` name, and those that these name in turn. A script that names a
+/// Markdown file shows it to the model, as a skill's own prose is shown.
+fn reached<'a>(
+    files: &'a Files,
+    commands: Vec<String>,
+    scripts: &BTreeMap<RelPath, Digest>,
+) -> Result<Vec<&'a File>> {
+    if commands.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_candidate =
+        |file: &&File| !is_litter(file.path.as_str()) && !file.path.as_str().contains("-plugin/");
+    let mut rest: Vec<_> = files.iter().filter(is_candidate).collect();
+    let mut found = Vec::new();
+    let mut texts = commands;
+    let mut is_first_round = true;
+    while !texts.is_empty() {
+        let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        let words: BTreeSet<_> =
+            texts.iter().flat_map(|text| text.split(|c| !is_in_name(c))).collect();
+        let is_named = |file: &mut &File| {
+            let name = file.path.file_name();
+            if name.to_lowercase().ends_with(".md") {
+                is_first_round && texts.iter().any(|text| text.contains(file.path.as_str()))
+            } else {
+                words.contains(name)
+                    || !name.chars().all(is_in_name) && texts.iter().any(|text| text.contains(name))
+            }
+        };
+        let named: Vec<_> = rest.extract_if(.., is_named).collect();
+        texts.clear();
+        for file in &named {
+            let bytes = file.content.read()?;
+            if (is_first_round || scripts.contains_key(&file.path)) && !is_binary(&bytes) {
+                texts.push(String::from_utf8_lossy(&bytes).into_owned());
+            }
+        }
+        found.extend(named);
+        is_first_round = false;
+    }
+    Ok(found)
+}
+
+fn digest(file: &File) -> Result<Digest> {
+    if file.path.file_name() == "package.json"
+        && let Ok(Value::Object(mut fields)) = serde_json::from_slice(&file.content.read()?)
+    {
+        fields.retain(|key, _| !LABELS.contains(&key.as_str()));
+        return Ok(Digest::of(Value::Object(fields).to_string()));
+    }
+    Ok(file.text_digest)
+}
