@@ -9,7 +9,7 @@
 //! | `ops` | Each command as a function that returns a report, grouped by what users do |
 //! | `serve` | The MCP server that hands skills to an agent |
 //! | `author`, `squad` | Writing skills; Opensquad's squads |
-//! | `agent`, `audit`, `import` | Using installed skills; scanning them; reading other tools' files |
+//! | `adapter`, `agent`, `audit`, `import` | Running plugins' hooks; using installed skills; scanning them; reading other tools' files |
 //! | `resolve`, `sync` | From the requirements to the lock; from the lock to the disk |
 //! | `source`, `host` | Where skills come from, a file for each kind; who gets them, a file for each host |
 //! | `package` | Each entry of the lock as typed parts, with the names and servers that they come to |
@@ -23,6 +23,7 @@
 //! | `sys` | All that differs by platform |
 #![forbid(unsafe_code)]
 
+mod adapter;
 mod agent;
 mod audit;
 mod author;

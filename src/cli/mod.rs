@@ -47,7 +47,13 @@ impl Exit {
 /// Runs the `skillpm` command with this process's arguments.
 pub fn run() -> ExitCode {
     // The help text is put together only when the arguments call for it.
-    let cli = Cli::try_parse().unwrap_or_else(|_| commands::help::explain());
+    let mut args: Vec<_> = std::env::args_os().collect();
+    // Cursor's entries start so. A release without the adapter then prints its version, where it
+    // would exit with 2, which is a refusal.
+    if args.get(1..4).is_some_and(|start| start == ["-V", "hook", "call"]) {
+        args.remove(1);
+    }
+    let cli = Cli::try_parse_from(args).unwrap_or_else(|_| commands::help::explain());
     let ui = cli.global.ui();
     let trusts_index = match &cli.command {
         Command::Sync(sync) => sync.trusts_index(),

@@ -173,11 +173,23 @@ impl Config {
                 super::toml::set(json.text, self.dialect.key, edits)?;
             } else if edits.keys().any(|name| is_hooks(home, name)) {
                 json.change(home, Shape::Array, |text, list| {
-                    hook_list::changes(text, list, edits)
+                    hook_list::changes(text, list, edits, self.dialect.holds_places)
                 })?;
             } else {
                 let is_list = edits.keys().any(|name| name.starts_with('#'));
                 json.set(home, if is_list { Shape::Array } else { Shape::Object }, edits)?;
+            }
+        }
+        if self.dialect.needs_version {
+            let has = |key| json_scan::find(json.text, &[key]).is_some();
+            let is_bare = json.scaffold.file
+                && members_at(json.text, &[]).count() == usize::from(has("version"));
+            if is_bare || has("hooks") && !has("version") {
+                json.set(
+                    &[],
+                    Shape::Object,
+                    &[("version", (!is_bare).then_some(&1.into()))].into(),
+                )?;
             }
         }
         if let Some(after_edit) = self.dialect.after_edit {
@@ -224,6 +236,9 @@ impl Config {
             inputs.extend(members_at(json, &["inputs"]).map(|input| input.name(json)));
             let own = inputs.iter().map(|id| &**id).filter(|id| id.starts_with(INPUT_PREFIX));
             entries.entry(vec!["inputs"]).or_default().extend(own);
+        }
+        if self.dialect.needs_version {
+            entries.entry(Vec::new()).or_default().insert("version");
         }
         self.document.visit_others(&entries, visit);
     }

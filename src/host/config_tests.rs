@@ -6,7 +6,6 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::host::hooks::start_in_project as hook_start;
 use crate::host::hosts::dialects;
 use crate::host::json::member_name;
 use crate::host::{Launch, hook_owner};
@@ -106,8 +105,7 @@ fn entry(dialect: Dialect, definition: Value) -> Value {
 }
 
 fn hook(plugin: &str, word: &str) -> Value {
-    let start = hook_start(&plugin.parse().unwrap());
-    json!({ "type": "command", "command": format!("{start} sh -c {word}") })
+    json!({ "type": "command", "command": format!("skillpm hook call codex {plugin} {word}") })
 }
 
 /// What a plugin may want for an event.
@@ -293,7 +291,7 @@ fn entries_in_other_shapes_are_replaced_where_they_are() {
 
 #[test]
 fn a_hook_belongs_to_the_plugin_that_its_command_names() {
-    let mut starts = vec![hook_start(&"kit".parse().unwrap())];
+    let mut starts = vec!["skillpm exec --set 'CLAUDE_PLUGIN_ROOT={PROJECT_DIR}/.agents/plugins/kit' --".to_owned()];
     for home in [
         "/home/me/.agents/plugins/kit",
         "/o'b \"c\"/.agents/plugins/kit",

@@ -40,6 +40,10 @@ pub struct Spelling {
     pub(super) launcher: Launcher,
     pub(super) stdio: fn(&Stdio) -> Value,
     pub(super) http: fn(&Http) -> Result<Value, &'static str>,
+    /// Whether the host trusts a hook by its place, so that an empty group must keep later ones in theirs.
+    pub(super) holds_places: bool,
+    /// Whether a file must say `"version": 1` to be read.
+    pub(super) needs_version: bool,
     /// Brings the file's `inputs` into line with its entries.
     pub(super) after_edit: Option<fn(&mut Json) -> Result<()>>,
 }
@@ -141,6 +145,8 @@ impl Spelling {
             launcher: Launcher::Always,
             stdio: |it| json!({ "command": it.command, "args": it.args, "env": it.env }),
             http: |it| Ok(json!({ "type": it.transport, "url": it.url, "headers": it.headers })),
+            holds_places: false,
+            needs_version: false,
             after_edit: None,
         }
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::budget::Budget;
-use super::dialect::{Dialect, Launch, Launcher};
+use super::dialect::{Dialect, Launch, Launcher, SETTINGS};
+use super::hooks::HookDialect;
 use super::places::{PLUGINS, Place, expand};
 use super::render::Rendering;
 use crate::model::{Notice, Result, Secret, Server, VarName};
@@ -40,6 +41,9 @@ pub struct Host {
     pub(super) render: fn(&mut Rendering, &Part) -> Result<()>,
     /// Where `render` writes, beside the skills folder and the MCP files.
     pub(super) places: &'static [Place],
+    /// The dialect of the config files among its `places`.
+    pub(super) settings: Dialect,
+    pub hooks: Option<&'static HookDialect>,
     pub refuses: &'static [Flaw],
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
@@ -152,6 +156,8 @@ impl Host {
             plugins: Plugins::InPieces,
             render: |to, part| to.as_usual(part),
             places: &[],
+            settings: SETTINGS,
+            hooks: None,
             refuses: &[],
             project_mcp: &[],
             user_mcp: &[],

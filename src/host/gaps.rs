@@ -17,6 +17,7 @@ pub struct Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lack {
     Agent,
+    LimitedAgent,
     Command,
     Hooks,
     Server,
@@ -32,6 +33,7 @@ impl Gap {
             let noun = match lack {
                 Lack::Agent => return count(names.len(), "agent"),
                 Lack::Command => return count(names.len(), "command"),
+                Lack::LimitedAgent => "agents that it cannot hold to their tools",
                 Lack::Hooks => "hooks",
                 Lack::Server => "MCP servers",
                 Lack::Lsp => "language servers",
@@ -46,9 +48,17 @@ impl Gap {
     pub fn warning<'a>(host: &str, gaps: impl Iterator<Item = &'a Self>) -> Option<Notice> {
         let mut notice = Notice::new(format!("{host} cannot take every part of a plugin"));
         for (owner, gaps) in &gaps.filter(|gap| gap.host == host).chunk_by(|gap| &gap.owner) {
-            notice
-                .details
-                .push(format!("`{owner}` goes without its {}", Self::words(gaps).join(", ")));
+            let gaps: Vec<_> = gaps.collect();
+            if let Some(agent) = gaps.iter().find(|gap| gap.lack == Lack::LimitedAgent) {
+                notice.hint = Some(format!(
+                    "to have such an agent with all of the host's tools, give `{owner}` `keep = [\"agent:{}\"]`",
+                    agent.name
+                ));
+            }
+            notice.details.push(format!(
+                "`{owner}` goes without its {}",
+                Self::words(gaps.into_iter()).join(", ")
+            ));
         }
         (!notice.details.is_empty()).then_some(notice)
     }

@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::json::{Changes, Edits};
 use super::json_scan::{self, Member, field, members};
@@ -14,9 +15,15 @@ use crate::model::SkillName;
 use crate::package::PLUGINS_FOLDER;
 use crate::plugin::ROOT_VARIABLE;
 
-/// The plugin that a hook's command belongs to: `kit`, if one of its words is
-/// `CLAUDE_PLUGIN_ROOT=…/.agents/plugins/kit`.
+/// An empty group, which keeps those after it in their places.
+static PLACEHOLDER: LazyLock<Value> = LazyLock::new(|| json!({ "hooks": [] }));
+
+/// The plugin that a hook's command belongs to: `kit`, if it starts `skillpm hook call HOST kit`.
+/// In a file from before there was an adapter, one of its words is `CLAUDE_PLUGIN_ROOT=…/.agents/plugins/kit`.
 pub fn hook_owner(command: &str) -> Option<&str> {
+    if let Some(args) = command.strip_prefix("skillpm hook call ") {
+        return args.split(' ').nth(1).filter(|name| name.parse::<SkillName>().is_ok());
+    }
     let named_by = |word: String| {
         let path = word.strip_prefix(ROOT_VARIABLE)?.strip_prefix('=')?;
         let mut parts = path.rsplit(['/', '\\']).filter(|part| !part.is_empty());
@@ -64,6 +71,10 @@ impl<'a> Group<'a> {
         own.map(|(hook, _)| hook)
     }
 
+    fn is_placeholder(&self) -> bool {
+        self.hooks.is_empty() && json_scan::value(&self.text[self.whole.clone()]) == *PLACEHOLDER
+    }
+
     /// Its members other than `hooks`, such as `matcher`.
     fn other_fields(&self) -> impl Iterator<Item = Member<'a>> {
         members(self.text, self.whole.clone()).filter(|member| member.value != self.list)
@@ -82,7 +93,9 @@ impl<'a> Group<'a> {
     /// The parts of its text that must stay when the hooks of the plugins in `names` are edited.
     pub fn others(&self, names: &BTreeSet<&str>) -> Vec<&'a str> {
         if self.hooks.is_empty() {
-            return vec![&self.text[self.whole.clone()]];
+            return Vec::from_iter(
+                (!self.is_placeholder()).then(|| &self.text[self.whole.clone()]),
+            );
         }
         let is_named =
             |owner: &Option<String>| names.contains(owner.as_deref().unwrap_or_default());
@@ -105,7 +118,12 @@ struct Waiting<'a> {
 /// The changes to an event's list that give each `@PLUGIN` in `edits` just the groups that it has
 /// there. They take the places of old groups while those last, since Codex trusts a hook by its
 /// place, and the user's would otherwise move.
-pub fn changes<'a>(text: &str, list: Range<usize>, edits: &Edits<'a>) -> Changes<'a> {
+pub fn changes<'a>(
+    text: &str,
+    list: Range<usize>,
+    edits: &Edits<'a>,
+    holds_places: bool,
+) -> Changes<'a> {
     let mut waiting = BTreeMap::from_iter(
         edits
             .iter()
@@ -113,8 +131,13 @@ pub fn changes<'a>(text: &str, list: Range<usize>, edits: &Edits<'a>) -> Changes
     );
     let mut changes = Changes::default();
     let mut vacant = BTreeSet::new();
+    let mut places = BTreeSet::new();
     for member in members(text, list) {
         let group = Group::at(text, member.value);
+        places.insert(member.start);
+        if holds_places && group.is_placeholder() {
+            vacant.insert(member.start);
+        }
         let mut within = Changes::default();
         for name in group.owners() {
             let Some(plugin) = waiting.get_mut(name) else { continue };
@@ -154,7 +177,9 @@ pub fn changes<'a>(text: &str, list: Range<usize>, edits: &Edits<'a>) -> Changes
         }
         changes.appended.extend(groups.into_iter().map(|group| (None, group)));
     }
-    changes.members.extend(vacant.into_iter().map(|place| (place, None)));
+    let last_taken = places.difference(&vacant).last().filter(|_| holds_places);
+    let filler = |place: &usize| (*place, (Some(place) < last_taken).then_some(&*PLACEHOLDER));
+    changes.members.extend(vacant.iter().map(filler));
     changes
 }
 

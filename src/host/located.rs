@@ -54,7 +54,9 @@ impl Folder {
     /// ends like `*.md` is a folder of such files.
     pub fn new(project: &Project, path: &Path) -> Result<Self> {
         let (path, extension) = match (path.parent(), path.file_name().and_then(OsStr::to_str)) {
-            (Some(folder), Some(files @ ("*.md" | "*.toml"))) => (folder, files[1..].to_owned()),
+            (Some(folder), Some(files)) if files.starts_with("*.") => {
+                (folder, files[1..].to_owned())
+            }
             _ => (path, String::new()),
         };
         let (real, name) = (project.destination(path)?, project.show(&project.root.join(path)));

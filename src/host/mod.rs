@@ -2,6 +2,7 @@
 
 mod advice;
 mod budget;
+mod commands;
 mod config;
 mod dialect;
 mod document;
@@ -30,6 +31,7 @@ pub use dialect::{Dialect, Launch};
 pub use facts::{Clash, Flaw, Habits, Host, Plugins};
 pub use foreign::{masked, meaning, pasted_secrets};
 pub use hook_list::hook_owner;
+pub use hooks::{HookDialect, Verdict};
 pub use hosts::HOSTS;
 pub use json::{Scaffold, member_name};
 pub use layout::Layout;

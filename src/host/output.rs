@@ -12,11 +12,15 @@ use super::located::{ConfigFile, Folder};
 use crate::lock::Locked;
 use crate::model::{Digest, Error, RelPath, Result, ServerName, SkillName};
 use crate::package::WantedServer;
-use crate::skill::{Files, is_litter};
+use crate::skill::{Files, SIDECAR, is_litter};
 
 pub enum Output {
     Copy(Folder, SkillName, WantedCopy),
+    /// The copy of this name, which has been put out before, is to have the [`SIDECAR`].
+    Sidecar(Folder, SkillName),
     Entry(ConfigFile, Key, WantedEntry),
+    /// An entry that skillpm may have written for the same part, and that must go.
+    Retired(ConfigFile, Key, Value),
 }
 
 #[derive(Clone, Debug)]
@@ -27,15 +31,26 @@ pub struct WantedCopy {
     pub digest: Option<Digest>,
     /// Its files, unless they are the entry's own.
     pub piece: Option<Files>,
+    pub has_sidecar: bool,
 }
 
 impl WantedCopy {
     pub fn whole(entry: &Arc<Locked>) -> Self {
-        Self { entry: Arc::clone(entry), digest: entry.identity(), piece: None }
+        Self { entry: Arc::clone(entry), digest: entry.identity(), piece: None, has_sidecar: false }
     }
 
     pub fn piece(entry: &Arc<Locked>, files: Files) -> Self {
-        Self { entry: Arc::clone(entry), digest: Some(files.listing().hash()), piece: Some(files) }
+        Self {
+            entry: Arc::clone(entry),
+            digest: Some(files.listing().hash()),
+            piece: Some(files),
+            has_sidecar: false,
+        }
+    }
+
+    /// An author who has written that file for Codex has the last word.
+    pub fn sidecar_for(&self, files: &Files) -> Option<(&str, &str)> {
+        (self.has_sidecar && files.get(SIDECAR.0).is_none()).then_some(SIDECAR)
     }
 
     /// The scripts that the source ships where copies are not compared, such as in `node_modules`.

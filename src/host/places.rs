@@ -22,6 +22,10 @@ pub struct Place {
 /// Where the pieces of a plugin find the rest of it.
 pub const PLUGINS: Place = Place { project: PLUGINS_FOLDER, user: PLUGINS_FOLDER };
 
+/// What the hook adapter reads.
+pub const HOOK_TABLES: Place =
+    Place { project: ".agents/hooks/*.json", user: ".agents/hooks/*.json" };
+
 /// No host looks for skills here.
 pub const ON_DEMAND: Place = Place { project: ".agents/on-demand", user: ".agents/on-demand" };
 
@@ -31,7 +35,7 @@ impl Place {
     }
 
     pub(super) fn is_config(&self) -> bool {
-        self.project.ends_with(".json")
+        self.project.ends_with(".json") && !self.project.contains('*')
     }
 }
 

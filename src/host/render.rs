@@ -7,14 +7,15 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::commands::Fillings;
 use super::gaps::{Gap, Lack};
 use super::located::{Folder, Places};
 use super::output::{Key, Output, WantedCopy, WantedEntry};
 use super::places::{PLUGINS, Place};
-use crate::model::{Notice, Result, SkillName, Subdir};
+use crate::model::{Kept, Notice, Result, SkillName, Subdir};
 use crate::package::{PLUGINS_FOLDER, Package, Part, Prompt, Root};
 use crate::project::Scope;
-use crate::skill::{File, Files};
+use crate::skill::{File, Files, SKILL_FILE};
 use crate::sys::fs;
 
 #[derive(Default)]
@@ -29,16 +30,17 @@ pub struct Rendered {
 pub struct Rendering<'a> {
     pub places: &'a Places,
     pub package: &'a Package,
+    pub(super) keep: &'a BTreeSet<Kept>,
     /// The host's name. One of the project's `dirs` has none.
     pub(super) host: Option<&'static str>,
-    pub(super) skills: Option<&'a Folder>,
+    pub skills: Option<&'a Folder>,
     pub(super) has_mcp_file: bool,
     /// Whether it finds skills two folders down, where those of a whole plugin lie.
     pub(super) finds_nested_skills: bool,
     /// Whether another host gets the whole plugin in this one's skills folder.
     pub(super) is_beside_whole_plugin: bool,
     /// What the part is installed as.
-    pub(super) name: &'a SkillName,
+    pub name: &'a SkillName,
     pub(super) rendered: &'a mut Rendered,
 }
 
@@ -51,7 +53,11 @@ impl Rendering<'_> {
             Part::InnerSkill(name, folder) => self.inner_skill(name, folder)?,
             Part::Agent(agent) => self.lacks(Lack::Agent, &agent.name),
             Part::Command(command) => self.lacks(Lack::Command, &command.name),
-            Part::Hooks(hooks) => self.lacks(Lack::Hooks, &hooks.event),
+            Part::ForPeople(_) => {}
+            Part::Hooks(hooks) => {
+                let events = hooks.sets.iter().map(|set| &set.event).chain(&hooks.unportable);
+                events.for_each(|event| self.lacks(Lack::Hooks, event));
+            }
             Part::Server { name, is_portable } => {
                 if !is_portable || !self.has_mcp_file {
                     self.lacks(Lack::Server, name);
@@ -72,7 +78,7 @@ impl Rendering<'_> {
         self.copy(folder, WantedCopy::whole(&self.package.entry));
     }
 
-    fn copy(&mut self, folder: &Folder, copy: WantedCopy) {
+    pub fn copy(&mut self, folder: &Folder, copy: WantedCopy) {
         self.rendered.outputs.push(Output::Copy(folder.clone(), self.name.clone(), copy));
     }
 
@@ -98,22 +104,83 @@ impl Rendering<'_> {
         Ok(())
     }
 
-    /// Writes an agent as one file of `place`.
-    pub fn agent(&mut self, place: &Place, agent: &Prompt, spell: Spell) -> Result<()> {
-        if agent.is_limited {
-            self.lacks(Lack::ToolLimit, &agent.name);
+    /// Writes an agent as one file of `place`. Unless the host can hold it to its tools, it is left out.
+    pub fn agent(
+        &mut self,
+        place: &Place,
+        agent: &Prompt,
+        can_hold: bool,
+        spell: impl Fn(&Spelled) -> String,
+    ) -> Result<()> {
+        if !can_hold {
+            let is_kept = self.keep.iter().any(|kept| kept.agent() == agent.name.as_str());
+            self.lacks(if is_kept { Lack::ToolLimit } else { Lack::LimitedAgent }, &agent.name);
+            if !is_kept {
+                return Ok(());
+            }
         }
-        self.prompt(place, agent, spell)
+        let body = &self.root(self.places.folder(place)?)?.fill_in(&agent.body);
+        self.file(
+            place,
+            "",
+            spell(&Spelled { name: self.name.as_str(), description: &agent.description, body }),
+        )
     }
 
     /// Writes a command as one file of `place`.
-    pub fn prompt(&mut self, place: &Place, prompt: &Prompt, spell: Spell) -> Result<()> {
+    pub fn command(
+        &mut self,
+        place: &Place,
+        command: &Prompt,
+        fillings: &Fillings,
+        spell: impl Fn(&Spelled) -> String,
+    ) -> Result<()> {
+        let body = &fillings
+            .spell(command, &self.root(self.places.folder(place)?)?.fill_in(&command.body));
+        self.file(
+            place,
+            "",
+            spell(&Spelled { name: self.name.as_str(), description: &command.description, body }),
+        )
+    }
+
+    /// Writes a command as a skill that only a person may start.
+    pub fn command_as_skill(&mut self, folder: &Folder, command: &Prompt) -> Result<()> {
+        let body = &Fillings::NONE.spell(command, &self.root(folder)?.fill_in(&command.body));
+        let skill = Spelled { name: self.name.as_str(), description: &command.description, body };
+        let text = skill
+            .markdown(&format!("name: {}\ndisable-model-invocation: true\n", json!(skill.name)));
+        self.copy(
+            folder,
+            WantedCopy::piece(
+                &self.package.entry,
+                Files::new(vec![File::text(SKILL_FILE, text)?])?,
+            ),
+        );
+        Ok(())
+    }
+
+    /// Has Codex leave the skill that has just been put in `folder` to people.
+    pub fn sidecar(&mut self, folder: &Folder) {
+        self.rendered.outputs.push(Output::Sidecar(folder.clone(), self.name.clone()));
+    }
+
+    /// Writes one file of `place`, which is named after the part with `suffix` added.
+    pub fn file(&mut self, place: &Place, suffix: &str, text: String) -> Result<()> {
         let folder = self.places.folder(place)?;
-        let body = &self.root(folder)?.fill_in(&prompt.body);
-        let text =
-            spell(&Spelled { name: self.name.as_str(), description: &prompt.description, body });
-        let files = Files::new(vec![File::text(&folder.file_name(self.name), text)?])?;
-        self.copy(folder, WantedCopy::piece(&self.package.entry, files));
+        let name = format!("{}{suffix}", self.name);
+        let name = name.parse().ok().or(SkillName::slug(&name)).unwrap_or(self.name.clone());
+        let files = Files::new(vec![File::text(&folder.file_name(&name), text)?])?;
+        self.rendered.outputs.push(Output::Copy(
+            folder.clone(),
+            name,
+            WantedCopy::piece(&self.package.entry, files),
+        ));
+        Ok(())
+    }
+
+    pub fn retire(&mut self, place: &Place, key: Key, value: Value) -> Result<()> {
+        self.rendered.outputs.push(Output::Retired(self.places.file(place)?.clone(), key, value));
         Ok(())
     }
 
@@ -147,11 +214,7 @@ impl Rendering<'_> {
     }
 }
 
-/// Gives the text of a host's file for an agent or a command.
-pub type Spell = fn(&Spelled) -> String;
-
-/// What every host understands of an agent or a command. Its tools and model are named in Claude
-/// Code's words, which make other hosts drop the file.
+/// What every host understands of an agent or a command.
 pub struct Spelled<'a> {
     pub name: &'a str,
     pub description: &'a str,

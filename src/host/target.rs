@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::dialect::SETTINGS;
+use super::dialect::{Dialect, SETTINGS};
 use super::facts::{Host, Plugins};
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, Places};
 use super::output::{Key, Output, WantedEntry};
-use super::places::{ON_DEMAND, PLUGINS};
+use super::places::{HOOK_TABLES, ON_DEMAND, PLUGINS};
 use super::render::{Rendered, Rendering};
-use crate::model::{Notice, Result, ServerName};
+use crate::model::{Kept, Notice, Result, ServerName};
 use crate::package::{Names, Package, Part, WantedServer};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
@@ -58,7 +58,7 @@ impl Target {
         readers.extend(dirs);
 
         let folder = |path: &Path| Folder::new(project, path);
-        let file = |path: &Path| ConfigFile::new(project, path, SETTINGS);
+        let file = |path: &Path, dialect| ConfigFile::new(project, path, dialect);
         let is_repository_root = fs::exists(&project.root.join(".git"));
         Ok(Self::located(layout, readers, is_repository_root, folder, file))
     }
@@ -77,18 +77,24 @@ impl Target {
         readers: Vec<Reader>,
         is_repository_root: bool,
         folder: impl Fn(&Path) -> Result<Folder>,
-        file: impl Fn(&Path) -> Result<ConfigFile>,
+        file: impl Fn(&Path, Dialect) -> Result<ConfigFile>,
     ) -> Self {
         let mut folders = BTreeMap::new();
         let mut files = BTreeMap::new();
-        for place in layout.hosts.iter().flat_map(|host| host.places).chain(&[PLUGINS, ON_DEMAND]) {
+        let of_hosts = layout
+            .hosts
+            .iter()
+            .flat_map(|host| host.places.iter().map(|place| (place, host.settings)));
+        for (place, dialect) in
+            of_hosts.chain([&PLUGINS, &ON_DEMAND, &HOOK_TABLES].map(|place| (place, SETTINGS)))
+        {
             let Some(path) = place.path(layout.scope) else { continue };
             if place.is_config() {
                 // A host may keep its servers and its other settings in one file.
                 let known = |file: ConfigFile| {
                     layout.configs.iter().find(|known| **known == file).cloned().unwrap_or(file)
                 };
-                files.insert(*place, file(&path).map(known));
+                files.insert(*place, file(&path, dialect).map(known));
             } else {
                 folders.insert(*place, folder(&path));
             }
@@ -128,6 +134,7 @@ impl Target {
         &self,
         package: &Package,
         names: &Names,
+        keep: &BTreeSet<Kept>,
         readers: &[&Reader],
         rendered: &mut Rendered,
     ) -> Result<()> {
@@ -135,10 +142,16 @@ impl Target {
             let takes_it_whole_there = |other: &&Reader| {
                 other.host.plugins == Plugins::AmongSkills && other.skills == reader.skills
             };
-            for part in &package.parts {
+            let is_whole = matches!(package.parts.first(), Some(Part::Plugin))
+                && reader.host.loads_whole_plugins(self.scope());
+            // Only Claude Code runs a plugin's hooks as they are meant.
+            let is_needed =
+                |part: &&Part| !is_whole || matches!(part, Part::Plugin | Part::Hooks(_));
+            for part in package.parts.iter().filter(is_needed) {
                 let mut to = Rendering {
                     places: &self.places,
                     package,
+                    keep,
                     host: reader.is_host().then_some(reader.host.name),
                     skills: reader.skills.as_ref(),
                     has_mcp_file: !reader.host.mcp_files(self.scope()).is_empty(),
@@ -148,9 +161,6 @@ impl Target {
                     rendered,
                 };
                 (reader.host.render)(&mut to, part)?;
-                if matches!(part, Part::Plugin) && reader.host.loads_whole_plugins(self.scope()) {
-                    break;
-                }
             }
         }
         Ok(())

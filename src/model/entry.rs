@@ -9,8 +9,8 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, GitUrl, Kind, LocalPath, Location, PackageName, Part, Range, RefName, RelPath, Request,
-    Result, Rev, Scheme, Selector, SkillName, Skip, Spec, Subdir, WebUrl,
+    Error, GitUrl, Kept, Kind, LocalPath, Location, PackageName, Part, Range, RefName, RelPath,
+    Request, Result, Rev, Scheme, Selector, SkillName, Skip, Spec, Subdir, WebUrl,
 };
 
 /// A version range alone, or a table of keys.
@@ -122,6 +122,8 @@ optional_keys! {
         plugin: String,
         /// On a plugin: the parts to leave out.
         without: Vec<Part>,
+        /// On a plugin: `agent:NAME` installs that agent even where its limit on tools cannot hold.
+        keep: Vec<Kept>,
         /// A patch to apply, relative to the manifest.
         patch: RelPath,
         /// A PEM file of root certificates, relative to the manifest. It demands a signature.
@@ -223,8 +225,10 @@ impl EntryTable {
         spec.request.skip.extend(self.skip.iter().flatten().cloned());
         spec.request.subdir.clone_from(&self.subdir);
         spec.request.skill = match spec.kind {
-            Kind::Skill if self.plugin.is_some() || self.without.is_some() => {
-                return Err(Error::new("`plugin` and `without` are keys of a plugin")
+            Kind::Skill
+                if self.plugin.is_some() || self.without.is_some() || self.keep.is_some() =>
+            {
+                return Err(Error::new("`plugin`, `without` and `keep` are keys of a plugin")
                     .hint("move the entry under `[plugins]`"));
             }
             Kind::Plugin if self.skill.is_some() => {
@@ -235,6 +239,7 @@ impl EntryTable {
             Kind::Plugin => self.plugin.clone(),
         };
         spec.request.without = self.without.iter().flatten().copied().collect();
+        spec.placement.keep = self.keep.iter().flatten().cloned().collect();
         spec.patch.clone_from(&self.patch);
         spec.trust = self.trust.clone().or(spec.trust);
         spec.editable = self.editable.unwrap_or(spec.editable);

@@ -83,7 +83,7 @@ pub use package::{Ecosystem, PackageRequest};
 pub use part::{Part, Provides};
 pub use path::{LocalPath, RelPath, Subdir, names_git};
 pub use pin::{PackageRegistry, Pin, RawPin};
-pub use placement::{GroupName, Placement};
+pub use placement::{GroupName, Kept, Placement};
 pub use progress::{Progress, Task};
 pub use secret::Secret;
 pub use server::{PROJECT_DIR, Python, Server};

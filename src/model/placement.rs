@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{Error, Result, SkillName};
 
-/// The keys `groups`, `hosts` and `on-demand`.
+/// The keys `groups`, `hosts`, `on-demand` and `keep`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Placement {
     /// It is installed when one of these is selected. With none, it always is.
@@ -14,6 +14,28 @@ pub struct Placement {
     pub hosts: BTreeSet<String>,
     /// It is in no host's folder, and an agent finds it by searching.
     pub is_on_demand: bool,
+    pub keep: BTreeSet<Kept>,
+}
+
+/// A part that is installed even where it would be left out: `agent:NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kept(String);
+checked_text!(Kept);
+
+impl Kept {
+    pub fn agent(&self) -> &str {
+        self.0.trim_start_matches("agent:")
+    }
+}
+
+impl FromStr for Kept {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let wrong = || Error::new(format!("`{text}` cannot be kept: write `agent:NAME`"));
+        text.strip_prefix("agent:").ok_or_else(wrong)?.parse::<SkillName>()?;
+        Ok(Self(text.to_owned()))
+    }
 }
 
 impl Placement {

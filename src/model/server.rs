@@ -112,7 +112,7 @@ impl Server {
     fn stdio(command: String, table: ServerTable) -> Result<Self> {
         let ServerTable { args, mut env, set_env, cwd, timeout, options, groups, hosts, .. } =
             table;
-        let placement = Placement { groups, hosts, is_on_demand: false };
+        let placement = Placement { groups, hosts, ..Placement::default() };
         let mut cwd = cwd.as_deref().map(from_project).transpose()?;
         let mut uses_project = command.contains("${PROJECT_DIR}");
         for name in args.iter().chain(set_env.values()).flat_map(Template::variables) {
@@ -131,7 +131,7 @@ impl Server {
     fn http(url: Template, table: ServerTable) -> Result<Self> {
         let ServerTable { env, mut headers, transport, timeout, options, groups, hosts, .. } =
             table;
-        let placement = Placement { groups, hosts, is_on_demand: false };
+        let placement = Placement { groups, hosts, ..Placement::default() };
         if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
             return Err(Error::new("a server's `url` must start with `https://` or `http://`"));
         }

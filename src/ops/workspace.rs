@@ -256,10 +256,16 @@ impl Workspace {
         }
         let mut rendered = Rendered::default();
         let package = Package::unread(&Arc::new(entry.clone()));
-        target.render(&package, &Names::default(), &Vec::from_iter(&readers), &mut rendered)?;
+        target.render(
+            &package,
+            &Names::default(),
+            &BTreeSet::new(),
+            &Vec::from_iter(&readers),
+            &mut rendered,
+        )?;
         let folders = rendered.outputs.into_iter().filter_map(|output| match output {
-            Output::Copy(folder, ..) => Some(folder),
-            Output::Entry(..) => None,
+            Output::Copy(folder, _, copy) if copy.piece.is_none() => Some(folder),
+            _ => None,
         });
         Ok(BTreeSet::from_iter(folders).into_iter().collect())
     }

@@ -4,18 +4,22 @@
 
 mod audience;
 mod cut;
+mod hooks;
 mod names;
 mod part;
 mod servers;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use audience::Audience;
 pub use cut::Root;
+pub use hooks::{HOOKS_FOLDER, Hook, HookSet, Hooks};
 pub use names::Names;
-pub use part::{Hook, HookGroup, Hooks, Part, Prompt};
+pub use part::{Part, Prompt};
 pub use servers::{Servers, WantedServer};
+pub use tools::Tools;
 
 use crate::lock::{Lock, Locked};
 use crate::model::{Kind, Result, SkillName, Subdir};
@@ -41,12 +45,12 @@ pub struct Package {
 impl Package {
     /// The parts that the lock alone tells of.
     pub fn unread(entry: &Arc<Locked>) -> Self {
-        let (part, is_unread) = match entry.id.kind {
-            Kind::Skill => (Part::Skill, false),
-            Kind::Plugin => (Part::Plugin, true),
+        let (parts, is_unread) = match entry.id.kind {
+            Kind::Skill => (part::of_skill(entry), false),
+            Kind::Plugin => (vec![Part::Plugin], true),
         };
         let entry = Arc::clone(entry);
-        Self { entry, files: None, parts: vec![part], is_unread, cuts: Memo::default() }
+        Self { entry, files: None, parts, is_unread, cuts: Memo::default() }
     }
 
     pub fn all_unread(lock: &Lock) -> Packages {

@@ -38,7 +38,7 @@ impl Names {
 
     pub fn of_part<'a>(&'a self, owner: &'a SkillName, part: &'a Part) -> &'a SkillName {
         let (given, own) = match part {
-            Part::InnerSkill(name, _) => (&self.skills, name),
+            Part::InnerSkill(name, _) | Part::ForPeople(name) => (&self.skills, name),
             Part::Agent(agent) => (&self.agents, &agent.name),
             Part::Command(command) => (&self.commands, &command.name),
             Part::Skill | Part::Plugin | Part::Hooks(_) | Part::Server { .. } | Part::Lsp(_) => {

@@ -1,12 +1,12 @@
 //! The kinds of part.
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Hooks, Tools};
 use crate::lock::Locked;
 use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::{self, Parts};
-use crate::skill::Files;
+use crate::plugin::{self, FOR_PEOPLE, Parts};
+use crate::skill::{Files, tool_names};
 
 #[derive(Debug)]
 pub enum Part {
@@ -16,6 +16,8 @@ pub enum Part {
     Plugin,
     /// The skill in one of the entry's folders.
     InnerSkill(SkillName, Subdir),
+    /// Only a person may start the skill of this name, which is the part before this one.
+    ForPeople(SkillName),
     Agent(Prompt),
     Command(Prompt),
     Hooks(Hooks),
@@ -34,36 +36,20 @@ pub struct Prompt {
     pub name: SkillName,
     pub description: String,
     pub body: String,
-    /// It may use only some tools.
-    pub is_limited: bool,
+    pub tools: Tools,
+    /// The names that its text has for its arguments, in their order.
+    pub arguments: Vec<String>,
+    /// What to type after its name.
+    pub hint: Option<String>,
 }
 
-/// What runs at one event, in order.
-#[derive(Debug)]
-pub struct Hooks {
-    /// By Claude Code's name for it.
-    pub event: String,
-    /// `None` for a group in a form that only Claude Code reads.
-    pub groups: Vec<Option<HookGroup>>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct HookGroup {
-    pub matcher: Option<String>,
-    pub hooks: Vec<Hook>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Hook {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub command: String,
-    pub shell: Option<String>,
-    pub args: Option<Vec<String>>,
-    #[serde(rename = "if")]
-    pub condition: Option<String>,
-    /// In seconds.
-    pub timeout: Option<f64>,
+/// The parts that the lock tells of in a plain skill.
+pub(super) fn of_skill(entry: &Locked) -> Vec<Part> {
+    let can = &entry.capabilities;
+    let for_people = can.limits.contains(FOR_PEOPLE).then(|| Part::ForPeople(entry.name().clone()));
+    let hooks = Hooks { unportable: can.hooks.keys().cloned().collect(), ..Hooks::default() };
+    let hooks = (!hooks.is_empty()).then_some(Part::Hooks(hooks));
+    [Part::Skill].into_iter().chain(for_people).chain(hooks).collect()
 }
 
 /// The parts that lie inside a plugin.
@@ -72,21 +58,12 @@ pub(super) fn of_plugin(entry: &Locked, files: &Files) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     for (name, skill) in &plugin.skills {
         parts.push(Part::InnerSkill(name.clone(), skill.folder()));
+        parts.extend(plugin::is_for_people(&skill.document).then(|| Part::ForPeople(name.clone())));
     }
     parts.extend(plugin.agents.iter().map(prompt).map(Part::Agent));
     parts.extend(plugin.commands.iter().map(prompt).map(Part::Command));
 
-    for (event, groups) in plugin.hooks.iter().filter(|(_, groups)| !groups.is_empty()) {
-        let groups = groups.iter().map(|group| HookGroup::deserialize(group).ok()).collect();
-        parts.push(Part::Hooks(Hooks { event: event.clone(), groups }));
-    }
-    for (kind, name, prompt) in plugin.prompts() {
-        let events = prompt.document.fields.get("hooks").and_then(Value::as_object);
-        for (event, _) in events.into_iter().flatten() {
-            let event = format!("{kind} {name}: {event}");
-            parts.push(Part::Hooks(Hooks { event, groups: vec![None] }));
-        }
-    }
+    parts.extend(Some(Hooks::of(&plugin)).filter(|hooks| !hooks.is_empty()).map(Part::Hooks));
 
     let others = entry.capabilities.other_mcp.keys().map(|name| (name.clone(), false));
     let portable = entry.servers().keys().map(|name| (name.to_string(), true));
@@ -103,6 +80,8 @@ fn prompt((name, prompt): (&SkillName, &plugin::Prompt)) -> Prompt {
         name: name.clone(),
         description: document.frontmatter.description.clone().unwrap_or(name.to_string()),
         body: document.body.clone(),
-        is_limited: document.fields.contains_key("tools"),
+        tools: Tools::of(document),
+        arguments: document.fields.get("arguments").map(tool_names).unwrap_or_default(),
+        hint: document.fields.get("argument-hint").and_then(Value::as_str).map(str::to_owned),
     }
 }

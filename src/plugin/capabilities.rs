@@ -10,6 +10,9 @@ use crate::model::{Capabilities, Kind, Result};
 use crate::skill::marketplace::strings;
 use crate::skill::{self, Document, File, Files, SKILL_FILE, is_litter};
 
+/// The limit of a skill with `disable-model-invocation`.
+pub const FOR_PEOPLE: &str = "only a person starts it";
+
 /// What a folder is taken for.
 #[derive(Clone, Copy)]
 pub enum Whole<'a> {
@@ -104,10 +107,13 @@ fn of_plugin(
 fn limits(document: &Document) -> impl Iterator<Item = String> {
     let denied = ["disallowedTools", "disallowed-tools"].into_iter();
     let denied = denied.filter_map(|key| document.fields.get(key)).flat_map(skill::tool_names);
-    let is_for_people = is_on(document.fields.get("disable-model-invocation"));
     denied
         .map(|tool| format!("no {tool}"))
-        .chain(is_for_people.then(|| "only a person starts it".to_owned()))
+        .chain(is_for_people(document).then(|| FOR_PEOPLE.to_owned()))
+}
+
+pub fn is_for_people(skill: &Document) -> bool {
+    is_on(skill.fields.get("disable-model-invocation"))
 }
 
 fn is_on(switch: Option<&Value>) -> bool {

@@ -11,7 +11,7 @@ mod manifest;
 mod parts;
 mod shape;
 
-pub use capabilities::{Whole, capabilities};
+pub use capabilities::{FOR_PEOPLE, Whole, capabilities, is_for_people};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};

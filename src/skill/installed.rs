@@ -5,11 +5,19 @@ use std::path::{Path, PathBuf};
 use super::tree::join;
 use super::{Content, File, Files, MAX_DEPTH, is_in_packages, is_litter};
 use crate::model::secrets::is_secret_file;
-use crate::model::{RelPath, Result};
+use crate::model::{Digest, RelPath, Result};
 use crate::sys::fs;
+
+/// The file that tells Codex to leave a skill to people, and what skillpm puts in it.
+pub const SIDECAR: (&str, &str) = (
+    "agents/openai.yaml",
+    "# Written by skillpm, for `disable-model-invocation`.\npolicy:\n  allow_implicit_invocation: false\n",
+);
 
 #[derive(Clone, Debug, Default)]
 pub struct Installed {
+    /// Whether it has the [`SIDECAR`], which is not among its `files`.
+    pub has_sidecar: bool,
     /// Every file is read and hashed: sizes and times cannot be trusted to show an edit.
     pub files: Files,
     /// What no source could have put here: links, special files, illegal names.
@@ -55,6 +63,10 @@ impl Installed {
                 }
             }
         }
+        let is_sidecar = |file: &mut File| {
+            file.path.as_str() == SIDECAR.0 && file.text_digest == Digest::of(SIDECAR.1)
+        };
+        copy.has_sidecar = files.extract_if(.., is_sidecar).count() > 0;
         copy.files = Files::found(files);
         Ok(copy)
     }

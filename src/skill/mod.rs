@@ -34,7 +34,7 @@ pub use files::{
 };
 pub use frontmatter::{Frontmatter, Runtime, Script, SkillType, tool_names};
 pub use gather::{Outline, count_scripts, hash_of};
-pub use installed::Installed;
+pub use installed::{Installed, SIDECAR};
 pub use links::{normalized, outward_paths, relative_links};
 
 pub use names::key_for;

@@ -16,6 +16,7 @@ use super::swap::{Swap, Trashed};
 use super::{Action, ConfigPlan, InstalledCopy, Old, Plan, Record};
 use crate::model::{Error, Notice, Result};
 use crate::project::{HiddenFiles, Project};
+use crate::skill::{File, Files};
 use crate::sys::fs::{self, Draft, Mode};
 use crate::sys::parallel;
 
@@ -106,7 +107,12 @@ impl Staged<'_> {
             }
             let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
             let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
-            files.write_to(&self.swap(index, copy).stage)
+            let stage = self.swap(index, copy).stage;
+            files.write_to(&stage)?;
+            let sidecar = copy.wanted.as_ref().and_then(|wanted| wanted.sidecar_for(files));
+            sidecar.map_or(Ok(()), |(path, text)| {
+                Files::new(vec![File::text(path, text.to_owned())?])?.write_to(&stage)
+            })
         })
     }
 

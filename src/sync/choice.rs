@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Error, GroupName, Placement, Result, Server, ServerName, ServerTable, SkillName, Template,
+    Error, GroupName, Kept, Placement, Result, Server, ServerName, ServerTable, SkillName, Template,
 };
 use crate::package::{Audience, Names, Servers, WantedServer};
 use crate::project::Scope;
@@ -26,6 +26,7 @@ pub struct GroupFlags {
 pub struct Delivery {
     pub listed: Audience,
     pub on_demand: Audience,
+    pub keep: BTreeSet<Kept>,
 }
 
 /// Which of the lock's entries a command is about.
@@ -158,9 +159,10 @@ impl<'a> Choice<'a> {
             }
             let audience = Audience::of(placement);
             for needed in lock.closure([name.clone()]) {
-                let Delivery { listed, on_demand } = deliveries.entry(needed).or_default();
+                let Delivery { listed, on_demand, .. } = deliveries.entry(needed).or_default();
                 if placement.is_on_demand { on_demand } else { listed }.add(&audience);
             }
+            deliveries.entry(name.clone()).or_default().keep.clone_from(&placement.keep);
         }
         deliveries
     }

@@ -180,7 +180,9 @@ impl InstalledCopy {
             return false;
         };
         let restores_packages = self.lacks_packages && self.force == Force::Trash;
+        let has_sidecar = matches!(&self.found, Found::Folder(on_disk, _) if on_disk.has_sidecar);
         !restores_packages
+            && has_sidecar == wanted.sidecar_for(files).is_some()
             && !self.is_from_other_bytes(wanted, files)
             && !self.has_withdrawn_mode(wanted, files)
     }

@@ -111,6 +111,9 @@ impl Planner<'_> {
         let Survey { goal, previous, .. } = self.survey;
         let mut keys: BTreeSet<_> = recorded.keys().cloned().collect();
         keys.extend([goal, previous].iter().flat_map(|goal| goal.entries_in(file).keys()).cloned());
+        keys.extend(
+            previous.configs.get(file).into_iter().flat_map(|old| old.retired.keys()).cloned(),
+        );
         // A hook says whose it is, so it is found even where its plugin's old files are not at hand.
         let unread = previous.configs.get(file).map(|wanted| &wanted.unread);
         if let Some(unread) = unread.filter(|unread| !unread.is_empty()) {
@@ -224,6 +227,7 @@ impl Planner<'_> {
         let Some((file, old)) = self.survey.previous.configs.get_key_value(file) else {
             return known;
         };
+        known.extend(old.retired.get(&step.key).cloned());
         let Some(old) = old.entries.get(&step.key) else { return known };
         known.push(old.value.clone());
         if let (Key::Server(name), Some(old)) = (&step.key, &old.server) {

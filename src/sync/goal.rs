@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::choice::{Chosen, Delivery};
 use crate::host::{
@@ -20,6 +21,8 @@ pub type Copies = BTreeMap<SkillName, WantedCopy>;
 #[derive(Clone, Debug, Default)]
 pub struct WantedConfig {
     pub entries: BTreeMap<Key, WantedEntry>,
+    /// Entries that are skillpm's if they are there, and are not wanted.
+    pub retired: BTreeMap<Key, Value>,
     /// The packages whose files were not at hand, and that may have more entries here.
     pub unread: BTreeSet<SkillName>,
 }
@@ -94,10 +97,13 @@ fn render(
     let readers_in = |audience: &Audience| -> Vec<&Reader> {
         target.readers.iter().filter(|reader| audience.has(reader.host.id)).collect()
     };
-    target.render(package, &chosen.names, &readers_in(&delivery.listed), &mut rendered)?;
+    let mut render = |readers: &[&Reader]| {
+        target.render(package, &chosen.names, &delivery.keep, readers, &mut rendered)
+    };
+    render(&readers_in(&delivery.listed))?;
     if delivery.on_demand == Audience::Everybody || !readers_in(&delivery.on_demand).is_empty() {
         let shelf = Reader::of_folder(target.places.folder(&ON_DEMAND)?);
-        target.render(package, &chosen.names, &[&shelf], &mut rendered)?;
+        render(&[&shelf])?;
     }
     Ok(rendered)
 }
@@ -108,6 +114,16 @@ impl Goal {
         match output {
             Output::Copy(folder, name, copy) => {
                 self.folders.entry(folder).or_default().entry(name).or_insert(copy);
+            }
+            Output::Sidecar(folder, name) => {
+                self.folders
+                    .entry(folder)
+                    .or_default()
+                    .entry(name)
+                    .and_modify(|copy| copy.has_sidecar = true);
+            }
+            Output::Retired(file, key, value) => {
+                drop(self.configs.entry(file).or_default().retired.insert(key, value))
             }
             Output::Entry(file, key, entry) => {
                 match self.configs.entry(file).or_default().entries.entry(key) {

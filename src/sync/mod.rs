@@ -37,7 +37,7 @@ mod swap;
 mod tests;
 
 pub use apply::Applied;
-pub use choice::{GroupFlags, Selection};
+pub use choice::{Chosen, GroupFlags, Selection};
 pub use copies::{Action, Force, InstalledCopy, Obstacle, Old, Overwrite};
 pub use disk::Found;
 pub use entries::{Answers, ConfigPlan, EntryAction, EntryStep};

@@ -114,7 +114,7 @@ fn target<'a>(ids: impl IntoIterator<Item = &'a str>) -> Target {
         folders,
         configs: Vec::new(),
     };
-    Target::located(layout, readers, true, |path| Ok(folder(path)), |path| Ok(config_file(path)))
+    Target::located(layout, readers, true, |path| Ok(folder(path)), |path, _| Ok(config_file(path)))
 }
 
 /// A team's project.

@@ -1,12 +1,14 @@
 //! Starting other programs.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use wait_timeout::ChildExt;
 
 /// A command for `program`, which on Windows may be a `.cmd` file such as `npx.cmd`.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -39,6 +41,25 @@ pub fn folders_with(program: &str) -> Vec<PathBuf> {
 /// One that prints nothing for `silence` is killed, and the error is [`ErrorKind::TimedOut`].
 pub fn capture(command: &mut Command, input: &[u8], silence: Duration) -> io::Result<Output> {
     converse(command, &[input], silence, None)
+}
+
+/// Like [`capture`], but the command is killed after `time`, however much it prints. Whatever it
+/// leaves running may keep its output open, so that goes to files and not through pipes.
+pub fn capture_within(command: &mut Command, input: &[u8], time: Duration) -> io::Result<Output> {
+    let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
+    command.stdin(Stdio::piped()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut child = command.spawn()?;
+    feed(child.stdin.take(), &[input]);
+    let Some(status) = child.wait_timeout(time)? else {
+        child.kill()?;
+        let why = format!("it took more than {} seconds", time.as_secs_f64());
+        return Err(io::Error::new(ErrorKind::TimedOut, why));
+    };
+    let read = |file: &mut std::fs::File| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+    };
+    Ok(Output { status, stdout: read(&mut stdout)?, stderr: read(&mut stderr)? })
 }
 
 /// The most that a command may print, and the most that it may write into a folder.

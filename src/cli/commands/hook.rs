@@ -1,9 +1,13 @@
 //! `skillpm hook`.
 
+use std::io::{self, Read};
+
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
-use crate::model::{Result, list};
+use crate::host::Host;
+use crate::model::{Error, Result, SkillName, list};
+use crate::ops::agent::hook::HookCall;
 use crate::ops::change::held::{Known, Trigger};
 use crate::ops::install::hook::{self, HookReport};
 use crate::ops::{Change, ChangeOptions, Context, Workspace};
@@ -24,6 +28,14 @@ enum Action {
     Remove,
     /// What the line runs: `sync --locked`, holding back what is new to the repository
     Run,
+    /// What a host's entry runs: a plugin's hooks, with the input and the answer translated
+    Call {
+        /// The host that is calling
+        host: String,
+        plugin: SkillName,
+        /// Which of the plugin's hooks
+        digest: String,
+    },
 }
 
 impl Args {
@@ -41,6 +53,14 @@ impl Args {
                 lines(report, "Took skillpm out of", "No hook has skillpm's line")
             }),
             Action::Run => return sync(&context, ui),
+            Action::Call { host, plugin, digest } => {
+                let lacks_hooks = || Error::new(format!("skillpm gives `{host}` no hooks"));
+                let dialect = Host::find(&host)?.hooks.ok_or_else(lacks_hooks)?;
+                let mut input = Vec::new();
+                io::stdin().read_to_end(&mut input)?;
+                let call = HookCall { dialect, plugin: &plugin, digest: &digest };
+                ui.text(&format!("{}\n", call.answer(&context, &global.cwd()?, &input)));
+            }
         }
         Ok(Exit::Done)
     }

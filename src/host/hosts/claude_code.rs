@@ -28,6 +28,7 @@ pub const HOST: Host = Host {
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
         Part::Plugin => to.whole_among_skills(),
+        Part::Hooks(_) => {}
         _ => to.as_usual(part)?,
     }
     Ok(())

@@ -1,6 +1,7 @@
 use heck::ToSnakeCase;
 
 use super::*;
+use crate::host::hook_list::hook_owner;
 use crate::model::Digest;
 
 const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
@@ -13,7 +14,9 @@ pub const HOST: Host = Host {
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
     budget,
     render,
-    places: &[AGENTS, HOOKS.file],
+    places: &[AGENTS, COMMANDS, HOOKS_FILE],
+    settings: &Spelling { holds_places: true, ..Spelling::new("codex-hooks") },
+    hooks: Some(&HOOKS),
     refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
     project_mcp: &[(DIALECT, &[".codex/config.toml"])],
     user_mcp: &[(DIALECT, &[CONFIG])],
@@ -78,36 +81,77 @@ fn http(server: &Http) -> Result<Value, &'static str> {
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
-        Part::Agent(agent) => to.agent(&AGENTS, agent, |Spelled { name, description, body }| {
-            toml_lines(&[
-                ("name", name),
-                ("description", description),
-                ("developer_instructions", body),
-            ])
-        }),
-        Part::Hooks(hooks) => HOOKS.render(to, hooks),
+        // It reads through its shell, so it cannot take that away and leave an agent its reading.
+        Part::Agent(agent) => to.agent(
+            &AGENTS,
+            agent,
+            agent.tools.has("Bash"),
+            |Spelled { name, description, body }| {
+                toml_lines(&[
+                    ("name", name),
+                    ("description", description),
+                    ("developer_instructions", body),
+                ])
+            },
+        ),
+        Part::Command(command) => {
+            let folder = to.places.folder(&COMMANDS)?;
+            to.command_as_skill(folder, command).map(|()| to.sidecar(folder))
+        }
+        Part::ForPeople(_) => {
+            to.skills.into_iter().for_each(|folder| to.sidecar(folder));
+            Ok(())
+        }
+        Part::Hooks(hooks) => HOOKS.in_groups(to, hooks, &HOOKS_FILE, spell_hook),
         _ => to.as_usual(part),
     }
 }
 
+/// Other hosts read `.agents/skills`, and have commands of their own.
+const COMMANDS: Place = Place { project: ".codex/skills", user: "${CODEX_HOME:-~/.codex}/skills" };
+
 const AGENTS: Place =
     Place { project: ".codex/agents/*.toml", user: "${CODEX_HOME:-~/.codex}/agents/*.toml" };
 
+const HOOKS_FILE: Place =
+    Place { project: ".codex/hooks.json", user: "${CODEX_HOME:-~/.codex}/hooks.json" };
+
 #[rustfmt::skip]
 const HOOKS: HookDialect = HookDialect {
-    file: Place { project: ".codex/hooks.json", user: "${CODEX_HOME:-~/.codex}/hooks.json" },
+    id: "codex",
     events: &[
         ("SessionStart", "SessionStart"), ("UserPromptSubmit", "UserPromptSubmit"),
-        ("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse"), ("PreCompact", "PreCompact"),
+        ("PreToolUse", "PreToolUse"), ("PermissionRequest", "PermissionRequest"),
+        ("PostToolUse", "PostToolUse"), ("PreCompact", "PreCompact"), ("PostCompact", "PostCompact"),
         ("Stop", "Stop"), ("SessionEnd", "SessionEnd"),
     ],
-    timeout_units: 1.0,
-    matches_exactly: false,
+    tools: &[("Bash", "Bash"), ("apply_patch", "apply_patch"), ("Agent", "spawn_agent")],
+    unseen_tools: &["Read", "Grep", "Glob", "WebFetch", "WebSearch"],
+    keys: &[],
+    server_tools: &[("mcp__", "__")],
+    can_ask: false,
+    has_async: true,
+    answer: |event, verdict| {
+        let mut answer = verdict.as_usual(event);
+        if verdict.arguments.is_some() {
+            answer["hookSpecificOutput"]["permissionDecision"] = json!("allow");
+        }
+        answer
+    },
 };
+
+fn spell_hook(entry: &Entry) -> Value {
+    // Codex gives the end of a session three seconds, and knows the hook by that figure.
+    let timeout = entry.timeout(1.0).min(if entry.event == "SessionEnd" { 3 } else { u64::MAX });
+    let is_async = entry.set.is_async().then_some(true);
+    without_nulls(
+        json!({ "type": "command", "command": entry.command_or_advice(), "timeout": timeout, "async": is_async }),
+    )
+}
 
 /// The plugins' hooks that Codex will skip. It notes its trust under a hook's place in the file.
 fn untrusted_hooks(root: &Path) -> Vec<String> {
-    let (file, config) = (HOOKS.file.project, settings(root, CONFIG));
+    let (file, config) = (HOOKS_FILE.project, settings(root, CONFIG));
     let (hooks, path) = (settings(root, file), root.join(file));
     let mut untrusted = Vec::new();
     for (_, event) in HOOKS.events {
@@ -116,11 +160,8 @@ fn untrusted_hooks(root: &Path) -> Vec<String> {
             for (within, hook) in items(&group["hooks"]).enumerate() {
                 let state =
                     &config["hooks"]["state"][format!("{}:{name}:{at}:{within}", path.display())];
-                let is_plugins =
-                    hook["command"].as_str().is_some_and(|it| it.contains(PLUGINS_FOLDER));
-                if is_plugins
-                    && state["trusted_hash"] != hook_digest(&name, group, hook).to_string()
-                {
+                let is_plugins = hook["command"].as_str().and_then(hook_owner).is_some();
+                if is_plugins && state["trusted_hash"] != hook_digest(&name, hook).to_string() {
                     untrusted.push(format!("a {event} hook"));
                 }
             }
@@ -134,12 +175,8 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// What Codex knows a hook by: its JSON, with the defaults filled in and the keys in order.
-fn hook_digest(event: &str, group: &Value, hook: &Value) -> Digest {
-    let timeout = hook["timeout"].as_u64().unwrap_or(if event == "session_end" { 1 } else { 600 });
-    let hook = json!({ "async": false, "command": hook["command"], "timeout": timeout, "type": "command" });
-    let mut identity = json!({ "event_name": event, "hooks": [hook] });
-    if let Some(matcher) = group.get("matcher") {
-        identity["matcher"] = matcher.clone();
-    }
+fn hook_digest(event: &str, hook: &Value) -> Digest {
+    let hook = json!({ "async": hook["async"] == true, "command": hook["command"], "timeout": hook["timeout"], "type": "command" });
+    let identity = json!({ "event_name": event, "hooks": [hook] });
     Digest::of(identity.to_string())
 }

@@ -1,8 +1,9 @@
 use super::*;
-use crate::host::json::member_name;
-use crate::host::output::Key;
-use crate::model::Notice;
+use crate::host::output::WantedCopy;
+use crate::model::{self, Notice};
+use crate::plugin::{self, Parts};
 use crate::project::Scope;
+use crate::skill::{File, Files, remove_fields};
 use crate::sys::fs;
 
 const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
@@ -17,7 +18,8 @@ pub const HOST: Host = Host {
     habits: Habits::RECURSIVE,
     plugins: Plugins::Enabled,
     render,
-    places: &[PROJECT_SETTINGS, MARKETPLACE],
+    places: &[PROJECT_SETTINGS, MARKETPLACE, TAMED, AGENTS, HOOK_FILES],
+    hooks: Some(&HOOKS),
     refuses: &[LooseYaml, LongDescription, HiddenFolder],
     project_mcp: &[(claude_code::DIALECT, &[".mcp.json", ".github/mcp.json"])],
     user_mcp: &[(claude_code::DIALECT, &["${COPILOT_HOME:-~/.copilot}/mcp-config.json"])],
@@ -40,11 +42,138 @@ const PROJECT_SETTINGS: Place = Place { project: ".github/copilot/settings.json"
 const MARKETPLACE: Place =
     Place { project: ".agents/plugins/.claude-plugin/marketplace.json", user: "" };
 
+/// The plugins that it must not load as they are.
+const TAMED: Place = Place { project: ".agents/plugins/_copilot", user: "" };
+
+pub const AGENTS: Place = Place {
+    project: ".github/agents/*.agent.md",
+    user: "${COPILOT_HOME:-~/.copilot}/agents/*.agent.md",
+};
+
+pub const HOOK_FILES: Place =
+    Place { project: ".github/hooks/*.json", user: "${COPILOT_HOME:-~/.copilot}/hooks/*.json" };
+
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
-    if matches!(part, Part::Plugin) && to.places.scope == Scope::Project {
-        enable(to)?;
+    match part {
+        Part::Plugin if to.places.scope == Scope::Project => {
+            enable(to).and_then(|()| to.as_usual(part))
+        }
+        Part::Agent(agent) => render_agent(to, agent),
+        Part::Command(command) if let Some(folder) = to.skills => {
+            to.command_as_skill(folder, command)
+        }
+        Part::Hooks(hooks) => render_hooks(to, hooks),
+        _ => to.as_usual(part),
     }
-    to.as_usual(part)
+}
+
+pub fn render_agent(to: &mut Rendering, agent: &Prompt) -> Result<()> {
+    let limit = tool_list(&agent.tools, to.package.name().as_str());
+    to.agent(&AGENTS, agent, true, |agent| {
+        agent.markdown(&format!("name: {}\n{limit}", json!(agent.name)))
+    })
+}
+
+fn tool_list(tools: &Tools, plugin: &str) -> String {
+    #[rustfmt::skip]
+    const SETS: [(&str, &str); 9] = [
+        ("Bash", "execute"), ("Read", "read"), ("Write", "edit"), ("Edit", "edit"), ("Grep", "search"),
+        ("Glob", "search"), ("WebFetch", "web"), ("TodoWrite", "todo"), ("Agent", "agent"),
+    ];
+    let own =
+        SETS.iter().filter(|(claudes, _)| tools.has(claudes)).map(|(_, own)| (*own).to_owned());
+    let of_servers = tools.of_servers(plugin).into_iter().filter(|(server, _)| *server != "*");
+    let mut all: Vec<_> =
+        own.chain(of_servers.map(|(server, tool)| format!("{server}/{tool}"))).collect();
+    all.dedup();
+    if tools.is_limited() { format!("tools: {}\n", json!(all)) } else { String::new() }
+}
+
+/// VS Code reads the same files, so the two hosts share them, and their dialect.
+pub fn render_hooks(to: &mut Rendering, hooks: &Hooks) -> Result<()> {
+    let events = by_event(&HOOKS.entries(to, hooks)?, |entry| {
+        json!({
+            "type": "command",
+            "bash": entry.command_or_advice(),
+            "powershell": entry.command_that_passes(),
+            "timeoutSec": entry.timeout(1.0),
+        })
+    });
+    if events.is_empty() {
+        return Ok(());
+    }
+    to.file(&HOOK_FILES, "-plugin", format!("{:#}\n", json!({ "version": 1, "hooks": events })))
+}
+
+#[rustfmt::skip]
+pub const HOOKS: HookDialect = HookDialect {
+    id: "github-copilot",
+    events: &[
+        ("SessionStart", "SessionStart"), ("UserPromptSubmit", "UserPromptSubmit"),
+        ("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse"),
+        ("PostToolUseFailure", "PostToolUseFailure"), ("PreCompact", "PreCompact"),
+        ("SubagentStart", "SubagentStart"), ("SubagentStop", "SubagentStop"),
+        ("Notification", "Notification"), ("Stop", "Stop"), ("SessionEnd", "SessionEnd"),
+    ],
+    // Copilot CLI sends Claude Code's names. These are VS Code's.
+    tools: &[
+        ("Bash", "run_in_terminal"), ("Read", "read_file"), ("Write", "create_file"),
+        ("Edit", "replace_string_in_file"), ("Edit", "multi_replace_string_in_file"),
+        ("Edit", "insert_edit_into_file"), ("apply_patch", "apply_patch"),
+        ("NotebookEdit", "edit_notebook_file"), ("Grep", "grep_search"), ("Glob", "file_search"),
+        ("WebFetch", "fetch_webpage"), ("Agent", "runSubagent"),
+    ],
+    unseen_tools: &[],
+    keys: &[
+        ("session_id", "sessionId"), ("tool_response", "tool_result"),
+        ("file_path", "path"), ("content", "file_text"), ("old_string", "old_str"), ("new_string", "new_str"),
+        ("file_path", "filePath"), ("old_string", "oldString"), ("new_string", "newString"), ("new_string", "code"),
+    ],
+    server_tools: &[("mcp_", "_"), ("", "-")],
+    can_ask: true,
+    has_async: false,
+    // Copilot CLI reads the top of an answer, and VS Code what is nested in it.
+    answer: |event, verdict| {
+        let mut answer = verdict.as_usual(event);
+        let inner = answer["hookSpecificOutput"].as_object().cloned().unwrap_or_default();
+        for (key, value) in inner.into_iter().filter(|(key, _)| key != "hookEventName") {
+            answer[if key == "updatedInput" { "modifiedArgs" } else { &key }] = value;
+        }
+        match (event, &verdict.refusal) {
+            ("Stop", Some(reason)) => {
+                answer["hookSpecificOutput"] = json!({ "hookEventName": event, "decision": "block", "reason": reason });
+            }
+            ("UserPromptSubmit", Some(reason)) => (answer["continue"], answer["stopReason"]) = (json!(false), json!(reason)),
+            _ => {}
+        }
+        answer
+    },
+};
+
+/// Copilot CLI would run a plugin's hooks on its own terms, and ignores `disallowedTools`.
+fn needs_taming(to: &Rendering) -> bool {
+    let can = &to.package.entry.capabilities;
+    !can.hooks.is_empty() || can.limits.iter().any(|limit| limit.starts_with("agent "))
+}
+
+/// The plugin without its hooks, and with what its agents are denied said as what they are allowed.
+fn tamed(files: &Files, name: &model::SkillName) -> Result<Files> {
+    let files = plugin::shape(files, name, false, None, &[model::Part::Hooks].into())?;
+    let agents = Parts::read(&files)?.agents;
+    let tame = |file: &File| {
+        let agent = agents.values().find(|agent| agent.file.as_ref() == Some(&file.path));
+        let tools =
+            agent.map(|agent| Tools::of(&agent.document)).filter(|tools| !tools.denied.is_empty());
+        let Some(tools) = tools else { return Ok(file.clone()) };
+        let bytes = file.content.read()?;
+        let text = String::from_utf8_lossy(&remove_fields(&bytes, &["tools"]).unwrap_or(bytes))
+            .into_owned();
+        File::text(
+            file.path.as_str(),
+            text.replacen('\n', &format!("\n{}", tool_list(&tools, name.as_str())), 1),
+        )
+    };
+    Files::new(files.iter().map(tame).collect::<Result<_>>()?)
 }
 
 /// Copilot CLI loads the plugins of a marketplace that a project's settings name.
@@ -57,7 +186,18 @@ fn enable(to: &mut Rendering) -> Result<()> {
     let plugin = to.package.name();
     let source =
         json!({ "source": { "source": "directory", "path": format!("./{PLUGINS_FOLDER}") } });
-    let entry = json!({ "name": plugin, "source": format!("./{plugin}") });
+    let listing = |folder| json!({ "name": plugin, "source": format!("./{folder}{plugin}") });
+    let mut entry = listing("");
+    if needs_taming(to) {
+        to.retire(&MARKETPLACE, Key::Setting(format!("/plugins/{}", member_name(&entry))), entry)?;
+        entry = listing("_copilot/");
+        if let Some(files) = &to.package.files {
+            to.copy(
+                to.places.folder(&TAMED)?,
+                WantedCopy::piece(&to.package.entry, tamed(files, plugin)?),
+            );
+        }
+    }
     let settings = [
         (PROJECT_SETTINGS, "/extraKnownMarketplaces/skillpm".to_owned(), source),
         (PROJECT_SETTINGS, format!("/enabledPlugins/{plugin}@skillpm"), json!(true)),

@@ -1,6 +1,9 @@
 use std::path::PathBuf;
 
+use regex::Regex;
+
 use super::*;
+use crate::host::commands::pattern;
 use crate::host::facts::Loss;
 use crate::model::{Digest, Secret, VarName};
 use crate::project::dotenv;
@@ -17,7 +20,8 @@ pub const HOST: Host = Host {
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
     ignore_file: Some(".geminiignore"),
     render,
-    places: &[AGENTS, COMMANDS, HOOKS.file],
+    places: &[AGENTS, COMMANDS, SETTINGS_FILE],
+    hooks: Some(&HOOKS),
     refuses: &[NoName, NoDescription, HiddenFolder],
     project_mcp: &[(DIALECT, &[".gemini/settings.json"])],
     user_mcp: &[(DIALECT, &["${GEMINI_CLI_HOME:-~}/.gemini/settings.json"])],
@@ -75,11 +79,15 @@ fn unacknowledged_agents(root: &Path, pieces: &[PathBuf]) -> Vec<String> {
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
-        Part::Agent(agent) => to.agent(&AGENTS, agent, |agent| {
-            agent.markdown(&format!("name: {}\n", json!(agent.name)))
+        Part::Agent(agent) => {
+            let limit = tool_list(&agent.tools, to.package.name().as_str());
+            to.agent(&AGENTS, agent, true, |agent| spell_agent(agent, &limit))
+        }
+        Part::Command(command) => to.command(&COMMANDS, command, &FILLINGS, spell_command),
+        Part::ForPeople(_) => leave_to_people(to),
+        Part::Hooks(hooks) => HOOKS.in_groups(to, hooks, &SETTINGS_FILE, |entry| {
+            json!({ "type": "command", "command": entry.command_that_passes(), "timeout": entry.timeout(1000.0) })
         }),
-        Part::Command(command) => to.prompt(&COMMANDS, command, spell_command),
-        Part::Hooks(hooks) => HOOKS.render(to, hooks),
         _ => to.as_usual(part),
     }
 }
@@ -92,21 +100,76 @@ const COMMANDS: Place = Place {
     user: "${GEMINI_CLI_HOME:-~}/.gemini/commands/*.toml",
 };
 
+const SETTINGS_FILE: Place =
+    Place { project: ".gemini/settings.json", user: "${GEMINI_CLI_HOME:-~}/.gemini/settings.json" };
+
+const FILLINGS: Fillings = Fillings {
+    arguments: Some("{{args}}"),
+    has_numbers: false,
+    span: Some(("!{", "}")),
+    marks: &["!{", "@{"],
+};
+
 fn spell_command(command: &Spelled) -> String {
-    // Gemini CLI runs `!{…}` and reads `@{…}`. In a plugin they are plain text, which nobody has vetted.
-    let prompt =
-        command.body.replace("!{", "! {").replace("@{", "@ {").replace("$ARGUMENTS", "{{args}}");
-    toml_lines(&[("description", command.description), ("prompt", &prompt)])
+    toml_lines(&[("description", command.description), ("prompt", command.body)])
 }
 
-/// Its events for tools are left out. Its tools have other names, so a guard would never match.
+/// Gemini CLI stops an agent whose text has a `${word}` that it has no value for.
+fn spell_agent(agent: &Spelled, limit: &str) -> String {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{(\w+)\}"));
+    let body = &REFERENCE.replace_all(agent.body, "$${ $1 }");
+    Spelled { body, ..*agent }.markdown(&format!("name: {}\n{limit}", json!(agent.name)))
+}
+
+fn tool_list(tools: &Tools, plugin: &str) -> String {
+    // No agent of Gemini CLI's can start another.
+    let own = HOOKS.tools.iter().filter(|(claudes, _)| *claudes != "Agent" && tools.has(claudes));
+    let of_servers = tools.of_servers(plugin).into_iter().map(|names| match names {
+        ("*", _) => "mcp_*".to_owned(),
+        (server, tool) => format!("mcp_{server}_{tool}"),
+    });
+    let all: Vec<_> = own.map(|(_, own)| (*own).to_owned()).chain(of_servers).collect();
+    if tools.is_limited() { format!("tools: {}\n", json!(all)) } else { String::new() }
+}
+
+/// The model is not shown a skill that is disabled, and a person starts it through a command.
+fn leave_to_people(to: &mut Rendering) -> Result<()> {
+    let Some(folder) = to.skills else { return Ok(()) };
+    let name = json!(to.name);
+    let path = format!("{}/{}/SKILL.md", folder.name, to.name);
+    let body = &format!("Read `{path}`, and do what it says. {{{{args}}}}");
+    let description = &format!("Starts the skill {}.", to.name);
+    to.file(&COMMANDS, "", spell_command(&Spelled { name: to.name.as_str(), description, body }))?;
+    to.entry(&SETTINGS_FILE, Key::Setting(format!("/skills/disabled/{}", member_name(&name))), name)
+}
+
+/// Its `PreCompress` is no `PreCompact`: it comes before every turn.
 #[rustfmt::skip]
 const HOOKS: HookDialect = HookDialect {
-    file: Place { project: ".gemini/settings.json", user: "${GEMINI_CLI_HOME:-~}/.gemini/settings.json" },
+    id: "gemini-cli",
     events: &[
         ("SessionStart", "SessionStart"), ("UserPromptSubmit", "BeforeAgent"),
+        ("PreToolUse", "BeforeTool"), ("PostToolUse", "AfterTool"), ("Notification", "Notification"),
         ("Stop", "AfterAgent"), ("SessionEnd", "SessionEnd"),
     ],
-    timeout_units: 1000.0,
-    matches_exactly: true,
+    tools: &[
+        ("Bash", "run_shell_command"), ("Read", "read_file"), ("Write", "write_file"),
+        ("Edit", "replace"), ("Grep", "grep_search"), ("Glob", "glob"), ("Glob", "list_directory"),
+        ("WebFetch", "web_fetch"), ("WebSearch", "google_web_search"), ("TodoWrite", "write_todos"),
+        ("Skill", "activate_skill"), ("Agent", "invoke_agent"),
+    ],
+    unseen_tools: &[],
+    keys: &[("last_assistant_message", "prompt_response")],
+    server_tools: &[("mcp_", "_")],
+    can_ask: false,
+    has_async: false,
+    answer: |event, verdict| {
+        let mut answer = verdict.as_usual(event);
+        if let Some(reason) = &verdict.refusal {
+            (answer["decision"], answer["reason"]) = (json!("deny"), json!(reason));
+        } else if let Some(arguments) = &verdict.arguments {
+            answer["hookSpecificOutput"]["tool_input"] = arguments.clone();
+        }
+        answer
+    },
 };

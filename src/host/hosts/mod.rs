@@ -22,13 +22,16 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::budget::{Budget, Descriptions};
-use super::dialect::{Dialect, Environment, Http, Launcher, SETTINGS, Spelling, Syntax};
+use super::commands::Fillings;
+use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
 use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets, Plugins};
-use super::hooks::HookDialect;
+use super::hooks::{Entry, HookDialect, Verdict, by_event, without_nulls};
+use super::json::member_name;
+use super::output::Key;
 use super::places::{Place, lists, settings, settings_under};
 use super::render::{Rendering, Spelled, toml_lines};
 use crate::model::Result;
-use crate::package::{PLUGINS_FOLDER, Part};
+use crate::package::{Hooks, PLUGINS_FOLDER, Part, Prompt, Tools};
 
 #[rustfmt::skip]
 const WITH_BEHAVIOUR: &[Host] = &[
@@ -53,7 +56,9 @@ pub static HOSTS: LazyLock<Vec<Host>> = LazyLock::new(|| {
 impl<'de> Deserialize<'de> for Dialect {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let name = String::deserialize(from)?;
-        let known = dialects().chain([SETTINGS]).find(|dialect| dialect.name == name);
+        let known = dialects()
+            .chain(HOSTS.iter().map(|host| host.settings))
+            .find(|dialect| dialect.name == name);
         known.ok_or_else(|| de::Error::custom(format!("unknown dialect `{name}`")))
     }
 }

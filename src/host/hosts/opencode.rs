@@ -1,4 +1,5 @@
 use super::*;
+use crate::host::hooks::ADVICE;
 
 const USER_SKILLS: &str = "${XDG_CONFIG_HOME:-~/.config}/opencode/skills";
 
@@ -12,7 +13,8 @@ pub const HOST: Host = Host {
     ],
     habits: Habits { loads_hidden: true, ..Habits::RECURSIVE },
     render,
-    places: &[AGENTS, COMMANDS],
+    places: &[AGENTS, COMMANDS, SCRIPTS],
+    hooks: Some(&HOOKS),
     refuses: &[NoName],
     project_mcp: &[(DIALECT, &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"])],
     user_mcp: &[(DIALECT, &[
@@ -41,11 +43,96 @@ const DIALECT: Dialect = &Spelling {
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
-        Part::Agent(agent) => to.agent(&AGENTS, agent, |agent| agent.markdown("mode: subagent\n")),
-        Part::Command(command) => to.prompt(&COMMANDS, command, |command| command.markdown("")),
+        Part::Agent(agent) => {
+            let more =
+                format!("mode: subagent\n{}", permission(&agent.tools, to.package.name().as_str()));
+            to.agent(&AGENTS, agent, true, |agent| agent.markdown(&more))
+        }
+        Part::Command(command) => {
+            to.command(&COMMANDS, command, &FILLINGS, |command| command.markdown(""))
+        }
+        Part::ForPeople(_) => {
+            let text =
+                script(include_str!("opencode-for-people.mjs"), &json!({ "skill": to.name }));
+            to.file(&SCRIPTS, "-for-people", text)
+        }
+        Part::Hooks(hooks) => {
+            let entries = by_event(&HOOKS.entries(to, hooks)?, |entry| json!(entry.args));
+            if entries.is_empty() {
+                return Ok(());
+            }
+            let data = json!({ "advice": ADVICE, "entries": entries });
+            to.file(&SCRIPTS, "-hooks", script(include_str!("opencode-hooks.mjs"), &data))
+        }
         _ => to.as_usual(part),
     }
 }
+
+fn script(source: &str, data: &Value) -> String {
+    source.replacen(r#"JSON.parse("{}")"#, &data.to_string(), 1)
+}
+
+/// It only denies, since `allow` would override what the user has set to `ask`.
+fn permission(tools: &Tools, plugin: &str) -> String {
+    let own = HOOKS.tools.iter().filter(|(claudes, _)| {
+        !["Write", "Edit", "apply_patch"].contains(claudes) && !tools.has(claudes)
+    });
+    let mut rules: Vec<_> = own
+        .map(|(_, own)| *own)
+        .chain((!tools.can_write()).then_some("edit"))
+        .map(|own| (own.to_owned(), "deny"))
+        .collect();
+    let of_servers = tools.of_servers(plugin);
+    if of_servers != [("*", "*")] {
+        // Only a server's tools have a `_` in their names. The last rule that matches counts.
+        rules.push(("*_*".to_owned(), "deny"));
+        rules.extend(of_servers.iter().map(|(server, tool)| (format!("{server}_{tool}"), "allow")));
+    }
+    if rules.is_empty() {
+        String::new()
+    } else {
+        format!("permission: {}\n", Value::from_iter(rules))
+    }
+}
+
+const FILLINGS: Fillings = Fillings {
+    arguments: Some("$ARGUMENTS"),
+    has_numbers: true,
+    span: Some(("!`", "`")),
+    marks: &["!`"],
+};
+
+const SCRIPTS: Place = Place {
+    project: ".opencode/plugins/*.js",
+    user: "${XDG_CONFIG_HOME:-~/.config}/opencode/plugins/*.js",
+};
+
+/// It has no hooks but scripts, so these are the words of skillpm's own.
+#[rustfmt::skip]
+const HOOKS: HookDialect = HookDialect {
+    id: "opencode",
+    events: &[
+        ("SessionStart", "SessionStart"), ("UserPromptSubmit", "UserPromptSubmit"),
+        ("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse"), ("PreCompact", "PreCompact"),
+        ("Stop", "Stop"), ("SessionEnd", "SessionEnd"),
+    ],
+    tools: &[
+        ("Bash", "bash"), ("Read", "read"), ("Write", "write"), ("Edit", "edit"),
+        ("apply_patch", "apply_patch"), ("Grep", "grep"), ("Glob", "glob"), ("WebFetch", "webfetch"),
+        ("WebSearch", "websearch"), ("TodoWrite", "todowrite"), ("Skill", "skill"), ("Agent", "task"),
+    ],
+    unseen_tools: &[],
+    keys: &[
+        ("file_path", "filePath"), ("old_string", "oldString"), ("new_string", "newString"),
+        ("replace_all", "replaceAll"),
+    ],
+    server_tools: &[("", "_")],
+    can_ask: false,
+    has_async: false,
+    answer: |_, Verdict { refusal, context, message, arguments, .. }| {
+        without_nulls(json!({ "refusal": refusal, "context": context, "message": message, "arguments": arguments }))
+    },
+};
 
 const AGENTS: Place = Place {
     project: ".opencode/agents/*.md",

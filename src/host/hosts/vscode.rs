@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::host::dialect::INPUT_PREFIX;
+use crate::host::gaps::Lack;
 use crate::host::json::{Json, Shape};
 use crate::host::json_scan::{find, is_comment, members_at, tokens};
 
@@ -12,11 +13,37 @@ pub const HOST: Host = Host {
         ".github/skills", ".agents/skills", ".claude/skills",
         "~/.copilot/skills", "~/.agents/skills", "~/.claude/skills",
     ],
+    render,
+    places: &[copilot::AGENTS, COMMANDS, copilot::HOOK_FILES],
     project_mcp: &[(DIALECT, &[".vscode/mcp.json"])],
     user_mcp: &[(DIALECT, &["<settings>/Code/User/mcp.json"])],
     http_secrets: HttpSecrets::Asked,
     ..Host::new("vscode", "VS Code", ".agents/skills", "~/.copilot/skills")
 };
+
+const COMMANDS: Place = Place {
+    project: ".github/prompts/*.prompt.md",
+    user: "<settings>/Code/User/prompts/*.prompt.md",
+};
+
+fn render(to: &mut Rendering, part: &Part) -> Result<()> {
+    match part {
+        Part::Agent(agent) => copilot::render_agent(to, agent),
+        Part::Command(command) => {
+            let hint = command.hint.iter().map(|hint| format!("argument-hint: {}\n", json!(hint)));
+            let more: String = hint.collect();
+            to.command(&COMMANDS, command, &Fillings::NONE, |command| command.markdown(&more))
+        }
+        Part::Hooks(hooks) => {
+            let only_in_cli = ["PostToolUseFailure", "Notification", "SessionEnd"];
+            for set in hooks.sets.iter().filter(|set| only_in_cli.contains(&&*set.event)) {
+                to.lacks(Lack::Hooks, &set.event);
+            }
+            copilot::render_hooks(to, hooks)
+        }
+        _ => to.as_usual(part),
+    }
+}
 
 pub const DIALECT: Dialect = &Spelling {
     key: "servers",

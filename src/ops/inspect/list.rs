@@ -209,10 +209,13 @@ fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
 fn lacks(host: &Host, package: &Package, folders: &SkillFolders) -> Option<Vec<String>> {
     let target = Target::of_host(folders.project(), folders.requirements.as_ref()?, host).ok()?;
     let mut rendered = Rendered::default();
+    let spec = folders.requirements.as_ref()?.spec(package.name());
+    let keep = spec.map(|spec| spec.placement.keep.clone()).unwrap_or_default();
     target
-        .render(package, &Names::default(), &Vec::from_iter(&target.readers), &mut rendered)
+        .render(package, &Names::default(), &keep, &Vec::from_iter(&target.readers), &mut rendered)
         .ok()?;
     rendered.gaps.sort();
+    rendered.gaps.dedup();
     Some(Gap::words(rendered.gaps.iter()))
 }
 

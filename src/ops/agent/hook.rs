@@ -1,0 +1,132 @@
+//! `hook call`: finding the hooks that a host's entry stands for, and answering for them.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Surroundings};
+use crate::host::{HookDialect, Verdict};
+use crate::model::{Result, SkillName};
+use crate::ops::{Context, Workspace};
+use crate::package::{HOOKS_FOLDER, Hooks, PLUGINS_FOLDER};
+use crate::project::{Project, Scope, Variables};
+use crate::sync::{Chosen, Selection, StateDir};
+use crate::sys::{fs, text};
+
+/// The words of a host's entry.
+pub struct HookCall<'a> {
+    pub dialect: &'a HookDialect,
+    pub plugin: &'a SkillName,
+    pub digest: &'a str,
+}
+
+impl HookCall<'_> {
+    /// `here` is where the host started the entry. Whatever is not installed blocks nothing.
+    pub fn answer(&self, context: &Context, here: &Path, input: &[u8]) -> Value {
+        let projects = projects(&context.project, here);
+        let message = match projects
+            .iter()
+            .find_map(|project| self.answer_in(context, project, here, input).transpose())
+        {
+            Some(Ok(answer)) => return answer,
+            Some(Err(why)) => Some(format!(
+                "The hooks of `{}` did not run: {}",
+                self.plugin,
+                why.notice().message
+            )),
+            None if projects.iter().any(|project| self.is_switched_off(context, project)) => None,
+            None => {
+                let scope = if context.project.scope == Scope::User { " -g" } else { "" };
+                Some(format!(
+                    "The hooks of `{}` are not installed. Run `skillpm sync{scope}`.",
+                    self.plugin
+                ))
+            }
+        };
+        (self.dialect.answer)("", &Verdict { message, ..Verdict::default() })
+    }
+
+    fn answer_in(
+        &self,
+        context: &Context,
+        project: &Project,
+        here: &Path,
+        input: &[u8],
+    ) -> Result<Option<Value>> {
+        let file = project.root.join(HOOKS_FOLDER).join(format!("{}.json", self.plugin));
+        let table = fs::read(&file, text::LIMIT)?
+            .and_then(|bytes| serde_json::from_slice::<Hooks>(&bytes).ok());
+        let table = table.unwrap_or_default();
+        let root = project.root.join(PLUGINS_FOLDER).join(self.plugin.as_str());
+        let set = table.sets.iter().find(|set| set.digest == self.digest);
+        let Some(set) = set.filter(|_| fs::is_dir(&root)) else { return Ok(None) };
+
+        let data = project.state(Path::new("data").join(self.plugin.as_str()))?;
+        if !fs::is_dir(&data) {
+            // In a project that cannot be written, only a hook that keeps data fails.
+            drop(
+                StateDir::of(project)?.prepare().and_then(|()| fs::create_dirs(&data)),
+            );
+        }
+        let variables =
+            (!table.settings.is_empty()).then(|| Variables::load(project, &*context.progress));
+        let with_value = |(key, default): (&String, &Option<String>)| {
+            let name = Surroundings::variable_for(key).parse().ok();
+            let given =
+                variables.as_ref().zip(name).and_then(|(variables, name)| variables.get(&name));
+            let value = given.map(|value| value.expose().to_owned()).or(default.clone());
+            (key.clone(), value.unwrap_or_default())
+        };
+        let around = Surroundings {
+            plugin: self.plugin.clone(),
+            root,
+            data,
+            project: match project.scope {
+                Scope::Project => project.root.clone(),
+                Scope::User => folder_of_session(input).unwrap_or(here.to_owned()),
+            },
+            settings: table.settings.iter().map(with_value).collect(),
+            is_native: set.written_for.is_some(),
+        };
+        Ok(Some(Adapter { dialect: self.dialect, table: &table, set, around }.answer(input)))
+    }
+
+    fn is_switched_off(&self, context: &Context, project: &Project) -> bool {
+        Workspace::read(&Context { project: project.clone(), ..context.clone() }).is_ok_and(
+            |workspace| {
+                let chosen = Chosen::new(
+                    &workspace.requirements,
+                    &workspace.lock,
+                    &Selection::default(),
+                    project.scope,
+                );
+                chosen.switched_off.contains(self.plugin)
+            },
+        )
+    }
+}
+
+/// The projects that an entry may belong to, the nearest first. No host looks beyond a repository.
+fn projects(nearest: &Project, here: &Path) -> Vec<Project> {
+    if nearest.scope == Scope::User {
+        return vec![nearest.clone()];
+    }
+    let mut projects = Vec::new();
+    for folder in here.ancestors() {
+        projects.extend(
+            Some(Project { root: folder.to_owned(), scope: Scope::Project })
+                .filter(Project::has_manifest),
+        );
+        if fs::exists(&folder.join(".git")) {
+            break;
+        }
+    }
+    projects
+}
+
+/// Cursor starts a user's own hooks in its settings folder.
+fn folder_of_session(input: &[u8]) -> Option<std::path::PathBuf> {
+    let input: Value = serde_json::from_slice(input).ok()?;
+    let folder = input["workspace_roots"][0].as_str().or(input["cwd"].as_str())?;
+    Some(folder.into()).filter(|folder: &std::path::PathBuf| fs::is_dir(folder))
+}

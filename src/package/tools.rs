@@ -1,0 +1,89 @@
+//! The tools that an agent may use, by Claude Code's names for them.
+
+use serde_json::Value;
+
+use crate::skill::{Document, tool_names};
+
+/// What other hosts, and older versions of Claude Code, call a tool or a set of them.
+const ALIASES: [(&str, &[&str]); 8] = [
+    ("bash execute shell powershell runcommands runinterminal run_shell_command", &["Bash"]),
+    ("read view read_file readfile notebookread", &["Read"]),
+    ("edit editfiles multiedit replace", &["Edit"]),
+    ("write create write_file", &["Write"]),
+    ("search codebase", &["Read", "Grep", "Glob"]),
+    ("grep grep_search", &["Grep"]),
+    ("web fetch web_fetch", &["WebFetch", "WebSearch"]),
+    ("agent task", &["Agent"]),
+];
+
+#[derive(Debug, Default)]
+pub struct Tools {
+    /// `None` stands for all.
+    pub allowed: Option<Vec<String>>,
+    pub denied: Vec<String>,
+}
+
+impl Tools {
+    pub fn of(agent: &Document) -> Self {
+        let named = |key| agent.fields.get(key).filter(|value| !value.is_null()).map(names);
+        let mut allowed = named("tools").filter(|tools| !tools.iter().any(|tool| tool == "*"));
+        if let Some(allowed) = allowed.as_mut().filter(|_| agent.fields.contains_key("memory")) {
+            allowed.extend(["Read", "Write", "Edit"].map(str::to_owned));
+        }
+        let mut denied = named("disallowedTools").unwrap_or_default();
+        if agent.fields.get("readonly") == Some(&true.into()) {
+            denied.extend(["Bash", "Write", "Edit"].map(str::to_owned));
+        }
+        Self { allowed, denied }
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.allowed.is_some() || !self.denied.is_empty()
+    }
+
+    pub fn has(&self, tool: &str) -> bool {
+        let is_in =
+            |tools: &Vec<String>| tools.iter().any(|known| known.eq_ignore_ascii_case(tool));
+        // Through another agent, one that is denied a tool could have it all the same.
+        let is_way_round = tool == "Agent" && self.allowed.is_none() && self.is_limited();
+        self.allowed.as_ref().is_none_or(is_in) && !is_in(&self.denied) && !is_way_round
+    }
+
+    /// Either tool can give a file any content.
+    pub fn can_write(&self) -> bool {
+        self.has("Write") || self.has("Edit")
+    }
+
+    /// Each server's tool that it may use, with `*` for any server or tool. A list of what is
+    /// allowed cannot say "all but this one", so an agent that is denied one gets only those it names.
+    pub fn of_servers(&self, plugin: &str) -> Vec<(&str, &str)> {
+        let is_denied_any = self.denied.iter().any(|tool| tool.starts_with("mcp__"));
+        let Some(allowed) = &self.allowed else {
+            return if is_denied_any { Vec::new() } else { vec![("*", "*")] };
+        };
+        let named = allowed.iter().filter(|tool| {
+            !self.denied.iter().any(|denied| tool.starts_with(denied.trim_end_matches('*')))
+        });
+        let split = named
+            .filter_map(|tool| tool.strip_prefix("mcp__"))
+            .map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
+        let own = format!("plugin_{plugin}_");
+        split.map(|(server, tool)| (server.strip_prefix(&own).unwrap_or(server), tool)).collect()
+    }
+}
+
+fn names(field: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    for word in tool_names(field) {
+        // `Bash(git *)` is a rule for a tool, and `edit/editFiles` a tool of a set.
+        let name = word.split(['(', '/']).next().unwrap_or_default();
+        let is_it = |(aliases, _): &&(&str, _)| {
+            aliases.split(' ').any(|alias| alias.eq_ignore_ascii_case(name))
+        };
+        match ALIASES.iter().find(is_it) {
+            Some((_, tools)) => names.extend(tools.iter().map(|tool| (*tool).to_owned())),
+            None => names.push(name.to_owned()),
+        }
+    }
+    names
+}
