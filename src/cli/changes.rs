@@ -13,6 +13,8 @@ use crate::ops::{Change, Concerns, Question, Workspace, tally};
 use crate::project::MANIFEST;
 use crate::sync::Force;
 
+pub const UPGRADED: &str = "The lock moves to format 3, which everyone who syncs needs this release to read";
+
 pub fn force(is_given: bool) -> Force {
     if is_given { Force::Trash } else { Force::Leave }
 }
@@ -123,6 +125,7 @@ pub fn apply_approved(change: &mut Change, concerns: Concerns, ui: &Ui) -> Resul
         let files = files.iter().map(|file| Line::from("  ").sign(file.change).plain(&file.path));
         ui.show([Line::from(format!("Replacing `{folder}`:"))].into_iter().chain(files));
     }
+    change.is_approved = true;
     Ok(change.apply()?.with(concerns))
 }
 
@@ -151,6 +154,9 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
             time => format!("{:.2}s", time.as_secs_f64()),
         };
         ui.status(format!("Resolved {total} in {time}"));
+    }
+    if report.lock_upgraded {
+        ui.status(UPGRADED);
     }
     // A host will run a new command, so that is never passed over in silence.
     let is_new = |row: &&ServerRow| row.change != Difference::Removed;

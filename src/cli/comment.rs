@@ -41,7 +41,7 @@ fn blocks(report: &ReviewReport) -> Vec<Block<'_>> {
     let lists = [
         ("baselines", code_list("Servers:", &report.baseline_servers)),
         (LOCK, code_list("**The lock does not fit the manifest:**", &report.stale)),
-        (MANIFEST, code_list("**The manifest's servers:**", &report.servers)),
+        (MANIFEST, code_list("**The manifest's servers and policy:**", &report.manifest)),
     ];
     for (owner, text) in lists.into_iter().filter(|(_, text)| !text.is_empty()) {
         blocks.push(Block::about(owner, format!("\n{text}")));

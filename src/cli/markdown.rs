@@ -50,6 +50,9 @@ pub fn update(report: &ChangeReport) -> String {
     if moved.is_empty() && packages.is_empty() && report.baselines.is_empty() {
         out += "\nNothing was updated.\n";
     }
+    if report.lock_upgraded {
+        out += &format!("\n{}.\n", super::changes::UPGRADED);
+    }
     let mut blocks =
         Vec::from_iter(report.baselines.iter().map(|row| Block::about(&row.name, baseline(row))));
     blocks.extend(moved.into_iter().map(skill_block));

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::row::Row;
 use super::{
-    Baseline, Baselines, Graph, MOST_BASELINES, Pins, step, sure_steps, too_many_baselines,
+    Baseline, Baselines, Graph, Locked, MOST_BASELINES, Pins, step, sure_steps, too_many_baselines,
 };
 use crate::model::{Kind, Location, ObjectId, PackageRequest, Range, Request, Result};
 use crate::requirements::{Keys, Requirements, RootFiles, THROUGH};
@@ -94,7 +94,7 @@ impl BaselineRow {
                 Kind::Skill => &mut raw.skill,
                 Kind::Plugin => &mut raw.plugin,
             };
-            rows.push(Row::of(Arc::unwrap_or_clone(entry)));
+            rows.push(Row::of(Locked { is_abridged: true, ..Arc::unwrap_or_clone(entry) }));
         }
         Self {
             name: name.to_owned(),
@@ -115,7 +115,7 @@ impl BaselineRow {
         shared.packages.extend(raw.package);
         for (kind, rows) in [(Kind::Skill, raw.skill), (Kind::Plugin, raw.plugin)] {
             for row in rows {
-                shared.skills.insert(row.name.clone(), row.check(kind)?.into());
+                shared.skills.insert(row.name.clone(), Locked { is_abridged: false, ..row.check(kind)? }.into());
             }
         }
         let pins = Arc::new(shared);

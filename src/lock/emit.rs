@@ -6,12 +6,9 @@ use serde_json::Value;
 
 use super::baseline_row::BaselineRow;
 use super::row::{Package, Row};
-use super::{Baseline, Lock, Locked};
+use super::{Baseline, FORMAT, Lock, Locked};
 use crate::model::Kind;
 use crate::project::syntax::{inline, key};
-
-/// The format that this release writes, and the newest that it reads.
-pub const FORMAT: u32 = 3;
 
 /// A lock that has not been upgraded stays in the oldest format that can say what it says.
 fn format_of(lock: &Lock) -> u32 {
@@ -42,9 +39,7 @@ pub fn emit(lock: &Lock) -> String {
         table(&mut out, "source", source);
     }
     for entry in lock.entries().sorted_by_key(|entry| entry.id.kind) {
-        let is_abridged = entry.is_abridged && format == FORMAT;
-        let row = Row::of(Locked { is_abridged, ..entry.clone() });
-        table(&mut out, &entry.id.kind.to_string(), &row);
+        table(&mut out, &entry.id.kind.to_string(), &Row::of(entry.clone()));
     }
     for (name, version) in &lock.packages {
         table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });

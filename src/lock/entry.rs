@@ -8,6 +8,9 @@ use crate::model::{
 };
 use crate::requirements::Requirements;
 
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 3;
+
 /// The fields are those of its [row](super::row::Row), which says what each means.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Locked {
@@ -24,6 +27,7 @@ pub struct Locked {
     pub unmet: BTreeSet<String>,
     pub executables: BTreeSet<RelPath>,
     pub capabilities: Capabilities,
+    /// Its row has no `format`.
     pub is_abridged: bool,
 }
 

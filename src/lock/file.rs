@@ -8,9 +8,9 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::baseline_row::{self, BaselineRow};
-use super::emit::{FORMAT, emit};
+use super::emit::emit;
 use super::row::{Package, Row};
-use super::{Expansion, Lock, Locked};
+use super::{Expansion, FORMAT, Lock, Locked};
 use crate::model::{Error, Kind, Result, list};
 use crate::project::markers::{self, Gaps};
 use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
@@ -42,7 +42,7 @@ pub struct LockFile {
     pub theirs: Option<Lock>,
     pub text: Text,
     /// Its entries have been made whole since it was read.
-    is_upgraded: bool,
+    pub is_upgraded: bool,
     is_older: bool,
 }
 
@@ -130,7 +130,7 @@ impl LockFile {
         }
         // A baseline's pins are only a copy of its own lock, and may move from one row to another.
         // A server that is found to hold a secret moves to `other-mcp`.
-        let may_go = ["`baseline.pins", ".capabilities.mcp", ".abridged`"];
+        let may_go = ["`baseline.pins", ".capabilities.mcp"];
         unknown.retain(|key| !may_go.iter().any(|part| key.contains(part)));
         if unknown.is_empty() {
             return Ok(());
@@ -196,9 +196,7 @@ fn check(raw: RawLock) -> Result<Lock> {
     for (kind, row) in raw.skill.into_iter().map(|row| (Kind::Skill, row)).chain(plugins) {
         let name = row.name.clone();
         let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
-        let mut entry = row.check(kind).map_err(at)?;
-        entry.is_abridged |= raw.version < FORMAT;
-        if skills.insert(name.clone(), entry.into()).is_some() {
+        if skills.insert(name.clone(), row.check(kind).map_err(at)?.into()).is_some() {
             return Err(at(Error::new("the skill is there twice")));
         }
     }

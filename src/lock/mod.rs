@@ -25,7 +25,7 @@ pub use baseline::{
     Baseline, Baselines, Graph, MOST_BASELINES, Pins, step, sure_steps, too_many_baselines,
 };
 pub use dependents::Dependents;
-pub use entry::Locked;
+pub use entry::{FORMAT, Locked};
 pub use expansion::Expansion;
 pub use file::LockFile;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Locked;
+use super::{FORMAT, Locked};
 use crate::model::{
     Capabilities, Digest, Entry, Id, Kind, Listed, PackageRequest, Provides, Range, RawPin,
     RelPath, Request, Result, SkillName,
@@ -20,6 +20,9 @@ pub struct Row {
     pub name: SkillName,
     #[serde(flatten)]
     pin: RawPin,
+    /// Absent if it lists only what formats 1 and 2 list. A merge may bring such a row into any lock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<u32>,
     /// What an installed copy is compared with, where that differs from `hash`: after the patch
     /// and the rename, with CRLF read as LF, and without litter.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,9 +54,6 @@ pub struct Row {
     executables: BTreeSet<RelPath>,
     #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
     capabilities: Capabilities,
-    /// It lists only the capabilities that formats 1 and 2 list, as every row of those does.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    abridged: bool,
 }
 
 /// A package that an `npx` or `uvx` server, or a script, runs.
@@ -82,7 +82,7 @@ impl Row {
             unmet: entry.unmet,
             executables: entry.executables,
             capabilities: entry.capabilities,
-            abridged: entry.is_abridged,
+            format: (!entry.is_abridged).then_some(FORMAT),
         }
     }
 
@@ -103,7 +103,7 @@ impl Row {
             unmet: self.unmet,
             executables: self.executables,
             capabilities: self.capabilities,
-            is_abridged: self.abridged,
+            is_abridged: self.format.is_none(),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::secrets::{STARS, redact};
 use super::{Digest, Kind, PackageRequest, RelPath, Server, ServerName, VarName};
@@ -168,6 +168,17 @@ type Items = BTreeMap<(CapabilityKind, String), (String, String)>;
 impl Capabilities {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// The rules of a `[policy]`, as limits. To change any but a list of what is denied may loosen it.
+    pub fn of_policy(policy: Option<&Value>) -> Self {
+        let mut limits = BTreeSet::new();
+        for (key, value) in policy.and_then(Value::as_object).into_iter().flatten() {
+            let each = value.as_array().filter(|_| key.starts_with("deny"));
+            let rules = each.map_or(std::slice::from_ref(value), Vec::as_slice);
+            limits.extend(rules.iter().map(|rule| format!("policy.{key}: {rule}")));
+        }
+        Self { limits, ..Self::default() }
     }
 
     /// As locks of format 1 and 2 list them.

@@ -34,7 +34,7 @@ const KNOWN: [(&str, &str); 12] = [
     ("a Hugging Face token", r"\bhf_([A-Za-z]{34})\b"),
 ];
 
-static ISSUED: LazyLock<Regex> = LazyLock::new(|| pattern(&KNOWN.map(|it| it.1).join("|")));
+static ISSUED: LazyLock<Regex> = LazyLock::new(|| pattern(&KNOWN.map(|(_, form)| form).join("|")));
 
 /// Any long value that is given as a credential.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -62,12 +62,20 @@ static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?im){}", forms.join("|")))
 });
 
-/// The value of a command's option or of a URL's query, also in a list of arguments.
+/// What a command is handed as a credential: in an option, a URL, a header or a variable.
 static PASSED: LazyLock<Regex> = LazyLock::new(|| {
-    let label = r"(?:[?&]|--)[\w-]*(?:key|token|secret|password|auth|sig|signature)";
-    pattern(&format!(
-        r#"(?i){label}[\\"']*(?:=|,\s*|\s+(?:- )?)[\\"']*(\w[\w+/=%~-]{{7,}}[\w+/=%~.-]*)"#
-    ))
+    let key = r"(?:api|access|secret|private|auth|licen[cs]e|subscription)[_-]?key";
+    let name = format!(r"[\w-]*(?:{key}|token|secret|password)");
+    let gap = r#"[\\"']*(?:=|,\s*|\s+(?:- )?)[\\"']*"#;
+    let labels = [
+        format!(r"(?:[?&]|--)(?:{name}|key|auth|sig|signature){gap}"),
+        format!(r"\s(?:-u|--user){gap}[\w.@-]+:"),
+        format!(r#"(?:-H|--header){gap}(?:{name}|authorization): *(?:\w+ )?"#),
+        r"\bbearer +".to_owned(),
+        r#"(?-i:\b[A-Z_]*(?:_KEY|TOKEN|SECRET|PASSWORD))=[\\"']*"#.to_owned(),
+        r"(?:/services/T\w+/B\w+|/api/webhooks/\d+)/".to_owned(),
+    ];
+    pattern(&format!(r"(?i)(?:{})(\w[\w+/=%~-]{{7,}}[\w+/=%~.-]*)", labels.join("|")))
 });
 
 /// What stands for a secret in all that skillpm writes.
@@ -237,6 +245,11 @@ mod tests {
     fn an_option_or_a_query_is_masked_and_a_method_or_a_file_is_not() {
         for text in [
             "notify --token plum7basket9 --to all",
+            "curl -u bob:plum7basket9 h",
+            "curl -H 'Authorization: Bearer plum7basket9' h",
+            r#"["--header","X-Api-Key: plum7basket9"]"#,
+            "API_TOKEN=plum7basket9 notify",
+            "https://h/services/T01/B02/plum7basket9",
             "https://h/x?a=1&api_key=plum7basket9&b=2",
             r#"["--access-key","plum7basket9"]"#,
             r#"{"command":"notify --password=\"plum7basket9\""}"#,
@@ -244,7 +257,7 @@ mod tests {
             assert_eq!(redact(text), text.replace("plum7basket9", "***"));
         }
         for text in
-            ["x --auth oauth2-device", "x --key certs/host2048.pem", "x --token $GH_PAT_2025"]
+            ["x --project-key PROJ-2024", "x --auth oauth2-device", "x --key certs/host2048.pem", "x --token $GH_PAT_2025"]
         {
             assert_eq!(redact(text), text);
         }

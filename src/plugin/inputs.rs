@@ -1,7 +1,9 @@
 //! The files that are no scripts, yet decide what a command does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde_json::Value;
 
 use crate::model::{Capabilities, Digest, RelPath, Result, is_guard, secrets};
@@ -13,7 +15,7 @@ const STARTERS: &str = "\
     compose.yml deno.json deno.jsonc deno.lock docker-compose.yaml docker-compose.yml dockerfile \
     environment.yml gemfile gemfile.lock gnumakefile go.mod go.sum justfile makefile \
     npm-shrinkwrap.json package-lock.json package.json pipfile pipfile.lock pnpm-lock.yaml \
-    poetry.lock pom.xml pyproject.toml rakefile requirements.txt setup.cfg taskfile.yaml \
+    poetry.lock pom.xml pyproject.toml rakefile setup.cfg taskfile.yaml \
     taskfile.yml uv.lock uv.toml yarn.lock";
 
 /// Code that only another program can load.
@@ -39,11 +41,12 @@ pub(super) fn add(
         let is_in_host_folder =
             file.path.as_str().split('/').any(|part| HOST_FOLDERS.contains(&part));
         LOADED_CODE.split(' ').any(|known| known == extension)
-            || runs_anything && STARTERS.split(' ').any(|known| known == name)
+            || runs_anything && (STARTERS.split(' ').any(|known| known == name) || name.starts_with("requirements") && extension == "txt")
             || is_in_host_folder && ["json", "jsonc", "toml"].contains(&extension)
     };
     let mut inputs: Vec<_> = files.iter().filter(is_input).collect();
     inputs.extend(reached(files, commands, &can.scripts)?);
+    inputs.extend(loaded_by_scripts(files, &can.scripts)?);
     if can.holds_secret() {
         // Stars look the same whatever they stand for, so the file itself must show a change.
         for file in files.iter() {
@@ -85,17 +88,13 @@ fn reached<'a>(
     let mut texts = commands;
     let mut is_first_round = true;
     while !texts.is_empty() {
-        let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
-        let words: BTreeSet<_> =
-            texts.iter().flat_map(|text| text.split(|c| !is_in_name(c))).collect();
+        let text = texts.join("\n");
+        let words = words_of(&text);
         let is_named = |file: &mut &File| {
-            let name = file.path.file_name();
-            if name.to_lowercase().ends_with(".md") {
-                is_first_round && texts.iter().any(|text| text.contains(file.path.as_str()))
-            } else {
-                words.contains(name)
-                    || !name.chars().all(is_in_name) && texts.iter().any(|text| text.contains(name))
+            if file.path.as_str().to_lowercase().ends_with(".md") {
+                return is_first_round && text.contains(file.path.as_str());
             }
+            is_named_in(file, &text, &words)
         };
         let named: Vec<_> = rest.extract_if(.., is_named).collect();
         texts.clear();
@@ -109,6 +108,39 @@ fn reached<'a>(
         is_first_round = false;
     }
     Ok(found)
+}
+
+/// The files that a script takes in as code, wherever it is started from.
+fn loaded_by_scripts<'a>(files: &'a Files, scripts: &BTreeMap<RelPath, Digest>) -> Result<Vec<&'a File>> {
+    static LOADS: LazyLock<Regex> = LazyLock::new(|| {
+        secrets::pattern(r#"(?m)(?:(?:^|[;&|(]|\b(?:do|then))[ \t]*(?:\.|source|sh|bash|eval|for \w+ in)[ \t]|\b(?:require|exec|run_path)\(|\bfrom ["']\.).*"#)
+    });
+    let is_other = |file: &&File| {
+        !scripts.contains_key(&file.path) && !is_litter(file.path.as_str()) && !file.path.as_str().ends_with(".md")
+    };
+    let mut others: Vec<_> = files.iter().filter(is_other).collect();
+    let mut lines = String::new();
+    for script in files.iter().filter(|file| !others.is_empty() && scripts.contains_key(&file.path) && !is_litter(file.path.as_str())) {
+        let bytes = script.content.read()?;
+        lines.extend(LOADS.find_iter(&bytes).map(|line| String::from_utf8_lossy(line.as_bytes()) + "\n"));
+    }
+    let words = words_of(&lines);
+    others.retain(|file| is_named_in(file, &lines, &words));
+    Ok(others)
+}
+
+fn words_of(text: &str) -> BTreeSet<&str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect()
+}
+
+/// Whether a text has a file's name, the name that JavaScript imports it by, or a glob over its folder.
+fn is_named_in(file: &File, text: &str, words: &BTreeSet<&str>) -> bool {
+    let name = file.path.file_name();
+    let stem = name.strip_suffix(".json").filter(|stem| words.contains(stem));
+    let folder = file.path.as_str().rsplit('/').nth(1).filter(|folder| words.contains(folder));
+    words_of(name).is_subset(words) && text.contains(name)
+        || stem.is_some_and(|stem| ['"', '\''].iter().any(|quote| text.contains(&format!("/{stem}{quote}"))))
+        || folder.is_some_and(|folder| ["/*", "\"/*"].iter().any(|glob| text.contains(&format!("{folder}{glob}"))))
 }
 
 fn digest(file: &File) -> Result<Digest> {

@@ -15,10 +15,12 @@ use super::ignore_file::{Edit, FolderRules, IgnoreFiles, SECRETS, secret_in, tak
 use crate::model::secrets::is_secret_file;
 use crate::skill::File;
 
+use crate::skill::Files;
+
 type Copies = [(InstalledCopy, Action)];
 
 /// What a user's tools put in a copy. Any of these may hold a token.
-const UNSHARED: [&str; 4] = [".env", ".env.local", ".venv/", "node_modules/"];
+const UNSHARED: [&str; 9] = [".env", ".env.local", ".envrc", "*.env", ".netrc", "id_rsa", "id_ed25519", ".venv/", "node_modules/"];
 
 impl IgnoreFiles {
     /// The edits that bring the files into line with a plan.
@@ -108,11 +110,16 @@ impl FolderRules {
     }
 }
 
-/// The rules for a copy that git sees. Packages that its source ships must be committed with it.
+/// The rules for a copy that git sees. What its source ships must be committed with it.
 fn precautions_for(copy: &InstalledCopy) -> impl Iterator<Item = String> {
-    let ships = |folder: &str| {
-        let mut shipped = copy.wanted.iter().flat_map(|wanted| wanted.shipped_litter());
-        folder.ends_with('/') && shipped.any(|(path, _)| path.as_str().contains(folder))
+    let ships = |name: &str| {
+        let mut litter = copy.wanted.iter().flat_map(|wanted| wanted.shipped_litter());
+        let mut files = copy.wanted_files.as_ref().or(copy.current_files()).into_iter().flat_map(Files::iter);
+        match name {
+            ".env" => false,
+            _ if name.ends_with('/') => litter.any(|(path, _)| path.as_str().contains(name)),
+            _ => files.any(|file| file.path.as_str().ends_with(name.trim_start_matches('*'))),
+        }
     };
     UNSHARED
         .into_iter()

@@ -102,6 +102,13 @@ fn a_file_that_a_command_runs_or_is_started_by_counts() {
         None
     );
 
+    let script = ". ./lib.inc; for step in steps.d/*; do . $step; done\ncp form.txt out\n";
+    let before = [("run.sh", Some(script)), ("lib.inc", Some("")), ("form.txt", Some("")), ("a.js", Some("require('./lines')")), ("lines.json", Some("1"))];
+    for path in ["lib.inc", "steps.d/new", "lines.json", "requirements-dev.txt"] {
+        held("skills", &before, &[(path, Some("2"))], &format!("input {path}"));
+    }
+    assert_eq!(gain("skills", &before, &[("form.txt", Some("Other words."))]), None);
+
     let inline = skill("kit", "", "Now: !`sh steps.md`");
     let before = [("SKILL.md", Some(&*inline)), ("steps.md", Some("true\n"))];
     held("skills", &before, &[("steps.md", Some("date\n"))], "~ input steps.md");
@@ -153,6 +160,11 @@ fn review_sees_the_manifests_own_servers_and_refuses_a_stale_lock() {
     project.replace("skills.toml", "first", "second");
     project.refuses("review --fail-on capability", 1).says("~ mcp s: second");
     project.ok("review --markdown").says("s: second");
+    project.append("skills.toml", "[policy]\ndeny = ['github.com/bad/*']\n").commit();
+    project.replace("skills.toml", "bad/*'", "bad/*', 'npm:bad'");
+    project.ok("review --fail-on capability");
+    project.replace("skills.toml", "'github.com/bad/*', ", "");
+    project.refuses("review --fail-on capability", 1).says("- limit policy.deny");
     project.append("skills.toml", "[skills]\na.github = 'o/r'\n");
     project.refuses("review", 1).says("`a` is not locked");
     assert!(project.refuses("review --markdown", 1).stdout.contains("does not fit"));
@@ -172,8 +184,9 @@ fn off_a_terminal_a_new_serious_finding_stops_whatever_would_lock_it() {
     for command in ["sync", "sync --quiet", "lock", "update", "update --safe"] {
         project.refuses(command, 1).says("SKILL.md");
     }
+    project.refuses("new mine", 1).says("`a`");
     assert!(project.refuses("sync --json", 1).stdout.contains("a/SKILL.md"));
-    assert!(!project.has("skills") && !project.has("skills.lock"));
+    assert!(!project.has("skills/a") && !project.has("skills.lock"));
     project.ok("sync --yes");
     world.clone_of(&project, "clone").settles("sync");
 

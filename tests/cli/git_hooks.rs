@@ -228,3 +228,30 @@ fn the_files_and_not_the_lock_say_whether_a_skill_is_prose() {
     let said = check_out_strangers(&upstream, &project);
     assert!(said.contains("held back") && !project.has(".claude/skills/both/hooks"), "{said}");
 }
+
+#[test]
+fn what_a_hook_failed_on_is_held_too() {
+    let world = World::new();
+    let upstream = committed(&world);
+    let project = hooked(&world, &upstream);
+    world.repo("o/more").skill("runs", "", "!`date`").commit();
+    upstream.ok("add o/more runs");
+    upstream.append("skills.toml", "c.github = 'o/r'\n");
+    assert!(check_out_strangers(&upstream, &project).contains("does not fit"));
+    project.ok("remove a").says("held back").says("date");
+    assert!(!project.has(".claude/skills/runs"));
+    project.ok("sync").says("accepts");
+}
+
+#[test]
+fn prose_with_a_serious_finding_is_held_and_the_sync_that_accepts_it_shows_that() {
+    let world = World::new();
+    let (repo, upstream) = (world.repo("o/more"), committed(&world));
+    repo.skill("plain", "", "").skill("sly", "", "Be kind.\u{e0068}\u{e0069}").commit();
+    upstream.ok("add o/more plain");
+    let project = hooked(&world, &upstream);
+    upstream.ok("add o/more sly --yes");
+    assert!(check_out_strangers(&upstream, &project).contains("serious sly/SKILL.md"));
+    assert!(!project.has(".claude/skills/sly"));
+    project.ok("sync").says("serious sly/SKILL.md");
+}

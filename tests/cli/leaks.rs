@@ -84,3 +84,17 @@ fn a_baseline_that_holds_one_is_refused() {
     project.refuses("sync", 2).says("its server `s`").omits(SECRET);
     assert!(!project.has("skills.lock"));
 }
+
+#[test]
+fn a_patch_quotes_none_from_the_lines_around_an_edit() {
+    let world = World::new();
+    let far = "\nA line.".repeat(6);
+    world.repo("o/r").skill("a", "", &format!("Run `notify --token {SECRET}`.\nNear.{far}\nFar.")).commit();
+    let project = world.project("");
+    project.ok("add o/r");
+    project.replace("skills/a/SKILL.md", "Far.", "Mine.");
+    project.settles("patch a");
+    project.replace("skills/a/SKILL.md", "Near.", "Mine too.");
+    project.refuses("patch a", 2).says("--allow-secrets").omits(SECRET);
+    assert!(!project.read("patches/a.patch").contains(SECRET));
+}

@@ -33,9 +33,9 @@ fn is_upgraded_only_by(command: &str, project: &Project, lock: &str) {
     project.ok("lock --check");
     project.sync();
     assert_eq!(project.read("skills.lock"), lock);
-    project.settles(command);
+    project.settles(command).says("format 3");
     let new = project.read("skills.lock");
-    assert!(new.contains("\nversion = 3\n") && !new.contains("abridged"), "{new}");
+    assert!(new.contains("\nversion = 3\n") && new.contains("\nformat = 3\n"), "{new}");
     let is_lost = |line: &&str| !new.lines().any(|kept| kept == *line);
     assert_eq!(lock.lines().filter(is_lost).count(), 1, "{new}");
 }
@@ -122,7 +122,7 @@ fn with_unlisted_hook(world: &World) -> (Project, String) {
     let project = world.project("[skills]\na.github = 'o/r'\n");
     project.ok("lock");
     let lock = project.read("skills.lock").replace("version = 3", "version = 2");
-    let lock = lock.lines().filter(|line| !line.starts_with("capabilities.inner"));
+    let lock = lock.lines().filter(|line| !line.starts_with("capabilities.inner") && *line != "format = 3");
     let lock = String::from_iter(lock.map(|line| format!("{line}\n")));
     project.write("skills.lock", &lock).commit();
     (project, lock)
@@ -154,8 +154,26 @@ fn an_older_lock_keeps_its_format_through_sync_and_an_entry_that_cannot_be_had_s
     project.ok("cache clean");
     project.skill("mine", "", "Mine.");
     project.ok("add ./mine --offline");
-    assert_eq!(project.read("skills.lock").matches("abridged = true").count(), 2);
+    assert_eq!(project.read("skills.lock").matches("format = 3").count(), 1);
     project.settles("sync --locked");
     project.settles("lock");
-    assert!(!project.read("skills.lock").contains("abridged"));
+    assert_eq!(project.read("skills.lock").matches("format = 3").count(), 3);
+}
+
+#[test]
+fn a_branch_with_an_older_lock_merges_into_one_that_is_upgraded() {
+    let world = World::new();
+    let (project, _) = with_unlisted_hook(&world);
+    world.repo("o/more").skill("z", "disable-model-invocation: true", "").commit();
+    project.git(&["checkout", "-qb", "older"]);
+    project.append("skills.toml", "z.github = 'o/more'\n");
+    project.sync();
+    project.commit();
+    project.git(&["checkout", "-q", "main"]);
+    project.ok("lock");
+    project.commit();
+    drop(project.try_git(&["merge", "older"]));
+    project.settles("sync");
+    project.settles("lock");
+    assert_eq!(project.locked("z")["capabilities"]["limits"][0], "only a person starts it");
 }

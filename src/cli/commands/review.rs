@@ -69,7 +69,7 @@ impl Args {
 fn lines(report: &ReviewReport) -> Vec<Line> {
     let mut lines = Vec::from_iter(report.baselines.iter().map(changes::baseline_line));
     lines.extend(report.baseline_servers.iter().map(|it| changes::capability_line("     ", it)));
-    lines.extend(report.servers.iter().map(|server| changes::capability_line("", server)));
+    lines.extend(report.manifest.iter().map(|change| changes::capability_line("", change)));
     lines.extend(report.skills.iter().flat_map(summary));
     for package in &report.packages {
         let [from, to] =

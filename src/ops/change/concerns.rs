@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::report::ChangeReport;
 use crate::audit::{self, Accepted, Finding};
 use crate::lock::Locked;
-use crate::model::{Result, SkillName};
+use crate::model::{Error, Result, SkillName};
 use crate::ops::Workspace;
 use crate::resolve::Resolution;
 
@@ -52,6 +52,13 @@ impl Workspace {
         let old = self.lock.get(name).filter(|old| !old.pin.is_path())?;
         audit::scan(&self.files_of(old, &self.patches).ok()?, &old.capabilities).ok()
     }
+}
+
+pub(super) fn refuse(concerns: &Concerns) -> Result<()> {
+    let Some((name, findings)) = concerns.first_key_value() else { return Ok(()) };
+    Err(Error::no(format!("nothing was changed, because of what was found in `{name}`"))
+        .details(findings.iter().map(ToString::to_string))
+        .hint("if you have read that and trust it, run `skillpm sync --yes` first"))
 }
 
 impl ChangeReport {

@@ -10,11 +10,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::audit::{self, Finding};
 use crate::lock::{Lock, Locked};
 use crate::model::{CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count};
 use crate::ops::Workspace;
 use crate::project::{Checkout, Project, Revision, Scope};
 use crate::requirements::Requirements;
+use crate::skill::Files;
 use crate::source::{CLIENT_FILES, ClientFiles};
 use crate::sync::Selection;
 use crate::sys::fs::{self, Mode};
@@ -164,40 +166,45 @@ impl Known {
     }
 
     /// What is to be held of `lock`, or for a `sync`, what has been until now.
-    pub fn held(&self, workspace: &Workspace, lock: &Lock, trigger: Trigger) -> Result<Held> {
+    pub fn held(&self, workspace: &Workspace, lock: &Lock, selection: &Selection, trigger: Trigger) -> Result<Held> {
         let mut held = Held::default();
         if trigger != Trigger::Git && self.file.is_none() {
             return Ok(held);
         }
         let requirements = &workspace.requirements;
-        let published = LazyCell::new(|| Self::of_default_branch(workspace).unwrap_or_default());
+        let at = |revision| Self::at(workspace, revision).unwrap_or_default();
+        let published = LazyCell::new(|| at(DEFAULT_BRANCH));
+        let checked_out = LazyCell::new(|| at("HEAD"));
         let knows = |mark: &String| self.marks.contains(mark) || published.marks.contains(mark);
-        let is_in_question = |mark: &String| match trigger {
-            Trigger::Git => !knows(mark),
-            Trigger::Other | Trigger::Sync => {
-                !self.marks.contains(mark) && self.marks.contains(&format!("{HELD}{mark}"))
-            }
+        // A hook that failed has held nothing, so what is committed counts too.
+        let came_by_git = |mark: &String| {
+            trigger == Trigger::Git || self.marks.contains(&format!("{HELD}{mark}")) || checked_out.marks.contains(mark)
         };
-        for entry in lock.entries() {
-            let Marks { files, sources, .. } = Marks::of(entry, lock, requirements);
-            if !is_in_question(&files) {
+        let is_in_question = |mark: &String| !self.marks.contains(mark) && came_by_git(mark) && !knows(mark);
+        for entry in lock.entries().filter(|entry| selection.includes(entry.name())) {
+            let Marks { files: mark, sources, .. } = Marks::of(entry, lock, requirements);
+            if !is_in_question(&mark) {
                 continue;
             }
-            let mut entry = entry.clone();
-            if trigger == Trigger::Git && sources.iter().all(knows) {
-                // The lock came with the branch, so only the files can say that it is prose.
-                entry = entry.in_full(&workspace.files_of(&entry, &workspace.patches)?)?;
-                let Marks { powers, had_powers, .. } = Marks::of(&entry, lock, requirements);
-                if knows(&powers) || entry.capabilities.is_empty() && !knows(&had_powers) {
-                    continue;
-                }
+            let is_from_known_source = sources.iter().all(knows);
+            let may_fetch = is_from_known_source || trigger == Trigger::Sync;
+            let files = may_fetch.then(|| workspace.files_of(entry, &workspace.patches).ok()).flatten();
+            // The lock came with the branch, so only the files can say that it is prose.
+            let actual = files.as_ref().map_or(Ok(entry.clone()), |files| entry.in_full(files))?;
+            let mut findings = audit::scan(files.as_ref().unwrap_or(&Files::default()), &actual.capabilities)?;
+            findings.retain(Finding::is_serious);
+            let Marks { powers, had_powers, .. } = Marks::of(&actual, lock, requirements);
+            let is_prose = knows(&powers) || actual.capabilities.is_empty() && !knows(&had_powers);
+            if is_from_known_source && files.is_some() && is_prose && findings.is_empty() {
+                continue;
             }
-            held.lines.extend(describe(&entry));
-            held.entries.insert(entry.id.name);
-            held.marks.push(files);
+            held.lines.extend(describe(&actual));
+            held.lines.extend(findings.iter().map(|finding| format!("serious {}/{finding}", entry.id)));
+            held.entries.insert(actual.id.name);
+            held.marks.push(mark);
         }
         for (name, server, mark) in
-            servers(lock, requirements).filter(|(.., mark)| is_in_question(mark))
+            servers(lock, requirements).filter(|(.., mark)| selection.only.is_none() && is_in_question(mark))
         {
             held.lines.push(format!("mcp {name}: {server}"));
             held.servers.insert(name.clone());
@@ -206,9 +213,9 @@ impl Known {
         Ok(held)
     }
 
-    fn of_default_branch(workspace: &Workspace) -> Result<Self> {
+    fn at(workspace: &Workspace, revision: &str) -> Result<Self> {
         let (requirements, lock) =
-            workspace.at(&Revision::named(&workspace.project().root, DEFAULT_BRANCH)?)?;
+            workspace.at(&Revision::named(&workspace.project().root, revision)?)?;
         let mut known = Self::default();
         known.accept(&lock, &requirements, &Selection::default());
         Ok(known)

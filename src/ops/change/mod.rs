@@ -23,6 +23,7 @@ use self::held::{Held, Known, Trigger};
 use self::report::{ChangeReport, FileRow, TrashRow};
 use self::save::Undo;
 use super::{Owner, Workspace};
+use crate::audit;
 use crate::host::{self, Key};
 use crate::lock::Lock;
 use crate::model::{Result, Secret, SkillName, VarName};
@@ -70,6 +71,8 @@ pub struct Change {
     /// `None` when only the lock is to change.
     pub plan: Option<Plan>,
     pub variables: Variables,
+    /// The user has seen its serious findings, if it has any, and wants it all the same.
+    pub is_approved: bool,
     /// What the git hook holds back. A `sync` installs it.
     held: Held,
     known: Known,
@@ -101,6 +104,7 @@ impl Change {
             resolution,
             plan: None,
             variables: Variables::default(),
+            is_approved: false,
             held: Held::default(),
             known: Known::default(),
             answers: Answers::new(),
@@ -116,12 +120,14 @@ impl Change {
             }
         };
         let mut selection = select(live, &options.only, options.groups)?;
-        change.known = Known::read(workspace.project(), options.trigger == Trigger::Git);
+        if options.extent == Extent::Everything {
+            change.known = Known::read(workspace.project(), options.trigger == Trigger::Git);
+        }
         if options.trigger == Trigger::Sync {
             change.known =
                 std::mem::take(&mut change.known).accepting_client_files(workspace.project());
         }
-        change.held = change.known.held(workspace, live, options.trigger)?;
+        change.held = change.known.held(workspace, live, &selection, options.trigger)?;
         if options.trigger != Trigger::Sync {
             change.held.keep_out_of(&mut selection);
         }
@@ -238,6 +244,9 @@ impl Change {
 
     /// Carries it out. On failure the manifest, the lock and the patches are put back.
     pub fn apply(&mut self) -> Result<ChangeReport> {
+        if !self.is_approved {
+            concerns::refuse(&self.workspace.concerns(&self.resolution, audit::Finding::is_serious)?)?;
+        }
         let Self { workspace, resolution, plan, held, known, .. } = self;
         let project = workspace.project();
         let mut undo = Undo::default();

@@ -26,6 +26,8 @@ pub struct ChangeReport {
     /// False for a dry run or a check.
     pub applied: bool,
     pub lock_changed: bool,
+    /// Whether the lock moves to the newest format, which older releases cannot read.
+    pub lock_upgraded: bool,
     /// The manifest that is edited, unless the project is new.
     pub edited: Option<&'static str>,
     /// The baselines whose pin changes.
@@ -236,6 +238,7 @@ impl ChangeReport {
         );
         let mut report = Self {
             lock_changed: workspace.lock.is_behind(new),
+            lock_upgraded: workspace.lock.is_upgraded,
             edited: (!workspace.is_new() && workspace.changes_manifest())
                 .then_some(MANIFEST)
                 .or_else(|| workspace.personal_change().map(|_| PERSONAL_MANIFEST)),

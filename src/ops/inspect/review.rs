@@ -40,8 +40,8 @@ pub struct ReviewReport {
     pub baselines: Vec<BaselineRow>,
     /// The changes to the servers that they hand on.
     pub baseline_servers: Vec<CapabilityChange>,
-    /// The changes to the manifest's own servers.
-    pub servers: Vec<CapabilityChange>,
+    /// The changes to the manifest's own servers and policy.
+    pub manifest: Vec<CapabilityChange>,
     /// Why the lock does not fit the manifest. The exit code is 1 if there is any.
     pub stale: Vec<String>,
     /// Why each false one is not what its repository holds. The exit code is 1 if there is any.
@@ -92,7 +92,7 @@ impl ReviewReport {
             || match on {
                 FailOn::Capability => {
                     let of_skills = self.skills.iter().flat_map(|row| &row.capabilities);
-                    let mut all = of_skills.chain(&self.baseline_servers).chain(&self.servers);
+                    let mut all = of_skills.chain(&self.baseline_servers).chain(&self.manifest);
                     all.any(CapabilityChange::is_gain)
                         || self.packages.iter().any(|row| row.version.is_some())
                 }
@@ -166,7 +166,7 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
         packages: PackageRow::between(&old, new),
         baselines: BaselineRow::between(&old.baselines, &new.baselines),
         baseline_servers: server_changes(true),
-        servers: server_changes(false),
+        manifest: server_changes(false),
         stale,
         false_baselines: if old.baselines == new.baselines {
             Vec::new()
@@ -176,12 +176,14 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
     })
 }
 
-/// The servers that the baselines hand on, or the manifest's own.
+/// The servers that the baselines hand on, or the manifest's own with its policy.
 fn servers_of(requirements: Option<&Requirements>, is_inherited: bool) -> Capabilities {
     let all = requirements.into_iter().flat_map(|requirements| &requirements.servers);
     let chosen = all.filter(|(_, server)| server.origin.baseline().is_some() == is_inherited);
     let mcp = chosen.map(|(name, server)| (name.clone(), server.value.clone())).collect();
-    Capabilities { mcp, ..Capabilities::default() }
+    let own = requirements.filter(|_| !is_inherited);
+    let keys = own.and_then(|own| toml::from_str::<serde_json::Value>(&own.text().content).ok());
+    Capabilities { mcp, ..Capabilities::of_policy(keys.as_ref().and_then(|keys| keys.get("policy"))) }
 }
 
 /// The entries without how they were asked for, since a new range alone gives an agent nothing new.

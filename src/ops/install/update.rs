@@ -6,7 +6,7 @@ use crate::audit::{self, Rule};
 use crate::lock::{Baseline, Lock, Locked};
 use crate::manifest::Editor;
 use crate::model::{
-    CapabilityChange, Entry, Location, Notice, Range, Result, SkillName, is_beyond, present,
+    Capabilities, CapabilityChange, Entry, Location, Notice, Range, Result, SkillName, is_beyond, present,
     shell_word,
 };
 use crate::ops::baselines::BaselineRow;
@@ -48,7 +48,10 @@ pub struct Update {
 }
 
 pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Update> {
-    workspace.upgrade_lock();
+    let is_personal = |name: &String| workspace.lock.personal.skills.contains(name.as_str());
+    if options.names.is_empty() || !options.names.iter().all(is_personal) {
+        workspace.upgrade_lock();
+    }
     let (names, held_baselines) = move_baselines(&mut workspace, options)?;
     let mut targets = Targets { names, ..Targets::default() };
     let original = workspace.requirements.text().clone();
@@ -118,11 +121,10 @@ fn move_baselines(
     let trial = workspace.resolve(Intent::Complete)?;
     let mut servers = workspace.requirements.servers.iter();
     let keeps_its_rules = |(name, old): (&String, &Baseline)| {
-        let rules = |baseline: &Baseline| {
-            (baseline.manifest.get("policy").cloned(), baseline.roots.clone())
-        };
-        let had_none = old.roots.is_empty() && !old.manifest.contains_key("policy");
-        had_none || trial.lock.baselines.get(name).map(rules) == Some(rules(old))
+        let new = trial.lock.baselines.get(name);
+        let [before, after] = [Some(old), new].map(|baseline| Capabilities::of_policy(baseline.and_then(|baseline| baseline.manifest.get("policy"))));
+        let has_its_roots = old.roots.is_empty() || new.is_some_and(|new| new.roots == old.roots);
+        has_its_roots && !before.changes_to(&after).iter().any(CapabilityChange::is_gain)
     };
     let is_safe = risky(workspace, &trial)?.is_empty()
         && old.iter().all(keeps_its_rules)

@@ -132,7 +132,8 @@ fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
     })
 }
 
-/// What the source has is public, and so is what the patch has already. `arguments` are `patch`'s.
+/// What the patch has already is public. A secret of the source counts if the patch would quote it.
+/// `arguments` are `patch`'s.
 fn check_for_secrets(
     workspace: &Workspace,
     target: &Locked,
@@ -141,8 +142,13 @@ fn check_for_secrets(
 ) -> Result<()> {
     let locked = workspace.lock.get(target.name());
     let patched = locked.and_then(|entry| workspace.files_of(entry, &workspace.patches).ok());
-    let public = [&workspace.source_of(target)?, &patched.unwrap_or_default()];
-    refuse_secrets(files, &public).map_err(|why| {
+    let (source, patched) = (workspace.source_of(target)?, patched.unwrap_or_default());
+    let as_patch = |files: &Files| {
+        let bytes = if files.iter().len() == 0 { Vec::new() } else { patch::create(&source, files).unwrap_or_default() };
+        Files::new(vec![File::new("the patch".parse()?, false, bytes.into())?])
+    };
+    let quotes_none = || refuse_secrets(&as_patch(files)?, &[&as_patch(&patched)?]);
+    refuse_secrets(files, &[&source, &patched]).and_then(|()| quotes_none()).map_err(|why| {
         why.context(format!("could not patch `{}`", target.name())).also(&format!(
             "if they are no secrets, run `skillpm patch {arguments} --allow-secrets`"
         ))
