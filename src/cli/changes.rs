@@ -13,7 +13,8 @@ use crate::ops::{Change, Concerns, Question, Workspace, tally};
 use crate::project::MANIFEST;
 use crate::sync::Force;
 
-pub const UPGRADED: &str = "The lock moves to format 3, which everyone who syncs needs this release to read";
+pub const UPGRADED: &str =
+    "The lock moves to format 3, which everyone who syncs needs this release to read";
 
 pub fn force(is_given: bool) -> Force {
     if is_given { Force::Trash } else { Force::Leave }

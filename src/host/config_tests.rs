@@ -291,7 +291,9 @@ fn entries_in_other_shapes_are_replaced_where_they_are() {
 
 #[test]
 fn a_hook_belongs_to_the_plugin_that_its_command_names() {
-    let mut starts = vec!["skillpm exec --set 'CLAUDE_PLUGIN_ROOT={PROJECT_DIR}/.agents/plugins/kit' --".to_owned()];
+    let mut starts = vec![
+        "skillpm exec --set 'CLAUDE_PLUGIN_ROOT={PROJECT_DIR}/.agents/plugins/kit' --".to_owned(),
+    ];
     for home in [
         "/home/me/.agents/plugins/kit",
         "/o'b \"c\"/.agents/plugins/kit",

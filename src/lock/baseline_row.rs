@@ -115,7 +115,10 @@ impl BaselineRow {
         shared.packages.extend(raw.package);
         for (kind, rows) in [(Kind::Skill, raw.skill), (Kind::Plugin, raw.plugin)] {
             for row in rows {
-                shared.skills.insert(row.name.clone(), Locked { is_abridged: false, ..row.check(kind)? }.into());
+                shared.skills.insert(
+                    row.name.clone(),
+                    Locked { is_abridged: false, ..row.check(kind)? }.into(),
+                );
             }
         }
         let pins = Arc::new(shared);

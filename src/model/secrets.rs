@@ -256,9 +256,12 @@ mod tests {
         ] {
             assert_eq!(redact(text), text.replace("plum7basket9", "***"));
         }
-        for text in
-            ["x --project-key PROJ-2024", "x --auth oauth2-device", "x --key certs/host2048.pem", "x --token $GH_PAT_2025"]
-        {
+        for text in [
+            "x --project-key PROJ-2024",
+            "x --auth oauth2-device",
+            "x --key certs/host2048.pem",
+            "x --token $GH_PAT_2025",
+        ] {
             assert_eq!(redact(text), text);
         }
     }

@@ -41,7 +41,9 @@ pub(super) fn add(
         let is_in_host_folder =
             file.path.as_str().split('/').any(|part| HOST_FOLDERS.contains(&part));
         LOADED_CODE.split(' ').any(|known| known == extension)
-            || runs_anything && (STARTERS.split(' ').any(|known| known == name) || name.starts_with("requirements") && extension == "txt")
+            || runs_anything
+                && (STARTERS.split(' ').any(|known| known == name)
+                    || name.starts_with("requirements") && extension == "txt")
             || is_in_host_folder && ["json", "jsonc", "toml"].contains(&extension)
     };
     let mut inputs: Vec<_> = files.iter().filter(is_input).collect();
@@ -111,18 +113,29 @@ fn reached<'a>(
 }
 
 /// The files that a script takes in as code, wherever it is started from.
-fn loaded_by_scripts<'a>(files: &'a Files, scripts: &BTreeMap<RelPath, Digest>) -> Result<Vec<&'a File>> {
+fn loaded_by_scripts<'a>(
+    files: &'a Files,
+    scripts: &BTreeMap<RelPath, Digest>,
+) -> Result<Vec<&'a File>> {
     static LOADS: LazyLock<Regex> = LazyLock::new(|| {
-        secrets::pattern(r#"(?m)(?:(?:^|[;&|(]|\b(?:do|then))[ \t]*(?:\.|source|sh|bash|eval|for \w+ in)[ \t]|\b(?:require|exec|run_path)\(|\bfrom ["']\.).*"#)
+        secrets::pattern(
+            r#"(?m)(?:(?:^|[;&|(]|\b(?:do|then))[ \t]*(?:\.|source|sh|bash|eval|for \w+ in)[ \t]|\b(?:require|exec|run_path)\(|\bfrom ["']\.).*"#,
+        )
     });
     let is_other = |file: &&File| {
-        !scripts.contains_key(&file.path) && !is_litter(file.path.as_str()) && !file.path.as_str().ends_with(".md")
+        !scripts.contains_key(&file.path)
+            && !is_litter(file.path.as_str())
+            && !file.path.as_str().ends_with(".md")
     };
     let mut others: Vec<_> = files.iter().filter(is_other).collect();
     let mut lines = String::new();
-    for script in files.iter().filter(|file| !others.is_empty() && scripts.contains_key(&file.path) && !is_litter(file.path.as_str())) {
+    for script in files.iter().filter(|file| {
+        !others.is_empty() && scripts.contains_key(&file.path) && !is_litter(file.path.as_str())
+    }) {
         let bytes = script.content.read()?;
-        lines.extend(LOADS.find_iter(&bytes).map(|line| String::from_utf8_lossy(line.as_bytes()) + "\n"));
+        lines.extend(
+            LOADS.find_iter(&bytes).map(|line| String::from_utf8_lossy(line.as_bytes()) + "\n"),
+        );
     }
     let words = words_of(&lines);
     others.retain(|file| is_named_in(file, &lines, &words));
@@ -139,8 +152,12 @@ fn is_named_in(file: &File, text: &str, words: &BTreeSet<&str>) -> bool {
     let stem = name.strip_suffix(".json").filter(|stem| words.contains(stem));
     let folder = file.path.as_str().rsplit('/').nth(1).filter(|folder| words.contains(folder));
     words_of(name).is_subset(words) && text.contains(name)
-        || stem.is_some_and(|stem| ['"', '\''].iter().any(|quote| text.contains(&format!("/{stem}{quote}"))))
-        || folder.is_some_and(|folder| ["/*", "\"/*"].iter().any(|glob| text.contains(&format!("{folder}{glob}"))))
+        || stem.is_some_and(|stem| {
+            ['"', '\''].iter().any(|quote| text.contains(&format!("/{stem}{quote}")))
+        })
+        || folder.is_some_and(|folder| {
+            ["/*", "\"/*"].iter().any(|glob| text.contains(&format!("{folder}{glob}")))
+        })
 }
 
 fn digest(file: &File) -> Result<Digest> {

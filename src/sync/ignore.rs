@@ -20,7 +20,17 @@ use crate::skill::Files;
 type Copies = [(InstalledCopy, Action)];
 
 /// What a user's tools put in a copy. Any of these may hold a token.
-const UNSHARED: [&str; 9] = [".env", ".env.local", ".envrc", "*.env", ".netrc", "id_rsa", "id_ed25519", ".venv/", "node_modules/"];
+const UNSHARED: [&str; 9] = [
+    ".env",
+    ".env.local",
+    ".envrc",
+    "*.env",
+    ".netrc",
+    "id_rsa",
+    "id_ed25519",
+    ".venv/",
+    "node_modules/",
+];
 
 impl IgnoreFiles {
     /// The edits that bring the files into line with a plan.
@@ -114,7 +124,8 @@ impl FolderRules {
 fn precautions_for(copy: &InstalledCopy) -> impl Iterator<Item = String> {
     let ships = |name: &str| {
         let mut litter = copy.wanted.iter().flat_map(|wanted| wanted.shipped_litter());
-        let mut files = copy.wanted_files.as_ref().or(copy.current_files()).into_iter().flat_map(Files::iter);
+        let mut files =
+            copy.wanted_files.as_ref().or(copy.current_files()).into_iter().flat_map(Files::iter);
         match name {
             ".env" => false,
             _ if name.ends_with('/') => litter.any(|(path, _)| path.as_str().contains(name)),

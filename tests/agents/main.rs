@@ -5,11 +5,13 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
+mod hosts;
+mod model;
 mod on_demand;
-mod plugins;
 mod sse;
 #[path = "../cli/support/mod.rs"]
 mod support;
+mod table;
 
 use std::process::Stdio;
 

@@ -103,7 +103,13 @@ fn a_file_that_a_command_runs_or_is_started_by_counts() {
     );
 
     let script = ". ./lib.inc; for step in steps.d/*; do . $step; done\ncp form.txt out\n";
-    let before = [("run.sh", Some(script)), ("lib.inc", Some("")), ("form.txt", Some("")), ("a.js", Some("require('./lines')")), ("lines.json", Some("1"))];
+    let before = [
+        ("run.sh", Some(script)),
+        ("lib.inc", Some("")),
+        ("form.txt", Some("")),
+        ("a.js", Some("require('./lines')")),
+        ("lines.json", Some("1")),
+    ];
     for path in ["lib.inc", "steps.d/new", "lines.json", "requirements-dev.txt"] {
         held("skills", &before, &[(path, Some("2"))], &format!("input {path}"));
     }

@@ -89,7 +89,10 @@ fn a_baseline_that_holds_one_is_refused() {
 fn a_patch_quotes_none_from_the_lines_around_an_edit() {
     let world = World::new();
     let far = "\nA line.".repeat(6);
-    world.repo("o/r").skill("a", "", &format!("Run `notify --token {SECRET}`.\nNear.{far}\nFar.")).commit();
+    world
+        .repo("o/r")
+        .skill("a", "", &format!("Run `notify --token {SECRET}`.\nNear.{far}\nFar."))
+        .commit();
     let project = world.project("");
     project.ok("add o/r");
     project.replace("skills/a/SKILL.md", "Far.", "Mine.");

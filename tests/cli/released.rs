@@ -122,7 +122,9 @@ fn with_unlisted_hook(world: &World) -> (Project, String) {
     let project = world.project("[skills]\na.github = 'o/r'\n");
     project.ok("lock");
     let lock = project.read("skills.lock").replace("version = 3", "version = 2");
-    let lock = lock.lines().filter(|line| !line.starts_with("capabilities.inner") && *line != "format = 3");
+    let lock = lock
+        .lines()
+        .filter(|line| !line.starts_with("capabilities.inner") && *line != "format = 3");
     let lock = String::from_iter(lock.map(|line| format!("{line}\n")));
     project.write("skills.lock", &lock).commit();
     (project, lock)

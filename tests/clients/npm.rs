@@ -132,7 +132,8 @@ fn the_git_hook_fills_no_variable_into_an_npmrc_that_a_checkout_changed() {
     project.write(".npmrc", settings).commit();
     project.git(&["checkout", "-q", "main"]);
     project.ok("hook install");
-    project.remove("skills").ok("cache clean");
+    project.remove("skills");
+    project.ok("cache clean");
 
     let mut checkout = project.program("git");
     checkout.env_remove("npm_config_registry").args(["checkout", "theirs"]);

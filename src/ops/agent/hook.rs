@@ -64,9 +64,7 @@ impl HookCall<'_> {
         let data = project.state(Path::new("data").join(self.plugin.as_str()))?;
         if !fs::is_dir(&data) {
             // In a project that cannot be written, only a hook that keeps data fails.
-            drop(
-                StateDir::of(project)?.prepare().and_then(|()| fs::create_dirs(&data)),
-            );
+            drop(StateDir::of(project)?.prepare().and_then(|()| fs::create_dirs(&data)));
         }
         let variables =
             (!table.settings.is_empty()).then(|| Variables::load(project, &*context.progress));

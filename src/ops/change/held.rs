@@ -166,7 +166,13 @@ impl Known {
     }
 
     /// What is to be held of `lock`, or for a `sync`, what has been until now.
-    pub fn held(&self, workspace: &Workspace, lock: &Lock, selection: &Selection, trigger: Trigger) -> Result<Held> {
+    pub fn held(
+        &self,
+        workspace: &Workspace,
+        lock: &Lock,
+        selection: &Selection,
+        trigger: Trigger,
+    ) -> Result<Held> {
         let mut held = Held::default();
         if trigger != Trigger::Git && self.file.is_none() {
             return Ok(held);
@@ -178,9 +184,12 @@ impl Known {
         let knows = |mark: &String| self.marks.contains(mark) || published.marks.contains(mark);
         // A hook that failed has held nothing, so what is committed counts too.
         let came_by_git = |mark: &String| {
-            trigger == Trigger::Git || self.marks.contains(&format!("{HELD}{mark}")) || checked_out.marks.contains(mark)
+            trigger == Trigger::Git
+                || self.marks.contains(&format!("{HELD}{mark}"))
+                || checked_out.marks.contains(mark)
         };
-        let is_in_question = |mark: &String| !self.marks.contains(mark) && came_by_git(mark) && !knows(mark);
+        let is_in_question =
+            |mark: &String| !self.marks.contains(mark) && came_by_git(mark) && !knows(mark);
         for entry in lock.entries().filter(|entry| selection.includes(entry.name())) {
             let Marks { files: mark, sources, .. } = Marks::of(entry, lock, requirements);
             if !is_in_question(&mark) {
@@ -188,10 +197,12 @@ impl Known {
             }
             let is_from_known_source = sources.iter().all(knows);
             let may_fetch = is_from_known_source || trigger == Trigger::Sync;
-            let files = may_fetch.then(|| workspace.files_of(entry, &workspace.patches).ok()).flatten();
+            let files =
+                may_fetch.then(|| workspace.files_of(entry, &workspace.patches).ok()).flatten();
             // The lock came with the branch, so only the files can say that it is prose.
             let actual = files.as_ref().map_or(Ok(entry.clone()), |files| entry.in_full(files))?;
-            let mut findings = audit::scan(files.as_ref().unwrap_or(&Files::default()), &actual.capabilities)?;
+            let mut findings =
+                audit::scan(files.as_ref().unwrap_or(&Files::default()), &actual.capabilities)?;
             findings.retain(Finding::is_serious);
             let Marks { powers, had_powers, .. } = Marks::of(&actual, lock, requirements);
             let is_prose = knows(&powers) || actual.capabilities.is_empty() && !knows(&had_powers);
@@ -199,12 +210,13 @@ impl Known {
                 continue;
             }
             held.lines.extend(describe(&actual));
-            held.lines.extend(findings.iter().map(|finding| format!("serious {}/{finding}", entry.id)));
+            held.lines
+                .extend(findings.iter().map(|finding| format!("serious {}/{finding}", entry.id)));
             held.entries.insert(actual.id.name);
             held.marks.push(mark);
         }
-        for (name, server, mark) in
-            servers(lock, requirements).filter(|(.., mark)| selection.only.is_none() && is_in_question(mark))
+        for (name, server, mark) in servers(lock, requirements)
+            .filter(|(.., mark)| selection.only.is_none() && is_in_question(mark))
         {
             held.lines.push(format!("mcp {name}: {server}"));
             held.servers.insert(name.clone());

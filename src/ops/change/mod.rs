@@ -245,7 +245,9 @@ impl Change {
     /// Carries it out. On failure the manifest, the lock and the patches are put back.
     pub fn apply(&mut self) -> Result<ChangeReport> {
         if !self.is_approved {
-            concerns::refuse(&self.workspace.concerns(&self.resolution, audit::Finding::is_serious)?)?;
+            concerns::refuse(
+                &self.workspace.concerns(&self.resolution, audit::Finding::is_serious)?,
+            )?;
         }
         let Self { workspace, resolution, plan, held, known, .. } = self;
         let project = workspace.project();

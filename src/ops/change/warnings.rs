@@ -41,15 +41,20 @@ pub fn all(change: &Change, plan: &Plan) -> Vec<Notice> {
     };
     let new_plugins: Vec<_> = lock.plugins().filter(|plugin| is_new(plugin)).collect();
     // A new host or a new release can make a gap, so it is told whenever its entry's copies change.
-    let changing = plan.copies.iter().filter(|(_, action)| matches!(action, Action::Install | Action::Replace(_) | Action::Remove(_)));
+    let changing = plan.copies.iter().filter(|(_, action)| {
+        matches!(action, Action::Install | Action::Replace(_) | Action::Remove(_))
+    });
     let changing: BTreeSet<_> = changing.map(|(copy, _)| &copy.owner.name).collect();
-    let loses_an_entry = plan.configs.iter().flat_map(|config| &config.steps).any(|step| step.writes() && step.wanted.is_none());
-    let is_news = |gap: &&Gap| loses_an_entry || changing.contains(&gap.owner) || lock.get(&gap.owner).is_some_and(is_new);
+    let loses_an_entry = plan
+        .configs
+        .iter()
+        .flat_map(|config| &config.steps)
+        .any(|step| step.writes() && step.wanted.is_none());
+    let is_news = |gap: &&Gap| {
+        loses_an_entry || changing.contains(&gap.owner) || lock.get(&gap.owner).is_some_and(is_new)
+    };
     for host in &layout.hosts {
-        warnings.extend(Gap::warning(
-            host.name,
-            goal.gaps.iter().filter(is_news),
-        ));
+        warnings.extend(Gap::warning(host.name, goal.gaps.iter().filter(is_news)));
         let reaches_it = |plugin: &&Locked| {
             change
                 .workspace

@@ -183,7 +183,10 @@ fn servers_of(requirements: Option<&Requirements>, is_inherited: bool) -> Capabi
     let mcp = chosen.map(|(name, server)| (name.clone(), server.value.clone())).collect();
     let own = requirements.filter(|_| !is_inherited);
     let keys = own.and_then(|own| toml::from_str::<serde_json::Value>(&own.text().content).ok());
-    Capabilities { mcp, ..Capabilities::of_policy(keys.as_ref().and_then(|keys| keys.get("policy"))) }
+    Capabilities {
+        mcp,
+        ..Capabilities::of_policy(keys.as_ref().and_then(|keys| keys.get("policy")))
+    }
 }
 
 /// The entries without how they were asked for, since a new range alone gives an agent nothing new.

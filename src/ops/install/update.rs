@@ -6,8 +6,8 @@ use crate::audit::{self, Rule};
 use crate::lock::{Baseline, Lock, Locked};
 use crate::manifest::Editor;
 use crate::model::{
-    Capabilities, CapabilityChange, Entry, Location, Notice, Range, Result, SkillName, is_beyond, present,
-    shell_word,
+    Capabilities, CapabilityChange, Entry, Location, Notice, Range, Result, SkillName, is_beyond,
+    present, shell_word,
 };
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, FileRow, Outcome, PackageRow, SkillRow};
@@ -122,7 +122,9 @@ fn move_baselines(
     let mut servers = workspace.requirements.servers.iter();
     let keeps_its_rules = |(name, old): (&String, &Baseline)| {
         let new = trial.lock.baselines.get(name);
-        let [before, after] = [Some(old), new].map(|baseline| Capabilities::of_policy(baseline.and_then(|baseline| baseline.manifest.get("policy"))));
+        let [before, after] = [Some(old), new].map(|baseline| {
+            Capabilities::of_policy(baseline.and_then(|baseline| baseline.manifest.get("policy")))
+        });
         let has_its_roots = old.roots.is_empty() || new.is_some_and(|new| new.roots == old.roots);
         has_its_roots && !before.changes_to(&after).iter().any(CapabilityChange::is_gain)
     };

@@ -39,6 +39,12 @@ impl Project {
         project
     }
 
+    /// Another folder, with the same cache and variables.
+    pub fn moved_to(&self, path: &str) -> Self {
+        let path = self.join(path).canonicalize().unwrap();
+        Self { dir: Dir::new(path, self.home.clone()), ..self.clone() }
+    }
+
     /// The same project, where this command line stands in for the built binary.
     pub fn started_by(&self, start: &[&str]) -> Self {
         Self { start: start.iter().map(|word| word.to_string()).collect(), ..self.clone() }

@@ -15,8 +15,8 @@ use crate::model::{Digest, Error, RelPath, Result, SkillName};
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::ops::{Change, ChangeOptions, Workspace};
 use crate::resolve::{Intent, Want, apply_without_base};
-use crate::skill::Files;
 use crate::skill::patch::{self, Merged};
+use crate::skill::{File, Files};
 use crate::sync::{Found, Overwrite};
 use crate::sys::fs;
 
@@ -144,7 +144,11 @@ fn check_for_secrets(
     let patched = locked.and_then(|entry| workspace.files_of(entry, &workspace.patches).ok());
     let (source, patched) = (workspace.source_of(target)?, patched.unwrap_or_default());
     let as_patch = |files: &Files| {
-        let bytes = if files.iter().len() == 0 { Vec::new() } else { patch::create(&source, files).unwrap_or_default() };
+        let bytes = if files.iter().len() == 0 {
+            Vec::new()
+        } else {
+            patch::create(&source, files).unwrap_or_default()
+        };
         Files::new(vec![File::new("the patch".parse()?, false, bytes.into())?])
     };
     let quotes_none = || refuse_secrets(&as_patch(files)?, &[&as_patch(&patched)?]);
