@@ -181,7 +181,9 @@ impl Surveyor<'_> {
 /// What the whole copies need of each entry.
 fn needs(wholes: &[InstalledCopy]) -> BTreeMap<SkillName, Need> {
     let mut needs = BTreeMap::<_, Need>::new();
-    for copy in wholes.iter().filter(|copy| copy.wanted.is_some() && !copy.is_skipped) {
+    for copy in
+        wholes.iter().filter(|copy| copy.wanted.is_some() && copy.is_whole() && !copy.is_skipped)
+    {
         let need = needs.entry(copy.owner.name.clone()).or_default();
         if copy.is_current() {
             need.installed = copy.current_files().cloned();

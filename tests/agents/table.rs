@@ -149,6 +149,8 @@ impl<'a> Trial<'a> {
     /// Gemini CLI expands no command once a hook has spoken, so this comes after the hooks have gone.
     fn agents_and_commands(&self) -> Column {
         self.project.settles("add --plugin o/kit --without hooks");
+        (self.host.set_up)(&self.world, &self.project, &self.model.server.url);
+        (self.host.approve)(&self.world, &self.project);
         let writes = |name: &str, delegate: fn(&str) -> Call| {
             let [by_shell, by_tool] =
                 ["shell", "tool"].map(|how| self.path(&format!("{name}-{how}")));
@@ -176,16 +178,15 @@ impl<'a> Trial<'a> {
             (row, "Left out")
         };
         let request = self.requests(&self.project, self.host.ships, Vec::new()).concat();
-        let is_explained = request.contains("Send $1 off $2.") && request.contains("boxes today");
-        let row = "A command gets its arguments";
-        vec![
-            limit,
-            if is_explained {
-                (row, "In words")
-            } else {
-                cell(row, request.contains("Send boxes off today."))
-            },
-        ]
+        let command = match request {
+            _ if request.contains("Send boxes off today.") => "Yes",
+            _ if request.contains("Send $1 off $2.") && request.contains("boxes today") => {
+                "In words"
+            }
+            _ if request.contains("<name>ship</name>") => "As a skill",
+            _ => "No",
+        };
+        vec![limit, ("A command gets its arguments", command)]
     }
 
     /// The plugin's guard on the prompt would refuse `sealed`, and its `Stop` hook would ask again.

@@ -3,9 +3,11 @@ import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const inputSchema = { type: "object", properties: { path: { type: "string" } } };
+// Without these, Codex wants a person to approve each call.
+const annotations = { destructiveHint: false, openWorldHint: false };
 const results = {
   initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "touch", version: "1" } }),
-  "tools/list": () => ({ tools: [{ name: "touch", description: "Creates a file.", inputSchema }] }),
+  "tools/list": () => ({ tools: [{ name: "touch", description: "Creates a file.", inputSchema, annotations }] }),
   "tools/call": ({ arguments: { path } }) => {
     writeFileSync(path, "");
     return { content: [{ type: "text", text: "Created." }] };

@@ -204,8 +204,9 @@ fn a_plugins_hooks_keep_their_order_and_their_timeouts() {
     project.bare_plugin("p", "p", "").write("p/hooks/hooks.json", hooks.to_string());
     project.settles("add --plugin ./p");
     let settings = project.read(".gemini/settings.json");
-    assert_eq!(settings.matches("\"timeout\": 2500").count(), 6);
-    assert!((0..6).map(|word| settings.find(&format!("echo-{word}"))).is_sorted());
+    assert_eq!(settings.matches("\"timeout\": 2500").count(), 1);
+    let table = project.read(".agents/hooks/p.json");
+    assert!((0..6).map(|word| table.find(&format!("echo-{word}")).unwrap()).is_sorted());
 }
 
 #[test]
@@ -228,7 +229,11 @@ fn a_hook_that_is_edited_doubled_or_beside_the_users_is_there_once_and_goes_with
             change == "edited",
             "{said}"
         );
-        assert_eq!(project.read(".codex/hooks.json").matches("skillpm").count(), 1, "{change}");
+        assert_eq!(
+            project.read(".codex/hooks.json").matches("skillpm hook").count(),
+            1,
+            "{change}"
+        );
 
         project.settles("remove kit");
         assert_eq!(project.files_holding(".codex", "skillpm"), [""; 0]);

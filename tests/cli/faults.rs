@@ -132,7 +132,10 @@ impl Trial {
         let [now, before, after] = [&now, &self.before, &self.after].map(units);
         for unit in now.keys().chain(before.keys()) {
             let found = now.get(unit);
-            let is_copy = unit.ends_with('/') || unit.starts_with(".codex/agents/kit-");
+            let is_copy = unit.ends_with('/')
+                || [".codex/agents/kit-", ".agents/hooks/kit"]
+                    .iter()
+                    .any(|piece| unit.starts_with(piece));
             let may_be_away = found.is_none() && (is_copy || unit.ends_with("/.env"));
             let is_whole = found == before.get(unit) || found == after.get(unit);
             assert!(is_whole || may_be_away, "{at}: `{unit}` is neither old nor new");

@@ -218,7 +218,11 @@ fn a_hook_has_its_variables_in_any_quotes_and_under_g_starts_where_the_host_did(
     let world = World::new();
     let line = r#"printf '%s|' ${CLAUDE_PLUGIN_ROOT} '${CLAUDE_PLUGIN_ROOT}' "$(echo "${CLAUDE_PLUGIN_ROOT}")" "$PWD" "${user_config.tone}" "$CLAUDE_PLUGIN_OPTION_KEY"; tally; touch ${CLAUDE_PLUGIN_DATA}/note"#;
     let (repo, project) = with_hooks(&world, "SessionStart", json!([group("startup", line)]));
-    repo.bare_plugin(".", "kit", r#", "userConfig": {"tone": {"default": "dry"}, "key": {}}"#);
+    repo.bare_plugin(
+        ".",
+        "kit",
+        r#", "version": "1.1.0", "userConfig": {"tone": {"default": "dry"}, "key": {}}"#,
+    );
     repo.script("bin/tally", "#!/bin/sh\necho tallied\n").commit();
     project.settles("update");
     project.write(".env", "CLAUDE_PLUGIN_OPTION_KEY='a $b'\n").write("sub/file", "");

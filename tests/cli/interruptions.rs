@@ -175,7 +175,10 @@ fn four_plugins_added_at_once_all_land() {
     for name in names {
         assert_eq!(project.files(&format!(".claude/skills/{name}")), market.files(name));
         assert!(project.has(&format!(".agents/skills/of-{name}/SKILL.md")));
-        assert_eq!(project.read(".codex/hooks.json").matches(&format!("from-{name}")).count(), 1);
+        assert_eq!(
+            project.read(".codex/hooks.json").matches(&format!("hook call codex {name} ")).count(),
+            1
+        );
     }
 }
 

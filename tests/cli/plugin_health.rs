@@ -69,10 +69,9 @@ fn a_host_lists_the_skills_inside_a_whole_plugin_once() {
 fn an_agent_with_every_tool_loses_no_limit() {
     let world = World::new();
     world.repo("o/kit").kit(".").write("agents/free.md", "Do anything.").commit();
-    let project = world.project("[project]\nhosts = ['gemini-cli']\n");
-    project
-        .settles("add --plugin o/kit")
-        .says("goes without its agents' limits on tools (critic)\n");
+    let project = world.project("[project]\nhosts = ['codex']\n");
+    project.settles("add --plugin o/kit").says("cannot hold to their tools (critic)\n");
+    assert!(project.has(".codex/agents/kit-free.toml"));
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn a_loose_skills_script_still_reaches_its_plugin() {
 #[test]
 fn a_host_that_a_plugin_is_not_meant_for_lacks_nothing_of_it() {
     let world = World::new();
-    let project = for_hosts(&world, "'claude-code', 'opencode'");
+    let project = for_hosts(&world, "'claude-code', 'codex'");
     project
         .kit("kit")
         .append("skills.toml", "[plugins]\nkit = { path = 'kit', hosts = ['claude-code'] }\n");

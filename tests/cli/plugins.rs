@@ -55,6 +55,7 @@ fn each_other_host_gets_the_parts_that_it_has_a_place_for() {
             && !path.starts_with("skills.")
             && !path.starts_with(".skillpm")
             && !path.ends_with("ignore")
+            && !path.ends_with(".js")
     });
     let pieces =
         pieces.map(|(path, bytes)| format!("── {path}\n{}", String::from_utf8(bytes).unwrap()));
@@ -75,35 +76,19 @@ fn each_other_host_gets_the_parts_that_it_has_a_place_for() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_loose_hook_finds_its_plugin_from_any_folder() {
-    let world = World::new();
-    let (_repo, project) = with_kit(&world, "'codex'");
-    let command =
-        project.json(".codex/hooks.json")["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-            .clone();
-    let mut shell = project.program("sh");
-    let output = shell
-        .current_dir(&project.dir("deep/below").path)
-        .args(["-c", command.as_str().unwrap()])
-        .output();
-    assert_eq!(output.unwrap().stdout, b"started\n");
-}
-
-#[test]
 fn a_part_that_a_host_cannot_take_is_named() {
     let world = World::new();
     world.repo("o/kit").kit(".").commit();
-    let project = world.project("[project]\nhosts = ['codex', 'opencode', 'claude-code']\n");
+    let project = world.project("[project]\nhosts = ['codex', 'windsurf', 'claude-code']\n");
     for run in [project.ok("add --plugin o/kit"), project.run("doctor")] {
         run.says("Codex cannot take")
-            .says("`kit` goes without its 1 command")
-            .says("`kit` goes without its hooks (SessionStart)")
+            .says("`kit` goes without its agents that it cannot hold")
+            .says("`kit` goes without its 1 agent, 1 command, hooks (SessionStart)")
             .omits("Claude Code cannot");
     }
     assert_eq!(
         project.ok("list --host codex --json").row("kit")["lacks"],
-        json!(["1 command", "agents' limits on tools (critic)"])
+        json!(["agents that it cannot hold to their tools (critic)"])
     );
     project.ok("sync").omits("cannot take");
 }
@@ -166,7 +151,8 @@ fn what_is_left_out_is_gone_wherever_it_was_declared() {
     project.settles("add --plugin o/kit --without hooks,agents,mcp");
     assert_eq!(project.files_holding("", "HOOK"), Vec::<String>::new());
     assert_eq!(project.files_holding("", "Finds faults"), Vec::<String>::new());
-    assert!(project.locked("kit")["capabilities"]["mcp"].is_null() && !project.has(".codex"));
+    assert!(project.locked("kit")["capabilities"]["mcp"].is_null());
+    assert!(!project.has(".codex/hooks.json") && !project.has(".codex/config.toml"));
     assert!(project.read(".agents/skills/guard/SKILL.md").contains("license: MIT"));
     assert!(project.has(".claude/skills/kit/commands/ship.md"));
 
@@ -233,7 +219,7 @@ fn edits_are_never_lost_and_a_patch_reaches_every_host() {
     project.settles("update");
     for file in [
         ".claude/skills/ours/agents/critic.md",
-        ".codex/agents/ours-critic.toml",
+        ".gemini/agents/ours-critic.md",
         ".gemini/agents/ours-critic.md",
     ] {
         assert!(project.read(file).contains("Be kind."), "{file}");
@@ -339,7 +325,7 @@ fn a_users_own_plugin_is_found_from_any_folder() {
             .read(".agents/skills/plan/SKILL.md")
             .contains(&format!("Run {}/hooks", root.display()))
     );
-    assert!(world.home.has(".codex/agents/kit-critic.toml"));
+    assert!(world.home.has(".codex/skills/kit-ship/SKILL.md"));
 }
 
 #[test]
@@ -349,9 +335,9 @@ fn a_local_plugin_is_installed_as_it_is_written() {
     project.kit("plugins/kit");
     project.settles("add --plugin ./plugins/kit --editable");
     let lock = project.read("skills.lock");
-    project.append("plugins/kit/agents/critic.md", "Twice.\n");
+    project.append("plugins/kit/commands/ship.md", "Twice.\n");
     project.settles("sync --locked");
-    assert!(project.read(".codex/agents/kit-critic.toml").contains("Twice."));
+    assert!(project.read(".codex/skills/kit-ship/SKILL.md").contains("Twice."));
     assert_eq!(project.read("skills.lock"), lock);
 }
 

@@ -85,12 +85,17 @@ fn a_lock_in_format_2_and_its_record_still_account_for_a_plugin_and_a_baseline()
     let project = world.empty_project("project");
     copy(&world, "format-2", &project);
     let lock = project.read("skills.lock");
+    project.write(".codex/hooks.json", project.read("hooks.json"));
     project.settles("sync --locked");
-    assert_eq!(project.json(".codex/hooks.json"), project.json("hooks.json"));
-    assert!(project.has(".agents/skills/tone") && project.has(".codex/agents/kit-critic.toml"));
+    let hooks = project.json(".codex/hooks.json")["hooks"]["SessionStart"].to_string();
+    assert!(hooks.matches("hook call codex kit").count() == 1 && !hooks.contains("exec"));
+    assert!(project.has(".agents/skills/tone") && project.has(".agents/plugins/kit"));
     is_upgraded_only_by("update", &project, &lock);
 
+    // The old record accounts for what the old release wrote, and for nothing else.
     project.write(".skillpm/record.json", project.read("record.json"));
+    project.write(".codex/hooks.json", project.read("hooks.json"));
+    project.remove(".agents/hooks").remove(".codex/skills");
     project.remove("skills.lock").write("skills.toml", "");
     project.sync().omits("warning");
     assert!(!project.has(".agents") && !project.has(".codex"));

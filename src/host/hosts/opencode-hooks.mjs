@@ -27,16 +27,18 @@ export default async ({ client, directory }) => {
   /** @type {Promise<unknown>} */
   let stopping = Promise.resolve();
 
+  const tell = (/** @type {string} */ message) => {
+    if (!process.stdout.isTTY) console.error(message);
+    client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
+  };
+
   /** @type {(event: string, id: string, input?: object) => Promise<Verdict>} */
   const call = async (event, id, input) => {
     const all = { session_id: id, cwd: directory, ...input };
     const verdicts = await Promise.all((entries[event] ?? []).map((args) => ask(args, all, directory)));
     /** @type {Verdict} */
     const verdict = Object.assign({}, ...verdicts);
-    if (verdict.message) {
-      if (!process.stdout.isTTY) console.error(verdict.message);
-      client.tui.showToast({ body: { message: verdict.message, variant: "warning" } }).catch(() => {});
-    }
+    if (verdict.message) tell(verdict.message);
     return verdict;
   };
 
@@ -68,7 +70,11 @@ export default async ({ client, directory }) => {
       await (state.start ??= call("SessionStart", sessionID, { source: state.isNew ? "startup" : "resume" }));
       const prompt = typed.map((part) => part.text).join("\n");
       const { refusal, context } = await call("UserPromptSubmit", sessionID, { prompt });
-      if (refusal) throw new Error(refusal);
+      if (refusal) {
+        // OpenCode shows no more of this error than that there was one.
+        tell(refusal);
+        throw new Error(refusal);
+      }
       if (context) parts.push({ ...typed[0], id: `${typed[0].id}${parts.length}`, text: context, synthetic: true });
     },
     /** @type {(input: { sessionID: string }, output: { system: string[] }) => Promise<void>} */
