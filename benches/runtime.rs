@@ -1,6 +1,8 @@
-//! `list`, `match` and `prompt --index` over 1,000 skills, against a `cat` of their SKILL.md files.
+//! `list`, `match` and `prompt --index` over 1,000 skills, against a `cat` of their SKILL.md files,
+//! and a hook through the adapter against the same hook alone.
 //!
-//! Run with `cargo bench --bench runtime`. It fails if a command takes ten times as long as `cat`.
+//! Run with `cargo bench --bench runtime`. It fails if a command takes ten times as long as `cat`,
+//! or the adapter adds ten milliseconds.
 #![allow(clippy::print_stdout, clippy::disallowed_methods)]
 
 use std::error::Error;
@@ -10,9 +12,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const SKILLS: usize = 1000;
+const PLUGINS: usize = 200;
+const GUARD: &str = "cat >> seen";
 const ROUNDS: usize = 31;
 const MOST: f64 = 10.0;
 const COMMANDS: [&[&str]; 3] = [
@@ -66,7 +72,28 @@ fn main() -> Result {
             worst = worst.max(ratio);
         }
     }
-    if worst >= MOST {
+
+    let hooked = scratch.path().join("hooked");
+    write_plugins(&hooked)?;
+    time(&mut command(skillpm, &hooked, &["sync", "-q"]))?;
+    let settings: serde_json::Value =
+        serde_json::from_slice(&fs::read(hooked.join(".codex/hooks.json"))?)?;
+    let entry =
+        settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().ok_or("no hook")?;
+    let lines = [GUARD.to_owned(), entry.replacen("skillpm", &format!("'{skillpm}'"), 1)];
+    let start = |line: String| command("sh", &hooked, &["-c", &format!("exec <call.json; {line}")]);
+    let [alone, adapted] = medians(&mut lines.map(start))?[..] else {
+        return Err("no times".into());
+    };
+    println!(
+        "{PLUGINS} plugins: a hook takes {alone:.1?} alone, and {adapted:.1?} through the adapter"
+    );
+    // Each start leaves a line, so an adapter that ran nothing cannot pass for a fast one.
+    if fs::read_to_string(hooked.join("seen"))?.matches("tool_name").count() != 2 * ROUNDS {
+        return Err("the hook did not run every time".into());
+    } else if adapted >= alone + Duration::from_millis(10) {
+        return Err("the adapter adds ten milliseconds".into());
+    } else if worst >= MOST {
         return Err(format!("a command took {worst:.1} times as long as cat").into());
     }
     Ok(())
@@ -96,6 +123,22 @@ fn write_skills(project: &Path) -> Result {
         }
     }
     Ok(())
+}
+
+fn write_plugins(project: &Path) -> Result {
+    let group =
+        json!({ "matcher": "^(Bash|Write)$", "hooks": [{ "type": "command", "command": GUARD }] });
+    let mut manifest = "[project]\nhosts = ['codex']\n[plugins]\n".to_owned();
+    for n in 0..PLUGINS {
+        let dir = project.join(format!("plugin-{n}"));
+        fs::create_dir_all(dir.join(".claude-plugin"))?;
+        let keys = json!({ "name": format!("plugin-{n}"), "hooks": { "PreToolUse": [group] } });
+        fs::write(dir.join(".claude-plugin/plugin.json"), keys.to_string())?;
+        manifest += &format!("plugin-{n}.path = 'plugin-{n}'\n");
+    }
+    let call = json!({ "tool_name": "Bash", "tool_input": { "command": "ls" } });
+    fs::write(project.join("call.json"), call.to_string())?;
+    Ok(fs::write(project.join("skills.toml"), manifest)?)
 }
 
 /// The commands take turns, so that a busy moment slows them all alike.

@@ -8,13 +8,13 @@ mod matching;
 mod patch;
 mod start;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use self::answer::Heard;
 pub use self::start::Surroundings;
 use crate::host::{HookDialect, Verdict};
 use crate::package::{HookSet, Hooks};
-use crate::sys::parallel;
 
 /// The events at which input that cannot be read must not pass for consent.
 const GATES: [&str; 3] = ["PreToolUse", "PermissionRequest", "UserPromptSubmit"];
@@ -63,23 +63,16 @@ impl Adapter<'_> {
         self.dialect.events.iter().find(is_it).map_or(&self.set.event, |(claudes, _)| claudes)
     }
 
-    /// Runs each hook on each call that it matches. Those of one call run side by side.
+    /// Runs each hook on each call that it matches, in the plugin's order.
     fn run(&self, calls: &[call::Call]) -> Vec<Heard> {
-        let mut heard = Vec::new();
-        for call in calls {
-            let matching =
-                self.set.hooks.iter().filter_map(|hook| Some((hook, call.input_for(hook)?)));
-            let is_waited_for = !self.set.is_async() || self.dialect.has_async;
-            let run = |(hook, input): (_, Value)| {
-                if is_waited_for {
-                    return Heard::of(self.around.run(hook, &input));
-                }
-                self.around
-                    .detach(hook, &input)
-                    .map_or_else(|why| Heard::of(Err(why)), |()| Heard::default())
-            };
-            heard.extend(parallel::map(matching, run));
-        }
-        heard
+        let is_waited_for = !self.set.is_async() || self.dialect.has_async;
+        let run = |(call, hook): (&call::Call, _)| {
+            let input = call.input_for(hook)?;
+            if is_waited_for {
+                return Some(Heard::of(self.around.run(hook, &input)));
+            }
+            self.around.detach(hook, &input).err().map(|why| Heard::of(Err(why)))
+        };
+        calls.iter().cartesian_product(&self.set.hooks).filter_map(run).collect()
     }
 }

@@ -74,8 +74,9 @@ impl HookSet {
         self.hooks.iter().all(|hook| hook.is_async)
     }
 
+    /// They run one after another, and a host that gave up early would skip the last.
     pub fn seconds(&self) -> f64 {
-        self.hooks.iter().map(Hook::seconds).fold(0.0, f64::max)
+        self.hooks.iter().map(Hook::seconds).sum()
     }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! The tokens are only in `.env`. What counts is what the servers saw, not the programs' exit codes.
 #![cfg(target_os = "linux")]
-#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
+#![allow(clippy::disallowed_methods, clippy::print_stderr, clippy::unwrap_used)]
 
 mod hosts;
 mod model;

@@ -204,7 +204,7 @@ fn a_plugins_hooks_keep_their_order_and_their_timeouts() {
     project.bare_plugin("p", "p", "").write("p/hooks/hooks.json", hooks.to_string());
     project.settles("add --plugin ./p");
     let settings = project.read(".gemini/settings.json");
-    assert_eq!(settings.matches("\"timeout\": 2500").count(), 1);
+    assert_eq!(settings.matches("\"timeout\": 15000").count(), 1);
     let table = project.read(".agents/hooks/p.json");
     assert!((0..6).map(|word| table.find(&format!("echo-{word}")).unwrap()).is_sorted());
 }

@@ -1,6 +1,6 @@
 //! Agents, commands and skills that only a person may start, in each host's own words.
 
-use crate::support::{Project, World};
+use crate::support::{Project, World, skill};
 
 const HOSTS: &str = "[project]\nhosts = ['codex', 'gemini-cli', 'opencode', 'cursor', 'vscode']\n";
 
@@ -107,4 +107,15 @@ fn a_plain_skill_for_people_stays_so_and_what_says_that_to_codex_is_no_edit() {
     project.replace(".agents/skills/a/SKILL.md", "disable-model-invocation: true", "");
     project.settles("patch a");
     assert!(!project.has(sidecar) && !project.has(".gemini") && !project.has(".opencode"));
+}
+
+#[test]
+fn a_skill_that_a_host_will_pass_over_is_named_when_it_is_installed() {
+    let world = World::new();
+    world.repo("o/r").write("a/SKILL.md", format!("\u{feff}{}", skill("a", "", "One."))).commit();
+    let project = world.project(HOSTS);
+    project
+        .settles("add o/r")
+        .says("`codex` will not load a skill that starts with a byte order mark");
+    project.sync().omits("warning");
 }

@@ -95,7 +95,7 @@ fn a_lock_in_format_2_and_its_record_still_account_for_a_plugin_and_a_baseline()
     // The old record accounts for what the old release wrote, and for nothing else.
     project.write(".skillpm/record.json", project.read("record.json"));
     project.write(".codex/hooks.json", project.read("hooks.json"));
-    project.remove(".agents/hooks").remove(".codex/skills");
+    project.remove(".agents/hooks");
     project.remove("skills.lock").write("skills.toml", "");
     project.sync().omits("warning");
     assert!(!project.has(".agents") && !project.has(".codex"));

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use crate::author::validate;
 use crate::host::{Config, Gap, Key, Layout};
 use crate::lock::{Lock, Locked};
 use crate::model::{Difference, Notice, ServerName, VarName, list, secrets};
@@ -10,6 +11,7 @@ use crate::ops::{Change, programs};
 use crate::package::{PLUGINS_FOLDER, Servers};
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
 use crate::skill::Files;
+use crate::skill::SKILL_FILE;
 use crate::sync::{Action, ConfigPlan, EntryAction, Found, InstalledCopy, Obstacle, Plan};
 use crate::sys::{fs, text};
 
@@ -23,6 +25,7 @@ pub fn all(change: &Change, plan: &Plan) -> Vec<Notice> {
     if !plan.is_idle() {
         warnings.extend(left_out_of_commits(plan, project));
         warnings.extend(change.upgrade_advice());
+        warnings.extend(refused(plan));
     }
     if !lock.skills.is_empty() {
         warnings.extend(layout.without_folder(project.scope));
@@ -128,6 +131,31 @@ pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
         "keep secrets in the project's `.env`; if one holds none, commit it with `git add --force`",
     );
     plain.into_iter().chain(secret).collect()
+}
+
+/// The skills that have just been written, and that a host will pass over without a word.
+fn refused(plan: &Plan) -> Vec<Notice> {
+    let mut warnings = Vec::new();
+    for (copy, _) in plan
+        .copies
+        .iter()
+        .filter(|(_, action)| matches!(action, Action::Install | Action::Replace(_)))
+    {
+        let file = copy.path().join(SKILL_FILE);
+        let readers = plan
+            .survey
+            .target
+            .readers
+            .iter()
+            .filter(|reader| reader.skills.as_ref() == Some(&copy.folder));
+        for reader in readers.filter(|reader| !reader.host.refuses.is_empty() && fs::is_file(&file))
+        {
+            let hint = format!("mend it, and keep the edit with `skillpm patch {}`", copy.owner);
+            let warn = |why| Notice::new(format!("`{}`: {why}", copy.name)).hint(&hint);
+            warnings.extend(validate::refusals(&file, reader.host.id).into_iter().map(warn));
+        }
+    }
+    warnings
 }
 
 /// What stops being skillpm's. No later run knows of it, so it is said even under `--quiet`.
