@@ -27,6 +27,8 @@ use crate::model::{Error, Result, names_git};
 use crate::sys::env;
 use crate::sys::fs::{self, Draft, Mode};
 
+pub use worktree::in_main_checkout;
+
 pub const MANIFEST: &str = "skills.toml";
 pub const LOCK: &str = "skills.lock";
 pub const PERSONAL_MANIFEST: &str = "skills.local.toml";

@@ -199,6 +199,13 @@ impl<'a> Trial<'a> {
         };
         project.git(&["clone", "-q", ".", "../clone"]);
         project.git(&["worktree", "add", "-q", "../linked"]);
+        if host.id == "codex" {
+            project.git(&["worktree", "add", "-q", "../trusted"]);
+            let synced = project.moved_to("../trusted");
+            synced.ok("sync");
+            synced.ok("doctor").omits("until you approve");
+            assert!(self.requests(&synced, &format!("{} sealed", host.asks), Vec::new()).is_empty());
+        }
         let mut column = vec![
             cell(
                 "A fresh clone lets a prompt through, and asks the model once",

@@ -3,6 +3,7 @@ use heck::ToSnakeCase;
 use super::*;
 use crate::host::hook_list::hook_owner;
 use crate::model::Digest;
+use crate::project::in_main_checkout;
 
 const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
 
@@ -22,7 +23,8 @@ pub const HOST: Host = Host {
     user_mcp: &[(DIALECT, &[CONFIG])],
     trusts: |root| {
         let projects = &settings(root, CONFIG)["projects"];
-        root.ancestors().any(|dir| projects[&*dir.to_string_lossy()]["trust_level"] == "trusted")
+        let is_trusted = |dir: &Path| projects[&*dir.to_string_lossy()]["trust_level"] == "trusted";
+        root.ancestors().any(is_trusted) || in_main_checkout(root).is_some_and(|main| main.ancestors().any(is_trusted))
     },
     unapproved_pieces: |root, _| untrusted_hooks(root),
     ..Host::new("codex", "Codex", ".agents/skills", "~/.agents/skills")
@@ -152,7 +154,9 @@ fn spell_hook(entry: &Entry) -> Value {
 /// The plugins' hooks that Codex will skip. It notes its trust under a hook's place in the file.
 fn untrusted_hooks(root: &Path) -> Vec<String> {
     let (file, config) = (HOOKS_FILE.project, settings(root, CONFIG));
-    let (hooks, path) = (settings(root, file), root.join(file));
+    let hooks = settings(root, file);
+    // A worktree has the main checkout's trust.
+    let path = in_main_checkout(root).unwrap_or(root.to_owned()).join(file);
     let mut untrusted = Vec::new();
     for (_, event) in HOOKS.events {
         let name = event.to_snake_case();

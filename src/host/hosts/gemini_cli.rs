@@ -28,7 +28,8 @@ pub const HOST: Host = Host {
     trusts: |root| {
         let levels = settings(root, "${GEMINI_CLI_HOME:-~}/.gemini/trustedFolders.json");
         let nearest = root.ancestors().find_map(|dir| levels.get(&*dir.to_string_lossy()));
-        nearest.is_some_and(|level| level != "DO_NOT_TRUST")
+        let never_asks = settings(root, SETTINGS_FILE.user)["security"]["folderTrust"]["enabled"] == false;
+        never_asks || nearest.is_some_and(|level| level != "DO_NOT_TRUST")
     },
     unapproved_pieces: unacknowledged_agents,
     loses,
