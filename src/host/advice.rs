@@ -12,7 +12,7 @@ impl Host {
     /// A warning that the servers which this host starts from these plugins get nothing from `.env`.
     pub fn dotenv_warning(&self, plugins: &[&Locked], scope: Scope) -> Option<Notice> {
         let servers = plugins.iter().flat_map(|plugin| plugin.servers().values());
-        let mut names = BTreeSet::from_iter(servers.flat_map(Server::variables));
+        let mut names = BTreeSet::from_iter(servers.flat_map(Server::required_variables));
         // The host sets these itself.
         names.retain(|name| !name.as_str().starts_with("CLAUDE_"));
         if names.is_empty() || !self.loads_whole_plugins(scope) {

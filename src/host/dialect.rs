@@ -24,11 +24,15 @@ pub struct Spelling {
     pub(super) key: &'static str,
     pub(super) inner_key: Option<&'static str>,
     pub(super) allows_name: fn(&str) -> bool,
+    /// The names that a host takes without complaint, and then never starts.
+    pub(super) reserved_names: &'static [&'static str],
     /// How an entry refers to the variable `NAME`, and how an HTTP entry does, if that differs.
     pub(super) reference: &'static str,
     pub(super) http_reference: Option<&'static str>,
     /// Whether the host expands references outside `env` and `headers`.
     pub(super) expands_everywhere: bool,
+    /// Whether it takes `${NAME:-default}`.
+    pub(super) has_defaults: bool,
     pub(super) environment: Environment,
     /// How an entry in a project refers to the project's folder, if it can.
     pub(super) project_dir: Option<&'static str>,
@@ -134,9 +138,11 @@ impl Spelling {
             key: "mcpServers",
             inner_key: None,
             allows_name: |_| true,
+            reserved_names: &[],
             reference: "${NAME}",
             http_reference: None,
             expands_everywhere: true,
+            has_defaults: false,
             environment: Environment::Filtered,
             project_dir: None,
             has_cwd: false,

@@ -6,7 +6,10 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::dialect::{Environment, Headers, Http, Launch, Launcher, Spelling, Stdio};
-use crate::model::{PROJECT_DIR, Server, ServerName, Template, Transport, VarName};
+use crate::model::{
+    Defaults, Notice, PROJECT_DIR, Server, ServerName, Template, Transport, VarName, WORKING_DIR,
+};
+use crate::plugin::DATA_VARIABLE;
 use crate::project::Scope;
 use crate::sys::fs;
 
@@ -22,8 +25,9 @@ impl Spelling {
         if !(self.allows_name)(name.as_str()) {
             return Err("the host does not allow that name");
         }
+        let server = &self.as_spelled(server, launch);
         let mut entry = match server {
-            Server::Stdio { command, args, env, set_env, cwd, .. } => {
+            Server::Stdio { command, args, env, set_env, cwd, defaults, .. } => {
                 let mut args = args.clone();
                 // An editor may start it anywhere, and it finds the skills by the project's folder.
                 if command == "skillpm"
@@ -32,7 +36,8 @@ impl Spelling {
                 {
                     args.extend(["-C", "${PROJECT_DIR}"].map(|word| Template(word.to_owned())));
                 }
-                let program = Program { command, args: &args, env, set_env, cwd: cwd.as_deref() };
+                let program =
+                    Program { command, args: &args, env, set_env, cwd: cwd.as_deref(), defaults };
                 match launch {
                     Launch::Dotenv(_) if self.needs_launcher(&program, scope) => {
                         self.launched(&program, scope)
@@ -40,8 +45,8 @@ impl Spelling {
                     _ => self.direct(&program, scope)?,
                 }
             }
-            Server::Http { url, headers, transport, .. } => {
-                self.http(name, url, headers, *transport, launch)?
+            Server::Http { url, headers, transport, defaults, .. } => {
+                self.http(name, url, headers, defaults, *transport, launch)?
             }
         };
         if let Some(timeout) = server.timeout() {
@@ -56,6 +61,28 @@ impl Spelling {
         Ok(entry)
     }
 
+    /// The server with each default written out that neither the host nor the launcher can apply. An
+    /// empty one needs no applying, where the host can refer to its variable.
+    fn as_spelled(&self, server: &Server, launch: Launch) -> Server {
+        let has_launcher = launch != Launch::Plain && self.launcher != Launcher::Never;
+        server.with_defaults(|name, default| {
+            let is_in_url =
+                matches!(server, Server::Http { url, .. } if url.variables().contains(name));
+            let is_left_to_launcher = has_launcher && matches!(server, Server::Stdio { .. });
+            let is_left_to_host = self.has_defaults && default.variables().is_empty();
+            let needs_none = default.0.is_empty() && (self.expands_everywhere || !is_in_url);
+            !(is_left_to_launcher || is_left_to_host || needs_none)
+        })
+    }
+
+    /// The warning that a host will pass over a server because of its name.
+    pub fn reserves(&self, name: &ServerName) -> Option<Notice> {
+        self.reserved_names.contains(&name.as_str()).then(|| {
+            Notice::new(format!("Claude Code never starts a server called `{name}`"))
+                .hint("give it another name")
+        })
+    }
+
     /// The keys of a server that its entry goes without, since the host has no such setting.
     pub fn lacks(&self, server: &Server, launch: Launch) -> Vec<&'static str> {
         let mut keys = Vec::new();
@@ -68,11 +95,18 @@ impl Spelling {
         {
             keys.push("cwd");
         }
+        if self.as_spelled(server, launch).defaults() != server.defaults() {
+            keys.push("${NAME:-…}");
+        }
         if self.launcher == Launcher::Never { Vec::new() } else { keys }
     }
 
-    fn refer(&self, name: &VarName) -> String {
-        self.reference.replace("NAME", name.as_str())
+    /// A variable in the form of `reference`, with its default if the host takes one.
+    fn refer_or(&self, reference: &str, name: &VarName, defaults: &Defaults) -> String {
+        match defaults.get(name) {
+            Some(default) if self.has_defaults => format!("${{{name}:-{}}}", default.0),
+            _ => reference.replace("NAME", name.as_str()),
+        }
     }
 
     /// Whether the host can start a program in `folder` of a project, wherever it was started itself.
@@ -85,7 +119,11 @@ impl Spelling {
         let reads_dotenv = is_project && self.launcher == Launcher::OnlyForUser;
         let needs_variables = !program.env.is_empty() && !reads_dotenv;
         let needs_folder = program.cwd.is_some_and(|cwd| !(is_project && self.can_start_in(cwd)));
-        self.launcher != Launcher::Never && (needs_variables || needs_folder)
+        let has_nested_default =
+            program.defaults.values().any(|value| !value.variables().is_empty());
+        let needs_help =
+            needs_variables || needs_folder || has_nested_default || program.keeps_data();
+        self.launcher != Launcher::Never && needs_help
     }
 
     /// An entry that starts the program through `skillpm exec`. Where that is to fill in the
@@ -102,12 +140,15 @@ impl Spelling {
         for name in program.env {
             option(&["--env", name.as_str()]);
         }
+        for (name, value) in program.defaults {
+            option(&["--default", &format!("{name}={}", value.braced())]);
+        }
         let mut values = Map::new();
         for (name, value) in program.set_env {
-            if value.variables().is_empty() {
+            if value.variables().is_empty() && !value.0.contains(WORKING_DIR) {
                 values.insert(name.to_string(), json!(value));
             } else {
-                option(&["--set", &format!("{name}={}", value.render(|it| format!("{{{it}}}")))]);
+                option(&["--set", &format!("{name}={}", value.braced())]);
             }
         }
         if let Some(folder) = program.cwd {
@@ -123,11 +164,15 @@ impl Spelling {
             Environment::Bare if scope == Scope::User => passed.extend("XDG_CONFIG_HOME".parse()),
             _ => {}
         }
-        self.stdio(&"skillpm".to_owned(), &args, passed, values)
+        self.stdio(&"skillpm".to_owned(), &args, passed, values, &Defaults::new())
     }
 
     /// An entry that starts the program itself, and leaves its references to the host.
     fn direct(&self, program: &Program, scope: Scope) -> Result<Value, &'static str> {
+        if program.keeps_data() && self.launcher != Launcher::Never {
+            return Err("a plugin's data folder needs `dotenv = true`");
+        }
+        let refer = |name: &VarName| self.refer_or(self.reference, name, program.defaults);
         // A host that cannot name the project's folder is taken to have been started in it.
         let project_dir = match (program.cwd, self.project_dir) {
             (Some(_), _) if scope == Scope::User => {
@@ -145,9 +190,12 @@ impl Spelling {
             if !self.expands_everywhere && !text.variables().is_empty() {
                 return Err(refusal);
             }
-            Ok(text.render(|name| self.refer(name)).replace('\0', &project_dir))
+            Ok(text.render(refer).replace('\0', &project_dir))
         };
-        let command = program.with_project_dir(program.command, &project_dir);
+        let mut command = program.with_project_dir(program.command, &project_dir);
+        for name in program.defaults.keys() {
+            command = command.replace(&format!("${{{name}}}"), &refer(name));
+        }
         let (mut args, mut values) = (Vec::new(), Map::new());
         for arg in program.args {
             args.push(spell(&arg.0, "the host cannot put a variable in an argument")?);
@@ -156,7 +204,7 @@ impl Spelling {
             let value = spell(&value.0, "the host cannot put a variable in `set-env`")?;
             values.insert(name.to_string(), value.into());
         }
-        let mut entry = self.stdio(&command, &args, program.env.clone(), values);
+        let mut entry = self.stdio(&command, &args, program.env.clone(), values, program.defaults);
         if self.has_cwd
             && let Some(folder) = program.cwd
         {
@@ -175,8 +223,10 @@ impl Spelling {
         args: &[String],
         passed: BTreeSet<VarName>,
         values: Map<String, Value>,
+        defaults: &Defaults,
     ) -> Value {
-        let references = passed.iter().map(|name| (name.to_string(), self.refer(name).into()));
+        let refer = |name| self.refer_or(self.reference, name, defaults);
+        let references = passed.iter().map(|name| (name.to_string(), refer(name).into()));
         let env = references.chain(values.clone()).collect();
         (self.stdio)(&Stdio { command, args, env, passed, values })
     }
@@ -186,6 +236,7 @@ impl Spelling {
         name: &ServerName,
         url: &Template,
         templates: &Headers,
+        defaults: &Defaults,
         transport: Transport,
         launch: Launch,
     ) -> Result<Value, &'static str> {
@@ -195,7 +246,7 @@ impl Spelling {
             return Err("the host does not speak the `sse` transport");
         }
         let reference = self.http_reference.unwrap_or(self.reference);
-        let refer = |name: &VarName| reference.replace("NAME", name.as_str());
+        let refer = |name: &VarName| self.refer_or(reference, name, defaults);
         let headers = templates.iter().map(|(key, it)| (key.clone(), it.render(refer).into()));
         let helper = match launch {
             _ if templates.values().all(|value| value.variables().is_empty()) => None,
@@ -215,9 +266,15 @@ struct Program<'a> {
     env: &'a BTreeSet<VarName>,
     set_env: &'a BTreeMap<VarName, Template>,
     cwd: Option<&'a str>,
+    defaults: &'a Defaults,
 }
 
 impl Program<'_> {
+    /// The launcher makes a plugin's data folder.
+    fn keeps_data(&self) -> bool {
+        self.set_env.keys().any(|name| name.as_str() == DATA_VARIABLE)
+    }
+
     fn words(&self) -> impl Iterator<Item = &str> {
         [self.command].into_iter().chain(self.args.iter().map(|arg| arg.0.as_str()))
     }

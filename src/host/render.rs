@@ -210,7 +210,11 @@ impl Rendering<'_> {
             // A user's own plugins are used from any folder, so only a whole path finds them.
             Scope::User => home.display().to_string(),
         };
-        Ok(Root { from_project, from_folder: fs::relative(&home, &folder.path) })
+        Ok(Root {
+            from_project,
+            from_folder: fs::relative(&home, &folder.path),
+            surroundings: None,
+        })
     }
 }
 

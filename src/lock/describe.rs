@@ -2,7 +2,7 @@
 
 use super::Locked;
 use crate::model::{Error, Kind, Result};
-use crate::plugin::{self, Parts, Whole, capabilities};
+use crate::plugin::{self, Parts, Reading, Shape, Whole, capabilities};
 use crate::project::Patches;
 use crate::requirements::Requirements;
 use crate::skill::{File, Files, is_litter, patch};
@@ -11,15 +11,25 @@ impl Locked {
     /// The source's files as they are to be installed: patched, and under the entry's name.
     pub fn adapt(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
         let patched = self.patched(source, patch)?;
-        let (is_renamed, definition) =
-            (self.request.skill.is_some(), self.listed.definition.as_deref());
+        let is_renamed = self.request.skill.is_some();
         match self.id.kind {
             Kind::Skill if is_renamed => patched.renamed(self.name().as_str()),
             Kind::Skill => Ok(patched),
             Kind::Plugin => {
-                plugin::shape(&patched, self.name(), is_renamed, definition, &self.request.without)
+                let shape = Shape {
+                    name: self.name(),
+                    is_renamed,
+                    definition: self.listed.definition.as_deref(),
+                    without: &self.request.without,
+                    reading: self.reading(),
+                };
+                plugin::shape(&patched, &shape)
             }
         }
+    }
+
+    pub fn reading(&self) -> Reading {
+        if self.is_abridged { Reading::Abridged } else { Reading::Whole }
     }
 
     fn patched(&self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
@@ -68,7 +78,7 @@ impl Locked {
                 self.requires = document.frontmatter.requires;
             }
             Kind::Plugin => {
-                let parts = Parts::read(files)?;
+                let parts = Parts::read_as(files, self.reading())?;
                 self.capabilities = capabilities(files, Whole::Plugin(&parts), is_executable)?;
                 (self.requires, self.provides) = (parts.requires()?, parts.provides());
             }

@@ -62,6 +62,14 @@ impl Locked {
         &self.capabilities.mcp
     }
 
+    /// The servers that a plugin has for one host in place of those, by the host's id.
+    pub fn servers_by_host(&self) -> impl Iterator<Item = (&str, &BTreeMap<ServerName, Server>)> {
+        // The other keys are paths, or say that a skill is a plugin too.
+        let is_host = |key: &str| !key.contains('.') && key != "plugin";
+        let inner = self.capabilities.inner.iter().map(|(key, own)| (key.as_str(), &own.mcp));
+        inner.filter(move |(key, servers)| is_host(key) && !servers.is_empty())
+    }
+
     /// Where it was asked for, which for a plugin may be a marketplace that only points to its files.
     pub fn source(&self) -> Location {
         self.listed.marketplace.clone().unwrap_or_else(|| self.pin.location())
@@ -139,7 +147,7 @@ impl Locked {
 
     /// The packages that its script runs, and those of its servers that the manifest leaves it.
     pub fn packages(&self, requirements: &Requirements) -> Vec<PackageRequest> {
-        let servers = self.capabilities.mcp.iter();
+        let servers = self.servers().iter().chain(self.servers_by_host().flat_map(|(_, own)| own));
         let own = servers.filter(|(name, _)| !requirements.servers.contains_key(*name));
         let scripts = self.capabilities.packages.iter().cloned();
         own.flat_map(|(_, server)| server.requests()).chain(scripts).collect()

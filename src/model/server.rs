@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::secrets::{self, redact};
+use super::server_table::Defaults;
 use super::{
     Ecosystem, Error, Options, PackageRequest, Placement, Result, ServerTable, Template, Timeout,
     Transport, VarName,
@@ -14,6 +15,9 @@ use super::{
 
 /// In what starts a program, `${PROJECT_DIR}` is the manifest's folder, unless `env` names it.
 pub const PROJECT_DIR: &str = "PROJECT_DIR";
+
+/// What `skillpm exec` fills in with the folder that it was started in.
+pub const WORKING_DIR: &str = "{WORKING_DIR}";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "ServerTable", into = "ServerTable")]
@@ -26,6 +30,7 @@ pub enum Server {
         set_env: BTreeMap<VarName, Template>,
         /// It is there whenever `${PROJECT_DIR}` is used.
         cwd: Option<String>,
+        defaults: Defaults,
         timeout: Option<Timeout>,
         options: Options,
         placement: Placement,
@@ -34,6 +39,7 @@ pub enum Server {
         url: Template,
         headers: BTreeMap<String, Template>,
         transport: Transport,
+        defaults: Defaults,
         timeout: Option<Timeout>,
         options: Options,
         placement: Placement,
@@ -83,7 +89,7 @@ impl TryFrom<ServerTable> for Server {
 impl From<Server> for ServerTable {
     fn from(server: Server) -> Self {
         let Placement { groups, hosts, .. } = server.placement().clone();
-        let rest = Self { groups, hosts, ..Self::default() };
+        let rest = Self { groups, hosts, defaults: server.defaults().clone(), ..Self::default() };
         match server {
             Server::Stdio { command, args, mut env, set_env, cwd, timeout, options, .. } => {
                 env.retain(|name| !set_env.contains_key(name));
@@ -110,12 +116,28 @@ fn from_project(folder: &str) -> Result<String> {
 
 impl Server {
     fn stdio(command: String, table: ServerTable) -> Result<Self> {
-        let ServerTable { args, mut env, set_env, cwd, timeout, options, groups, hosts, .. } =
-            table;
+        let ServerTable {
+            args,
+            mut env,
+            set_env,
+            cwd,
+            defaults,
+            timeout,
+            options,
+            groups,
+            hosts,
+            ..
+        } = table;
         let placement = Placement { groups, hosts, ..Placement::default() };
         let mut cwd = cwd.as_deref().map(from_project).transpose()?;
         let mut uses_project = command.contains("${PROJECT_DIR}");
-        for name in args.iter().chain(set_env.values()).flat_map(Template::variables) {
+        env.extend(defaults.keys().cloned());
+        for name in args
+            .iter()
+            .chain(set_env.values())
+            .chain(defaults.values())
+            .flat_map(Template::variables)
+        {
             if name.as_str() == PROJECT_DIR {
                 uses_project = true;
             } else {
@@ -125,12 +147,21 @@ impl Server {
         if uses_project && !env.iter().any(|name| name.as_str() == PROJECT_DIR) {
             cwd.get_or_insert_with(|| ".".to_owned());
         }
-        Ok(Self::Stdio { command, args, env, set_env, cwd, timeout, options, placement })
+        Ok(Self::Stdio { command, args, env, set_env, cwd, defaults, timeout, options, placement })
     }
 
     fn http(url: Template, table: ServerTable) -> Result<Self> {
-        let ServerTable { env, mut headers, transport, timeout, options, groups, hosts, .. } =
-            table;
+        let ServerTable {
+            env,
+            mut headers,
+            transport,
+            defaults,
+            timeout,
+            options,
+            groups,
+            hosts,
+            ..
+        } = table;
         let placement = Placement { groups, hosts, ..Placement::default() };
         if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
             return Err(Error::new("a server's `url` must start with `https://` or `http://`"));
@@ -142,7 +173,7 @@ impl Server {
             }
         }
         let transport = transport.unwrap_or(Transport::Http);
-        Ok(Self::Http { url, headers, transport, timeout, options, placement })
+        Ok(Self::Http { url, headers, transport, defaults, timeout, options, placement })
     }
 
     pub fn timeout(&self) -> Option<Timeout> {
@@ -158,6 +189,44 @@ impl Server {
     pub fn placement(&self) -> &Placement {
         let (Self::Stdio { placement, .. } | Self::Http { placement, .. }) = self;
         placement
+    }
+
+    pub fn defaults(&self) -> &Defaults {
+        let (Self::Stdio { defaults, .. } | Self::Http { defaults, .. }) = self;
+        defaults
+    }
+
+    /// This server with the defaults that `is_taken` picks in place of their variables.
+    pub fn with_defaults(&self, is_taken: impl Fn(&VarName, &Template) -> bool) -> Self {
+        let mut server = self.clone();
+        let (Self::Stdio { defaults, .. } | Self::Http { defaults, .. }) = &mut server;
+        let taken: Defaults =
+            defaults.extract_if(.., |name, value| is_taken(name, value)).collect();
+        let fill = |text: &mut String| {
+            let value = |name: &VarName| {
+                taken.get(name).map_or(format!("${{{name}}}"), |value| value.0.clone())
+            };
+            *text = Template(text.clone()).render(value);
+        };
+        match &mut server {
+            Self::Stdio { command, args, env, set_env, .. } => {
+                fill(command);
+                args.iter_mut().chain(set_env.values_mut()).for_each(|text| fill(&mut text.0));
+                env.retain(|name| !taken.contains_key(name));
+                for (name, value) in &taken {
+                    set_env.entry(name.clone()).or_insert(value.clone());
+                }
+            }
+            Self::Http { url, headers, .. } => {
+                headers.values_mut().chain([url]).for_each(|text| fill(&mut text.0));
+            }
+        }
+        server
+    }
+
+    /// Those of its variables that have no default.
+    pub fn required_variables(&self) -> BTreeSet<VarName> {
+        self.variables().into_iter().filter(|name| !self.defaults().contains_key(name)).collect()
     }
 
     pub fn variables(&self) -> BTreeSet<VarName> {
@@ -269,6 +338,9 @@ impl Server {
                     f.write_str(" (sse)")?;
                 }
             }
+        }
+        for (name, value) in self.defaults() {
+            write!(f, " ({name} or {})", quoted(&value.0))?;
         }
         for (host, options) in self.options() {
             write!(f, " ({host}: {})", serde_json::json!(options))?;

@@ -26,6 +26,9 @@ pub struct ServerTable {
     /// Variables with plain values. One that looks like a secret is refused.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub set_env: BTreeMap<VarName, Template>,
+    /// What stands in for a variable that is not set.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub defaults: Defaults,
     /// The folder to start the program in, from the manifest's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
@@ -51,6 +54,8 @@ pub struct ServerTable {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub hosts: BTreeSet<String>,
 }
+
+pub type Defaults = BTreeMap<VarName, Template>;
 
 pub type Options = BTreeMap<String, Map<String, Value>>;
 
@@ -110,6 +115,13 @@ impl ServerTable {
                 )));
             } else if self.env.contains(name) {
                 return Err(Error::new(format!("`{name}` is in both `env` and `set-env`")));
+            }
+        }
+        for (name, value) in &self.defaults {
+            if is_secret_setting(name.as_str(), &value.0) {
+                return Err(Error::new(format!(
+                    "`defaults` gives `{name}` what looks like a secret; put its value in `.env` instead"
+                )));
             }
         }
         for (host, options) in &self.options {

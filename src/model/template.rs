@@ -26,6 +26,11 @@ impl Template {
         out + rest
     }
 
+    /// With `{NAME}` for each reference, which no host expands.
+    pub fn braced(&self) -> String {
+        self.render(|name| format!("{{{name}}}"))
+    }
+
     pub fn variables(&self) -> Vec<VarName> {
         let mut found = Vec::new();
         self.render(|name| {

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::ROOT_VARIABLE;
+use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE, Settings, pattern, respelled};
 use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.
@@ -17,23 +18,69 @@ pub struct Root {
     pub from_project: String,
     /// From the folder that holds the piece.
     pub from_folder: String,
+    /// `None` for an abridged entry, whose pieces may be committed as they were cut.
+    pub surroundings: Option<Surroundings>,
+}
+
+/// What else a host that loads a plugin whole gives its text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Surroundings {
+    pub settings: Settings,
+    /// The files in its `bin`, which such a host puts on the PATH.
+    pub programs: Vec<String>,
+    /// The folders of its skills.
+    pub skills: Vec<Subdir>,
 }
 
 impl Root {
-    /// `text` with the plugin's folder in place of the variable that only Claude Code fills in.
+    /// The text of a skill, an agent or a command, with all that only Claude Code provides spelled out.
     pub fn fill_in(&self, text: &str) -> String {
-        static REFERENCE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"\$\{CLAUDE_PLUGIN_ROOT(:-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT"));
-        if !text.contains(ROOT_VARIABLE) {
-            return text.to_owned();
+        let mut filled = self.fill_in_folders(text);
+        let Some(Surroundings { settings, programs, .. }) = &self.surroundings else {
+            return filled;
+        };
+        let is_in_name = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+        let code = text.split('`').skip(1).step_by(2);
+        let words: Vec<_> = code.flat_map(|code| code.split(|c| !is_in_name(c))).collect();
+        for program in programs.iter().filter(|program| words.contains(&program.as_str())) {
+            let path = format!("{}/bin/{program}", self.from_project);
+            filled += &format!("\n`{program}` is not on the PATH. Run it as `{path}`.\n");
         }
-        REFERENCE.replace_all(text, regex::NoExpand(&self.from_project)).into_owned()
+        if filled.contains(&self.data()) {
+            filled += &format!("\nMake the folder `{}` if it is not there.\n", self.data());
+        }
+        settings.for_shell(&filled)
+    }
+
+    fn fill_in_folders(&self, text: &str) -> String {
+        if self.surroundings.is_none() {
+            return fill_in_folder(text, ROOT_VARIABLE, &self.from_project);
+        }
+        let text = fill_in_folder(&respelled(text), ROOT_VARIABLE, &self.from_project);
+        fill_in_folder(&text, DATA_VARIABLE, &self.data())
+    }
+
+    /// The plugin's data folder, from where an agent works.
+    fn data(&self) -> String {
+        let path = self.from_project.replace('\\', "/");
+        let (project, plugin) = path.rsplit_once(PLUGINS_FOLDER).unwrap_or(("", &path));
+        format!("{project}{DATA_FOLDER}{plugin}")
     }
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source)
-        .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
+/// `text` with `folder` in place of one of the variables that only Claude Code fills in.
+pub(super) fn fill_in_folder(text: &str, variable: &str, folder: &str) -> String {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\$\{CLAUDE_PLUGIN_(?:ROOT|DATA)(:-[^}]*)?\}|\$CLAUDE_PLUGIN_(?:ROOT|DATA)")
+    });
+    if !text.contains(variable) {
+        return text.to_owned();
+    }
+    let fill = |found: &Captures| {
+        let is_meant = found[0].trim_start_matches(['$', '{']).starts_with(variable);
+        if is_meant { folder.to_owned() } else { found[0].to_owned() }
+    };
+    REFERENCE.replace_all(text, fill).into_owned()
 }
 
 /// The skill in one of a plugin's folders, as a folder of its own.
@@ -44,13 +91,27 @@ pub fn skill(
     root: &Root,
 ) -> Result<Files> {
     let mut files = Vec::new();
+    let skills = root.surroundings.iter().flat_map(|surroundings| &surroundings.skills);
+    // A SKILL.md directly in `skills` has the other skills for neighbours, and they are cut apart.
+    let inner: Vec<_> = skills
+        .filter(|other| *other != folder && folder.holds(other))
+        .map(|other| other.join(""))
+        .collect();
     for file in plugin.within(folder) {
+        if inner.iter().any(|other| file.path.as_str().starts_with(other)) {
+            continue;
+        }
         let path = &file.path.as_str()[folder.join("").len()..];
         let mut piece = File { path: path.parse()?, ..file.clone() };
         if (path.ends_with(".md") || file.has_shebang || is_script_by_name(&file.path))
             && let Ok(text) = String::from_utf8(file.content.read()?)
         {
-            let new = root.fill_in(&with_links_mended(&text, plugin, folder, path, root));
+            let linked = with_links_mended(&text, plugin, folder, path, root);
+            let new = if path.ends_with(".md") {
+                root.fill_in(&linked)
+            } else {
+                root.fill_in_folders(&linked)
+            };
             if new != text {
                 piece = File::new(piece.path, piece.executable, new.into_bytes().into())?;
             }

@@ -29,6 +29,9 @@ use crate::sys::memo::Memo;
 /// Where whole plugins lie for the hosts that get pieces of them, from the manifest's folder.
 pub const PLUGINS_FOLDER: &str = ".agents/plugins";
 
+/// Where each plugin has a folder that outlives its updates, from the manifest's folder.
+pub const DATA_FOLDER: &str = ".skillpm/data";
+
 pub type Packages = BTreeMap<SkillName, Arc<Package>>;
 
 pub struct Package {

@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::PLUGINS_FOLDER;
 use super::audience::Audience;
-use super::cut::Root;
+use super::cut::fill_in_folder;
+use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::lock::{Lock, Locked};
-use crate::model::{Error, Kind, Result, Server, ServerName, ServerTable, SkillName};
-use crate::plugin::ROOT_VARIABLE;
+use crate::model::{
+    Error, Kind, Result, Server, ServerName, ServerTable, SkillName, Template, WORKING_DIR,
+};
+use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE};
+use crate::project::Scope;
 use crate::requirements::Requirements;
+
+const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 
 #[derive(Clone, Debug)]
 pub struct WantedServer {
@@ -23,6 +28,23 @@ pub struct WantedServer {
     /// Only a plugin defines it, so a host that loads the plugin whole needs no entry for it.
     pub is_plugins: bool,
     pub audience: Audience,
+    /// What its plugin has in its place for some hosts, by their ids. That may be nothing.
+    pub by_host: BTreeMap<String, Option<Server>>,
+}
+
+impl WantedServer {
+    /// The server as one host gets it, if that host does.
+    pub fn for_host(&self, host: &str, scope: Scope) -> Option<Server> {
+        if !self.is_plugins {
+            return Some(self.server.clone());
+        }
+        let server = self.by_host.get(host).map_or(Some(&self.server), Option::as_ref)?;
+        match scope {
+            _ if !server.placement().reaches(host) => None,
+            Scope::Project => Some(server.clone()),
+            Scope::User => in_working_dir(server),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,6 +68,7 @@ impl Servers {
             skills: Vec::new(),
             is_plugins: false,
             audience: Audience::Everybody,
+            by_host: BTreeMap::new(),
         };
         let mut servers = BTreeMap::from_iter(
             requirements.servers.iter().map(|(name, server)| (name.clone(), wanted(server))),
@@ -72,9 +95,13 @@ impl Servers {
         }
         let of_plugins = lock.plugins().flat_map(Locked::servers).into_group_map();
         for plugin in lock.plugins() {
-            for (name, server) in plugin.servers() {
-                let is_contested = of_plugins[name].len() > 1
-                    && (!of_plugins[name].iter().all_equal()
+            let for_one_host = plugin.servers_by_host().flat_map(|(_, own)| own);
+            let all = plugin.servers().iter().chain(for_one_host).unique_by(|(name, _)| *name);
+            for (own_name, server) in all {
+                let name = own_name;
+                let namesakes = of_plugins.get(name).map_or(&[][..], Vec::as_slice);
+                let is_contested = namesakes.len() > 1
+                    && (!namesakes.iter().all_equal()
                         || server.variables().iter().any(|name| name.as_str() == ROOT_VARIABLE));
                 // Hosts start the servers in a plugin's `.mcp.json`, but ignore those in a skill's frontmatter.
                 let is_plugins = !plugin.capabilities.uses_mcp.contains(name);
@@ -86,8 +113,18 @@ impl Servers {
                 {
                     name = format!("{}-{name}", plugin.id).parse()?;
                 }
-                let known =
-                    servers.entry(name).or_insert(WantedServer { is_plugins, ..wanted(&server) });
+                let mut new = WantedServer { is_plugins, ..wanted(&server) };
+                for (host, own) in plugin.servers_by_host() {
+                    let own =
+                        own.get(own_name).map(|own| rooted(own, plugin, folder)).transpose()?;
+                    new.by_host.insert(host.to_owned(), own.map(|own| wanted(&own).server));
+                }
+                if !plugin.servers().contains_key(own_name) {
+                    let (Server::Stdio { placement, .. } | Server::Http { placement, .. }) =
+                        &mut new.server;
+                    placement.hosts = new.by_host.keys().cloned().collect();
+                }
+                let known = servers.entry(name).or_insert(new);
                 known.skills.push(plugin.name().clone());
             }
         }
@@ -107,17 +144,45 @@ impl Servers {
     }
 }
 
-/// A plugin's server with the plugin's folder in place of the variable for it.
+/// A plugin's server with the plugin's folders in place of the variables for them.
 fn rooted(server: &Server, plugin: &Locked, folder: &str) -> Result<Server> {
     let mut table = ServerTable::from(server.clone());
-    table.env.retain(|name| ![ROOT_VARIABLE, "CLAUDE_PROJECT_DIR"].contains(&name.as_str()));
-    let root = Root {
-        from_project: format!("${{PROJECT_DIR}}/{folder}/{}", plugin.id),
-        from_folder: String::new(),
-    };
-    let text = root.fill_in(&serde_json::json!(table).to_string());
+    if table.command.is_some() && serde_json::json!(table).to_string().contains(DATA_VARIABLE) {
+        table.set_env.insert(DATA_VARIABLE.parse()?, Template(format!("${{{DATA_VARIABLE}}}")));
+    }
+    table
+        .env
+        .retain(|name| ![ROOT_VARIABLE, DATA_VARIABLE, PROJECT_VARIABLE].contains(&name.as_str()));
+    let mut text = serde_json::json!(table).to_string();
+    for (variable, folder) in [(ROOT_VARIABLE, folder), (DATA_VARIABLE, DATA_FOLDER)] {
+        text = fill_in_folder(&text, variable, &format!("${{PROJECT_DIR}}/{folder}/{}", plugin.id));
+    }
     serde_json::from_str(&text.replace("${CLAUDE_PROJECT_DIR}", "${PROJECT_DIR}"))
         .map_err(|why| Error::new(format!("a server of `{}`: {why}", plugin.id)))
+}
+
+/// Under `-g` a plugin's own folders lie beside the user's manifest, but the project that its server
+/// means is the one that the host was started in.
+fn in_working_dir(server: &Server) -> Option<Server> {
+    let mut table = ServerTable::from(server.clone());
+    let Some(cwd) = &mut table.cwd else { return Some(server.clone()) };
+    let is_plugins =
+        |path: &str| [PLUGINS_FOLDER, DATA_FOLDER].iter().any(|own| path.starts_with(own));
+    if cwd == "." {
+        *cwd = WORKING_DIR.to_owned();
+    } else if !is_plugins(cwd) && !std::path::Path::new(cwd).has_root() {
+        *cwd = format!("{WORKING_DIR}/{cwd}");
+    }
+    table.set_env.insert(PROJECT_VARIABLE.parse().ok()?, Template(WORKING_DIR.to_owned()));
+    let text = serde_json::json!(table).to_string();
+    let mut parts = text.split("${PROJECT_DIR}");
+    let start = parts.next()?.to_owned();
+    let text = parts.fold(start, |text, rest| {
+        let base =
+            if is_plugins(rest.trim_start_matches('/')) { "${PROJECT_DIR}" } else { WORKING_DIR };
+        text + base + rest
+    });
+    serde_json::from_str(&text).ok()
 }
 
 #[cfg(test)]

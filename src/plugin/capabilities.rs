@@ -91,6 +91,10 @@ fn of_plugin(
     for (kind, name, prompt) in parts.prompts() {
         can.limits.extend(limits(&prompt.document).map(|limit| format!("{kind} {name}: {limit}")));
     }
+    for (host, own) in &parts.written_for {
+        let own = of_plugin(&Files::default(), own, is_executable)?;
+        can.inner.insert(host.clone(), beyond(own, &can));
+    }
     let named = parts.manifest.get("outputStyles").into_iter().flat_map(strings);
     let folders: BTreeSet<_> =
         named.chain(["output-styles"]).flat_map(super::parts::inside).collect();
@@ -101,6 +105,31 @@ fn of_plugin(
         }
     }
     Ok(can)
+}
+
+/// What a host's own manifest declares that is not `common`. Its servers take the place of the common
+/// ones, so they are listed all or none.
+fn beyond(mut own: Capabilities, common: &Capabilities) -> Capabilities {
+    if own.mcp == common.mcp {
+        own.mcp.clear();
+    }
+    let as_json = [
+        (&mut own.hooks, &common.hooks),
+        (&mut own.other_mcp, &common.other_mcp),
+        (&mut own.lsp, &common.lsp),
+    ];
+    for (own, common) in as_json {
+        own.retain(|name, json| common.get(name) != Some(json));
+    }
+    let lines = [
+        (&mut own.allowed_tools, &common.allowed_tools),
+        (&mut own.commands, &common.commands),
+        (&mut own.limits, &common.limits),
+    ];
+    for (own, common) in lines {
+        own.retain(|line| !common.contains(line));
+    }
+    own
 }
 
 /// What a skill, an agent or a command says that it must not do.

@@ -1,11 +1,10 @@
 //! What a plugin's parts say that they can do.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::DATA_VARIABLE;
-use super::Parts;
 use super::parts::BURIED;
-use crate::model::{Capabilities, Part, Server, Template, pasted, secrets};
+use super::{Parts, gemini, servers};
+use crate::model::{Capabilities, Part, Server, pasted, secrets};
 use crate::skill::{self, Document, File, Files};
 
 pub(super) fn capabilities(
@@ -13,10 +12,14 @@ pub(super) fn capabilities(
     parts: &Parts,
     is_executable: impl Fn(&File) -> bool,
 ) -> Capabilities {
-    let commands = json!([parts.hooks, parts.mcp, parts.lsp]).to_string();
+    let commands: String = parts
+        .readings()
+        .map(|parts| json!([parts.hooks, parts.mcp, parts.lsp]).to_string())
+        .collect();
     let is_program = |file: &File| {
         let path = file.path.as_str();
-        let declares_hooks = parts.declared_in.contains(&(Part::Hooks, file.path.clone()));
+        let as_hooks = (Part::Hooks, file.path.clone());
+        let declares_hooks = parts.readings().any(|parts| parts.declared_in.contains(&as_hooks));
         // A host puts a plugin's `bin` on the PATH, and a command can run a file of any name.
         is_executable(file)
             || path.starts_with("bin/")
@@ -25,7 +28,7 @@ pub(super) fn capabilities(
     };
     let mut all = skill::capabilities(files, &Document::default(), is_program);
     for (name, entry) in &parts.mcp {
-        match (name.parse(), server(entry)) {
+        match (name.parse(), server(entry, parts)) {
             (Ok(name), Some(server)) => drop(all.mcp.insert(name, server)),
             _ => drop(all.other_mcp.insert(name.clone(), shown(entry))),
         }
@@ -40,6 +43,13 @@ pub(super) fn capabilities(
         all.run.extend(its.run.iter().map(|command| format!("{who}: {command}")));
         all.commands.extend(its.commands);
         if kind == "command" {
+            all.commands.extend(
+                prompt
+                    .for_gemini
+                    .iter()
+                    .flat_map(|text| gemini::shell_spans(text))
+                    .map(str::to_owned),
+            );
             // OpenCode runs one even where no space comes before it.
             let spans =
                 prompt.document.body.split("!`").skip(1).filter_map(|rest| rest.split_once('`'));
@@ -108,41 +118,8 @@ fn words(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// An entry of `.mcp.json` as a server that any host can be given, if that loses nothing of it.
-fn server(entry: &Value) -> Option<Server> {
+/// An entry of `.mcp.json` as a server that hosts can be given.
+fn server(entry: &Value, parts: &Parts) -> Option<Server> {
     // A secret stays in the plugin's own file, and is copied to no host's.
-    if masked("", entry) != *entry || entry.to_string().contains(DATA_VARIABLE) {
-        return None;
-    }
-    let mut table = Map::new();
-    let (mut passed, mut values) = (Vec::new(), Map::new());
-    for (key, value) in entry.as_object()? {
-        match (key.as_str(), value.as_str()) {
-            ("type", Some("stdio" | "local" | "http" | "streamable-http")) | ("description", _) => {
-            }
-            ("type", Some("sse")) => drop(table.insert("transport".to_owned(), value.clone())),
-            // A `cwd` may hold no `${…}` but the project's folder.
-            ("cwd", Some(folder)) => drop(table.insert(
-                key.clone(),
-                folder.replace("${CLAUDE_PLUGIN_ROOT}", "$CLAUDE_PLUGIN_ROOT").into(),
-            )),
-            ("command" | "args" | "url" | "headers", _) => {
-                table.insert(key.clone(), value.clone());
-            }
-            ("env", _) => {
-                for (name, value) in value.as_object()? {
-                    match *value == format!("${{{name}}}") {
-                        true => passed.push(name),
-                        false => drop(values.insert(name.clone(), value.clone())),
-                    }
-                }
-            }
-            _ if key.starts_with('_') => {}
-            _ => return None,
-        }
-    }
-    table.extend([("env".to_owned(), json!(passed)), ("set-env".to_owned(), values.into())]);
-    // Such as `${NAME:-default}` or `${user_config.key}`, which only Claude Code fills in.
-    let has_other_references = Template(entry.to_string()).render(|_| String::new()).contains("${");
-    if has_other_references { None } else { serde_json::from_value(table.into()).ok() }
+    servers::portable(entry, parts).filter(|_| masked("", entry) == *entry)
 }

@@ -104,15 +104,23 @@ pub fn offered(search: &Search) -> Result<Vec<Offered>> {
 }
 
 /// The plugin that `name` means: a marketplace's entry, else a manifest's name, else a folder's.
-/// With `subdir`, it is the plugin in that folder.
+/// With `subdir`, it is the plugin in that folder. `MARKETPLACE#NAME` is found in no other marketplace.
 pub fn find(search: &Search, name: &str, subdir: Option<&Subdir>) -> Result<Offered> {
+    let market = search.marketplace()?;
+    let name = match name.split_once('#') {
+        Some((wanted, name)) if market.name.as_ref().is_some_and(|own| own != wanted) => {
+            return Err(Error::missing(format!("`{name}` is in another marketplace, `{wanted}`")));
+        }
+        Some((_, name)) => name,
+        None => name,
+    };
     let is_at =
         |it: &Listing, subdir: &Subdir| matches!(&it.place, Ok(Place::Here(its)) if its == subdir);
     let is_called = |it: &Listing| {
         it.name == name || SkillName::slug(&it.name).is_some_and(|key| key.as_str() == name)
     };
-    let listings = &search.marketplace()?.listings;
-    let mut fitting = listings.iter().filter(|it| subdir.is_none_or(|subdir| is_at(it, subdir)));
+    let mut fitting =
+        market.listings.iter().filter(|it| subdir.is_none_or(|subdir| is_at(it, subdir)));
     let named = fitting
         .clone()
         .find(|it| it.name == name)
@@ -124,6 +132,9 @@ pub fn find(search: &Search, name: &str, subdir: Option<&Subdir>) -> Result<Offe
             fitting.next().cloned().map(Offered::of).transpose()?.or(unlisted(search, subdir)?);
         return found.ok_or_else(|| Error::missing(format!("there is no plugin in `{subdir}`")));
     }
+    if let Some(listing) = market.renamed(name) {
+        return Offered::of(listing.clone());
+    }
     let others = all_unlisted(search)?;
     let is_in_folder = |it: &&Offered| matches!(&it.listing.place, Ok(Place::Here(its)) if search.folder_name(its) == name);
     if let Some(found) =
@@ -133,6 +144,9 @@ pub fn find(search: &Search, name: &str, subdir: Option<&Subdir>) -> Result<Offe
     }
     let all = offered(search)?;
     let hint = match nearest(name, all.iter().map(|it| it.key.as_str())) {
+        _ if market.renames.get(name).is_some_and(Value::is_null) => {
+            "its marketplace says that it was withdrawn".to_owned()
+        }
         Some(key) => format!("did you mean `{key}`?"),
         None if all.is_empty() => {
             "it has no marketplace, and no folder with a plugin's manifest".to_owned()

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::format::note;
 use crate::model::{Entry, Error, Part, Range, Result};
 use crate::skill::Files;
 use crate::skill::marketplace::parse_object;
@@ -74,7 +75,8 @@ pub fn version(bytes: &[u8]) -> Option<String> {
     Some(parse_object(MANIFEST, bytes).ok()?.get("version")?.as_str()?.to_owned())
 }
 
-/// The plugins that one depends on. Each is a name, or an object with a `name` and a `version`.
+/// The plugins that one depends on. Each is a name, or an object with a `name` and a `version`. One
+/// that is to come from a certain marketplace is given as `MARKETPLACE#NAME`.
 pub fn dependencies(manifest: &Fields) -> Result<BTreeMap<String, Entry>> {
     let mut needs = BTreeMap::new();
     for item in manifest.get("dependencies").and_then(Value::as_array).into_iter().flatten() {
@@ -83,7 +85,9 @@ pub fn dependencies(manifest: &Fields) -> Result<BTreeMap<String, Entry>> {
             name.ok_or_else(|| Error::new(format!("`{MANIFEST}` has a dependency with no name")))?;
         let range: Range = item["version"].as_str().unwrap_or("*").parse()?;
         range.requirement().map_err(|why| why.context(format!("`{MANIFEST}`")))?;
-        needs.insert(name.to_owned(), Entry::Range(range));
+        let marketplace = note(manifest, "marketplaces")[name].as_str();
+        let name = marketplace.map_or(name.to_owned(), |market| format!("{market}#{name}"));
+        needs.insert(name, Entry::Range(range));
     }
     Ok(needs)
 }

@@ -6,19 +6,28 @@
 mod capabilities;
 mod declared;
 mod find;
+mod for_host;
+mod format;
+mod gemini;
 mod inputs;
 mod manifest;
 mod parts;
+mod references;
+mod servers;
 mod shape;
+mod standard;
+mod translate;
 
 pub use capabilities::{FOR_PEOPLE, Whole, capabilities, is_for_people};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
+pub use format::{Extra, Reading};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};
-pub use shape::shape;
+pub use references::{Settings, pattern, respelled};
+pub use shape::{Shape, shape};
 
 /// The variable that hooks, servers and skills find their plugin's folder by.
 pub const ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
 
-/// A folder that only a host which loads a plugin whole makes for it.
+/// The variable for a folder of the plugin's own that outlives its updates.
 pub const DATA_VARIABLE: &str = "CLAUDE_PLUGIN_DATA";

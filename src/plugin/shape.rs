@@ -1,86 +1,170 @@
 //! A plugin's files as they are installed. Most are installed byte for byte. A manifest is written
-//! only for one that has none which Claude Code reads, is renamed, or has parts left out.
+//! only for one that has none which Claude Code accepts, is renamed, or has parts left out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::manifest::{self, COMPONENTS, Fields, MANIFEST, NAMES};
+use super::format::{COPILOT_NAMESPACE, Format, Reading, set_note};
+use super::manifest::{self, COMPONENTS, Fields, LOADED, MANIFEST, NAMES};
 use super::parts::{Parts, Prompt, inside};
+use super::translate::{mend, translate};
+use super::{gemini, standard};
 use crate::model::{Error, Part, RelPath, Result, SkillName};
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{File, Files, SKILL_FILE, remove_fields};
 
-/// `definition` is what the marketplace's entry says of the plugin's parts, as JSON.
-pub fn shape(
-    source: &Files,
-    name: &SkillName,
-    is_renamed: bool,
-    definition: Option<&str>,
-    without: &BTreeSet<Part>,
-) -> Result<Files> {
-    let mut fields = own_manifest(source)?;
-    let is_whole = !is_renamed && definition.is_none() && without.is_empty();
-    let named_marketplaces = localise_dependencies(&mut fields);
-    if is_whole && !named_marketplaces && source.get(MANIFEST).is_some() {
-        return Ok(source.clone());
-    }
-    let mut files =
-        BTreeMap::from_iter(source.iter().map(|file| (file.path.clone(), file.clone())));
-    // With no other manifest left, every host goes by the one that is written here.
-    files.retain(|path, _| !NAMES.contains(&path.as_str()));
+type ByPath = BTreeMap<RelPath, File>;
+
+/// What is asked of a plugin's files.
+pub struct Shape<'a> {
+    pub name: &'a SkillName,
+    pub is_renamed: bool,
+    /// What the marketplace's entry says of the plugin's parts, as JSON.
+    pub definition: Option<&'a str>,
+    pub without: &'a BTreeSet<Part>,
+    pub reading: Reading,
+}
+
+pub fn shape(source: &Files, shape: &Shape) -> Result<Files> {
+    let Shape { name, is_renamed, definition, without, reading } = *shape;
+    let (format, mut fields) = own_manifest(source, reading)?;
+    let as_written = fields.clone();
+    let mut files = ByPath::from_iter(source.iter().map(|file| (file.path.clone(), file.clone())));
+    files.retain(|path, _| match reading {
+        Reading::Whole => path.as_str() != MANIFEST,
+        Reading::Abridged => !NAMES.contains(&path.as_str()),
+    });
+    let mut adds_parts = false;
     if let Some(definition) = definition {
         let mut entry = parse_object("skills.lock", definition.as_bytes())?;
         if entry.remove("strict") == Some(false.into()) || fields.is_empty() {
             fields.retain(|key, _| !COMPONENTS.contains(&key.as_str()));
+            edit_other_manifests(&mut files, |other| remove_keys(other, &COMPONENTS))?;
             keep_listed_skills(&mut files, &entry)?;
         }
+        adds_parts = entry.keys().any(|key| COMPONENTS.contains(&key.as_str()));
         merge(&mut fields, entry);
-        localise_dependencies(&mut fields);
     }
+    localise_dependencies(&mut fields, reading);
     if is_renamed || !fields.contains_key("name") {
         fields.shift_insert(0, "name".to_owned(), json!(name));
     }
+    if is_renamed {
+        edit_other_manifests(&mut files, |other| {
+            drop(other.insert("name".to_owned(), json!(name)))
+        })?;
+    }
+    if reading == Reading::Whole {
+        if format != Format::Claude {
+            set_note(&mut fields, "format", json!(format));
+            let parts = Parts::read(&with_manifest(files.clone(), &fields)?)?;
+            translate(&mut fields, &parts);
+        }
+        mend(&mut fields, name, source);
+        drop_manifests_that_hide(&mut files, format, adds_parts);
+    }
+    // Locks of format 1 and 2 have the hash of a manifest that lacks its name as it is.
+    let is_nameless = reading == Reading::Abridged && !as_written.contains_key("name");
+    let is_unchanged =
+        fields.iter().filter(|(key, _)| !(is_nameless && *key == "name")).eq(&as_written);
+    let is_asked = is_renamed || definition.is_some() || !without.is_empty();
+    if is_unchanged && !is_asked && source.get(MANIFEST).is_some() {
+        return Ok(source.clone());
+    }
     if !without.is_empty() {
-        let parts = Parts::read(&with_manifest(files.clone(), &fields)?)?;
+        let parts = Parts::read_as(&with_manifest(files.clone(), &fields)?, reading)?;
         leave_out(&mut files, &mut fields, &parts, without)?;
     }
     with_manifest(files, &fields)
 }
 
-/// The plugin's own manifest, in the words that Claude Code uses.
-fn own_manifest(files: &Files) -> Result<Fields> {
+/// The plugin's own manifest, with only the keys that Claude Code has too.
+fn own_manifest(files: &Files, reading: Reading) -> Result<(Format, Fields)> {
     const DESCRIBING: [&str; 7] =
         ["name", "version", "description", "author", "homepage", "repository", "license"];
-    let Some(name) = NAMES.into_iter().find(|name| files.get(name).is_some()) else {
-        return Ok(Fields::new());
+    let name = NAMES.into_iter().find(|name| files.get(name).is_some());
+    let Some((name, mut fields)) = manifest::read(files, name.as_slice())?.pop() else {
+        return Ok(Default::default());
     };
-    let (_, mut fields) = manifest::read(files, &[name])?.remove(0);
-    if name != MANIFEST {
-        fields.retain(|key, _| {
-            COMPONENTS.contains(&key.as_str()) || DESCRIBING.contains(&key.as_str())
-        });
-        if files.get("mcp.json").is_some() {
+    if name == MANIFEST {
+        return Ok((Format::Claude, fields));
+    }
+    let format = Format::of(name, &fields);
+    match (reading, format) {
+        (Reading::Abridged, _) if files.get("mcp.json").is_some() => {
             fields.entry("mcpServers").or_insert("./mcp.json".into());
         }
-        let text = json!(fields).to_string().replace("${extensionPath}", "${CLAUDE_PLUGIN_ROOT}");
-        fields = parse_object(name, text.replace("${/}", "/").as_bytes())?;
+        (Reading::Whole, Format::Gemini) => gemini::spell_out_servers(&mut fields),
+        (Reading::Whole, Format::Standard) => {
+            let broken = |why| Error::new(format!("`{name}` breaks Agent Plugins 1.0: {why}"));
+            let ignored = standard::check_manifest(&fields).map_err(broken)?;
+            fields.retain(|key, _| !ignored.contains(key));
+        }
+        _ => {}
     }
-    Ok(fields)
+    fields
+        .retain(|key, _| COMPONENTS.contains(&key.as_str()) || DESCRIBING.contains(&key.as_str()));
+    let text = json!(fields).to_string().replace("${extensionPath}", "${CLAUDE_PLUGIN_ROOT}");
+    Ok((format, parse_object(name, text.replace("${/}", "/").as_bytes())?))
+}
+
+/// Copilot CLI prefers its own manifests to the one that is written, and beside a standard one it finds
+/// agents only in its own folder. Where either would hide parts, and there is no such folder, they go.
+fn drop_manifests_that_hide(files: &mut ByPath, format: Format, adds_parts: bool) {
+    let has = |start: &str| files.keys().any(|path| path.as_str().starts_with(start));
+    let has_usual_parts =
+        ["agents/", "commands/", "hooks/", "hooks.json", ".mcp.json"].into_iter().any(has);
+    let would_hide = adds_parts || format == Format::Standard && has_usual_parts;
+    if would_hide && !has(COPILOT_NAMESPACE) {
+        files.retain(|path, _| !NAMES[..LOADED].contains(&path.as_str()));
+    }
+}
+
+/// Rewrites each other manifest that `edit` changes. One that cannot be read cannot be vouched for, and goes.
+fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Result<()> {
+    for name in NAMES {
+        let Some(file) = files.remove(&name.parse::<RelPath>()?) else { continue };
+        let Ok(before) = parse_object(name, &file.content.read()?) else { continue };
+        let mut after = before.clone();
+        edit(&mut after);
+        let edited =
+            if after == before { file } else { file.holding(format!("{:#}\n", json!(after)))? };
+        files.insert(edited.path.clone(), edited);
+    }
+    Ok(())
+}
+
+/// Takes keys out of a manifest, and out of what it says to each host under `extensions`.
+fn remove_keys(fields: &mut Fields, keys: &[&str]) {
+    // A Gemini extension's `settings` are a list of variables, and run nothing.
+    fields.retain(|key, value| {
+        !keys.contains(&key.as_str()) || key == "settings" && value.is_array()
+    });
+    let extensions = fields.get_mut("extensions").and_then(Value::as_object_mut);
+    for own in extensions.into_iter().flat_map(Fields::values_mut).filter_map(Value::as_object_mut)
+    {
+        remove_keys(own, keys);
+    }
 }
 
 /// Claude Code refuses a plugin whose dependency is to come from a marketplace, even with a copy of that
-/// dependency beside it. This takes the marketplaces out, and says whether there were any.
-fn localise_dependencies(fields: &mut Fields) -> bool {
-    let mut has_changed = false;
+/// dependency beside it. This moves the marketplaces to a note, which only skillpm reads.
+fn localise_dependencies(fields: &mut Fields, reading: Reading) {
+    let mut marketplaces = Fields::new();
     for item in fields.get_mut("dependencies").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some((name, _)) = item.as_str().and_then(|it| it.split_once('@')) {
-            (*item, has_changed) = (name.into(), true);
-        } else if let Some(fields) = item.as_object_mut() {
-            has_changed |= fields.shift_remove("marketplace").is_some();
+        if let Some((name, marketplace)) = item.as_str().and_then(|text| text.split_once('@')) {
+            marketplaces.insert(name.to_owned(), marketplace.into());
+            *item = name.into();
+        } else if let Some(marketplace) =
+            item.as_object_mut().and_then(|need| need.shift_remove("marketplace"))
+        {
+            marketplaces.insert(item["name"].as_str().unwrap_or_default().to_owned(), marketplace);
         }
     }
-    has_changed
+    if reading == Reading::Whole && !marketplaces.is_empty() {
+        set_note(fields, "marketplaces", marketplaces.into());
+    }
 }
 
 /// An entry's parts are added to those of the manifest.
@@ -99,7 +183,7 @@ fn merge(fields: &mut Fields, entry: Fields) {
 }
 
 /// Several plugins may share one folder of skills, and differ only in which of them they list.
-fn keep_listed_skills(files: &mut BTreeMap<RelPath, File>, entry: &Fields) -> Result<()> {
+fn keep_listed_skills(files: &mut ByPath, entry: &Fields) -> Result<()> {
     let Some(listed) = entry.get("skills") else { return Ok(()) };
     let listed: Vec<_> = strings(listed).map(inside).collect::<Result<_>>()?;
     let mut others = Vec::new();
@@ -115,7 +199,7 @@ fn keep_listed_skills(files: &mut BTreeMap<RelPath, File>, entry: &Fields) -> Re
 
 /// Takes each part out of the manifest, the files and the frontmatter, which can all declare it.
 fn leave_out(
-    files: &mut BTreeMap<RelPath, File>,
+    files: &mut ByPath,
     fields: &mut Fields,
     parts: &Parts,
     without: &BTreeSet<Part>,
@@ -123,10 +207,12 @@ fn leave_out(
     let mut keys =
         Vec::from_iter(without.iter().flat_map(|part| manifest::places(*part)).map(|it| it.0));
     fields.retain(|key, _| !keys.contains(&key.as_str()));
+    edit_other_manifests(files, |other| remove_keys(other, &keys))?;
     let skills = Vec::from_iter(
         parts.skills.values().map(Prompt::folder).filter(|it| !it.is_root()).map(|it| it.join("")),
     );
-    for (part, path) in parts.declared_in.iter().filter(|(part, _)| without.contains(part)) {
+    let declared_in = parts.readings().flat_map(|parts| &parts.declared_in);
+    for (part, path) in declared_in.filter(|(part, _)| without.contains(part)) {
         // A manifest may offer its skills as commands too, and they stay skills.
         if *part != Part::Commands || !skills.iter().any(|it| path.as_str().starts_with(it)) {
             files.remove(path);
@@ -136,7 +222,7 @@ fn leave_out(
     if without.contains(&Part::Mcp) {
         keys.extend(["mcp", "mcp-servers"]);
     }
-    for (kind, name, prompt) in parts.prompts() {
+    for (kind, name, prompt) in parts.readings().flat_map(Parts::prompts) {
         let is_left_out = kind == "command" && without.contains(&Part::Commands);
         if is_left_out || !keys.iter().any(|key| prompt.document.fields.contains_key(*key)) {
             continue;
@@ -153,7 +239,7 @@ fn leave_out(
     Ok(())
 }
 
-fn with_manifest(files: BTreeMap<RelPath, File>, fields: &Fields) -> Result<Files> {
+fn with_manifest(files: ByPath, fields: &Fields) -> Result<Files> {
     let text = format!("{:#}\n", json!(fields));
     let manifest = File::new(MANIFEST.parse()?, false, text.into_bytes().into())?;
     Files::new(files.into_values().chain([manifest]).collect())

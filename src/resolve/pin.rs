@@ -146,7 +146,7 @@ impl Resolver<'_> {
         let (own_version, mut notes) = match original {
             Some(original) => (original.frontmatter.version, oddities(&entry, &installed)?),
             None => {
-                let parts = Parts::read(&installed)?;
+                let parts = Parts::read_as(&installed, entry.reading())?;
                 (parts.text("version"), parts.faults)
             }
         };

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::gather::real_path;
 use super::{Node, Tree};
 use crate::model::{Error, GitUrl, Location, Request, Result, Selector, Subdir};
 use crate::sys::text::Text;
@@ -16,7 +17,10 @@ pub const FILES: [&str; 4] = [
 
 #[derive(Debug, Default)]
 pub struct Marketplace {
+    pub name: Option<String>,
     pub listings: Vec<Listing>,
+    /// What each plugin that it once listed is called now, or `null` if that one is gone.
+    pub renames: Map<String, Value>,
 }
 
 /// One plugin that a source offers.
@@ -47,7 +51,16 @@ impl Marketplace {
     pub fn read(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
         for file in FILES.map(|file| folder.join(file)) {
             if let Some(fields) = read_object(tree, &file)? {
-                return Self::parse(&file, &Value::Object(fields), folder);
+                let mut market = Self::parse(&file, &Value::Object(fields), folder)?;
+                for listing in &mut market.listings {
+                    // A plugin's folder may be a link, often to the repository's root.
+                    if let Ok(Place::Here(folder)) = &mut listing.place
+                        && let Ok(Some((real, Node::Folder))) = real_path(tree, folder.as_path())
+                    {
+                        *folder = real.parse()?;
+                    }
+                }
+                return Ok(market);
             }
         }
         Ok(Self::default())
@@ -71,7 +84,20 @@ impl Marketplace {
                 entry: entry.as_object().cloned().unwrap_or_default(),
             });
         }
-        Ok(Self { listings })
+        let name = market["name"].as_str().map(str::to_owned);
+        Ok(Self {
+            name,
+            listings,
+            renames: market["renames"].as_object().cloned().unwrap_or_default(),
+        })
+    }
+
+    /// The entry that was once called `name`.
+    pub fn renamed(&self, name: &str) -> Option<&Listing> {
+        let next = |name: &&str| self.renames.get(*name)?.as_str();
+        // Renames may go round in a circle.
+        let mut later_names = std::iter::successors(next(&name), next).take(self.renames.len());
+        later_names.find_map(|name| self.listings.iter().find(|listing| listing.name == name))
     }
 
     /// How many folders of a skill's path the marketplace itself spells out.
@@ -89,7 +115,7 @@ impl Marketplace {
 
 /// The JSON object in a file of a source, if there is such a file.
 pub fn read_object(tree: &dyn Tree, file: &str) -> Result<Option<Map<String, Value>>> {
-    let Some((path, Node::File { .. })) = super::gather::real_path(tree, file)? else {
+    let Some((path, Node::File { .. })) = real_path(tree, file)? else {
         return Ok(None);
     };
     tree.prefetch(std::slice::from_ref(&path))?;

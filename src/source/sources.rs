@@ -139,6 +139,8 @@ impl Sources {
             return self.load_folder(location, release, &search, query.locate(&search)?, query);
         }
         let plugin = query.plugin(&search)?;
+        let successor = search.marketplace()?.renamed(query.name);
+        let is_renamed = successor.is_some_and(|listing| listing.name == plugin.listing.name);
         let (location, release, search, folder, marketplace) = match plugin.listing.place.clone()? {
             Place::Here(folder) => (location.clone(), release, search, folder, None),
             Place::Elsewhere(other, request) => {
@@ -150,7 +152,10 @@ impl Sources {
             }
         };
         let listed = Listed { marketplace, definition: plugin.definition(&*search.tree, &folder)? };
-        Ok(Loaded { listed, ..self.load_folder(&location, release, &search, folder, query)? })
+        let mut loaded = self.load_folder(&location, release, &search, folder, query)?;
+        let news = || format!("its marketplace now calls it `{}`", plugin.listing.name);
+        loaded.warnings.extend(is_renamed.then(news));
+        Ok(Loaded { listed, ..loaded })
     }
 
     /// The release and the folder that a marketplace's entry points to.

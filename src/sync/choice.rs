@@ -220,8 +220,14 @@ fn with_on_demand(
         args: words.map(|word| Template(word.to_owned())).collect(),
         ..ServerTable::default()
     })?;
-    let wanted =
-        WantedServer { unpinned: server.clone(), server, skills, is_plugins: false, audience };
+    let wanted = WantedServer {
+        unpinned: server.clone(),
+        server,
+        skills,
+        is_plugins: false,
+        audience,
+        by_host: Default::default(),
+    };
     servers.0.entry(ON_DEMAND_SERVER.parse()?).or_insert(wanted);
     Ok(servers)
 }

@@ -24,7 +24,7 @@ use serde_json::json;
 use crate::support::pages::{ROOT, fits, follow};
 use crate::support::{Dir, Project, Repo, World};
 
-const REFERENCE: [&str; 10] = [
+const REFERENCE: [&str; 11] = [
     "architecture",
     "commands",
     "extending",
@@ -33,6 +33,7 @@ const REFERENCE: [&str; 10] = [
     "lock",
     "manifest",
     "performance",
+    "plugin-formats",
     "releasing",
     "sources",
 ];

@@ -19,6 +19,7 @@ mod faults;
 mod fetch;
 mod finding;
 mod first_steps;
+mod formats;
 #[cfg(unix)]
 mod gains;
 mod git_hooks;
@@ -48,6 +49,8 @@ mod pieces;
 mod pitfalls;
 mod plugin_health;
 mod plugin_parts;
+#[cfg(unix)]
+mod plugin_servers;
 mod plugins;
 mod policy;
 mod proofs;

@@ -222,3 +222,48 @@ fn adding_skills_names_the_plugins_that_lie_elsewhere() {
     project.follow(&run, "--plugin").exits(0);
     assert!(project.has("skills/plan"));
 }
+
+#[test]
+fn a_dependency_is_not_taken_from_the_wrong_marketplace() {
+    let world = World::new();
+    let market = world.repo("o/market");
+    market.bare_plugin(
+        "app",
+        "app",
+        r#", "dependencies": [{"name": "lib", "marketplace": "far"}]"#,
+    );
+    let entries = ["app", "lib"].map(|name| json!({ "name": name, "source": format!("./{name}") }));
+    market.bare_plugin("lib", "lib", "").marketplace(entries.into()).commit();
+    world.repo("o/far").bare_plugin(".", "lib", "").commit();
+    let project = project(&world);
+    project.refuses("add --plugin o/market app@far", 2).says("another marketplace, `far`");
+    project.settles("add --plugin o/market app@market").says("`app` requires `far#lib`");
+    assert!(project.locked("lib").is_null());
+    project.settles("add --plugin o/far");
+    assert!(project.locked("app")["unmet"].is_null());
+}
+
+#[test]
+fn a_renamed_plugin_is_followed_even_to_a_folder_that_is_a_link() {
+    let world = World::new();
+    let market = world.repo("o/market");
+    market
+        .bare_plugin("old", "old", "")
+        .marketplace(json!([{ "name": "old", "source": "./old" }]))
+        .commit();
+    let project = project(&world);
+    project.settles("add --plugin o/market old");
+    market
+        .remove("old")
+        .bare_plugin(".", "new", r#", "version": "2.0.0""#)
+        .link("plugins/new", "..");
+    let listed = json!({
+        "plugins": [{ "name": "new", "source": "./plugins/new" }],
+        "renames": { "old": "newer", "newer": "new", "gone": null, "round": "round" },
+    });
+    market.write(".claude-plugin/marketplace.json", listed.to_string()).commit();
+    project.settles("update").says("its marketplace now calls it `new`");
+    assert_eq!(project.locked("old")["version"], "2.0.0");
+    project.refuses("add --plugin o/market gone", 2).says("withdrawn");
+    project.refuses("add --plugin o/market round", 2).says("there is no plugin `round`");
+}

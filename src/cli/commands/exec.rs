@@ -18,8 +18,11 @@ pub struct Args {
     /// Set a variable to text in which {NAME} stands for one that --env names
     #[arg(long, value_name = "NAME=TEXT", value_parser = assignment)]
     set: Vec<(VarName, String)>,
-    /// Start in this folder of the project, fill in {PROJECT_DIR}, and supply no variable that is
-    /// not named
+    /// Use this text for a variable that --env names and that is not set
+    #[arg(long, value_name = "NAME=TEXT", value_parser = assignment)]
+    default: Vec<(VarName, String)>,
+    /// Start in this folder of the project, fill in {PROJECT_DIR} and {WORKING_DIR}, and supply no
+    /// variable that is not named
     #[arg(long, value_name = "DIR")]
     cwd: Option<String>,
     /// The command and its arguments
@@ -41,7 +44,9 @@ impl Args {
             args: args.to_vec(),
             named: self.env.into_iter().collect(),
             set: self.set,
+            defaults: self.default,
             cwd: self.cwd,
+            working_dir: global.cwd()?,
         };
         let mut command = exec::command(&global.context(ui)?, &start)?;
         if start.cwd.is_none() {

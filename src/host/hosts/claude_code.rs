@@ -36,6 +36,8 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
 
 pub const DIALECT: Dialect = &Spelling {
     syntax: Syntax::StrictJson,
+    reserved_names: &["workspace"],
+    has_defaults: true,
     environment: Environment::Whole,
     timeouts: &[("timeout", 1000)],
     http: |Http { transport, url, headers, helper, .. }| {

@@ -38,6 +38,7 @@ pub const HOST: Host = Host {
 
 const DIALECT: Dialect = &Spelling {
     syntax: Syntax::CommentedJson,
+    has_defaults: true,
     has_cwd: true,
     timeouts: &[("timeout", 1000)],
     launcher: Launcher::OnlyForUser,

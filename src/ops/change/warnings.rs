@@ -267,7 +267,8 @@ pub fn unset_variables(
         .map(|entry| (format!("`{}`", entry.name()), entry.capabilities.env.clone()));
     let declared = BTreeSet::from_iter(lock.entries().flat_map(|entry| &entry.capabilities.env));
     let servers = servers.0.iter().map(|(name, wanted)| {
-        let own = wanted.server.variables().into_iter().filter(|name| !declared.contains(name));
+        let own =
+            wanted.server.required_variables().into_iter().filter(|name| !declared.contains(name));
         (format!("the server `{name}`"), own.collect())
     });
     skills

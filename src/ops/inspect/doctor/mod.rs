@@ -199,7 +199,8 @@ impl Patient<'_> {
         let mut unset = warnings::unset_variables(lock, &self.servers, &self.variables, project);
         unset.extend(self.stranded_variables());
         unset.extend(dotenv::exposure(project));
-        let of_servers = self.servers.0.values().flat_map(|wanted| wanted.server.variables());
+        let of_servers =
+            self.servers.0.values().flat_map(|wanted| wanted.server.required_variables());
         let all = BTreeSet::from_iter(
             lock.entries().flat_map(|it| it.capabilities.env.clone()).chain(of_servers),
         );

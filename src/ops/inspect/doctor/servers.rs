@@ -8,12 +8,28 @@ use itertools::Itertools;
 use super::{DoctorReport, Patient};
 use crate::agent::probe::{self, Answer};
 use crate::host::Launch;
-use crate::model::{Error, Notice, Result, Server, ServerName, VarName, count, list};
+use crate::model::{Error, Kind, Notice, Result, Server, ServerName, VarName, count, list};
 use crate::ops::agent::exec::Start;
 use crate::ops::change::warnings;
+use crate::plugin::Parts;
 use crate::project::Scope;
 use crate::sync::Plan;
 use crate::sys::{env, parallel};
+
+/// The servers of plugins whose program or script is not in the plugin, such as one that must be built.
+fn missing_files(plan: &Plan) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    for package in
+        plan.survey.packages.values().filter(|package| package.entry.id.kind == Kind::Plugin)
+    {
+        let Some(files) = &package.files else { continue };
+        let faults = Parts::read(files).map(|parts| parts.missing_files(files)).unwrap_or_default();
+        notices.extend(
+            faults.iter().map(|fault| Notice::new(format!("`{}`: {fault}", package.name()))),
+        );
+    }
+    notices
+}
 
 impl Patient<'_> {
     pub(super) fn check_servers(&self, plan: &Plan, report: &mut DoctorReport) {
@@ -26,6 +42,7 @@ impl Patient<'_> {
         });
         let undefined = warnings::undefined_servers(&self.status.lock, &self.servers, layout);
         let mut doubts = Vec::from_iter(plan.configs.iter().flat_map(warnings::about_config));
+        doubts.extend(missing_files(plan));
         let any = self.servers.0.len();
         if any > 0 {
             doubts.extend(layout.without_servers(project.scope));
@@ -116,6 +133,7 @@ impl Patient<'_> {
 
     fn handshake(&self, server: &Server, limit: Duration) -> Result<String> {
         let context = &self.workspace.context;
+        let server = &server.with_defaults(|name, _| !self.variables.is_set(name));
         let answer = if let Server::Http { url, headers, transport, .. } = server {
             let unset =
                 || Error::new("it needs a variable that is not set").hint("add it to `.env`");

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::{AddOptions, Candidate, Offer, Place};
-use crate::model::{Error, Kind, Notice, Result, Selector, SkillName, Subdir, list, shell_word};
+use crate::model::{
+    Error, Kind, Notice, Range, Result, Selector, SkillName, Subdir, list, shell_word,
+};
 use crate::ops::Workspace;
 use crate::plugin;
 use crate::skill::{Search, marketplace};
@@ -23,7 +25,17 @@ impl Offer {
         options: &AddOptions,
     ) -> Result<()> {
         for (name, range) in named {
-            self.picks.push((plugin::find(&self.search, name, None)?.into(), range.clone()));
+            // What follows `@` is a marketplace's name if it is no range, as in `kit@shop`.
+            let is_marketplace = |suffix: &&Range| {
+                suffix.to_string().starts_with(char::is_alphabetic)
+                    && suffix.requirement().is_err()
+                    && !self.spec.location.is_package()
+            };
+            let (name, range) = match range.as_ref().filter(is_marketplace) {
+                Some(marketplace) => (format!("{marketplace}#{name}"), None),
+                None => (name.clone(), range.clone()),
+            };
+            self.picks.push((plugin::find(&self.search, &name, None)?.into(), range));
         }
         if !named.is_empty() {
             return Ok(());
