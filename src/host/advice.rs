@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::facts::Host;
 use crate::lock::Locked;
-use crate::model::{Notice, Server, list};
+use crate::model::{Notice, Server, ServerName, list};
 use crate::project::Scope;
 
 impl Host {
@@ -24,6 +24,13 @@ impl Host {
             list(names)
         ));
         Some(notice.hint(format!("start it with `skillpm exec -- {}`", self.program)))
+    }
+
+    pub(super) fn reserved_name_warning(&self, name: &ServerName) -> Option<Notice> {
+        let notice = || Notice::new(format!("{} never starts a server called `{name}`", self.name));
+        self.reserved_servers
+            .contains(&name.as_str())
+            .then(|| notice().hint("give it another name"))
     }
 
     /// A warning that names what the user must approve before this host loads a project's plugins.

@@ -24,8 +24,6 @@ pub struct Spelling {
     pub(super) key: &'static str,
     pub(super) inner_key: Option<&'static str>,
     pub(super) allows_name: fn(&str) -> bool,
-    /// The names that a host takes without complaint, and then never starts.
-    pub(super) reserved_names: &'static [&'static str],
     /// How an entry refers to the variable `NAME`, and how an HTTP entry does, if that differs.
     pub(super) reference: &'static str,
     pub(super) http_reference: Option<&'static str>,
@@ -138,7 +136,6 @@ impl Spelling {
             key: "mcpServers",
             inner_key: None,
             allows_name: |_| true,
-            reserved_names: &[],
             reference: "${NAME}",
             http_reference: None,
             expands_everywhere: true,

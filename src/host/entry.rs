@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::dialect::{Environment, Headers, Http, Launch, Launcher, Spelling, Stdio};
 use crate::model::{
-    Defaults, Notice, PROJECT_DIR, Server, ServerName, Template, Transport, VarName, WORKING_DIR,
+    Defaults, PROJECT_DIR, Server, ServerName, Template, Transport, VarName, WORKING_DIR,
 };
 use crate::plugin::DATA_VARIABLE;
 use crate::project::Scope;
@@ -72,14 +72,6 @@ impl Spelling {
             let is_left_to_host = self.has_defaults && default.variables().is_empty();
             let needs_none = default.0.is_empty() && (self.expands_everywhere || !is_in_url);
             !(is_left_to_launcher || is_left_to_host || needs_none)
-        })
-    }
-
-    /// The warning that a host will pass over a server because of its name.
-    pub fn reserves(&self, name: &ServerName) -> Option<Notice> {
-        self.reserved_names.contains(&name.as_str()).then(|| {
-            Notice::new(format!("Claude Code never starts a server called `{name}`"))
-                .hint("give it another name")
         })
     }
 

@@ -48,6 +48,8 @@ pub struct Host {
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
     pub(super) http_secrets: HttpSecrets,
+    /// The names under which it takes a server without complaint, and then never starts it.
+    pub(super) reserved_servers: &'static [&'static str],
     /// Whether the user has told it to trust a project, without which it starts no server.
     pub(super) trusts: fn(&Path) -> bool,
     /// Keeps those of a trusted project's servers that the user has yet to approve one by one.
@@ -162,6 +164,7 @@ impl Host {
             project_mcp: &[],
             user_mcp: &[],
             http_secrets: HttpSecrets::Environment,
+            reserved_servers: &[],
             trusts: |_| true,
             keep_unapproved: |_, servers| servers.clear(),
             unapproved_pieces: |_, _| Vec::new(),

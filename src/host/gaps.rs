@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::model::{Notice, SkillName, count, list};
+use crate::plugin::Extra;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
@@ -22,6 +23,7 @@ pub enum Lack {
     Hooks,
     Server,
     Lsp,
+    Extra(Extra),
     ToolLimit,
 }
 
@@ -36,6 +38,7 @@ impl Gap {
                 Lack::LimitedAgent => "agents that it cannot hold to their tools",
                 Lack::Hooks => "hooks",
                 Lack::Server => "MCP servers",
+                Lack::Extra(kind) => &kind.to_string(),
                 Lack::Lsp => "language servers",
                 Lack::ToolLimit => "agents' limits on tools",
             };

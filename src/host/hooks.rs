@@ -142,7 +142,7 @@ impl HookDialect {
             }
         }
         if !entries.is_empty() {
-            to.file(&HOOK_TABLES, "", format!("{:#}\n", json!(hooks)))?;
+            to.file(&HOOK_TABLES, "", hooks.table.clone())?;
         }
         Ok(entries)
     }

@@ -63,6 +63,7 @@ impl Rendering<'_> {
                     self.lacks(Lack::Server, name);
                 }
             }
+            Part::Extra(kind, name) => self.lacks(Lack::Extra(*kind), name),
             Part::Lsp(name) => self.lacks(Lack::Lsp, name),
         }
         Ok(())
@@ -135,8 +136,8 @@ impl Rendering<'_> {
         fillings: &Fillings,
         spell: impl Fn(&Spelled) -> String,
     ) -> Result<()> {
-        let body = &fillings
-            .spell(command, &self.root(self.places.folder(place)?)?.fill_in(&command.body));
+        let body = self.root(self.places.folder(place)?)?.fill_in(&command.body);
+        let body = &if command.is_native { body } else { fillings.spell(command, &body) };
         self.file(
             place,
             "",
@@ -210,11 +211,7 @@ impl Rendering<'_> {
             // A user's own plugins are used from any folder, so only a whole path finds them.
             Scope::User => home.display().to_string(),
         };
-        Ok(Root {
-            from_project,
-            from_folder: fs::relative(&home, &folder.path),
-            surroundings: None,
-        })
+        Ok(self.package.root(from_project, fs::relative(&home, &folder.path)))
     }
 }
 

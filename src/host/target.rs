@@ -142,12 +142,13 @@ impl Target {
             let takes_it_whole_there = |other: &&Reader| {
                 other.host.plugins == Plugins::AmongSkills && other.skills == reader.skills
             };
-            let is_whole = matches!(package.parts.first(), Some(Part::Plugin))
+            let is_whole = matches!(package.parts_for(reader.host.id).next(), Some(Part::Plugin))
                 && reader.host.loads_whole_plugins(self.scope());
             // Only Claude Code runs a plugin's hooks as they are meant.
-            let is_needed =
-                |part: &&Part| !is_whole || matches!(part, Part::Plugin | Part::Hooks(_));
-            for part in package.parts.iter().filter(is_needed) {
+            let is_needed = |part: &&Part| {
+                !is_whole || matches!(part, Part::Plugin | Part::Hooks(_) | Part::Extra(..))
+            };
+            for part in package.parts_for(reader.host.id).filter(is_needed) {
                 let mut to = Rendering {
                     places: &self.places,
                     package,
@@ -178,16 +179,19 @@ impl Target {
             let is_its_reader = |reader: &&Reader| {
                 file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
             };
-            let mut readers = self.readers.iter().filter(is_its_reader).peekable();
+            let readers = self.readers.iter().filter(is_its_reader);
             let starts_it_itself = |reader: &Reader| {
                 wanted.is_plugins && reader.host.loads_whole_plugins(self.scope())
             };
-            if readers.peek().is_none() || readers.any(starts_it_itself) {
+            let server =
+                readers.clone().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
+            let Some(server) = server.filter(|_| !readers.clone().any(starts_it_itself)) else {
                 continue;
-            }
-            match file.entry(name, &wanted.server, self.layout.launch) {
+            };
+            warnings.extend(readers.filter_map(|reader| reader.host.reserved_name_warning(name)));
+            match file.entry(name, &server, self.layout.launch) {
                 Ok(value) => {
-                    warnings.extend(file.dialect.lacks(&wanted.server, self.layout.launch).iter().map(|key| {
+                    warnings.extend(file.dialect.lacks(&server, self.layout.launch).iter().map(|key| {
                         Notice::new(format!(
                             "the server `{name}` goes in `{}` without its `{key}`: the host has no such setting",
                             file.name

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 
 use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE, Settings, pattern, respelled};
+use crate::plugin::{DATA_VARIABLE, Parts, Prompt, ROOT_VARIABLE, Settings, pattern, respelled};
 use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.
@@ -19,12 +19,12 @@ pub struct Root {
     /// From the folder that holds the piece.
     pub from_folder: String,
     /// `None` for an abridged entry, whose pieces may be committed as they were cut.
-    pub surroundings: Option<Surroundings>,
+    pub provided: Option<Provided>,
 }
 
 /// What else a host that loads a plugin whole gives its text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Surroundings {
+pub struct Provided {
     pub settings: Settings,
     /// The files in its `bin`, which such a host puts on the PATH.
     pub programs: Vec<String>,
@@ -32,11 +32,22 @@ pub struct Surroundings {
     pub skills: Vec<Subdir>,
 }
 
+impl Provided {
+    pub(super) fn by(plugin: &Parts, files: &Files) -> Self {
+        let programs = files.iter().filter_map(|file| file.path.as_str().strip_prefix("bin/"));
+        Self {
+            settings: plugin.settings.clone(),
+            programs: programs.map(str::to_owned).collect(),
+            skills: plugin.skills.values().map(Prompt::folder).collect(),
+        }
+    }
+}
+
 impl Root {
     /// The text of a skill, an agent or a command, with all that only Claude Code provides spelled out.
     pub fn fill_in(&self, text: &str) -> String {
         let mut filled = self.fill_in_folders(text);
-        let Some(Surroundings { settings, programs, .. }) = &self.surroundings else {
+        let Some(Provided { settings, programs, .. }) = &self.provided else {
             return filled;
         };
         let is_in_name = |c: char| c.is_alphanumeric() || "_-./".contains(c);
@@ -53,7 +64,7 @@ impl Root {
     }
 
     fn fill_in_folders(&self, text: &str) -> String {
-        if self.surroundings.is_none() {
+        if self.provided.is_none() {
             return fill_in_folder(text, ROOT_VARIABLE, &self.from_project);
         }
         let text = fill_in_folder(&respelled(text), ROOT_VARIABLE, &self.from_project);
@@ -91,7 +102,7 @@ pub fn skill(
     root: &Root,
 ) -> Result<Files> {
     let mut files = Vec::new();
-    let skills = root.surroundings.iter().flat_map(|surroundings| &surroundings.skills);
+    let skills = root.provided.iter().flat_map(|provided| &provided.skills);
     // A SKILL.md directly in `skills` has the other skills for neighbours, and they are cut apart.
     let inner: Vec<_> = skills
         .filter(|other| *other != folder && folder.holds(other))

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::model::Digest;
 use crate::model::secrets::redact;
-use crate::plugin::Parts;
+use crate::plugin::{HOSTS, Parts};
+use crate::skill::Files;
 
 /// Where each plugin's [`Hooks`] are installed, as `PLUGIN.json`, from the manifest's folder.
 pub const HOOKS_FOLDER: &str = ".agents/hooks";
@@ -27,6 +28,9 @@ pub struct Hooks {
     /// The events that have hooks which only Claude Code can run, such as a prompt.
     #[serde(skip)]
     pub unportable: Vec<String>,
+    /// The text of the plugin's one table, which has the sets of every host.
+    #[serde(skip)]
+    pub table: String,
 }
 
 /// The hooks that one entry of a host stands for.
@@ -81,18 +85,33 @@ impl HookSet {
 }
 
 impl Hooks {
-    pub(super) fn of(plugin: &Parts) -> Self {
+    /// Those that one host gets.
+    pub(super) fn of(plugin: &Parts, host: &str, files: &Files) -> Self {
+        let mut table = Self::read(plugin, "", files);
+        let all = table
+            .sets
+            .into_iter()
+            .chain(HOSTS.iter().flat_map(|host| Self::read(plugin, host, files).sets));
+        table.sets = all.unique_by(|set| set.digest.clone()).collect();
+        Self { table: format!("{:#}\n", json!(table)), ..Self::read(plugin, host, files) }
+    }
+
+    fn read(plugin: &Parts, host: &str, files: &Files) -> Self {
         let settings = plugin.manifest.get("userConfig").and_then(Value::as_object);
         let with_default = |(key, setting): (&String, &Value)| {
             let words = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
             (key.clone(), setting.get("default").map(words))
         };
         let mut all = Self {
-            servers: plugin.mcp.keys().cloned().collect(),
+            servers: plugin
+                .readings()
+                .flat_map(|parts| parts.mcp.keys().cloned())
+                .unique()
+                .collect(),
             settings: settings.into_iter().flatten().map(with_default).collect(),
             ..Self::default()
         };
-        for (event, groups) in &plugin.hooks {
+        for ((event, dialect), groups) in &plugin.hooks_for(host, files) {
             let hooks: Vec<_> = groups.iter().flat_map(commands_of).collect();
             if hooks.iter().any(Option::is_none) {
                 all.unportable.push(event.clone());
@@ -100,7 +119,7 @@ impl Hooks {
             let distinct = hooks.into_iter().flatten().unique_by(|hook| json!(hook).to_string());
             let (waited, background): (Vec<_>, _) = distinct.partition(|hook| !hook.is_async);
             let sets = [waited, background].into_iter().filter(|hooks| !hooks.is_empty());
-            all.sets.extend(sets.map(|hooks| HookSet::new(event, None, hooks)));
+            all.sets.extend(sets.map(|hooks| HookSet::new(event, *dialect, hooks)));
         }
         // These hold only while their skill or agent is at work, which no other host tells a hook.
         for (kind, name, prompt) in plugin.prompts() {

@@ -21,8 +21,10 @@ pub use part::{Part, Prompt};
 pub use servers::{Servers, WantedServer};
 pub use tools::Tools;
 
+use self::cut::Provided;
 use crate::lock::{Lock, Locked};
 use crate::model::{Kind, Result, SkillName, Subdir};
+use crate::plugin::{HOSTS, Parts, manifest_reader};
 use crate::skill::Files;
 use crate::sys::memo::Memo;
 
@@ -38,8 +40,13 @@ pub struct Package {
     pub entry: Arc<Locked>,
     /// They have been checked against the entry. `None` until they are loaded.
     pub files: Option<Files>,
-    pub parts: Vec<Part>,
-    /// Its files would show more parts than `parts` has.
+    /// The parts that the lock alone tells of.
+    parts: Vec<Part>,
+    /// The parts inside a plugin, by the id of each host that it could have a manifest for. Those for
+    /// any other host are under `""`.
+    inner_parts: BTreeMap<&'static str, Vec<Part>>,
+    provided: Option<Provided>,
+    /// Its files would show more parts.
     pub is_unread: bool,
     /// Several hosts and goals ask for the same skill of a plugin.
     cuts: Memo<(Subdir, SkillName, Root), Result<Files>>,
@@ -53,7 +60,15 @@ impl Package {
             Kind::Plugin => (vec![Part::Plugin], true),
         };
         let entry = Arc::clone(entry);
-        Self { entry, files: None, parts, is_unread, cuts: Memo::default() }
+        Self {
+            entry,
+            files: None,
+            parts,
+            inner_parts: BTreeMap::new(),
+            provided: None,
+            is_unread,
+            cuts: Memo::default(),
+        }
     }
 
     pub fn all_unread(lock: &Lock) -> Packages {
@@ -65,9 +80,25 @@ impl Package {
         let mut package = Self::unread(entry);
         match entry.id.kind {
             Kind::Skill => {}
-            Kind::Plugin => package.parts.extend(part::of_plugin(entry, &files)?),
+            Kind::Plugin => {
+                let plugin = Parts::read_as(&files, entry.reading())?;
+                let for_host = |host| (host, part::of_plugin(entry, &plugin, host, &files));
+                package.inner_parts = HOSTS.into_iter().chain([""]).map(for_host).collect();
+                package.provided = (!entry.is_abridged).then(|| Provided::by(&plugin, &files));
+            }
         }
         Ok(Self { files: Some(files), is_unread: false, ..package })
+    }
+
+    /// The parts that the host with this id gets: those written for it, and otherwise the common ones.
+    pub fn parts_for(&self, host: &str) -> impl Iterator<Item = &Part> {
+        let inner = self.inner_parts.get(manifest_reader(host)).or(self.inner_parts.get(""));
+        self.parts.iter().chain(inner.into_iter().flatten())
+    }
+
+    /// How a piece refers to this plugin, which lies at these two paths.
+    pub fn root(&self, from_project: String, from_folder: String) -> Root {
+        Root { from_project, from_folder, provided: self.provided.clone() }
     }
 
     pub fn name(&self) -> &SkillName {

@@ -41,7 +41,12 @@ impl Names {
             Part::InnerSkill(name, _) | Part::ForPeople(name) => (&self.skills, name),
             Part::Agent(agent) => (&self.agents, &agent.name),
             Part::Command(command) => (&self.commands, &command.name),
-            Part::Skill | Part::Plugin | Part::Hooks(_) | Part::Server { .. } | Part::Lsp(_) => {
+            Part::Skill
+            | Part::Plugin
+            | Part::Hooks(_)
+            | Part::Server { .. }
+            | Part::Lsp(_)
+            | Part::Extra(..) => {
                 return owner;
             }
         };

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Hooks, Tools};
 use crate::lock::Locked;
-use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::{self, FOR_PEOPLE, Parts};
+use crate::model::{self, SkillName, Subdir};
+use crate::plugin::{self, Extra, FOR_PEOPLE, Parts};
 use crate::skill::{Files, tool_names};
 
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub enum Part {
         is_portable: bool,
     },
     Lsp(String),
+    /// A file, such as a rule, that no piece can stand for.
+    Extra(Extra, String),
 }
 
 /// An agent or a command.
@@ -41,6 +43,8 @@ pub struct Prompt {
     pub arguments: Vec<String>,
     /// What to type after its name.
     pub hint: Option<String>,
+    /// Its text is in the words of the host that gets it, and needs no translating.
+    pub is_native: bool,
 }
 
 /// The parts that the lock tells of in a plain skill.
@@ -52,26 +56,36 @@ pub(super) fn of_skill(entry: &Locked) -> Vec<Part> {
     [Part::Skill].into_iter().chain(for_people).chain(hooks).collect()
 }
 
-/// The parts that lie inside a plugin.
-pub(super) fn of_plugin(entry: &Locked, files: &Files) -> Result<Vec<Part>> {
-    let plugin = Parts::read(files)?;
+/// The parts inside a plugin that the host with this id gets.
+pub(super) fn of_plugin(entry: &Locked, plugin: &Parts, host: &str, files: &Files) -> Vec<Part> {
     let mut parts = Vec::new();
     for (name, skill) in &plugin.skills {
         parts.push(Part::InnerSkill(name.clone(), skill.folder()));
         parts.extend(plugin::is_for_people(&skill.document).then(|| Part::ForPeople(name.clone())));
     }
-    parts.extend(plugin.agents.iter().map(prompt).map(Part::Agent));
-    parts.extend(plugin.commands.iter().map(prompt).map(Part::Command));
+    let of_kind = |kind| plugin.for_host(host, kind);
+    parts.extend(of_kind(model::Part::Agents).agents.iter().map(prompt).map(Part::Agent));
+    parts.extend(of_kind(model::Part::Commands).commands.iter().map(prompt).map(Part::Command));
 
-    parts.extend(Some(Hooks::of(&plugin)).filter(|hooks| !hooks.is_empty()).map(Part::Hooks));
+    let hooks = Hooks::of(plugin, host, files);
+    parts.extend((!hooks.is_empty()).then_some(Part::Hooks(hooks)));
 
-    let others = entry.capabilities.other_mcp.keys().map(|name| (name.clone(), false));
-    let portable = entry.servers().keys().map(|name| (name.to_string(), true));
+    let common = &entry.capabilities;
+    let own = common.inner.get(host);
+    let others = own.into_iter().chain([common]).flat_map(|can| can.other_mcp.keys());
+    let servers = own.map(|own| &own.mcp).filter(|servers| !servers.is_empty());
+    let is_replaced =
+        |name: &&String| servers.is_some_and(|own| own.keys().any(|own| own.as_str() == *name));
+    let others = others.filter(|name| !is_replaced(name)).map(|name| (name.clone(), false));
+    let servers = servers.unwrap_or(entry.servers()).iter();
+    let servers =
+        servers.map(|(name, server)| (name.to_string(), server.placement().reaches(host)));
     parts.extend(
-        others.chain(portable).map(|(name, is_portable)| Part::Server { name, is_portable }),
+        others.chain(servers).map(|(name, is_portable)| Part::Server { name, is_portable }),
     );
-    parts.extend(plugin.lsp.keys().cloned().map(Part::Lsp));
-    Ok(parts)
+    parts.extend(of_kind(model::Part::Lsp).lsp.keys().cloned().map(Part::Lsp));
+    parts.extend(plugin.extras_for(host).into_iter().map(|(kind, name)| Part::Extra(kind, name)));
+    parts
 }
 
 fn prompt((name, prompt): (&SkillName, &plugin::Prompt)) -> Prompt {
@@ -79,7 +93,8 @@ fn prompt((name, prompt): (&SkillName, &plugin::Prompt)) -> Prompt {
     Prompt {
         name: name.clone(),
         description: document.frontmatter.description.clone().unwrap_or(name.to_string()),
-        body: document.body.clone(),
+        body: prompt.for_gemini.as_ref().unwrap_or(&document.body).clone(),
+        is_native: prompt.for_gemini.is_some(),
         tools: Tools::of(document),
         arguments: document.fields.get("arguments").map(tool_names).unwrap_or_default(),
         hint: document.fields.get("argument-hint").and_then(Value::as_str).map(str::to_owned),

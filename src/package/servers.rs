@@ -11,7 +11,7 @@ use crate::lock::{Lock, Locked};
 use crate::model::{
     Error, Kind, Result, Server, ServerName, ServerTable, SkillName, Template, WORKING_DIR,
 };
-use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE};
+use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE, manifest_reader};
 use crate::project::Scope;
 use crate::requirements::Requirements;
 
@@ -38,6 +38,7 @@ impl WantedServer {
         if !self.is_plugins {
             return Some(self.server.clone());
         }
+        let host = manifest_reader(host);
         let server = self.by_host.get(host).map_or(Some(&self.server), Option::as_ref)?;
         match scope {
             _ if !server.placement().reaches(host) => None,

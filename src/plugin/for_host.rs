@@ -1,6 +1,6 @@
 //! Which of a plugin's parts one host gets: those written for it, and otherwise the common ones.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -21,15 +21,9 @@ const GEMINI_EVENTS: [&str; 8] = [
     "PreCompress",
 ];
 
-/// One group of hooks, in Claude Code's shape whatever it was written in.
-pub struct HookGroup {
-    /// In the words of the host that it was written for.
-    pub event: String,
-    /// The id of the host whose input and answer it speaks, if that is not Claude Code's.
-    pub dialect: Option<&'static str>,
-    /// With `matcher` and `hooks`, and each `timeout` in seconds.
-    pub group: Value,
-}
+/// Groups of hooks in Claude Code's shape, with each `timeout` in seconds. They are kept by their event
+/// and the id of the host whose words it, their input and their answer are in, if not Claude Code.
+type HookGroups = BTreeMap<(String, Option<&'static str>), Vec<Value>>;
 
 impl Parts {
     /// The reading that `host` takes one kind of part from.
@@ -48,19 +42,20 @@ impl Parts {
     }
 
     /// Hooks in a third host's dialect are among them only if there are no others.
-    pub fn hooks_for(&self, host: &str, files: &Files) -> Vec<HookGroup> {
+    pub fn hooks_for(&self, host: &str, files: &Files) -> HookGroups {
         let reading = self.for_host(host, Part::Hooks);
-        let mut groups = Vec::new();
+        let mut groups = HookGroups::new();
         for (event, declared) in &reading.hooks {
             for group in declared {
                 let dialect = reading.dialect(event, group);
                 let group = reading.regrouped(group, dialect, files);
-                groups.push(HookGroup { event: event.clone(), dialect, group });
+                groups.entry((event.clone(), dialect)).or_default().push(group);
             }
         }
-        let is_understood = |group: &HookGroup| group.dialect.is_none_or(|id| id == host);
-        if groups.iter().any(is_understood) {
-            groups.retain(is_understood);
+        let is_understood =
+            |(_, dialect): &(String, Option<&str>)| dialect.is_none_or(|id| id == host);
+        if groups.keys().any(is_understood) {
+            groups.retain(|key, _| is_understood(key));
         }
         groups
     }

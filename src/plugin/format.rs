@@ -12,6 +12,14 @@ pub const COPILOT: &str = "github-copilot";
 pub const CURSOR: &str = "cursor";
 pub const GEMINI: &str = "gemini-cli";
 
+/// The hosts that a plugin can have a manifest for.
+pub const HOSTS: [&str; 5] = [CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI];
+
+/// The host whose manifest `host` goes by. VS Code shares its files with Copilot CLI.
+pub fn manifest_reader(host: &str) -> &str {
+    if host == "vscode" { COPILOT } else { host }
+}
+
 /// The folder, and the key in `extensions`, for Copilot's own parts of a standard plugin.
 pub const COPILOT_NAMESPACE: &str = "com.github.copilot";
 pub const CODEX_NAMESPACE: &str = "com.openai";

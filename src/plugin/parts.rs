@@ -214,7 +214,7 @@ impl Parts {
     }
 
     /// The common parts, and then those of each other manifest.
-    pub(super) fn readings(&self) -> impl Iterator<Item = &Self> {
+    pub fn readings(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(self.written_for.values())
     }
 

@@ -1,4 +1,5 @@
 use super::*;
+use crate::host::gaps::Lack;
 use crate::sys::env;
 
 const USER_SKILLS: &str = "${CLAUDE_CONFIG_DIR:-~/.claude}/skills";
@@ -17,6 +18,7 @@ pub const HOST: Host = Host {
     refuses: &[NoDescription],
     project_mcp: &[(DIALECT, &[".mcp.json"])],
     user_mcp: &[(DIALECT, &[STATE])],
+    reserved_servers: &["workspace"],
     http_secrets: HttpSecrets::HeadersHelper,
     trusts: |root| {
         projects(root, root.ancestors()).iter().any(|state| state["hasTrustDialogAccepted"] == true)
@@ -28,7 +30,10 @@ pub const HOST: Host = Host {
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
         Part::Plugin => to.whole_among_skills(),
-        Part::Hooks(_) => {}
+        Part::Hooks(hooks) => {
+            let foreign = hooks.sets.iter().filter(|set| set.written_for.is_some());
+            foreign.for_each(|set| to.lacks(Lack::Hooks, &set.event));
+        }
         _ => to.as_usual(part)?,
     }
     Ok(())
@@ -36,7 +41,6 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
 
 pub const DIALECT: Dialect = &Spelling {
     syntax: Syntax::StrictJson,
-    reserved_names: &["workspace"],
     has_defaults: true,
     environment: Environment::Whole,
     timeouts: &[("timeout", 1000)],

@@ -1,7 +1,7 @@
 use super::*;
 use crate::host::output::WantedCopy;
 use crate::model::{self, Notice};
-use crate::plugin::{self, Parts};
+use crate::plugin::{self, COPILOT_NAMESPACE, Parts, Reading, Shape};
 use crate::project::Scope;
 use crate::skill::{File, Files, remove_fields};
 use crate::sys::fs;
@@ -57,6 +57,11 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
         Part::Plugin if to.places.scope == Scope::Project => {
             enable(to).and_then(|()| to.as_usual(part))
+        }
+        Part::Extra(_, path)
+            if to.places.scope == Scope::Project && path.starts_with(COPILOT_NAMESPACE) =>
+        {
+            Ok(())
         }
         Part::Agent(agent) => render_agent(to, agent),
         Part::Command(command) if let Some(folder) = to.skills => {
@@ -152,14 +157,21 @@ pub const HOOKS: HookDialect = HookDialect {
 
 /// Copilot CLI would run a plugin's hooks on its own terms, and ignores `disallowedTools`.
 fn needs_taming(to: &Rendering) -> bool {
-    let can = &to.package.entry.capabilities;
-    !can.hooks.is_empty() || can.limits.iter().any(|limit| limit.starts_with("agent "))
+    let common = &to.package.entry.capabilities;
+    let mut all = common.inner.get(HOST.id).into_iter().chain([common]);
+    all.any(|can| {
+        !can.hooks.is_empty() || can.limits.iter().any(|limit| limit.starts_with("agent "))
+    })
 }
 
 /// The plugin without its hooks, and with what its agents are denied said as what they are allowed.
 fn tamed(files: &Files, name: &model::SkillName) -> Result<Files> {
-    let files = plugin::shape(files, name, false, None, &[model::Part::Hooks].into())?;
-    let agents = Parts::read(&files)?.agents;
+    let without = &[model::Part::Hooks].into();
+    let shape =
+        Shape { name, is_renamed: false, definition: None, without, reading: Reading::Whole };
+    let files = plugin::shape(files, &shape)?;
+    let parts = Parts::read(&files)?;
+    let agents = &parts.for_host(HOST.id, model::Part::Agents).agents;
     let tame = |file: &File| {
         let agent = agents.values().find(|agent| agent.file.as_ref() == Some(&file.path));
         let tools =
