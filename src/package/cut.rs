@@ -8,7 +8,9 @@ use regex::{Captures, Regex};
 
 use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::{DATA_VARIABLE, Parts, Prompt, ROOT_VARIABLE, Settings, pattern, respelled};
+use crate::plugin::{
+    DATA_VARIABLE, Parts, Prompt, ROOT_VARIABLE, Settings, pattern, respelled_prose,
+};
 use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.
@@ -25,6 +27,8 @@ pub struct Root {
 /// What else a host that loads a plugin whole gives its text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Provided {
+    /// Whether it has other names than Claude Code for its folders.
+    pub is_translated: bool,
     pub settings: Settings,
     /// The files in its `bin`, which such a host puts on the PATH.
     pub programs: Vec<String>,
@@ -36,6 +40,7 @@ impl Provided {
     pub(super) fn by(plugin: &Parts, files: &Files) -> Self {
         let programs = files.iter().filter_map(|file| file.path.as_str().strip_prefix("bin/"));
         Self {
+            is_translated: plugin.is_translated(),
             settings: plugin.settings.clone(),
             programs: programs.map(str::to_owned).collect(),
             skills: plugin.skills.values().map(Prompt::folder).collect(),
@@ -46,6 +51,8 @@ impl Provided {
 impl Root {
     /// The text of a skill, an agent or a command, with all that only Claude Code provides spelled out.
     pub fn fill_in(&self, text: &str) -> String {
+        let is_translated = self.provided.as_ref().is_some_and(|provided| provided.is_translated);
+        let text = if is_translated { &respelled_prose(text) } else { text };
         let mut filled = self.fill_in_folders(text);
         let Some(Provided { settings, programs, .. }) = &self.provided else {
             return filled;
@@ -64,11 +71,12 @@ impl Root {
     }
 
     fn fill_in_folders(&self, text: &str) -> String {
-        if self.provided.is_none() {
-            return fill_in_folder(text, ROOT_VARIABLE, &self.from_project);
+        let text = fill_in_folder(text, ROOT_VARIABLE, &self.from_project);
+        if self.provided.is_some() {
+            fill_in_folder(&text, DATA_VARIABLE, &self.data())
+        } else {
+            text
         }
-        let text = fill_in_folder(&respelled(text), ROOT_VARIABLE, &self.from_project);
-        fill_in_folder(&text, DATA_VARIABLE, &self.data())
     }
 
     /// The plugin's data folder, from where an agent works.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::manifest::{LOADED, NAMES};
+use super::manifest::{LOADED, NAMES, inside};
 use super::{Parts, declared, inputs};
 use crate::model::{Capabilities, Kind, Result};
 use crate::skill::marketplace::strings;
@@ -96,8 +96,7 @@ fn of_plugin(
         can.inner.insert(host.clone(), beyond(own, &can));
     }
     let named = parts.manifest.get("outputStyles").into_iter().flat_map(strings);
-    let folders: BTreeSet<_> =
-        named.chain(["output-styles"]).flat_map(super::parts::inside).collect();
+    let folders: BTreeSet<_> = named.chain(["output-styles"]).flat_map(inside).collect();
     for file in folders.iter().flat_map(|folder| files.within(folder)) {
         let document = Document::parse(&file.content.read()?).unwrap_or_default();
         if is_on(document.fields.get("force-for-plugin")) {

@@ -121,5 +121,5 @@ fn words(value: &Value) -> String {
 /// An entry of `.mcp.json` as a server that hosts can be given.
 fn server(entry: &Value, parts: &Parts) -> Option<Server> {
     // A secret stays in the plugin's own file, and is copied to no host's.
-    servers::portable(entry, parts).filter(|_| masked("", entry) == *entry)
+    servers::portable(entry, parts.reading, &parts.settings).filter(|_| masked("", entry) == *entry)
 }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::manifest::{COMPONENTS, Fields, NAMES};
-use super::parts::inside;
+use super::manifest::{COMPONENTS, Fields, NAMES, inside};
 use crate::model::{Error, Result, SkillName, Subdir, list, nearest};
 use crate::skill::marketplace::{Listing, Place, read_object, strings};
 use crate::skill::{Node, Outline, SKILL_FILE, Search, Tree};

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::format::{CLAUDE_CODE, COPILOT, CURSOR, Extra, Format, GEMINI};
-use super::parts::{Parts, inside};
+use super::manifest::inside;
+use super::parts::Parts;
 use super::references::ROOT;
 use crate::model::Part;
 use crate::skill::Files;

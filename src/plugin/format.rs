@@ -1,9 +1,8 @@
 //! The formats that plugins are written in, and which host each manifest speaks to.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::manifest::{Fields, MANIFEST};
+use super::manifest::{Fields, MANIFEST, note};
 use super::standard;
 
 pub const CLAUDE_CODE: &str = "claude-code";
@@ -114,17 +113,4 @@ pub enum Extra {
     Connectors,
     #[strum(to_string = "output styles")]
     OutputStyles,
-}
-
-/// What skillpm noted under `key` in the manifest that it wrote.
-pub fn note<'a>(fields: &'a Fields, key: &str) -> &'a Value {
-    fields.get("metadata").map_or(&Value::Null, |metadata| &metadata["skillpm"][key])
-}
-
-pub fn set_note(fields: &mut Fields, key: &str, value: Value) {
-    let metadata = fields.entry("metadata").or_insert(Value::Null);
-    if !metadata["skillpm"].is_object() {
-        *metadata = Fields::new().into();
-    }
-    metadata["skillpm"][key] = value;
 }

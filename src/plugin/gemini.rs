@@ -1,11 +1,13 @@
 //! What only a Gemini extension has: commands in TOML, and settings that its servers are given.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::manifest::Fields;
-use super::parts::Prompt;
-use super::references::{ROOT, respelled};
+use super::references::{ROOT, pattern, respelled};
 use super::servers::add_to;
 use crate::model::{Error, Result};
 use crate::skill::{Document, File};
@@ -17,17 +19,24 @@ struct Command {
     description: Option<String>,
 }
 
-/// A command of the extension called `extension`.
-pub(super) fn command(file: &File, extension: &str) -> Result<Prompt> {
+/// A command of the extension called `extension`: as Claude Code would have it, and in its own words.
+pub(super) fn command(file: &File, extension: &str) -> Result<(Document, String)> {
     let text = Text::decode(&file.content.read()?)?.content;
     let Command { prompt, description } = toml::from_str(&text)
         .map_err(|why| Error::new(format!("`{}`: {}", file.path, why.message())))?;
     let prompt = respelled(&prompt).replace(&format!("~/.gemini/extensions/{extension}"), ROOT);
+    // As a piece, `/kit:newTask` is `/kit-newtask`.
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"\B/([\w-]+):[\w:-]*\w"));
+    let as_piece = |found: &Captures| {
+        let is_sibling = found[1] == *extension;
+        if is_sibling { found[0].replace(':', "-").to_lowercase() } else { found[0].to_owned() }
+    };
+    let prompt = COMMAND.replace_all(&prompt, as_piece).into_owned();
 
     let mut document = Document::default();
     document.frontmatter.description = description;
     document.body = prompt.replace("{{args}}", "$ARGUMENTS");
-    Ok(Prompt { file: Some(file.path.clone()), document, for_gemini: Some(prompt) })
+    Ok((document, prompt))
 }
 
 /// The commands that Gemini CLI runs for each `!{…}` in a prompt. Braces in one come in pairs.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::format::note;
-use crate::model::{Entry, Error, Part, Range, Result};
+use crate::model::{Entry, Error, Part, Range, Result, Subdir};
 use crate::skill::Files;
 use crate::skill::marketplace::parse_object;
 
@@ -90,4 +89,25 @@ pub fn dependencies(manifest: &Fields) -> Result<BTreeMap<String, Entry>> {
         needs.insert(name, Entry::Range(range));
     }
     Ok(needs)
+}
+
+/// What skillpm noted under `key` in the manifest that it wrote.
+pub fn note<'a>(fields: &'a Fields, key: &str) -> &'a Value {
+    fields.get("metadata").map_or(&Value::Null, |metadata| &metadata["skillpm"][key])
+}
+
+pub fn set_note(fields: &mut Fields, key: &str, value: Value) {
+    let metadata = fields.entry("metadata").or_insert(Value::Null);
+    if !metadata["skillpm"].is_object() {
+        *metadata = Fields::new().into();
+    }
+    metadata["skillpm"][key] = value;
+}
+
+/// A path that a manifest gives, from the plugin's root.
+pub fn inside(text: &str) -> Result<Subdir> {
+    match text.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/").parse() {
+        Ok(path) if !text.starts_with('/') => Ok(path),
+        _ => Err(Error::new(format!("the path `{text}` leaves the plugin"))),
+    }
 }

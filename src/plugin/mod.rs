@@ -23,7 +23,7 @@ pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use format::{COPILOT_NAMESPACE, Extra, HOSTS, Reading, manifest_reader};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};
-pub use references::{Settings, pattern, respelled};
+pub use references::{Settings, pattern, respelled_prose};
 pub use shape::{Shape, shape};
 
 /// The variable that hooks, servers and skills find their plugin's folder by.

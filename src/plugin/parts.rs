@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::format::{CODEX, CODEX_NAMESPACE, COPILOT_NAMESPACE, Extra, Format, Reading};
-use super::manifest::{self, Fields, LOADED, MANIFEST, NAMES};
+use super::manifest::{self, Fields, LOADED, MANIFEST, NAMES, inside};
 use super::references::{Settings, respelled};
 use super::{gemini, servers, standard};
-use crate::model::{Entry, Error, Part, Provides, RelPath, Result, SkillName, Subdir};
+use crate::model::{Entry, Part, Provides, RelPath, Result, SkillName, Subdir};
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{Document, File, Files, SKILL_FILE};
 
@@ -218,6 +218,11 @@ impl Parts {
         [self].into_iter().chain(self.written_for.values())
     }
 
+    /// Whether it was written for another host than Claude Code.
+    pub fn is_translated(&self) -> bool {
+        self.format != Format::Claude
+    }
+
     pub fn text(&self, key: &str) -> Option<String> {
         Some(self.manifest.get(key)?.as_str()?.to_owned())
     }
@@ -261,7 +266,8 @@ impl Parts {
             for text in
                 fields.get(key).into_iter().flat_map(strings).filter(|it| !it.contains("://"))
             {
-                let path = inside(text).map_err(|why| why.context(format!("`{file}`")))?;
+                let spelled = if self.reading == Reading::Whole { &respelled(text) } else { text };
+                let path = inside(spelled).map_err(|why| why.context(format!("`{file}`")))?;
                 if files.within(&path).next().is_none() {
                     self.faults.push(format!("`{file}` names `{text}`{NOT_THERE}"));
                 }
@@ -304,7 +310,9 @@ impl Parts {
                     continue;
                 };
                 let prompt = if is_toml {
-                    gemini::command(file, &self.text("name").unwrap_or_default())?
+                    let (document, text) =
+                        gemini::command(file, &self.text("name").unwrap_or_default())?;
+                    Prompt { file: Some(file.path.clone()), document, for_gemini: Some(text) }
                 } else {
                     Prompt::read(file)?
                 };
@@ -467,14 +475,6 @@ impl Prompt {
     pub fn folder(&self) -> Subdir {
         let path = self.file.as_ref().and_then(|file| file.as_str().rsplit_once('/'));
         path.and_then(|(folder, _)| folder.parse().ok()).unwrap_or_default()
-    }
-}
-
-/// A path that a manifest gives, from the plugin's root.
-pub(super) fn inside(text: &str) -> Result<Subdir> {
-    match respelled(text).trim_start_matches("${CLAUDE_PLUGIN_ROOT}/").parse() {
-        Ok(path) if !text.starts_with('/') => Ok(path),
-        _ => Err(Error::new(format!("the path `{text}` leaves the plugin"))),
     }
 }
 

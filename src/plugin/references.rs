@@ -29,15 +29,20 @@ pub fn pattern(source: &str) -> Regex {
         .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
 }
 
-/// `text` with Claude Code's names. A variable that the text itself assigns is its own.
+/// `text` with Claude Code's names.
 pub fn respelled(text: &str) -> String {
-    let is_assigned = |name: &str| {
-        let starts = text.match_indices(name).filter(|(at, _)| !text[..*at].ends_with('_'));
-        starts
-            .into_iter()
-            .any(|(at, _)| text[at + name.len()..].trim_start().starts_with(['=', ':']))
-    };
-    let foreign = SYNONYMS.iter().filter(|(name, _)| *name == "/" || !is_assigned(name));
+    respelled_except(text, |_| false)
+}
+
+/// The same for prose, where a name that some sample of code assigns is that code's own.
+pub fn respelled_prose(text: &str) -> String {
+    respelled_except(text, |name| {
+        text.contains(&format!("{name}=")) || text.contains(&format!("{name} = "))
+    })
+}
+
+fn respelled_except(text: &str, is_own: impl Fn(&str) -> bool) -> String {
+    let foreign = SYNONYMS.iter().filter(|(name, _)| !is_own(name));
     foreign.fold(text.to_owned(), |text, (name, ours)| text.replace(&format!("${{{name}}}"), ours))
 }
 

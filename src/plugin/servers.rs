@@ -7,10 +7,9 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value, json};
 
 use super::format::{CODEX, CURSOR, Format, GEMINI, Reading};
-use super::manifest::Fields;
-use super::parts::inside;
+use super::manifest::{Fields, inside};
 use super::references::{DATA, ROOT, Settings, pattern, respelled};
-use super::{DATA_VARIABLE, Parts, ROOT_VARIABLE};
+use super::{DATA_VARIABLE, ROOT_VARIABLE};
 use crate::model::{Server, Template};
 use crate::skill::marketplace::strings;
 use crate::skill::{Files, is_script_by_name};
@@ -41,7 +40,9 @@ pub(super) fn translated(entry: &Value, format: Format, files: &Files) -> Value 
     let Ok(mut fields) = serde_json::from_str::<Fields>(&respelled(&entry.to_string())) else {
         return entry.clone();
     };
-    if let Some(url) = fields.shift_remove("httpUrl") {
+    if !fields.contains_key("url")
+        && let Some(url) = fields.shift_remove("httpUrl")
+    {
         fields.extend([("type".to_owned(), json!("http")), ("url".to_owned(), url)]);
     }
     let is_remote = fields.contains_key("url");
@@ -140,10 +141,10 @@ pub(super) fn missing_files<'a>(entry: &'a Value, files: &Files) -> Vec<&'a str>
 }
 
 /// An entry in Claude Code's words as a server that hosts can be given, if that loses nothing of it.
-pub(super) fn portable(entry: &Value, parts: &Parts) -> Option<Server> {
-    let is_whole = parts.reading == Reading::Whole;
-    let (entry, defaults) = match parts.reading {
-        Reading::Whole => without_defaults(entry, &parts.settings)?,
+pub(super) fn portable(entry: &Value, reading: Reading, settings: &Settings) -> Option<Server> {
+    let is_whole = reading == Reading::Whole;
+    let (entry, defaults) = match reading {
+        Reading::Whole => without_defaults(entry, settings)?,
         Reading::Abridged if entry.to_string().contains(DATA_VARIABLE) => return None,
         Reading::Abridged => (entry.clone(), BTreeMap::new()),
     };

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::format::{COPILOT_NAMESPACE, Format, Reading, set_note};
-use super::manifest::{self, COMPONENTS, Fields, LOADED, MANIFEST, NAMES};
-use super::parts::{Parts, Prompt, inside};
+use super::format::{COPILOT_NAMESPACE, Format, Reading};
+use super::manifest::{self, COMPONENTS, Fields, LOADED, MANIFEST, NAMES, inside, set_note};
+use super::parts::{Parts, Prompt};
 use super::translate::{mend, translate};
 use super::{gemini, standard};
 use crate::model::{Error, Part, RelPath, Result, SkillName};

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::format::Format;
-use super::manifest::Fields;
-use super::parts::{Parts, inside};
+use super::manifest::{Fields, inside};
+use super::parts::Parts;
+use super::references::respelled;
 use super::servers::{REFUSED, translated};
 use crate::model::{Part, SkillName};
 use crate::skill::Files;
@@ -119,7 +120,7 @@ fn mended_item(key: &str, mut item: Value, files: &Files) -> Vec<Value> {
         }
     }
     let Some(text) = item.as_str().filter(|text| !text.contains("://")) else { return vec![item] };
-    let Ok(path) = inside(text) else { return vec![item] };
+    let Ok(path) = inside(&respelled(text)) else { return vec![item] };
     if key == "agents" && !text.ends_with(".md") {
         let agents = files.within(&path).filter(|file| file.path.as_str().ends_with(".md"));
         let agents = agents.filter(|file| file.path.file_name() != "README.md");

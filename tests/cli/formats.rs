@@ -164,7 +164,7 @@ fn a_gemini_extension_keeps_its_commands_hooks_and_servers() {
     let files = json!({
         "gemini-extension.json": { "name": "kit", "mcpServers": { "desk": desk } },
         "GEMINI.md": "House rules.\n",
-        "commands/kit/plan.toml": "description = 'Plans.'\nprompt = 'Plan {{args}} by !{git log} and ~/.gemini/extensions/kit/GEMINI.md'",
+        "commands/kit/plan.toml": "description = 'Plans.'\nprompt = 'Plan {{args}} by !{git log} and ~/.gemini/extensions/kit/GEMINI.md, then /kit:newTask'",
         "hooks/hooks.json": { "hooks": { "BeforeTool": [{ "hooks": [hook] }] } },
     });
     let project = with_kit(&world, "gemini-cli opencode claude-code", files);
@@ -176,7 +176,9 @@ fn a_gemini_extension_keeps_its_commands_hooks_and_servers() {
     );
     let command = project.read(".gemini/commands/kit-plan.toml");
     assert!(
-        command.contains("Plan {{args}} by !{git log} and .agents/plugins/kit/GEMINI.md"),
+        command.contains(
+            "Plan {{args}} by !{git log} and .agents/plugins/kit/GEMINI.md, then /kit-newtask"
+        ),
         "{command}"
     );
     assert!(project.read(".opencode/commands/kit-plan.md").contains("Plan $ARGUMENTS"));

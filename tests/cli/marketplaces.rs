@@ -126,7 +126,7 @@ fn other_hosts_manifests_and_parts_outside_the_folder_are_understood() {
     );
     assert_eq!(
         project.json(".claude/skills/cod/.claude-plugin/plugin.json"),
-        json!({ "name": "cod" })
+        json!({ "name": "cod", "metadata": { "skillpm": { "format": "codex" } } })
     );
     let clone = world.clone_of(&project, "clone");
     clone.settles("sync --locked");

@@ -143,10 +143,9 @@ fn what_is_left_out_is_gone_wherever_it_was_declared() {
     let project = world.project(&format!("[project]\nhosts = [{FIVE}]\n"));
     project.settles("add --plugin o/kit");
     let events = project.locked("kit")["capabilities"]["hooks"].as_object().unwrap().clone();
-    assert_eq!(
-        Vec::from_iter(events.keys()),
-        ["SessionStart", "Stop", "sessionStart", "skill guard: Stop"]
-    );
+    assert_eq!(Vec::from_iter(events.keys()), ["SessionStart", "Stop", "skill guard: Stop"]);
+    let for_copilot = &project.locked("kit")["capabilities"]["inner"]["github-copilot"];
+    assert!(for_copilot["hooks"]["sessionStart"].is_string());
 
     project.settles("add --plugin o/kit --without hooks,agents,mcp");
     assert_eq!(project.files_holding("", "HOOK"), Vec::<String>::new());

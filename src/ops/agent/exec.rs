@@ -135,7 +135,7 @@ impl Start {
                 && let Some(plugin) = text.strip_prefix(&format!("{{PROJECT_DIR}}/{DATA_FOLDER}/"))
             {
                 let plugin: SkillName = plugin.parse()?;
-                fs::create_dirs(&context.project.destination(format!("{DATA_FOLDER}/{plugin}"))?)?;
+                fs::create_dirs(&context.project.state(Path::new("data").join(plugin.as_str()))?)?;
             }
         }
         if let Some((cwd, folder)) = self.cwd.as_ref().zip(self.folder(root)) {
