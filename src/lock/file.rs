@@ -44,6 +44,7 @@ pub struct LockFile {
     /// Its entries have been made whole since it was read.
     pub is_upgraded: bool,
     is_older: bool,
+    before_upgrade: Option<Lock>,
 }
 
 impl Deref for LockFile {
@@ -83,7 +84,16 @@ impl LockFile {
     /// The project's file alone, and the person's pins.
     pub fn split_file(&self) -> (Self, Lock) {
         let (ours, own) = self.ours.split();
-        (Self { ours, theirs: self.theirs.clone(), text: self.text.clone(), ..*self }, own)
+        (
+            Self {
+                ours,
+                theirs: self.theirs.clone(),
+                text: self.text.clone(),
+                before_upgrade: self.before_upgrade.as_ref().map(|lock| lock.split().0),
+                ..*self
+            },
+            own,
+        )
     }
 
     pub fn parse(text: Text) -> Result<Self> {
@@ -92,7 +102,7 @@ impl LockFile {
             None => (parse(&text.content)?, None),
         };
         let is_older = !ours.skills.is_empty() && ours.entries().all(|entry| entry.is_abridged);
-        Ok(Self { ours, theirs, text, is_upgraded: false, is_older })
+        Ok(Self { ours, theirs, text, is_upgraded: false, is_older, before_upgrade: None })
     }
 
     /// Whether what is added to it must be abridged too, so that it stays in its format.
@@ -103,8 +113,14 @@ impl LockFile {
     /// Takes these entries in place of their abridged selves.
     pub fn upgrade(&mut self, whole: Vec<Locked>) {
         self.is_upgraded |= !whole.is_empty();
+        self.before_upgrade.get_or_insert_with(|| self.ours.clone());
         self.is_older = false;
         whole.into_iter().for_each(|entry| self.ours.insert(entry));
+    }
+
+    /// The lock that the project's files were installed from. An upgrade may reshape a plugin.
+    pub fn as_installed(&self) -> &Lock {
+        self.before_upgrade.as_ref().unwrap_or(&self.ours)
     }
 
     /// Whether the file does not say what `lock` says. No file is as good as one that locks nothing.

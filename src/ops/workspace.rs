@@ -277,7 +277,7 @@ impl Workspace {
         Surveyor {
             project: &context.project,
             layout,
-            old_lock: lock,
+            old_lock: lock.as_installed(),
             loader,
             progress: &*context.progress,
         }

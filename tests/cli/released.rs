@@ -184,3 +184,21 @@ fn a_branch_with_an_older_lock_merges_into_one_that_is_upgraded() {
     project.settles("lock");
     assert_eq!(project.locked("z")["capabilities"]["limits"][0], "only a person starts it");
 }
+
+#[test]
+fn a_plugin_of_another_format_is_installed_as_it_was_locked_until_the_lock_is_upgraded() {
+    let world = World::new();
+    let project = world.empty_project("project");
+    copy(&world, "codex-plugin", &project);
+    let lock = project.read("skills.lock");
+    project.ok("lock --check");
+    project.settles("sync --locked");
+    assert_eq!(project.read("skills.lock"), lock);
+    assert!(!project.has(".agents/plugins/kit/.codex-plugin"));
+
+    // In a clone, only the older lock can tell that the vendored copy has no edits.
+    project.remove(".skillpm");
+    project.settles("update");
+    assert!(project.has(".agents/plugins/kit/.codex-plugin/plugin.json"));
+    assert!(project.read(".codex/config.toml").contains("bearer_token_env_var"));
+}
