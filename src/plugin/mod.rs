@@ -20,7 +20,7 @@ mod translate;
 
 pub use capabilities::{FOR_PEOPLE, Whole, capabilities, is_for_people};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
-pub use format::{COPILOT_NAMESPACE, Extra, HOSTS, Reading, manifest_reader};
+pub use format::{Extra, HOSTS, Reading, manifest_reader};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};
 pub use references::{Settings, pattern, respelled_prose};

@@ -1,7 +1,7 @@
 use super::*;
 use crate::host::output::WantedCopy;
 use crate::model::{self, Notice};
-use crate::plugin::{self, COPILOT_NAMESPACE, Parts, Reading, Shape};
+use crate::plugin::{self, Parts, Reading, Shape};
 use crate::project::Scope;
 use crate::skill::{File, Files, remove_fields};
 use crate::sys::fs;
@@ -57,11 +57,6 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
         Part::Plugin if to.places.scope == Scope::Project => {
             enable(to).and_then(|()| to.as_usual(part))
-        }
-        Part::Extra(_, path)
-            if to.places.scope == Scope::Project && path.starts_with(COPILOT_NAMESPACE) =>
-        {
-            Ok(())
         }
         Part::Agent(agent) => render_agent(to, agent),
         Part::Command(command) if let Some(folder) = to.skills => {
