@@ -22,7 +22,7 @@ pub struct Call {
 
 impl Call {
     /// What to give a hook, if it is one for this call.
-    pub fn input_for(&self, hook: &Hook) -> Option<Value> {
+    pub fn input_for(&self, hook: &Hook, project: &Path) -> Option<Value> {
         let mut input = self.input.clone();
         let matcher = hook.matcher.as_deref().unwrap_or_default();
         if self.tool_names.is_empty() {
@@ -33,9 +33,13 @@ impl Call {
                 .is_none_or(|subject| matching::matches(matcher, subject))
                 .then(|| input.clone());
         }
-        input["tool_name"] =
-            json!(self.tool_names.iter().find(|name| matching::matches(matcher, name))?);
-        hook.condition.as_ref().is_none_or(|rule| matching::fits(rule, &input)).then_some(input)
+        let is_for_it = |name: &&String| {
+            let fits =
+                |rule: &String| matching::fits(rule, name, &self.input["tool_input"], project);
+            matching::matches(matcher, name) && hook.condition.as_ref().is_none_or(fits)
+        };
+        input["tool_name"] = json!(self.tool_names.iter().find(is_for_it)?);
+        Some(input)
     }
 }
 
@@ -78,7 +82,8 @@ impl Adapter<'_> {
         let known = self.dialect.tools.iter().find(|(_, own)| *own == own_name);
         let name = known.map_or(&*own_name, |(claudes, _)| claudes);
         let uses = self.uses(name, &input["tool_input"])?;
-        let is_as_sent = uses.len() == 1 && patch_in(name, &input["tool_input"]).is_none();
+        let is_as_sent =
+            uses.len() == 1 && name != "WebFetch" && patch_in(name, &input["tool_input"]).is_none();
         let sent = is_as_sent.then(|| input["tool_input"].clone());
         let call = |(name, mut arguments): (&str, Value)| {
             let mut input = input.clone();
@@ -124,7 +129,29 @@ impl Adapter<'_> {
             "Bash" if !arguments["command"].is_string() => {
                 Err(Error::new("its `Bash` has no command"))
             }
-            _ => Ok(vec![(tool, arguments.clone())]),
+            "WebFetch" if !arguments["url"].is_string() => {
+                // Some hosts take several addresses, in a list or in a prompt.
+                let text = arguments.to_string();
+                let words = text.split(|c: char| c.is_whitespace() || "\"'\\<>".contains(c));
+                let urls = words
+                    .filter_map(|word| Some(&word[word.find("http")?..]))
+                    .filter(|url| url.contains("://"));
+                let uses: Vec<_> = urls
+                    .map(|url| (tool, json!({ "url": url, "prompt": arguments["prompt"] })))
+                    .collect();
+                if uses.is_empty() {
+                    Err(Error::new("its `WebFetch` names no address"))
+                } else {
+                    Ok(uses)
+                }
+            }
+            _ => {
+                let mut arguments = arguments.clone();
+                if self.dialect.tools.iter().any(|(claudes, _)| *claudes == tool) {
+                    self.add_claudes_keys(&mut arguments);
+                }
+                Ok(vec![(tool, arguments)])
+            }
         }
     }
 
@@ -139,12 +166,13 @@ impl Adapter<'_> {
     /// What Claude Code would call the tool, for each server that the host's name for it may mean.
     fn server_tool_names(&self, own_name: &str) -> Vec<String> {
         let plugin = &self.around.plugin;
-        let matchers = self.set.hooks.iter().filter_map(|hook| hook.matcher.as_deref());
-        let in_matchers = matchers
-            .flat_map(|matcher| matcher.split("mcp__").skip(1))
-            .filter_map(|rest| Some(rest.split_once("__")?.0));
-        let known: Vec<_> =
-            self.table.servers.iter().map(String::as_str).chain(in_matchers).collect();
+        let rules =
+            self.set.hooks.iter().flat_map(|hook| hook.matcher.iter().chain(&hook.condition));
+        let words =
+            rules.flat_map(|rule| rule.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)));
+        let in_rules =
+            words.flat_map(|word| word.split("__")).filter(|word| !["", "mcp"].contains(word));
+        let known: Vec<_> = self.table.servers.iter().map(String::as_str).chain(in_rules).collect();
         let mut names = Vec::new();
         for (start, between) in self.dialect.server_tools {
             let Some(rest) = own_name.strip_prefix(start) else { continue };
@@ -158,7 +186,10 @@ impl Adapter<'_> {
             // Some hosts write `_` for `-`.
             let is_alike =
                 |one: &str, other: &str| one.replace('-', "_") == other.replace('-', "_");
+            let as_written =
+                |name| known.iter().copied().find(|known| is_alike(known, name)).unwrap_or(name);
             for (server, tool) in splits {
+                let tool = as_written(tool);
                 // The plugin's name is in front of a server's where two clash.
                 let is_it = |own: &&String| {
                     is_alike(own, server) || is_alike(&format!("{plugin}-{own}"), server)
@@ -166,8 +197,7 @@ impl Adapter<'_> {
                 if let Some(own) = self.table.servers.iter().find(is_it) {
                     names.insert(0, format!("mcp__plugin_{plugin}_{own}__{tool}"));
                 }
-                let spelled = known.iter().find(|known| is_alike(known, server)).unwrap_or(&server);
-                names.push(format!("mcp__{spelled}__{tool}"));
+                names.push(format!("mcp__{}__{tool}", as_written(server)));
             }
         }
         names.into_iter().unique().collect()

@@ -67,7 +67,7 @@ impl Adapter<'_> {
     fn run(&self, calls: &[call::Call]) -> Vec<Heard> {
         let is_waited_for = !self.set.is_async() || self.dialect.has_async;
         let run = |(call, hook): (&call::Call, _)| {
-            let input = call.input_for(hook)?;
+            let input = call.input_for(hook, &self.around.project)?;
             if is_waited_for {
                 return Some(Heard::of(self.around.run(hook, &input)));
             }

@@ -8,25 +8,28 @@ pub fn is_one(text: &str) -> bool {
     text.contains("*** Begin Patch")
 }
 
-/// One use for each file. A file that is deleted or moved away is edited to hold nothing.
+/// One use for each file. To delete or move one is to edit it.
 pub fn uses(patch: &str) -> Result<Vec<(&'static str, Value)>> {
     let mut files = Vec::<(&str, &str, String, String)>::new();
+    // The files that a line may belong to. A header with a space before it may be a line of text.
+    let mut first_open = 0;
     for line in patch.lines() {
-        // Outside a file that is being updated, hosts take a header with spaces before it too.
         let header = line.trim().strip_prefix("*** ").and_then(|rest| rest.split_once(':'));
-        match (header, files.last_mut()) {
-            (Some(("Add File", path)), _) => {
-                files.push(("Write", path.trim(), String::new(), String::new()))
+        if let Some((verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path)) =
+            header
+        {
+            if line.starts_with('*') && verb != "Move to" {
+                first_open = files.len();
             }
-            (Some(("Update File" | "Delete File" | "Move to", path)), _) => {
-                files.push(("Edit", path.trim(), String::new(), String::new()));
-            }
-            (_, Some((.., old, new))) => match line.split_at_checked(1) {
+            let tool = if verb == "Add File" { "Write" } else { "Edit" };
+            files.push((tool, path.trim(), String::new(), String::new()));
+        }
+        for (.., old, new) in &mut files[first_open..] {
+            match line.split_at_checked(1) {
                 Some(("+", text)) => *new += &format!("{text}\n"),
                 Some(("-", text)) => *old += &format!("{text}\n"),
                 _ => {}
-            },
-            (_, None) => {}
+            }
         }
     }
     if files.is_empty() {

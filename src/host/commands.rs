@@ -26,28 +26,33 @@ impl Fillings {
             LazyLock::new(|| pattern(r"(^|\s)!`([^`]+)`|(?s)```!(.+?)```"));
         let mut notes = Vec::new();
         let body = self.with_arguments(command, body, &mut notes);
-        let Some((open, close)) = self.span else {
-            if SPAN.is_match(&body) {
-                notes.push("First run each shell command above that is marked with `!`, and read its output in its place.".to_owned());
-            }
-            return with_notes(body, &notes);
-        };
         let harmless = |text: &str| {
             let split = |text: String, mark: &&str| {
                 text.replace(mark, &format!("{} {}", &mark[..1], &mark[1..]))
             };
             self.marks.iter().fold(text.to_owned(), split)
         };
-        let (mut text, mut done) = (String::new(), 0);
+        let (mut text, mut done, mut is_any_left) = (String::new(), 0, false);
         for found in SPAN.captures_iter(&body) {
             let (whole, line) =
                 (found.get_match(), found.get(2).or(found.get(3)).map_or("", |line| line.as_str()));
-            // A command that would end its span early would run only in part.
-            if !line.contains('`') && line.matches('{').count() == line.matches('}').count() {
-                let start = found.get(1).map_or(whole.start(), |space| space.end());
-                text += &format!("{}{open}{}{close}", harmless(&body[done..start]), line.trim());
-                done = whole.end();
+            // A command that ended its span early, or lacked an argument, would do something else.
+            let is_whole =
+                !line.contains('`') && line.matches('{').count() == line.matches('}').count();
+            let has_number =
+                line.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+            match self.span.filter(|_| is_whole && (self.has_numbers || !has_number)) {
+                Some((open, close)) => {
+                    let start = found.get(1).map_or(whole.start(), |space| space.end());
+                    text +=
+                        &format!("{}{open}{}{close}", harmless(&body[done..start]), line.trim());
+                    done = whole.end();
+                }
+                None => is_any_left = true,
             }
+        }
+        if is_any_left {
+            notes.push("First run each shell command above that is marked with `!`, and read its output in its place.".to_owned());
         }
         with_notes(text + &harmless(&body[done..]), &notes)
     }

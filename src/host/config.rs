@@ -20,7 +20,7 @@ use super::document::{Document, Entries, is_hooks};
 use super::json::{Edits, Json, Scaffold, Shape};
 use super::json_scan::{self, is_comment, members_at, tokens};
 use super::{ConfigFile, Dialect, Key, hook_list};
-use crate::model::{Error, Result, list};
+use crate::model::{Error, Result, SkillName, list};
 use crate::project::markers::{self, Gaps};
 use crate::sys::text::{self, Text};
 
@@ -101,15 +101,26 @@ impl Config {
         names
     }
 
-    /// The key of each plugin's hooks for each event.
-    pub fn hook_keys(&self) -> Vec<Key> {
+    /// The key of each plugin's hooks for each event, with that plugin.
+    pub fn hook_keys(&self) -> Vec<(Key, SkillName)> {
         let json = self.document.json();
         let mut keys = Vec::new();
         for event in members_at(json, &["hooks"]) {
-            for group in json_scan::members(json, event.value.clone()) {
-                let group = hook_list::Group::at(json, group.value);
-                let key = |owner| format!("/hooks/{}/{owner}", event.name(json)).parse().ok();
-                keys.extend(group.owners().into_iter().filter_map(key));
+            for member in json_scan::members(json, event.value.clone()) {
+                let owned = |name: &str, plugin: &str| {
+                    let key = format!("/hooks/{}/{name}", event.name(json));
+                    key.parse().ok().zip(plugin.parse().ok())
+                };
+                // Cursor's hooks are in no groups.
+                let command = json_scan::field(json, member.value.clone(), "command")
+                    .map(|at| json_scan::value(&json[at]));
+                let plugin =
+                    command.as_ref().and_then(Value::as_str).and_then(hook_list::hook_owner);
+                keys.extend(plugin.and_then(|plugin| owned(&member.name(json), plugin)));
+                let group = hook_list::Group::at(json, member.value);
+                keys.extend(
+                    group.owners().into_iter().filter_map(|owner| owned(owner, &owner[1..])),
+                );
             }
         }
         keys

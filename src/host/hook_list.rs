@@ -21,7 +21,10 @@ static PLACEHOLDER: LazyLock<Value> = LazyLock::new(|| json!({ "hooks": [] }));
 /// The plugin that a hook's command belongs to: `kit`, if it starts `skillpm hook call HOST kit`.
 /// In a file from before there was an adapter, one of its words is `CLAUDE_PLUGIN_ROOT=…/.agents/plugins/kit`.
 pub fn hook_owner(command: &str) -> Option<&str> {
-    if let Some(args) = command.strip_prefix("skillpm hook call ") {
+    if let Some(args) = ["skillpm hook call ", "skillpm -V hook call "]
+        .iter()
+        .find_map(|start| command.strip_prefix(start))
+    {
         return args.split(' ').nth(1).filter(|name| name.parse::<SkillName>().is_ok());
     }
     let named_by = |word: String| {

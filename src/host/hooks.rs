@@ -28,7 +28,7 @@ pub struct HookDialect {
     pub tools: Words,
     /// Claude Code's tools that it has none like, so that a hook on these alone never runs.
     pub unseen_tools: &'static [&'static str],
-    /// The keys of a hook's input, and of a file tool's arguments.
+    /// The keys of a hook's input, and of a tool's arguments.
     pub keys: Words,
     /// How it names a server's tool: what comes first, and what between the server and the tool.
     /// With nothing between them, it does not name the server.

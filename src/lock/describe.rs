@@ -2,7 +2,7 @@
 
 use super::Locked;
 use crate::model::{Error, Kind, Result};
-use crate::plugin::{self, Parts, Reading, Shape, Whole, capabilities};
+use crate::plugin::{self, Inputs, Parts, Reading, Shape, Whole, capabilities};
 use crate::project::Patches;
 use crate::requirements::Requirements;
 use crate::skill::{File, Files, is_litter, patch};
@@ -69,17 +69,23 @@ impl Locked {
 
     /// Fills in what the files say. Which of them are executable is taken from the entry.
     pub fn read_parts(&mut self, files: &Files) -> Result<()> {
+        self.read_parts_with(files, Inputs::Find)
+    }
+
+    fn read_parts_with(&mut self, files: &Files, inputs: Inputs) -> Result<()> {
         let is_executable =
             |file: &File| !self.pin.is_path() && self.executables.contains(&file.path);
         match self.id.kind {
             Kind::Skill => {
                 let document = files.document()?;
-                self.capabilities = capabilities(files, Whole::Skill(&document), is_executable)?;
+                self.capabilities =
+                    capabilities(files, Whole::Skill(&document), inputs, is_executable)?;
                 self.requires = document.frontmatter.requires;
             }
             Kind::Plugin => {
                 let parts = Parts::read_as(files, self.reading())?;
-                self.capabilities = capabilities(files, Whole::Plugin(&parts), is_executable)?;
+                self.capabilities =
+                    capabilities(files, Whole::Plugin(&parts), inputs, is_executable)?;
                 (self.requires, self.provides) = (parts.requires()?, parts.provides());
             }
         }
@@ -111,12 +117,12 @@ impl Locked {
 
     /// Checks the entry against an installed copy that has its hash, but whose modes and litter
     /// say nothing about the source.
-    pub fn verify_copy(&self, files: &Files) -> Result<()> {
+    pub fn verify_copy(&self, files: &Files, inputs: Inputs) -> Result<()> {
         let mut actual = self.clone();
         actual
             .executables
             .retain(|path| files.get(path.as_str()).is_some() || is_litter(path.as_str()));
-        actual.read_parts(files)?;
+        actual.read_parts_with(files, inputs)?;
         let litter = self.capabilities.scripts.iter().filter(|(path, _)| is_litter(path.as_str()));
         actual.capabilities.scripts.extend(litter.map(|(path, digest)| (path.clone(), *digest)));
         self.compare(&actual)

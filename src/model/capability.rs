@@ -153,7 +153,8 @@ impl CapabilityChange {
 pub fn is_guard(event: &str) -> bool {
     const ONLY_TOLD: [&str; 6] =
         ["Notification", "PostCompact", "SessionEnd", "SessionStart", "Setup", "SubagentStart"];
-    !ONLY_TOLD.iter().any(|only_told| event.ends_with(only_told))
+    let event = event.to_lowercase();
+    !ONLY_TOLD.iter().any(|only_told| event.ends_with(&only_told.to_lowercase()))
 }
 
 impl fmt::Display for CapabilityChange {

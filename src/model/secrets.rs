@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
@@ -165,8 +166,20 @@ fn passed(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// Whether any of the patterns could match. Compiling them takes longer than a whole `sync`, which
+/// masks every command in the lock.
+fn is_suspect(text: &[u8]) -> bool {
+    const SIGNS: &str = "key token secret passw auth bearer basic sig -u @ /services/ /webhooks/ \
+        akia asia ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- xox aiza k_live_ npm_ pypi- hf_";
+    let text = text.to_ascii_lowercase();
+    SIGNS.split(' ').any(|sign| text.contains_str(sign))
+}
+
 /// Every secret in a text, in order. One may overlap another.
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
+    if !is_suspect(text) {
+        return Vec::new();
+    }
     stated(text).chain(passed(text)).sorted_by_key(|at| at.start).collect()
 }
 
@@ -178,6 +191,9 @@ pub fn redact(text: &str) -> String {
 /// Like [`redact`], but it leaves options and queries alone. Which field of the lock a plugin's
 /// server is in depends on this, so it must find the same in every release.
 pub fn redact_stated(text: &str) -> String {
+    if !is_suspect(text.as_bytes()) {
+        return text.to_owned();
+    }
     starred(text, stated(text.as_bytes()).sorted_by_key(|at| at.start))
 }
 
@@ -263,6 +279,22 @@ mod tests {
             "x --token $GH_PAT_2025",
         ] {
             assert_eq!(redact(text), text);
+        }
+    }
+
+    #[test]
+    fn the_token_of_every_issuer_is_masked() {
+        let (mixed, letters) = ("q7W3e9R5t1Y".repeat(6), "qWeRtYuIoPa".repeat(4));
+        let starts =
+            "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk-ant- sk- xoxb-1 AIza rk_live_ pypi-AgE";
+        let mut tokens: Vec<_> = starts.split(' ').map(|start| format!("{start}{mixed}")).collect();
+        tokens.extend([format!("npm_{mixed:.36}"), format!("hf_{letters:.34}")]);
+        tokens.extend(["AKIA", "ASIA"].map(|start| format!("{start}QWERTY23UIOP45ZX")));
+        for token in tokens {
+            assert!(
+                redact(&token).ends_with(STARS) || redact(&token).contains("AIza***"),
+                "{token}"
+            );
         }
     }
 

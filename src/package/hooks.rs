@@ -17,6 +17,8 @@ pub const HOOKS_FOLDER: &str = ".agents/hooks";
 /// Claude Code's, in seconds.
 const USUAL_TIMEOUT: f64 = 600.0;
 
+const DAY: f64 = 86_400.0;
+
 /// All that the adapter needs to know of a plugin, so that it reads neither the lock nor the plugin.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Hooks {
@@ -62,25 +64,43 @@ pub struct Hook {
 
 impl Hook {
     pub fn seconds(&self) -> f64 {
-        self.timeout.filter(|seconds| *seconds > 0.0).unwrap_or(USUAL_TIMEOUT).min(86_400.0)
+        self.timeout.filter(|seconds| *seconds > 0.0).unwrap_or(USUAL_TIMEOUT).min(DAY)
     }
 }
 
 impl HookSet {
     pub fn new(event: &str, written_for: Option<&str>, hooks: Vec<Hook>) -> Self {
+        let mut set = Self {
+            digest: String::new(),
+            event: event.to_owned(),
+            written_for: written_for.map(str::to_owned),
+            hooks,
+        };
         // The digest is committed, and a short password could be found from one that covered it.
-        let digest = Digest::of(redact(&json!([event, written_for, hooks]).to_string())).hex();
-        let written_for = written_for.map(str::to_owned);
-        Self { digest: digest[..16].to_owned(), event: event.to_owned(), written_for, hooks }
+        set.digest = short_digest(&redact(&set.text()));
+        set
+    }
+
+    fn text(&self) -> String {
+        json!([self.event, self.written_for, self.hooks]).to_string()
+    }
+
+    /// Whether these are the hooks that `digest` stands for. Masking is slow, and seldom needed.
+    pub fn is_known_as(&self, digest: &str) -> bool {
+        self.digest == digest
+            && (short_digest(&self.text()) == digest
+                || short_digest(&redact(&self.text())) == digest)
     }
 
     pub fn is_async(&self) -> bool {
         self.hooks.iter().all(|hook| hook.is_async)
     }
 
-    /// They run one after another, and a host that gave up early would skip the last.
+    /// How long a host must wait, since one that gives up lets the tool run. The hooks run one after
+    /// another, and on a patch once for each file. The adapter holds each run to its own time.
     pub fn seconds(&self) -> f64 {
-        self.hooks.iter().map(Hook::seconds).sum()
+        let runs = if self.event == "PreToolUse" { 100.0 } else { 1.0 };
+        (runs * self.hooks.iter().map(Hook::seconds).sum::<f64>()).min(DAY)
     }
 }
 
@@ -133,6 +153,10 @@ impl Hooks {
     pub fn is_empty(&self) -> bool {
         self.sets.is_empty() && self.unportable.is_empty()
     }
+}
+
+fn short_digest(text: &str) -> String {
+    Digest::of(text).hex()[..16].to_owned()
 }
 
 /// The hooks of one group, with `None` for each that is no command.

@@ -20,10 +20,18 @@ pub enum Whole<'a> {
     Plugin(&'a Parts),
 }
 
+/// Finding the files that commands use means reading every script, and no host's files depend on it.
+#[derive(Clone, Copy)]
+pub enum Inputs<'a> {
+    Find,
+    AsIn(&'a Capabilities),
+}
+
 /// `is_executable` comes from the caller because a mode on disk must never reach the lock.
 pub fn capabilities(
     files: &Files,
     whole: Whole,
+    inputs: Inputs,
     is_executable: impl Fn(&File) -> bool,
 ) -> Result<Capabilities> {
     let (mut can, kind) = match whole {
@@ -52,7 +60,10 @@ pub fn capabilities(
         }
     }
     can.inner.retain(|_, inner| !inner.is_empty());
-    inputs::add(&mut can, files, &is_executable)?;
+    match inputs {
+        Inputs::Find => inputs::add(&mut can, files, &is_executable)?,
+        Inputs::AsIn(listed) => inputs::copy(&mut can, listed),
+    }
     can.mask(kind);
     Ok(can)
 }

@@ -1,9 +1,8 @@
 //! The files that are no scripts, yet decide what a command does.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use bstr::ByteSlice;
 use serde_json::Value;
 
 use crate::model::{Capabilities, Digest, RelPath, Result, is_guard, secrets};
@@ -26,6 +25,14 @@ const HOST_FOLDERS: [&str; 6] = [".agents", ".claude", ".codex", ".cursor", ".ge
 
 /// What a release changes in a `package.json` whatever else it does.
 const LABELS: [&str; 3] = ["version", "description", "keywords"];
+
+const GUARD_USES: &str = "a guard uses";
+
+/// Takes from `listed` what [`add`] would find.
+pub(super) fn copy(can: &mut Capabilities, listed: &Capabilities) {
+    can.inputs.clone_from(&listed.inputs);
+    can.limits.extend(listed.limits.iter().filter(|limit| limit.starts_with(GUARD_USES)).cloned());
+}
 
 /// Fills in `inputs`, and notes as limits the files that guards run.
 pub(super) fn add(
@@ -68,7 +75,7 @@ pub(super) fn add(
     let guards = guards.map(|(_, hooks)| hooks.clone()).collect();
     for file in reached(files, guards, &can.scripts)? {
         let how = if is_executable(file) { "the program " } else { "" };
-        can.limits.insert(format!("a guard uses {how}{}", file.path));
+        can.limits.insert(format!("{GUARD_USES} {how}{}", file.path));
     }
     Ok(())
 }
@@ -117,11 +124,6 @@ fn loaded_by_scripts<'a>(
     files: &'a Files,
     scripts: &BTreeMap<RelPath, Digest>,
 ) -> Result<Vec<&'a File>> {
-    static LOADS: LazyLock<Regex> = LazyLock::new(|| {
-        secrets::pattern(
-            r#"(?m)(?:(?:^|[;&|(]|\b(?:do|then))[ \t]*(?:\.|source|sh|bash|eval|for \w+ in)[ \t]|\b(?:require|exec|run_path)\(|\bfrom ["']\.).*"#,
-        )
-    });
     let is_other = |file: &&File| {
         !scripts.contains_key(&file.path)
             && !is_litter(file.path.as_str())
@@ -132,14 +134,33 @@ fn loaded_by_scripts<'a>(
     for script in files.iter().filter(|file| {
         !others.is_empty() && scripts.contains_key(&file.path) && !is_litter(file.path.as_str())
     }) {
-        let bytes = script.content.read()?;
-        lines.extend(
-            LOADS.find_iter(&bytes).map(|line| String::from_utf8_lossy(line.as_bytes()) + "\n"),
-        );
+        lines += &loading_lines(script)?;
     }
     let words = words_of(&lines);
     others.retain(|file| is_named_in(file, &lines, &words));
     Ok(others)
+}
+
+/// The lines of a script in which it runs another file, or imports one that is no script.
+fn loading_lines(script: &File) -> Result<String> {
+    const CALLS: [&str; 5] = ["require(", "exec(", "run_path(", "from \".", "from '."];
+    const COMMANDS: [&str; 6] = [".", "source", "sh", "bash", "eval", "for"];
+    let bytes = script.content.read()?;
+    let starts = CALLS.iter().flat_map(|call| bytes.find_iter(call));
+    let mut lines: Vec<_> = starts.filter_map(|at| bytes[at..].lines().next()).collect();
+    let extension = script.path.file_name().rsplit_once('.').map(|(_, end)| end);
+    if extension.is_none_or(|end| end.ends_with("sh")) {
+        let loads = |command: &[u8]| {
+            let first = command
+                .split(u8::is_ascii_whitespace)
+                .find(|word| ![&b""[..], b"do", b"then"].contains(word));
+            COMMANDS.iter().any(|known| first == Some(known.as_bytes()))
+        };
+        lines.extend(
+            bytes.lines().filter(|line| line.split(|byte| b";&|(".contains(byte)).any(loads)),
+        );
+    }
+    Ok(String::from_utf8_lossy(&bstr::join("\n", lines)).into_owned() + "\n")
 }
 
 fn words_of(text: &str) -> BTreeSet<&str> {

@@ -18,7 +18,7 @@ mod shape;
 mod standard;
 mod translate;
 
-pub use capabilities::{FOR_PEOPLE, Whole, capabilities, is_for_people};
+pub use capabilities::{FOR_PEOPLE, Inputs, Whole, capabilities, is_for_people};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use format::{Extra, HOSTS, Reading, manifest_reader};
 pub use manifest::{MANIFEST, version};

@@ -116,11 +116,17 @@ impl Planner<'_> {
         );
         // A hook says whose it is, so it is found even where its plugin's old files are not at hand.
         let unread = previous.configs.get(file).map(|wanted| &wanted.unread);
+        let mut left = BTreeSet::new();
         if let Some(unread) = unread.filter(|unread| !unread.is_empty()) {
-            let is_left =
-                |key: &Key| matches!(key, Key::Hooks { plugin, .. } if unread.contains(plugin));
-            keys.extend(config.hook_keys().into_iter().filter(is_left));
+            let is_read_now = |plugin| {
+                goal.configs.get(file).is_none_or(|wanted| !wanted.unread.contains(plugin))
+            };
+            let found = config.hook_keys();
+            let of_unread =
+                found.iter().filter(|(_, plugin)| unread.contains(plugin) && is_read_now(plugin));
+            left.extend(of_unread.map(|(key, _)| key.clone()));
         }
+        keys.extend(left.iter().cloned());
 
         let mut steps = Vec::new();
         for key in keys {
@@ -132,6 +138,9 @@ impl Planner<'_> {
                 recorded: recorded.get(&key).cloned().unwrap_or_default(),
                 key,
             };
+            if left.contains(&step.key) && matches!(step.key, Key::Setting(_)) {
+                step.recorded.extend(step.found.clone());
+            }
             if self.is_selected(file, &step.key, wanted) {
                 let Some(action) = self.decide(file, &step, wanted) else { continue };
                 step.action = action;

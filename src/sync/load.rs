@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::lock::Locked;
 use crate::model::{Error, Result, SkillName};
 use crate::package::{Package, Packages};
+use crate::plugin::Inputs;
 use crate::project::Patches;
 use crate::requirements::Requirements;
 use crate::skill::Files;
@@ -78,7 +79,7 @@ impl Loader<'_> {
     /// An entry's files, if they can be had without asking any server.
     fn at_hand(&self, entry: &Locked, need: &Need) -> Result<Option<Files>> {
         if let Some(copy) = &need.installed {
-            entry.verify_copy(copy)?;
+            entry.verify_copy(copy, Inputs::AsIn(&entry.capabilities))?;
             if !need.is_written {
                 return Ok(Some(copy.with_executables(|path| entry.executables.contains(path))));
             }

@@ -351,7 +351,7 @@ proptest! {
                 }
             }
             for ConfigOnDisk { config, .. } in &mut disk.configs {
-                for name in config.hook_keys().iter().map(Key::to_string) {
+                for name in config.hook_keys().iter().map(|(key, _)| key.to_string()) {
                     let mut groups = config.get(&name).unwrap();
                     groups[0]["hooks"][0]["timeout"] = json!(99);
                     config.set(&[(name.as_str(), Some(&groups))].into()).unwrap();

@@ -204,7 +204,9 @@ impl<'a> Trial<'a> {
             let synced = project.moved_to("../trusted");
             synced.ok("sync");
             synced.ok("doctor").omits("until you approve");
-            assert!(self.requests(&synced, &format!("{} sealed", host.asks), Vec::new()).is_empty());
+            assert!(
+                self.requests(&synced, &format!("{} sealed", host.asks), Vec::new()).is_empty()
+            );
         }
         let mut column = vec![
             cell(

@@ -24,7 +24,8 @@ use serde_json::json;
 use crate::support::pages::{ROOT, fits, follow};
 use crate::support::{Dir, Project, Repo, World};
 
-const REFERENCE: [&str; 11] = [
+const REFERENCE: &[&str] = &[
+    "hooks",
     "architecture",
     "commands",
     "extending",
@@ -82,8 +83,7 @@ fn with_pdf(world: &World) -> Project {
 #[test]
 fn every_page_is_a_guide_that_is_run_or_a_reference() {
     let docs = Dir::new(format!("{ROOT}/docs").into(), ROOT.into());
-    let mut known =
-        Vec::from_iter(GUIDES.iter().chain(&REFERENCE).map(|page| format!("{page}.md")));
+    let mut known = Vec::from_iter(GUIDES.iter().chain(REFERENCE).map(|page| format!("{page}.md")));
     known.sort();
     assert_eq!(Vec::from_iter(docs.files("").into_keys()), known);
     for page in REFERENCE {

@@ -128,6 +128,10 @@ fn each_file_of_a_patch_or_of_many_edits_is_a_call_of_its_own() {
         [&calls[0]["tool_input"]["old_string"], &calls[0]["tool_input"]["new_string"]],
         ["old\n", "new\n"]
     );
+    let patch = "*** Begin Patch\n*** Update File: a\n *** Add File: b\n+sealed\n*** End Patch";
+    assert!(refuses("codex", &call(&project, "codex", "apply_patch", json!({ "command": patch }))));
+    let entry = &project.json(".codex/hooks.json")["hooks"]["PreToolUse"][0]["hooks"][0];
+    assert_eq!(entry["timeout"], 100 * 600);
     let edits = json!({ "replacements": [{ "filePath": "a" }, { "filePath": "sealed" }] });
     assert!(refuses("vscode", &call(&project, "vscode", "multi_replace_string_in_file", edits)));
 }
@@ -135,7 +139,10 @@ fn each_file_of_a_patch_or_of_many_edits_is_a_call_of_its_own() {
 #[test]
 fn a_servers_tool_has_the_name_that_claude_code_gives_it() {
     let world = World::new();
-    let (_repo, project) = guarded(&world, "^mcp__plugin_kit_tools__(?!read)|mcp__our-db__drop");
+    let (_repo, project) = guarded(
+        &world,
+        "^mcp__plugin_kit_tools__(?!read)|mcp__our-db__drop-(table|view)|mcp__our-db__drop-it",
+    );
     for (host, form) in [
         ("codex", "mcp__S__T"),
         ("gemini", "mcp_S_T"),
@@ -149,7 +156,11 @@ fn a_servers_tool_has_the_name_that_claude_code_gives_it() {
             refuses(host, &call(&project, host, &name, json!({ "what": "sealed" })))
         };
         assert!(is_refused("tools", "wipe_all") && is_refused("kit-tools", "wipe"), "{host}");
-        assert!(is_refused("our-db", "drop") && !is_refused("tools", "read"), "{host}");
+        assert!(
+            is_refused("our-db", if host == "codex" { "drop_it" } else { "drop-it" })
+                && !is_refused("tools", "read"),
+            "{host}"
+        );
     }
 }
 
@@ -314,4 +325,69 @@ fn copilot_cli_loads_a_copy_without_the_hooks_even_where_an_older_entry_was_comm
     project.replace(file, "_copilot/", "").remove(".skillpm");
     project.settles("sync");
     assert_eq!(project.json(file)["plugins"], listed);
+}
+
+#[test]
+fn a_rule_on_a_path_is_read_as_git_would_and_other_tools_have_claude_codes_keys_too() {
+    let world = World::new();
+    let rules = [
+        "Write(keys/)",
+        "Write(*.[ch])",
+        "Edit(./key?.pem)",
+        "mcp__db__*",
+        "WebFetch(domain:x)",
+        "Skill",
+    ];
+    let hooks = rules.map(|rule| json!({ "type": "command", "command": "sh ${CLAUDE_PLUGIN_ROOT}/guard.sh", "if": rule }));
+    let (_repo, project) = with_hooks(&world, "PreToolUse", json!([{ "hooks": hooks }]));
+    for (path, fits) in
+        [("keys/a", true), ("src/a.c", true), ("key1.pem", true), ("keys.txt", false)]
+    {
+        let answer = call(
+            &project,
+            "gemini",
+            "write_file",
+            json!({ "file_path": path, "content": "sealed" }),
+        );
+        assert_eq!(refuses("gemini", &answer), fits, "{path}");
+    }
+    assert!(refuses(
+        "gemini",
+        &call(&project, "gemini", "mcp_db_drop", json!({ "table": "sealed" }))
+    ));
+    project.remove("seen");
+    call(
+        &project,
+        "gemini",
+        "web_fetch",
+        json!({ "prompt": "Read https://a.test/x and http://b.test" }),
+    );
+    call(&project, "gemini", "activate_skill", json!({ "name": "plan" }));
+    let inputs =
+        Vec::from_iter(seen(&project).into_iter().map(|input| input["tool_input"].clone()));
+    assert_eq!(
+        [&inputs[0]["url"], &inputs[1]["url"], &inputs[2]["skill"]],
+        ["https://a.test/x", "http://b.test", "plan"]
+    );
+}
+
+#[test]
+fn an_entry_runs_no_other_hook_than_its_digest_stands_for() {
+    let world = World::new();
+    let (_repo, project) = guarded(&world, "");
+    project.replace(".agents/hooks/kit.json", "sh ${CLAUDE", "touch ran; sh ${CLAUDE");
+    let answer = call(&project, "codex", "Bash", json!({ "command": "ls" }));
+    assert!(answer.to_string().contains("skillpm sync") && !project.has("ran"));
+}
+
+#[test]
+fn a_clone_that_was_never_synced_leaves_no_old_entry_in_cursors_file() {
+    let world = World::new();
+    let (repo, project) = guarded(&world, "");
+    let [removing, updating] = ["removing", "updating"].map(|name| world.clone_of(&project, name));
+    removing.settles("remove kit");
+    assert!(!removing.has(".cursor/hooks.json"));
+    publish(&repo, "PreToolUse", json!([group("", "true")]));
+    updating.settles("update");
+    assert_eq!(updating.read(".cursor/hooks.json").matches("hook call").count(), 1);
 }

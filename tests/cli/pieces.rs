@@ -29,7 +29,7 @@ fn an_agent_is_held_to_its_tools_or_left_out_unless_it_is_kept() {
         r#"tools: ["read_file","grep_search","mcp_db_ask"]"#,
     );
     holds(&project, ".opencode/agents/kit-a.md", r#"{"bash":"deny","#);
-    holds(&project, ".opencode/agents/kit-a.md", r#""edit":"deny","*_*":"deny","db_ask":"allow"}"#);
+    holds(&project, ".opencode/agents/kit-a.md", r#""edit":"deny","*_*":"deny","db_ask":"ask"}"#);
     holds(&project, ".github/agents/kit-a.agent.md", r#"tools: ["read","search","db/ask"]"#);
     holds(&project, ".cursor/agents/kit-a.md", "readonly: true");
     assert!(!project.has(".codex/agents"));
@@ -77,6 +77,15 @@ fn a_commands_arguments_and_shell_spans_keep_their_meaning() {
         holds(&project, path, "First run each shell command");
     }
     holds(&project, ".codex/skills/kit-go/agents/openai.yaml", "allow_implicit_invocation: false");
+}
+
+#[test]
+fn a_host_runs_no_shell_span_whose_argument_it_cannot_fill_in() {
+    let world = World::new();
+    let project = with_file(&world, "commands/go.md", "", "!`rm -r build/$0`");
+    holds(&project, ".opencode/commands/kit-go.md", "!`rm -r build/$1`");
+    let gemini = project.read(".gemini/commands/kit-go.toml");
+    assert!(!gemini.contains("!{") && gemini.contains("First run each"), "{gemini}");
 }
 
 #[test]

@@ -161,7 +161,10 @@ const HOOKS: HookDialect = HookDialect {
         ("Skill", "activate_skill"), ("Agent", "invoke_agent"),
     ],
     unseen_tools: &[],
-    keys: &[("last_assistant_message", "prompt_response")],
+    keys: &[
+        ("last_assistant_message", "prompt_response"), ("path", "dir_path"), ("glob", "include_pattern"),
+        ("skill", "name"), ("subagent_type", "agent_name"),
+    ],
     server_tools: &[("mcp_", "_")],
     can_ask: false,
     has_async: false,

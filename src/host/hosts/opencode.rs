@@ -72,7 +72,7 @@ fn script(source: &str, data: &Value) -> String {
     source.replacen(r#"JSON.parse("{}")"#, &data.to_string(), 1)
 }
 
-/// It only denies, since `allow` would override what the user has set to `ask`.
+/// It never allows, since an agent's rules override the user's own.
 fn permission(tools: &Tools, plugin: &str) -> String {
     let own = HOOKS.tools.iter().filter(|(claudes, _)| {
         !["Write", "Edit", "apply_patch"].contains(claudes) && !tools.has(claudes)
@@ -86,7 +86,7 @@ fn permission(tools: &Tools, plugin: &str) -> String {
     if of_servers != [("*", "*")] {
         // Only a server's tools have a `_` in their names. The last rule that matches counts.
         rules.push(("*_*".to_owned(), "deny"));
-        rules.extend(of_servers.iter().map(|(server, tool)| (format!("{server}_{tool}"), "allow")));
+        rules.extend(of_servers.iter().map(|(server, tool)| (format!("{server}_{tool}"), "ask")));
     }
     if rules.is_empty() {
         String::new()
@@ -124,7 +124,7 @@ const HOOKS: HookDialect = HookDialect {
     unseen_tools: &[],
     keys: &[
         ("file_path", "filePath"), ("old_string", "oldString"), ("new_string", "newString"),
-        ("replace_all", "replaceAll"),
+        ("replace_all", "replaceAll"), ("glob", "include"), ("skill", "name"),
     ],
     server_tools: &[("", "_")],
     can_ask: false,

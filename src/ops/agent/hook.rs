@@ -10,8 +10,9 @@ use crate::model::{Result, SkillName};
 use crate::ops::{Context, Workspace};
 use crate::package::{HOOKS_FOLDER, Hooks, PLUGINS_FOLDER};
 use crate::project::{Project, Scope, Variables};
+use crate::requirements::Requirements;
 use crate::sync::{Chosen, Selection, StateDir};
-use crate::sys::{fs, text};
+use crate::sys::{env, fs, text};
 
 /// The words of a host's entry.
 pub struct HookCall<'a> {
@@ -58,7 +59,7 @@ impl HookCall<'_> {
             .and_then(|bytes| serde_json::from_slice::<Hooks>(&bytes).ok());
         let table = table.unwrap_or_default();
         let root = project.root.join(PLUGINS_FOLDER).join(self.plugin.as_str());
-        let set = table.sets.iter().find(|set| set.digest == self.digest);
+        let set = table.sets.iter().find(|set| set.is_known_as(self.digest));
         let Some(set) = set.filter(|_| fs::is_dir(&root)) else { return Ok(None) };
 
         let data = project.state(Path::new("data").join(self.plugin.as_str()))?;
@@ -66,13 +67,14 @@ impl HookCall<'_> {
             // In a project that cannot be written, only a hook that keeps data fails.
             drop(StateDir::of(project)?.prepare().and_then(|()| fs::create_dirs(&data)));
         }
-        let variables =
-            (!table.settings.is_empty()).then(|| Variables::load(project, &*context.progress));
+        let reads_dotenv = !table.settings.is_empty()
+            && Requirements::read(project)?.is_some_and(|own| own.dotenv);
+        let variables = reads_dotenv.then(|| Variables::load(project, &*context.progress));
         let with_value = |(key, default): (&String, &Option<String>)| {
-            let name = Surroundings::variable_for(key).parse().ok();
-            let given =
-                variables.as_ref().zip(name).and_then(|(variables, name)| variables.get(&name));
-            let value = given.map(|value| value.expose().to_owned()).or(default.clone());
+            let name = Surroundings::variable_for(key);
+            let in_file =
+                || Some(variables.as_ref()?.get(&name.parse().ok()?)?.expose().to_owned());
+            let value = env::var(&name).or_else(in_file).or(default.clone());
             (key.clone(), value.unwrap_or_default())
         };
         let around = Surroundings {

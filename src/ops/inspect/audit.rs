@@ -11,7 +11,7 @@ use crate::audit::{self, Accepted, Finding, Rule, Severity};
 use crate::lock::Locked;
 use crate::model::{CapabilityKind, Digest, Error, ErrorKind, Kind, Notice, Result, SkillName};
 use crate::ops::{Row, Rows, SkillState, Status, Workspace};
-use crate::plugin::{self, Parts, Whole};
+use crate::plugin::{self, Inputs, Parts, Whole};
 use crate::project::LOCK;
 use crate::skill::{File, Files, Installed, SKILL_FILE};
 use crate::sync::{Found, InstalledCopy};
@@ -208,7 +208,7 @@ impl Auditor<'_> {
         let state = self.status.state(name);
         let mut row = self.row(name, path, state, files.as_ref(), Some(entry));
 
-        let misstated = files.ok().and_then(|files| entry.verify_copy(&files).err());
+        let misstated = files.ok().and_then(|files| entry.verify_copy(&files, Inputs::Find).err());
         let mut untruth = misstated.map(|_| MISSTATED.to_owned());
         match proof {
             Some(Ok(None)) => row.proven = untruth.is_none(),
@@ -281,12 +281,18 @@ impl Auditor<'_> {
             let capabilities = if files.get(plugin::MANIFEST).is_some()
                 && (kind == Kind::Plugin || files.get(SKILL_FILE).is_none())
             {
-                plugin::capabilities(files, Whole::Plugin(&Parts::read(files)?), is_executable)?
+                plugin::capabilities(
+                    files,
+                    Whole::Plugin(&Parts::read(files)?),
+                    Inputs::Find,
+                    is_executable,
+                )?
             } else {
                 let document = files.get(SKILL_FILE).map(|_| files.document()).transpose()?;
                 plugin::capabilities(
                     files,
                     Whole::Skill(&document.unwrap_or_default()),
+                    Inputs::Find,
                     is_executable,
                 )?
             };
