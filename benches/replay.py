@@ -79,7 +79,7 @@ def replay(skillpm: str, clone: Path, scratch: Path) -> tuple[int, int, int]:
                 wrong += gains_power(upstream, before[name], tree)
         held += sum(row["name"] in before for row in report["held"])
         if report["held"]:
-            run("update")
+            run("update", "--yes")
     return passed, held, wrong
 
 

@@ -4,7 +4,9 @@
 const { skill } = JSON.parse("{}");
 
 /** @typedef {string | Record<string, any> | undefined} Rules */
-const asMap = (/** @type {Rules} */ rules) => (typeof rules === "string" ? { "*": rules } : { ...rules });
+
+/** @type {(rules: Rules) => Record<string, any>} */
+const asMap = (rules) => (typeof rules === "string" ? { "*": rules } : { ...rules });
 
 export default async () => ({
   /** @param {{ permission: Rules }} config */
