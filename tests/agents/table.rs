@@ -203,7 +203,7 @@ impl<'a> Trial<'a> {
             project.git(&["worktree", "add", "-q", "../trusted"]);
             let synced = project.moved_to("../trusted");
             synced.ok("sync");
-            synced.ok("doctor").omits("until you approve");
+            synced.ok("doctor").omits("Codex holds").omits("Codex will not");
             assert!(
                 self.requests(&synced, &format!("{} sealed", host.asks), Vec::new()).is_empty()
             );
