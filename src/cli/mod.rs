@@ -46,13 +46,13 @@ impl Exit {
 
 /// Runs the `skillpm` command with this process's arguments.
 pub fn run() -> ExitCode {
-    // The help text is put together only when the arguments call for it.
     let mut args: Vec<_> = std::env::args_os().collect();
     // Cursor's entries start so. A release without the adapter then prints its version, where it
     // would exit with 2, which is a refusal.
     if args.get(1..4).is_some_and(|start| start == ["-V", "hook", "call"]) {
         args.remove(1);
     }
+    // The help text is put together only when the arguments call for it.
     let cli = Cli::try_parse_from(args).unwrap_or_else(|_| commands::help::explain());
     let ui = cli.global.ui();
     let trusts_index = match &cli.command {
@@ -61,7 +61,10 @@ pub fn run() -> ExitCode {
         _ => false,
     };
     let run = || {
-        parallel::join_pool();
+        // The adapter runs at every tool call, and has no work for other threads.
+        if !matches!(&cli.command, Command::Hook(hook) if hook.is_call()) {
+            parallel::join_pool();
+        }
         cli.command.run(&cli.global, &ui).unwrap_or_else(|error| ui.fail(&error))
     };
     let exit = if trusts_index { replay::or_run(&cli.global, &ui, run) } else { run() };

@@ -43,6 +43,10 @@ impl Args {
         matches!(self.action, Action::Run)
     }
 
+    pub fn is_call(&self) -> bool {
+        matches!(self.action, Action::Call { .. })
+    }
+
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let context = global.context(ui)?;
         match self.action {
