@@ -113,7 +113,7 @@ impl Rendering<'_> {
         can_hold: bool,
         spell: impl Fn(&Spelled) -> String,
     ) -> Result<()> {
-        if !can_hold {
+        if !can_hold || agent.tools.is_in_doubt {
             let is_kept = self.keep.iter().any(|kept| kept.agent() == agent.name.as_str());
             self.lacks(if is_kept { Lack::ToolLimit } else { Lack::LimitedAgent }, &agent.name);
             if !is_kept {

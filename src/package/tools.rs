@@ -16,11 +16,15 @@ const ALIASES: [(&str, &[&str]); 8] = [
     ("agent task", &["Agent"]),
 ];
 
+const DENYING: [&str; 2] = ["disallowedTools", "disallowed-tools"];
+
 #[derive(Debug, Default)]
 pub struct Tools {
     /// `None` stands for all.
     pub allowed: Option<Vec<String>>,
     pub denied: Vec<String>,
+    /// It has a limit that could not be read, so no host can be told to hold it to that.
+    pub is_in_doubt: bool,
 }
 
 impl Tools {
@@ -30,11 +34,21 @@ impl Tools {
         if let Some(allowed) = allowed.as_mut().filter(|_| agent.fields.contains_key("memory")) {
             allowed.extend(["Read", "Write", "Edit"].map(str::to_owned));
         }
-        let mut denied = named("disallowedTools").unwrap_or_default();
-        if agent.fields.get("readonly") == Some(&true.into()) {
+        let mut denied = Vec::from_iter(DENYING.into_iter().filter_map(named).flatten());
+        let readonly = agent.fields.get("readonly").filter(|value| !value.is_null());
+        if readonly.is_some_and(|value| *value != false && *value != "false") {
             denied.extend(["Bash", "Write", "Edit"].map(str::to_owned));
         }
-        Self { allowed, denied }
+        let is_garbled =
+            DENYING.into_iter().chain(["tools", "readonly"]).any(|key| agent.garbles(key));
+        let is_no_list = |key| {
+            agent.fields.get(key).is_some_and(|value| value.is_object() || value.is_boolean())
+        };
+        let is_no_name =
+            |tool: &String| !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c));
+        let is_in_doubt =
+            is_garbled || DENYING.into_iter().any(is_no_list) || denied.iter().any(is_no_name);
+        Self { allowed, denied, is_in_doubt }
     }
 
     pub fn is_limited(&self) -> bool {

@@ -152,7 +152,8 @@ fn limits(document: &Document) -> impl Iterator<Item = String> {
 }
 
 pub fn is_for_people(skill: &Document) -> bool {
-    is_on(skill.fields.get("disable-model-invocation"))
+    const KEY: &str = "disable-model-invocation";
+    is_on(skill.fields.get(KEY)) || skill.garbles(KEY)
 }
 
 fn is_on(switch: Option<&Value>) -> bool {

@@ -27,6 +27,8 @@ pub struct Document {
     pub yaml_error: Option<YamlError>,
     /// How the file is saved, if that is not plain UTF-8.
     pub odd_encoding: Option<&'static str>,
+    /// What was meant as frontmatter and is not strict YAML, less its control characters.
+    garbled: String,
 }
 
 impl Document {
@@ -47,6 +49,10 @@ impl Document {
         let content = text::with_lf(&content);
         let mut document = Self { odd_encoding, body_line: 1, ..Self::default() };
         let Some((header, body_start)) = split(&content) else {
+            let plain = printable(&content[..content.floor_char_boundary(MAX_FRONTMATTER)]);
+            if let Some(rest) = plain.trim_start().strip_prefix("---") {
+                document.garbled = rest.split("\n---").next().unwrap_or_default().to_owned();
+            }
             document.body = content.into_owned();
             return Ok(document);
         };
@@ -56,6 +62,7 @@ impl Document {
         let lines_before = text::line_at(&*content, header.start) - 1;
         document.fields = strict(&content[header.clone()]).unwrap_or_else(|error| {
             document.yaml_error = Some(YamlError { line: error.line + lines_before, ..error });
+            document.garbled = printable(&content[header.clone()]);
             lenient(&content[header])
         });
         document.has_frontmatter = true;
@@ -63,6 +70,16 @@ impl Document {
         document.body = content[body_start..].to_owned();
         document.body_line = text::line_at(&*content, body_start);
         Ok(document)
+    }
+
+    /// Whether its author seems to have written this field, in a way that `fields` may not show.
+    pub fn garbles(&self, key: &str) -> bool {
+        let is_it = |line: &&str| {
+            let written = line.split([':', '=']).next().unwrap_or_default();
+            written.trim_matches(|c: char| !c.is_alphanumeric()) == key
+        };
+        let is_read = self.fields.get(key).is_some_and(|value| !value.is_null());
+        self.garbled.lines().filter(is_it).count() > usize::from(is_read)
     }
 
     /// What had to be forgiven, each as the end of a sentence about the file.
@@ -115,7 +132,18 @@ pub(super) fn split(text: &str) -> Option<(Range<usize>, usize)> {
     None
 }
 
+/// The text as a terminal shows it.
+fn printable(text: &str) -> String {
+    let is_unseen = |c: char| c.is_control() && c != '\n' || c == '\u{feff}';
+    console::strip_ansi_codes(text).replace(is_unseen, "")
+}
+
 fn strict(header: &str) -> Result<Map<String, Value>, YamlError> {
+    // The parser stops at some of these as if the text ended there, and reads others into a key.
+    if let Some(at) = header.find(|c: char| c.is_control() && !c.is_whitespace()) {
+        let message = "it holds a control character".to_owned();
+        return Err(YamlError { line: text::line_at(header, at), message });
+    }
     match yaml::parse(header)? {
         Value::Object(fields) => Ok(fields),
         Value::Null => Ok(Map::new()),

@@ -128,3 +128,36 @@ fn a_skill_that_a_host_will_pass_over_is_named_when_it_is_installed() {
         .says("`codex` will not load a skill that starts with a byte order mark");
     project.sync().omits("warning");
 }
+
+#[test]
+fn a_limit_that_cannot_be_read_is_never_taken_for_none() {
+    let world = World::new();
+    let headers = [
+        "---\n\x1b[1mtools\x1b[0m: Read\n---",
+        "---\ndescription: A.\x1b[0m\n\x1b[32mtools: Read\n---",
+        "\x1b[0m---\ntools: Read\n---",
+        "---\ntools: Read\n\x1b[0m---",
+        "---\ndescription: Never closed.\ntools: Read",
+        "---\ndescription: a: b\n tools: Read\n---",
+        "---\ndisallowedTools: [Bash\n---",
+        "---\ndisallowedTools: \x1b[31mBash\n---",
+        "---\ndisallowedTools: { Bash: true }\n---",
+    ];
+    let repo = world.repo("o/kit");
+    for (index, header) in headers.iter().enumerate() {
+        repo.write(&format!("agents/a{index}.md"), format!("{header}\nUNREAD\n"));
+    }
+    repo.write("agents/b.md", "---\ndescription: \0 a: b\ntools: Read\n---\nRead.\n");
+    repo.bare_plugin(".", "kit", "").commit();
+    let project = world.project(&HOSTS.replace("'codex'", "'codex', 'github-copilot'"));
+    project.settles("add --plugin o/kit").says("cannot hold to their tools (a0, a1, a2,");
+    for folder in
+        [".codex", ".gemini", ".opencode", ".cursor", ".github", ".agents/plugins/_copilot"]
+    {
+        assert!(
+            !project.has(folder) || project.files_holding(folder, "UNREAD").is_empty(),
+            "{folder}"
+        );
+    }
+    holds(&project, ".gemini/agents/kit-b.md", r#"tools: ["read_file"]"#);
+}

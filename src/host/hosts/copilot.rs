@@ -154,9 +154,11 @@ pub const HOOKS: HookDialect = HookDialect {
 fn needs_taming(to: &Rendering) -> bool {
     let common = &to.package.entry.capabilities;
     let mut all = common.inner.get(HOST.id).into_iter().chain([common]);
-    all.any(|can| {
-        !can.hooks.is_empty() || can.limits.iter().any(|limit| limit.starts_with("agent "))
-    })
+    let is_in_doubt = |part: &Part| matches!(part, Part::Agent(agent) if agent.tools.is_in_doubt);
+    to.package.parts_for(HOST.id).any(is_in_doubt)
+        || all.any(|can| {
+            !can.hooks.is_empty() || can.limits.iter().any(|limit| limit.starts_with("agent "))
+        })
 }
 
 /// The plugin without its hooks, and with what its agents are denied said as what they are allowed.
@@ -169,18 +171,22 @@ fn tamed(files: &Files, name: &model::SkillName) -> Result<Files> {
     let agents = &parts.for_host(HOST.id, model::Part::Agents).agents;
     let tame = |file: &File| {
         let agent = agents.values().find(|agent| agent.file.as_ref() == Some(&file.path));
-        let tools =
-            agent.map(|agent| Tools::of(&agent.document)).filter(|tools| !tools.denied.is_empty());
-        let Some(tools) = tools else { return Ok(file.clone()) };
-        let bytes = file.content.read()?;
-        let text = String::from_utf8_lossy(&remove_fields(&bytes, &["tools"]).unwrap_or(bytes))
-            .into_owned();
-        File::text(
-            file.path.as_str(),
-            text.replacen('\n', &format!("\n{}", tool_list(&tools, name.as_str())), 1),
-        )
+        let tools = match agent.map(|agent| Tools::of(&agent.document)) {
+            Some(tools) if tools.is_in_doubt => return None,
+            Some(tools) if !tools.denied.is_empty() => tools,
+            _ => return Some(Ok(file.clone())),
+        };
+        Some(limited(file, &tool_list(&tools, name.as_str())))
     };
-    Files::new(files.iter().map(tame).collect::<Result<_>>()?)
+    Files::new(files.iter().filter_map(tame).collect::<Result<_>>()?)
+}
+
+/// An agent's file with this line for its `tools`.
+fn limited(file: &File, tools: &str) -> Result<File> {
+    let bytes = file.content.read()?;
+    let bytes = remove_fields(&bytes, &["tools"]).unwrap_or(bytes);
+    let text = String::from_utf8_lossy(&bytes).replacen('\n', &format!("\n{tools}"), 1);
+    File::text(file.path.as_str(), text)
 }
 
 /// Copilot CLI loads the plugins of a marketplace that a project's settings name.
