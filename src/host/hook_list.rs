@@ -18,6 +18,9 @@ use crate::plugin::ROOT_VARIABLE;
 /// An empty group, which keeps those after it in their places.
 static PLACEHOLDER: LazyLock<Value> = LazyLock::new(|| json!({ "hooks": [] }));
 
+/// A hook that Codex counts and never runs, which does the same within a group.
+static EMPTY_HOOK: LazyLock<Value> = LazyLock::new(|| json!({ "type": "command", "command": "" }));
+
 /// The plugin that a hook's command belongs to: `kit`, if it starts `skillpm hook call HOST kit`.
 /// In a file from before there was an adapter, one of its words is `CLAUDE_PLUGIN_ROOT=…/.agents/plugins/kit`.
 pub fn hook_owner(command: &str) -> Option<&str> {
@@ -56,7 +59,10 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn at(text: &'a str, whole: Range<usize>) -> Self {
         let list = field(text, whole.clone(), "hooks").unwrap_or_default();
-        let hooks = members(text, list.clone()).filter(|hook| hook.key.is_none()).map(|hook| {
+        let is_hook = |hook: &Member| {
+            hook.key.is_none() && json_scan::value(&text[hook.value.clone()]) != *EMPTY_HOOK
+        };
+        let hooks = members(text, list.clone()).filter(is_hook).map(|hook| {
             let command = field(text, hook.value.clone(), "command").unwrap_or_default();
             let command = json_scan::value(&text[command]);
             (hook, command.as_str().and_then(hook_owner).map(|plugin| format!("@{plugin}")))
@@ -165,11 +171,17 @@ pub fn changes<'a>(
         if within.members.is_empty() {
             continue;
         }
-        if within.members.values().filter(|hook| hook.is_none()).count() == group.hooks.len() {
+        let stays = |place: &usize| within.members.get(place).is_none_or(Option::is_some);
+        let Some(last) = group.hooks.iter().map(|(hook, _)| hook.start).rfind(stays) else {
             vacant.insert(member.start);
-        } else {
-            changes.within.push((group.list, within));
+            continue;
+        };
+        for (_, hook) in
+            within.members.iter_mut().filter(|(place, _)| holds_places && **place < last)
+        {
+            hook.get_or_insert(&EMPTY_HOOK);
         }
+        changes.within.push((group.list, within));
     }
     for Waiting { mut groups, after } in waiting.into_values() {
         while let Some(&place) = vacant.range(after..).next()

@@ -391,3 +391,18 @@ fn a_clone_that_was_never_synced_leaves_no_old_entry_in_cursors_file() {
     updating.settles("update");
     assert_eq!(updating.read(".cursor/hooks.json").matches("hook call").count(), 1);
 }
+
+#[test]
+fn a_users_hook_keeps_its_place_in_a_group_that_it_shared_with_a_plugin() {
+    let world = World::new();
+    let (_repo, project) = guarded(&world, "Bash");
+    let mut codex = project.json(".codex/hooks.json");
+    let mine = json!({ "type": "command", "command": "./mine" });
+    codex["hooks"]["PreToolUse"][0]["hooks"].as_array_mut().unwrap().push(mine.clone());
+    project.write(".codex/hooks.json", codex.to_string());
+    project.settles("remove kit");
+    assert_eq!(
+        project.json(".codex/hooks.json")["hooks"]["PreToolUse"][0]["hooks"],
+        json!([{ "type": "command", "command": "" }, mine])
+    );
+}
