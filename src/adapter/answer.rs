@@ -6,7 +6,7 @@ use std::process::Output;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Adapter, GATES};
+use super::Adapter;
 use crate::host::Verdict;
 
 /// How one hook ended.
@@ -99,9 +99,7 @@ impl Adapter<'_> {
         }
         match event {
             // Not every host lets a hook end the turn, but each lets it refuse.
-            _ if GATES.contains(&event) || event.starts_with("before") => {
-                refusals.append(&mut halts)
-            }
+            _ if self.is_gate() => refusals.append(&mut halts),
             // The tool has run, so Claude Code only tells the model.
             "PostToolUse" | "PostToolUseFailure" => context.append(&mut refusals),
             "Stop" | "SubagentStop" if halts.is_empty() => {}

@@ -16,9 +16,6 @@ pub use self::start::Surroundings;
 use crate::host::{HookDialect, Verdict};
 use crate::package::{HookSet, Hooks};
 
-/// The events at which input that cannot be read must not pass for consent.
-const GATES: [&str; 3] = ["PreToolUse", "PermissionRequest", "UserPromptSubmit"];
-
 pub struct Adapter<'a> {
     pub dialect: &'a HookDialect,
     pub table: &'a Hooks,
@@ -45,9 +42,8 @@ impl Adapter<'_> {
                     "skillpm could not read the input for the hooks of `{}`: {why}",
                     self.around.plugin
                 );
-                let is_gate = GATES.contains(&event) || event.starts_with("before");
                 Verdict {
-                    refusal: (is_gate && !self.set.is_async()).then(|| why.clone()),
+                    refusal: (self.is_gate() && !self.set.is_async()).then(|| why.clone()),
                     message: Some(why),
                     ..Verdict::default()
                 }
@@ -63,15 +59,22 @@ impl Adapter<'_> {
         self.dialect.events.iter().find(is_it).map_or(&self.set.event, |(claudes, _)| claudes)
     }
 
+    /// Whether something waits for the hooks' consent, which input that cannot be read is not.
+    fn is_gate(&self) -> bool {
+        let event = self.event();
+        matches!(event, "PreToolUse" | "PermissionRequest" | "UserPromptSubmit")
+            || event.starts_with("before")
+    }
+
     /// Runs each hook on each call that it matches, in the plugin's order.
     fn run(&self, calls: &[call::Call]) -> Vec<Heard> {
         let is_waited_for = !self.set.is_async() || self.dialect.has_async;
         let run = |(call, hook): (&call::Call, _)| {
             let input = call.input_for(hook, &self.around.project)?;
             if is_waited_for {
-                return Some(Heard::of(self.around.run(hook, &input)));
+                return Some(Heard::of(self.start(hook, &input)));
             }
-            self.around.detach(hook, &input).err().map(|why| Heard::of(Err(why)))
+            self.detach(hook, &input).err().map(|why| Heard::of(Err(why)))
         };
         calls.iter().cartesian_product(&self.set.hooks).filter_map(run).collect()
     }

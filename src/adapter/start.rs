@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::Adapter;
 use crate::model::SkillName;
 use crate::package::Hook;
+use crate::plugin::Settings;
 use crate::sys::{env, process};
 
 /// The names that hosts have for a plugin's folder, and for the folder that outlives its updates.
@@ -28,16 +30,10 @@ pub struct Surroundings {
     pub project: PathBuf,
     /// The value of each key of the plugin's `userConfig` that has one.
     pub settings: BTreeMap<String, String>,
-    /// The hooks were written for the host that calls them.
-    pub is_native: bool,
 }
 
-impl Surroundings {
-    pub fn variable_for(setting: &str) -> String {
-        format!("CLAUDE_PLUGIN_OPTION_{}", setting.to_uppercase().replace('-', "_"))
-    }
-
-    pub(super) fn run(&self, hook: &Hook, input: &Value) -> io::Result<Output> {
+impl Adapter<'_> {
+    pub(super) fn start(&self, hook: &Hook, input: &Value) -> io::Result<Output> {
         let time = Duration::from_secs_f64(hook.seconds());
         process::capture_within(&mut self.command(hook)?, input.to_string().as_bytes(), time)
     }
@@ -56,20 +52,18 @@ impl Surroundings {
     }
 
     fn command(&self, hook: &Hook) -> io::Result<Command> {
+        let Surroundings { root, data, project, settings, .. } = &self.around;
         // Each reference that Claude Code fills in itself, with its variable and its value.
         let mut known = Vec::new();
-        let paths = [
-            (&ROOT[..], &self.root),
-            (&DATA, &self.data),
-            (&["CLAUDE_PROJECT_DIR", "workspacePath"], &self.project),
-        ];
+        let paths =
+            [(&ROOT[..], root), (&DATA, data), (&["CLAUDE_PROJECT_DIR", "workspacePath"], project)];
         for (names, path) in paths {
             known.extend(names.iter().map(|name| {
                 (format!("${{{name}}}"), (*name).to_owned(), path.display().to_string())
             }));
         }
-        for (key, value) in &self.settings {
-            known.push((format!("${{user_config.{key}}}"), Self::variable_for(key), value.clone()));
+        for (key, value) in settings {
+            known.push((format!("${{user_config.{key}}}"), Settings::variable(key), value.clone()));
         }
         let filled = |text: &str| {
             known
@@ -91,15 +85,15 @@ impl Surroundings {
             }
         };
         let mut command = process::command(program);
-        command.args(args).current_dir(&self.project);
+        command.args(args).current_dir(project);
         command.envs(known.iter().map(|(_, name, value)| (name, value)));
-        if !self.is_native {
+        if self.set.written_for.is_none() {
             for name in MARKS_OF_HOSTS.iter().filter(|name| !hook.command.contains(**name)) {
                 command.env_remove(name);
             }
         }
         let path = env::path_as_given("PATH").unwrap_or_default();
-        let folders = std::env::split_paths(&path).chain([self.root.join("bin")]);
+        let folders = std::env::split_paths(&path).chain([root.join("bin")]);
         command.env("PATH", std::env::join_paths(folders).map_err(io::Error::other)?);
         Ok(command)
     }

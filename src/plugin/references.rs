@@ -70,7 +70,7 @@ impl Settings {
         Self(defaults)
     }
 
-    fn variable(key: &str) -> String {
+    pub fn variable(key: &str) -> String {
         format!("{}{}", Self::PREFIX, key.to_uppercase().replace('-', "_"))
     }
 

@@ -9,6 +9,7 @@ use crate::host::{HookDialect, Verdict};
 use crate::model::{Result, SkillName};
 use crate::ops::{Context, Workspace};
 use crate::package::{HOOKS_FOLDER, Hooks, PLUGINS_FOLDER};
+use crate::plugin::Settings;
 use crate::project::{Project, Scope, Variables};
 use crate::requirements::Requirements;
 use crate::sync::{Chosen, Selection, StateDir};
@@ -71,7 +72,7 @@ impl HookCall<'_> {
             && Requirements::read(project)?.is_some_and(|own| own.dotenv);
         let variables = reads_dotenv.then(|| Variables::load(project, &*context.progress));
         let with_value = |(key, default): (&String, &Option<String>)| {
-            let name = Surroundings::variable_for(key);
+            let name = Settings::variable(key);
             let in_file =
                 || Some(variables.as_ref()?.get(&name.parse().ok()?)?.expose().to_owned());
             let value = env::var(&name).or_else(in_file).or(default.clone());
@@ -86,7 +87,6 @@ impl HookCall<'_> {
                 Scope::User => folder_of_session(input).unwrap_or(here.to_owned()),
             },
             settings: table.settings.iter().map(with_value).collect(),
-            is_native: set.written_for.is_some(),
         };
         Ok(Some(Adapter { dialect: self.dialect, table: &table, set, around }.answer(input)))
     }
