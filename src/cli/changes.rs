@@ -5,9 +5,10 @@ use super::{Exit, Ui};
 use crate::audit::Finding;
 use crate::model::secrets::{Secrets, redact};
 use crate::model::{
-    CapabilityChange, CapabilityKind, Difference, Error, Kind, Notice, Result, count, list,
+    CapabilityChange, CapabilityKind, Difference, Kind, Notice, Result, count, list,
 };
 use crate::ops::baselines::BaselineRow;
+use crate::ops::change::refusal;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, ServerRow, SkillRow};
 use crate::ops::{Change, Concerns, Question, Workspace, tally};
 use crate::project::MANIFEST;
@@ -65,12 +66,7 @@ fn consent(concerns: Concerns, ui: &Ui) -> Result<Concerns> {
     if ui.asks() {
         return ui.insist("Go ahead?", false).map(|()| concerns);
     }
-    let names = list(concerns.keys().map(|name| format!("`{name}`")));
-    let findings = concerns
-        .iter()
-        .flat_map(|(name, all)| all.iter().map(move |finding| format!("{name}/{finding}")));
-    Err(Error::no(format!("nothing was changed, because of what was found in {names}"))
-        .details(findings.filter(|_| ui.is_json))
+    Err(refusal(&concerns, !ui.is_json)
         .hint("if you have read that and trust it, run the command again with `--yes`"))
 }
 

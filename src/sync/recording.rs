@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::record::ConfigRecord;
-use super::{Action, ConfigPlan, EntryStep, Found, InstalledCopy, Plan, Record, RecordedCopy};
+use super::{
+    Action, ConfigPlan, EntryAction, EntryStep, Found, InstalledCopy, Plan, Record, RecordedCopy,
+};
 use crate::host::Scaffold;
 use crate::model::Result;
-use crate::project::Scope;
+use crate::project::{Project, Scope};
 
 /// When a record holds.
 #[derive(Clone, Copy)]
@@ -39,18 +41,7 @@ impl Plan {
     }
 
     fn states_during(&self, copy: &InstalledCopy, action: &Action) -> Vec<RecordedCopy> {
-        // A copy known only by the old lock must stay known once the lock is replaced.
-        let unrecorded = || {
-            let Found::Folder(_, listing) = &copy.found else { return None };
-            let was_locked =
-                copy.previous.as_ref().filter(|old| old.digest == Some(listing.hash()))?;
-            Some(RecordedCopy {
-                executables: Default::default(),
-                adopted: true,
-                ..RecordedCopy::new(listing.clone(), was_locked)
-            })
-        };
-        let old = copy.recorded_state().cloned().or_else(unrecorded);
+        let old = copy.recorded_state().cloned().or_else(|| as_last_locked(copy));
         match action {
             Action::Install | Action::Replace(_) | Action::Remove(_) => {
                 old.into_iter().chain(self.new_state(copy, action)).collect()
@@ -63,6 +54,38 @@ impl Plan {
             Action::Keep | Action::MakeExecutable(_) | Action::Release => copy.recorded.clone(),
             _ => self.states_after(copy, action),
         }
+    }
+
+    /// Adds to the record what is just as the old lock has it, and does nothing else.
+    pub fn record_as_found(&self, project: &Project) -> Result<()> {
+        let mut record = self.survey.record.clone();
+        for (copy, _) in self.copies.iter().filter(|(copy, _)| copy.recorded_state().is_none()) {
+            if let Some(state) = as_last_locked(copy) {
+                let folder = record.folders.entry(copy.folder.pattern().parse()?).or_default();
+                folder.insert(copy.name.clone(), vec![state]);
+            }
+        }
+        for ConfigPlan { file, config, steps } in &self.configs {
+            for step in steps
+                .iter()
+                .filter(|step| matches!(step.action, EntryAction::Keep | EntryAction::Remove))
+            {
+                let known =
+                    record.configs.entry(file.name.parse()?).or_insert_with(|| ConfigRecord {
+                        dialect: file.dialect,
+                        entries: BTreeMap::new(),
+                        scaffold: config.scaffold.clone(),
+                    });
+                known
+                    .entries
+                    .entry(step.key.to_string())
+                    .or_insert_with(|| Vec::from_iter(step.found.clone()));
+            }
+        }
+        if record != self.survey.record {
+            record.draft(project)?.publish()?;
+        }
+        Ok(())
     }
 
     pub(super) fn record_of(&self, configs: &[ConfigPlan], phase: Phase) -> Result<Record> {
@@ -100,6 +123,17 @@ impl Plan {
         }
         Ok(record)
     }
+}
+
+/// A copy known only by the old lock must stay known once the lock is replaced.
+fn as_last_locked(copy: &InstalledCopy) -> Option<RecordedCopy> {
+    let Found::Folder(_, listing) = &copy.found else { return None };
+    let was_locked = copy.previous.as_ref().filter(|old| old.digest == Some(listing.hash()))?;
+    Some(RecordedCopy {
+        executables: Default::default(),
+        adopted: true,
+        ..RecordedCopy::new(listing.clone(), was_locked)
+    })
 }
 
 /// Tries the new entries on a copy of the config, which also shows early that they can be written.

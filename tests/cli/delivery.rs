@@ -300,3 +300,19 @@ fn json_names_a_manifest_that_is_all_that_changes() {
     assert_eq!(project.ok("enable kit --json").json()["edited"], "skills.local.toml");
     assert!(project.ok("sync --json").json()["edited"].is_null());
 }
+
+#[test]
+fn what_a_clone_came_with_is_still_known_after_a_lock_alone() {
+    let world = World::new();
+    let project = team(&world, "hosts = ['claude-code', 'codex']\nvendor = true");
+    let clone = world.clone_of(&project, "clone");
+    clone.replace(
+        "skills.toml",
+        "kit.github = 'o/kit'",
+        "kit = { github = 'o/kit', without = ['mcp', 'commands'] }",
+    );
+    clone.ok("lock");
+    clone.sync().omits("edit");
+    assert!(!clone.has(".claude/skills/kit/commands") && !clone.has(".agents/skills/kit-ship"));
+    assert!(!clone.has(".codex/config.toml"));
+}

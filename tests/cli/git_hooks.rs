@@ -255,3 +255,34 @@ fn prose_with_a_serious_finding_is_held_and_the_sync_that_accepts_it_shows_that(
     assert!(!project.has(".claude/skills/sly"));
     project.ok("sync").says("serious sly/SKILL.md");
 }
+
+#[test]
+fn a_branch_takes_no_guard_away_until_a_sync_has_said_so() {
+    for dropped in ["", "[plugins]\nkit = { github = 'o/kit', groups = ['rare'] }\n"] {
+        let world = World::new();
+        let upstream = committed(&world);
+        let guard = hooks("exit 2").replace("SessionStart", "PreToolUse");
+        world.repo("o/kit").kit(".").write("hooks/hooks.json", guard).commit();
+        upstream.ok("add --plugin o/kit");
+        upstream.commit();
+        let project = hooked(&world, &upstream);
+        let is_guarded = || project.has(".claude/skills/kit") && project.has(".codex/hooks.json");
+
+        upstream.write("skills.toml", format!("{HOSTS}{dropped}[skills]\nb.github = 'o/r'\n"));
+        upstream.sync();
+        assert!(check_out_strangers(&upstream, &project).contains("the removal of `kit`"));
+        assert!(
+            is_guarded() && project.has(".claude/skills/b") && !project.has(".claude/skills/a")
+        );
+        project.ok("add o/r c").says("held back");
+        assert!(is_guarded());
+        project.git(&["checkout", "."]);
+        project.sync().says("the removal of `kit`");
+        assert!(!project.has(".claude/skills/kit") && !project.has(".codex/hooks.json"));
+
+        git(&project, "checkout main");
+        assert!(is_guarded());
+        project.settles("remove kit").omits("held back");
+        assert!(!project.has(".claude/skills/kit"));
+    }
+}

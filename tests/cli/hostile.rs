@@ -230,7 +230,7 @@ fn yaml_bombs_are_defused() {
     ];
     for bomb in bombs {
         project.skill("evil", &bomb, "Harm.");
-        project.capped("sync").exits(0);
+        project.capped("sync --yes").exits(0);
         assert_eq!(project.files("skills/evil"), project.files("evil"));
     }
     project.skill("evil", &format!("a: {}", "x".repeat(256 << 10)), "Harm.");

@@ -1,8 +1,8 @@
 //! What a sync that git starts may install, with nobody there to see it.
 //!
 //! That is what the remote's default branch has, what someone has accepted in this repository, and
-//! prose from a source that it knows. Anything else is held whole until a `sync` has shown it. The
-//! list of what is accepted and held lies in `.git`, which no branch can write to.
+//! prose from a source that it knows. Anything else is held whole until a `sync` has shown it, and so
+//! is the removal of a guard. The list of what is accepted and held lies in `.git`, which no branch can write to.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -11,14 +11,17 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::audit::{self, Finding};
+use crate::host::Key;
 use crate::lock::{Lock, Locked};
-use crate::model::{CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count};
+use crate::model::{
+    Capabilities, CapabilityKind, Digest, Notice, Result, Server, ServerName, SkillName, count,
+};
 use crate::ops::Workspace;
 use crate::project::{Checkout, Project, Revision, Scope};
 use crate::requirements::Requirements;
 use crate::skill::Files;
 use crate::source::{CLIENT_FILES, ClientFiles};
-use crate::sync::Selection;
+use crate::sync::{Action, Plan, Selection};
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
 
@@ -87,6 +90,17 @@ impl Marks {
     }
 }
 
+/// That an entry of this name has had a hook which can refuse something.
+fn guard_mark(name: &SkillName) -> String {
+    mark(json!(["guard", name]))
+}
+
+/// All that decides which of the project's entries are installed, and where.
+fn choice_mark(lock: &Lock, requirements: &Requirements) -> String {
+    let names = Vec::from_iter(lock.split().0.skills.into_keys());
+    mark(json!([text::with_lf(&requirements.text().content), names]))
+}
+
 fn servers<'a>(
     lock: &'a Lock,
     requirements: &'a Requirements,
@@ -138,6 +152,13 @@ impl Known {
             if !entry.capabilities.is_empty() {
                 self.marks.extend([powers, had_powers]);
             }
+            let losses = entry.capabilities.changes_to(&Capabilities::default());
+            if losses.iter().any(|loss| loss.kind == CapabilityKind::Hook && loss.is_gain()) {
+                self.marks.insert(guard_mark(entry.name()));
+            }
+        }
+        if selection.is_everything() {
+            self.marks.insert(choice_mark(lock, requirements));
         }
         let is_selected = |name| selection.only.is_none() && !selection.held_servers.contains(name);
         self.marks.extend(
@@ -225,6 +246,57 @@ impl Known {
         Ok(held)
     }
 
+    /// The entries with a guard that `plan` takes from a host, because of a checkout that nobody has
+    /// accepted.
+    pub fn lost_guards(
+        &self,
+        workspace: &Workspace,
+        lock: &Lock,
+        plan: &Plan,
+        trigger: Trigger,
+    ) -> Held {
+        let removed = plan
+            .copies
+            .iter()
+            .filter(|(copy, action)| matches!(action, Action::Remove(_)) && copy.is_whole());
+        let unhooked = plan.configs.iter().flat_map(|config| &config.steps).filter_map(|step| {
+            match &step.key {
+                Key::Hooks { plugin, .. } if step.writes() && step.wanted.is_none() => Some(plugin),
+                _ => None,
+            }
+        });
+        let mut names: BTreeSet<_> =
+            removed.map(|(copy, _)| &copy.owner.name).chain(unhooked).collect();
+        names.retain(|name| self.marks.contains(&guard_mark(name)));
+        let mut held = Held::default();
+        if names.is_empty() {
+            return held;
+        }
+        // Any other command may have edited the manifest since the hook saw it.
+        let choice = if trigger == Trigger::Git {
+            Ok(choice_mark(lock, &workspace.requirements))
+        } else {
+            let head = Revision::named(&workspace.project().root, "HEAD")
+                .and_then(|head| workspace.at(&head));
+            head.map(|(requirements, lock)| choice_mark(&lock, &requirements))
+        };
+        let Ok(choice) = choice else { return held };
+        let is_published =
+            || Self::at(workspace, DEFAULT_BRANCH).is_ok_and(|known| known.marks.contains(&choice));
+        if self.marks.contains(&choice) || is_published() {
+            return held;
+        }
+        for name in names {
+            let mark = mark(json!([name, choice]));
+            if trigger == Trigger::Git || self.marks.contains(&format!("{HELD}{mark}")) {
+                held.lines.push(format!("the removal of `{name}`, which has a guard"));
+                held.entries.insert(name.clone());
+                held.marks.push(mark);
+            }
+        }
+        held
+    }
+
     fn at(workspace: &Workspace, revision: &str) -> Result<Self> {
         let (requirements, lock) =
             workspace.at(&Revision::named(&workspace.project().root, revision)?)?;
@@ -244,6 +316,15 @@ impl Held {
                 .hint("if you trust it, run `skillpm sync`")
         };
         (!self.lines.is_empty()).then(|| notice.details(&self.lines))
+    }
+
+    /// Says whether that was anything.
+    pub fn take_in(&mut self, more: Self) -> bool {
+        let is_any = !more.lines.is_empty();
+        self.entries.extend(more.entries);
+        self.marks.extend(more.marks);
+        self.lines.extend(more.lines);
+        is_any
     }
 
     pub fn keep_out_of(&self, selection: &mut Selection) {

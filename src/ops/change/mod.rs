@@ -13,7 +13,7 @@ mod save;
 mod unmanaged;
 pub(super) mod warnings;
 
-pub use concerns::Concerns;
+pub use concerns::{Concerns, refusal};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -132,9 +132,17 @@ impl Change {
             change.held.keep_out_of(&mut selection);
         }
         change.variables = workspace.variables();
-        let survey =
-            workspace.surveyor(patches, network).survey(live, selection, options.overwrite)?;
-        let plan = Plan::new(Arc::new(survey), &change.variables, &change.answers);
+        let plan_for = |selection: &Selection| {
+            let surveyor = workspace.surveyor(patches, network);
+            let survey = surveyor.survey(live, selection.clone(), options.overwrite.clone())?;
+            Result::<_>::Ok(Plan::new(Arc::new(survey), &change.variables, &change.answers))
+        };
+        let mut plan = plan_for(&selection)?;
+        let lost = change.known.lost_guards(workspace, live, &plan, options.trigger);
+        if change.held.take_in(lost) && options.trigger != Trigger::Sync {
+            change.held.keep_out_of(&mut selection);
+            plan = plan_for(&selection)?;
+        }
         plan.check()?;
         plan.check_unshared(workspace.project(), &*workspace.context.progress)?;
         change.plan = Some(plan);
@@ -245,15 +253,20 @@ impl Change {
     /// Carries it out. On failure the manifest, the lock and the patches are put back.
     pub fn apply(&mut self) -> Result<ChangeReport> {
         if !self.is_approved {
-            concerns::refuse(
-                &self.workspace.concerns(&self.resolution, audit::Finding::is_serious)?,
-            )?;
+            let concerns = self.workspace.concerns(&self.resolution, audit::Finding::is_serious)?;
+            if !concerns.is_empty() {
+                let hint = "if you have read that and trust it, run `skillpm sync --yes` first";
+                return Err(refusal(&concerns, false).hint(hint));
+            }
         }
         let Self { workspace, resolution, plan, held, known, .. } = self;
         let project = workspace.project();
         let mut undo = Undo::default();
         let mut carry_out = || {
             let staged = plan.as_ref().map(|plan| plan.stage(project)).transpose()?;
+            if plan.is_none() && workspace.lock.is_behind(&resolution.lock) {
+                record_what_is_locked(workspace)?;
+            }
             workspace.save(resolution, &mut undo)?;
             staged.map_or(Ok(Applied::default()), |staged| staged.finish())
         };
@@ -284,6 +297,17 @@ impl Change {
     pub fn planned(&self) -> ChangeReport {
         ChangeReport::of(self, self.plan.as_ref().map_or(&[], |plan| &plan.configs))
     }
+}
+
+/// In a clone, only the lock shows which committed copies and entries are skillpm's. So the record
+/// takes them before that lock is replaced.
+fn record_what_is_locked(workspace: &Workspace) -> Result<()> {
+    let surveyor = workspace.surveyor(&workspace.patches, Network::Offline);
+    let survey = surveyor.survey(&workspace.lock, Selection::default(), Overwrite::default());
+    // What is wrong with the hosts' files is for `sync` to say.
+    let Ok(survey) = survey else { return Ok(()) };
+    let plan = Plan::new(Arc::new(survey), &Variables::default(), &Answers::new());
+    plan.record_as_found(workspace.project())
 }
 
 /// The skills that the user named, with all that they require.
