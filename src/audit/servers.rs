@@ -53,7 +53,7 @@ pub fn of_manifest(requirements: &Requirements, lock: &Lock) -> Vec<Finding> {
 
 fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
     let Server::Stdio { command, args, .. } = server else { return None };
-    let packages = server.packages();
+    let packages = server.runner().map(|runner| runner.set.packages).unwrap_or_default();
     let what = if packages.is_empty() {
         // The runner may be behind `cmd /c` or `sh -c`.
         let words = [command].into_iter().chain(args.iter().map(|arg| &arg.0));
@@ -65,7 +65,7 @@ fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
         let (runner, _) = RUNNERS.iter().find(is_used)?;
         (!words.iter().any(|word| is_exact(word))).then(|| format!("what `{runner}` fetches"))?
     } else {
-        let mut packages = packages.into_iter().map(|(.., package)| package);
+        let mut packages = packages.into_iter();
         format!("`{}`", packages.find(|it| it.exact_version().or(lock.version_of(it)).is_none())?)
     };
     let message = format!("the server `{name}` runs {what}, at no fixed version");

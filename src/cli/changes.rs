@@ -210,13 +210,7 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
         };
         lines.extend(skill_lines(row, &own, is_shown));
     }
-    lines.extend(
-        report
-            .packages
-            .iter()
-            .filter(|row| row.from.is_some() && row.version.is_some())
-            .map(package_line),
-    );
+    lines.extend(report.packages.iter().filter(|row| row.is_news()).map(package_line));
     lines.extend(servers.into_iter().map(server_line));
     if lines.is_empty() {
         lines.extend(
@@ -302,8 +296,11 @@ pub fn baseline_line(row: &BaselineRow) -> Line {
     }
 }
 
-fn package_line(row: &PackageRow) -> Line {
-    let [from, to] =
-        [&row.from, &row.version].map(|version| version.as_deref().unwrap_or("unpinned"));
-    Line::from(" ").sign(Difference::Changed).bold(&row.name).plain(format!(" {from} -> {to}"))
+pub(super) fn package_line(row: &PackageRow) -> Line {
+    let (change, versions) = match (&row.from, &row.version) {
+        (Some(from), Some(to)) => (Difference::Changed, format!("{from} -> {to}")),
+        (Some(from), None) => (Difference::Removed, from.clone()),
+        (None, to) => (Difference::Added, to.clone().unwrap_or_default()),
+    };
+    Line::from(" ").sign(change).bold(&row.name).plain(format!(" {versions}{}", row.remark()))
 }

@@ -134,8 +134,9 @@ pub(super) fn baseline(row: &BaselineRow) -> String {
 
 pub(super) fn package(row: &PackageRow) -> String {
     let [from, to] = [&row.from, &row.version]
-        .map(|version| version.as_ref().map_or("unpinned".to_owned(), code));
-    format!("\n### {} {from} → {to}\n", code(&row.name))
+        .map(|version| version.as_ref().map_or("nothing".to_owned(), code));
+    let heading = if row.dependency_of.is_some() { "-" } else { "\n###" };
+    format!("{heading} {} {from} → {to}{}\n", code(&row.name), row.remark())
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::dialect::{Environment, Headers, Http, Launch, Launcher, Spelling, Stdio};
 use crate::model::{
-    Defaults, PROJECT_DIR, Server, ServerName, Template, Transport, VarName, WORKING_DIR,
+    Defaults, PROJECT_DIR, Server, ServerName, Template, Transport, TreeMark, VarName, WORKING_DIR,
 };
 use crate::plugin::DATA_VARIABLE;
 use crate::project::Scope;
@@ -25,9 +25,13 @@ impl Spelling {
         if !(self.allows_name)(name.as_str()) {
             return Err("the host does not allow that name");
         }
-        let server = &self.as_spelled(server, launch);
+        let mut server = self.as_spelled(server, launch);
+        if launch == Launch::Plain || self.launcher == Launcher::Never {
+            server = server.standing_alone();
+        }
+        let server = &server;
         let mut entry = match server {
-            Server::Stdio { command, args, env, set_env, cwd, defaults, .. } => {
+            Server::Stdio { command, args, env, set_env, cwd, defaults, tree, .. } => {
                 let mut args = args.clone();
                 // An editor may start it anywhere, and it finds the skills by the project's folder.
                 if command == "skillpm"
@@ -36,9 +40,19 @@ impl Spelling {
                 {
                     args.extend(["-C", "${PROJECT_DIR}"].map(|word| Template(word.to_owned())));
                 }
-                let program =
-                    Program { command, args: &args, env, set_env, cwd: cwd.as_deref(), defaults };
+                let program = Program {
+                    command,
+                    args: &args,
+                    env,
+                    set_env,
+                    cwd: cwd.as_deref(),
+                    defaults,
+                    tree: tree.as_ref(),
+                };
                 match launch {
+                    _ if tree.is_some() && self.launcher != Launcher::Never => {
+                        self.launched(&program, scope)
+                    }
                     Launch::Dotenv(_) if self.needs_launcher(&program, scope) => {
                         self.launched(&program, scope)
                     }
@@ -146,10 +160,17 @@ impl Spelling {
         if let Some(folder) = program.cwd {
             option(&[&format!("--cwd={folder}")]);
         }
+        if let Some(tree) = program.tree {
+            option(&["--tree", tree.as_str()]);
+        }
         option(&["--"]);
         args.extend(program.words().map(|word| program.with_project_dir(word, "{PROJECT_DIR}")));
 
         let mut passed = program.env.clone();
+        // Without these, the launcher would look for the environment in another cache.
+        if self.environment == Environment::Bare && program.tree.is_some() {
+            passed.extend(["SKILLPM_CACHE_DIR", "XDG_CACHE_HOME"].into_iter().flat_map(str::parse));
+        }
         match self.environment {
             Environment::Whole => passed.clear(),
             // Without it, the launcher would look for the user's `.env` in the wrong place.
@@ -259,6 +280,7 @@ struct Program<'a> {
     set_env: &'a BTreeMap<VarName, Template>,
     cwd: Option<&'a str>,
     defaults: &'a Defaults,
+    tree: Option<&'a TreeMark>,
 }
 
 impl Program<'_> {

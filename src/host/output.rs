@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::located::{ConfigFile, Folder};
 use crate::lock::Locked;
 use crate::model::{Digest, Error, RelPath, Result, ServerName, SkillName};
-use crate::package::WantedServer;
-use crate::skill::{Files, SIDECAR, is_litter};
+use crate::package::{Starts, WantedServer};
+use crate::skill::{Files, Rewritten, SIDECAR, is_litter};
 
 pub enum Output {
     Copy(Folder, SkillName, WantedCopy),
@@ -32,11 +32,19 @@ pub struct WantedCopy {
     /// Its files, unless they are the entry's own.
     pub piece: Option<Files>,
     pub has_sidecar: bool,
+    /// How the servers in it are to start, if it has any that run packages.
+    pub starts: Option<Arc<Starts>>,
 }
 
 impl WantedCopy {
     pub fn whole(entry: &Arc<Locked>) -> Self {
-        Self { entry: Arc::clone(entry), digest: entry.identity(), piece: None, has_sidecar: false }
+        Self {
+            entry: Arc::clone(entry),
+            digest: entry.identity(),
+            piece: None,
+            has_sidecar: false,
+            starts: None,
+        }
     }
 
     pub fn piece(entry: &Arc<Locked>, files: Files) -> Self {
@@ -45,7 +53,13 @@ impl WantedCopy {
             digest: Some(files.listing().hash()),
             piece: Some(files),
             has_sidecar: false,
+            starts: None,
         }
+    }
+
+    /// What is written otherwise than `files` have it.
+    pub fn rewritten(&self, files: &Files) -> Result<Rewritten> {
+        self.starts.as_ref().map_or(Ok(Rewritten::default()), |starts| starts.rewrite(files))
     }
 
     /// An author who has written that file for Codex has the last word.

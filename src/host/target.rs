@@ -188,6 +188,7 @@ impl Target {
             let Some(server) = server.filter(|_| !readers.clone().any(starts_it_itself)) else {
                 continue;
             };
+            let server = if wanted.is_vendored { server.standing_alone() } else { server };
             warnings.extend(readers.filter_map(|reader| reader.host.reserved_name_warning(name)));
             match file.entry(name, &server, self.layout.launch) {
                 Ok(value) => {

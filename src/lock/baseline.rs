@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::entry::Locked;
+use super::tree::{LockedTree, TreeName};
 use crate::model::{Error, Location, ObjectId, PackageRequest, Range, Request, Result, SkillName};
 use crate::requirements::{Extend, Inherited, Keys, RootFiles, THROUGH};
 
@@ -33,6 +34,8 @@ pub struct Pins {
     /// Without what follows from their files.
     pub skills: BTreeMap<SkillName, Arc<Locked>>,
     pub packages: BTreeMap<PackageRequest, Range>,
+    /// Without their files.
+    pub trees: BTreeMap<TreeName, LockedTree>,
     /// By [`step`].
     pub baselines: BTreeMap<String, ObjectId>,
 }

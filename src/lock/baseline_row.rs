@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::row::Row;
 use super::{
-    Baseline, Baselines, Graph, Locked, MOST_BASELINES, Pins, step, sure_steps, too_many_baselines,
+    Baseline, Baselines, Graph, Locked, LockedTree, MOST_BASELINES, Pins, step, sure_steps,
+    too_many_baselines,
 };
 use crate::model::{Kind, Location, ObjectId, PackageRequest, Range, Request, Result};
 use crate::requirements::{Keys, Requirements, RootFiles, THROUGH};
@@ -60,12 +61,15 @@ struct RawPins {
     plugin: Vec<Row>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     package: BTreeMap<PackageRequest, Range>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tree: Vec<LockedTree>,
 }
 
 impl Pins {
     fn extend(&mut self, more: &Self) {
         self.skills.extend(more.skills.clone());
         self.packages.extend(more.packages.clone());
+        self.trees.extend(more.trees.clone());
         self.baselines.extend(more.baselines.clone());
     }
 
@@ -73,6 +77,7 @@ impl Pins {
     fn covers(&self, other: &Self) -> bool {
         other.skills.keys().all(|name| self.skills.contains_key(name))
             && other.packages.keys().all(|name| self.packages.contains_key(name))
+            && other.trees.keys().all(|name| self.trees.contains_key(name))
             && other.baselines.keys().all(|name| self.baselines.contains_key(name))
     }
 }
@@ -89,6 +94,7 @@ impl BaselineRow {
         }
         raw.baseline = without(&pins.baselines, &shared.baselines);
         raw.package = without(&pins.packages, &shared.packages);
+        raw.tree = without(&pins.trees, &shared.trees).into_values().collect();
         for entry in without(&pins.skills, &shared.skills).into_values() {
             let rows = match entry.id.kind {
                 Kind::Skill => &mut raw.skill,
@@ -113,6 +119,7 @@ impl BaselineRow {
         let Self { name, location, commit, request, extends, manifest, roots, pins: raw } = self;
         shared.baselines.extend(raw.baseline);
         shared.packages.extend(raw.package);
+        shared.trees.extend(raw.tree.into_iter().map(|tree| (tree.name.clone(), tree)));
         for (kind, rows) in [(Kind::Skill, raw.skill), (Kind::Plugin, raw.plugin)] {
             for row in rows {
                 shared.skills.insert(

@@ -6,16 +6,13 @@ use serde_json::Value;
 
 use super::baseline_row::BaselineRow;
 use super::row::{Package, Row};
-use super::{Baseline, FORMAT, Lock, Locked};
+use super::{FORMAT, Lock, Locked};
 use crate::model::Kind;
 use crate::project::syntax::{inline, key};
 
 /// A lock that has not been upgraded stays in the oldest format that can say what it says.
 fn format_of(lock: &Lock) -> u32 {
-    let needs_third =
-        |baseline: &Baseline| !baseline.extends.is_empty() || !baseline.roots.is_empty();
-    let is_older = !lock.skills.is_empty() && lock.entries().all(|entry| entry.is_abridged);
-    if !is_older || lock.baselines.values().any(needs_third) {
+    if !lock.is_in_older_format() {
         return FORMAT;
     }
     let requests = lock.entries().map(|entry| &entry.request);
@@ -43,6 +40,9 @@ pub fn emit(lock: &Lock) -> String {
     }
     for (name, version) in &lock.packages {
         table(&mut out, "package", &Package { name: name.clone(), version: version.clone() });
+    }
+    for tree in lock.trees.values() {
+        table(&mut out, "tree", tree);
     }
     out
 }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Capabilities, CapabilityChange, CapabilityKind, Difference, Digest, Entry, Id, Listed,
-    Location, PackageRequest, Pin, Provides, RelPath, Request, Server, ServerName, SkillName,
+    Location, Pin, Provides, RelPath, Request, Server, ServerName, SkillName,
 };
-use crate::requirements::Requirements;
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 3;
@@ -143,14 +142,6 @@ impl Locked {
             let name = SkillName::for_reference(reference).filter(|name| *name != self.id.name)?;
             Some((name, reference.as_str(), entry))
         })
-    }
-
-    /// The packages that its script runs, and those of its servers that the manifest leaves it.
-    pub fn packages(&self, requirements: &Requirements) -> Vec<PackageRequest> {
-        let servers = self.servers().iter().chain(self.servers_by_host().flat_map(|(_, own)| own));
-        let own = servers.filter(|(name, _)| !requirements.servers.contains_key(*name));
-        let scripts = self.capabilities.packages.iter().cloned();
-        own.flat_map(|(_, server)| server.requests()).chain(scripts).collect()
     }
 
     /// Where a sibling called `name` would be. For a skill given by its own path, that is next door.

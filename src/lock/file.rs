@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,10 +11,10 @@ use toml::Value;
 use super::baseline_row::{self, BaselineRow};
 use super::emit::emit;
 use super::row::{Package, Row};
-use super::{Expansion, FORMAT, Lock, Locked};
+use super::{Expansion, FORMAT, Lock, Locked, LockedTree};
 use crate::model::{Error, Kind, Result, list};
 use crate::project::markers::{self, Gaps};
-use crate::project::{LOCK, PERSONAL_LOCK, Project, syntax};
+use crate::project::{LOCK, PERSONAL_LOCK, PERSONAL_TREES, Project, TREES, syntax};
 use crate::sys::text::{self, Text};
 
 /// Exactly which skills a project has. Written by skillpm.
@@ -32,6 +33,8 @@ pub struct RawLock {
     pub plugin: Vec<Row>,
     #[serde(default)]
     pub package: Vec<Package>,
+    #[serde(default)]
+    pub tree: Vec<LockedTree>,
 }
 
 /// The lock as it was found on disk. It reads as our side, or as empty if there is no file.
@@ -57,7 +60,17 @@ impl Deref for LockFile {
 
 impl LockFile {
     pub fn read(project: &Project) -> Result<Self> {
-        text::read(&project.destination(LOCK)?)?.map_or_else(|| Ok(Self::default()), Self::parse)
+        Self::read_with(project, &|path| Ok(text::read(path)?))
+    }
+
+    /// The lock and its trees, from the files that `read` gives.
+    pub fn read_with(project: &Project, read: &ReadFile) -> Result<Self> {
+        let found = read(&project.destination(LOCK)?)?;
+        let mut file = found.map_or_else(|| Ok(Self::default()), Self::parse)?;
+        for lock in [&mut file.ours].into_iter().chain(&mut file.theirs) {
+            read_trees(lock, project, TREES, read)?;
+        }
+        Ok(file)
     }
 
     /// A lock that is in no file.
@@ -68,9 +81,10 @@ impl LockFile {
     /// Takes in the person's own pins.
     pub fn with_personal(mut self, project: &Project) -> Result<Self> {
         if let Some(text) = text::read(&project.destination(PERSONAL_LOCK)?)? {
-            let own = parse(&text.content).map_err(|error| {
+            let mut own = parse(&text.content).map_err(|error| {
                 error.context(PERSONAL_LOCK).hint("delete it to lock your own skills afresh")
             })?;
+            read_trees(&mut own, project, PERSONAL_TREES, &|path| Ok(text::read(path)?))?;
             self.ours.add_personal(&own);
         }
         Ok(self)
@@ -112,9 +126,10 @@ impl LockFile {
 
     /// Takes these entries in place of their abridged selves.
     pub fn upgrade(&mut self, whole: Vec<Locked>) {
-        self.is_upgraded |= !whole.is_empty();
+        self.is_upgraded |= !whole.is_empty() || self.ours.skills.is_empty();
         self.before_upgrade.get_or_insert_with(|| self.ours.clone());
         self.is_older = false;
+        self.ours.predates_trees &= !self.is_upgraded;
         whole.into_iter().for_each(|entry| self.ours.insert(entry));
     }
 
@@ -156,6 +171,20 @@ impl LockFile {
         Err(Error::new(format!("{LOCK} has {}, which this skillpm does not know", list(unknown)))
             .hint("upgrade skillpm, or take that out of the lock"))
     }
+}
+
+type ReadFile<'a> = dyn Fn(&Path) -> Result<Option<Text>> + 'a;
+
+fn read_trees(lock: &mut Lock, project: &Project, folder: &str, read: &ReadFile) -> Result<()> {
+    for tree in lock.trees.values_mut() {
+        let file = project.destination(Path::new(folder).join(tree.name.as_str()))?;
+        for path in [file, tree.waiting_place(project)?] {
+            if !tree.is_whole() {
+                tree.read(read(&path)?.as_ref().map(|text| text.content.as_str()));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Notes each key that has a value in `found` and is not in `kept`. Rows are paired by name.
@@ -217,11 +246,15 @@ fn check(raw: RawLock) -> Result<Lock> {
         }
     }
     let baselines = baseline_row::check_all(raw.baseline, raw.version);
-    Ok(Lock {
+    let mut lock = Lock {
+        predates_trees: raw.version < FORMAT,
+        trees: raw.tree.into_iter().map(|tree| (tree.name.clone(), tree)).collect(),
         baselines: baselines.map_err(|error| error.context(format!("{LOCK}: in a baseline")))?,
         skills,
         personal: Default::default(),
         sources: raw.source.into_iter().map(|source| (source.name.clone(), source)).collect(),
         packages: raw.package.into_iter().map(|pin| (pin.name, pin.version)).collect(),
-    })
+    };
+    lock.settle_format();
+    Ok(lock)
 }

@@ -11,10 +11,13 @@ mod emit;
 mod entry;
 mod expansion;
 mod file;
+mod members;
 mod personal;
 mod row;
+mod runs;
 #[cfg(test)]
 pub mod tests;
+mod tree;
 mod trust;
 
 use std::borrow::{Borrow, Cow};
@@ -30,6 +33,8 @@ pub use expansion::Expansion;
 pub use file::LockFile;
 #[cfg(test)]
 pub use file::RawLock;
+pub use members::{FOR_ONE_PLATFORM, Member};
+pub use tree::{LockedTree, TreeName, WAITING as WAITING_TREES};
 pub use trust::{Trust, certificates_in};
 
 use crate::model::{Error, Kind, PackageRequest, Range, Result, SkillName};
@@ -43,6 +48,10 @@ pub struct Lock {
     pub sources: BTreeMap<SkillName, Expansion>,
     /// The exact version of each package that a server or script runs.
     pub packages: BTreeMap<PackageRequest, Option<Range>>,
+    /// All that each set of those depends on.
+    pub trees: BTreeMap<TreeName, LockedTree>,
+    /// It was read in format 1 or 2, and has not been upgraded since.
+    pub predates_trees: bool,
     /// Those of the above that `skills.local.lock` holds.
     pub personal: personal::PersonalPins,
 }
@@ -83,6 +92,25 @@ impl Lock {
     /// The exact version that a package is pinned at.
     pub fn version_of<'a>(&'a self, package: &PackageRequest) -> Option<&'a str> {
         self.packages.get(package)?.as_ref().map(Range::as_str)
+    }
+
+    /// Whether format 1 or 2 can say all that it says, and nothing has upgraded it.
+    pub fn is_in_older_format(&self) -> bool {
+        let needs_third = |baseline: &Baseline| {
+            !baseline.extends.is_empty()
+                || !baseline.roots.is_empty()
+                || !baseline.pins.trees.is_empty()
+        };
+        (self.predates_trees || !self.skills.is_empty())
+            && self.trees.is_empty()
+            && self.entries().all(|entry| entry.is_abridged)
+            && !self.baselines.values().any(needs_third)
+    }
+
+    /// Has it say of its format what it will say once it is written and read again.
+    pub fn settle_format(&mut self) {
+        self.predates_trees &= !self.packages.is_empty();
+        self.predates_trees = self.is_in_older_format();
     }
 
     /// The locked skills that `entry` requires.

@@ -105,6 +105,7 @@ pub enum CapabilityKind {
     Env,
     Hook,
     Input,
+    InstallScript,
     Limit,
     Lsp,
     Mcp,

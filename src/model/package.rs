@@ -1,9 +1,12 @@
 //! The registry packages that skills run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Error, Location, PackageName, Range, Result};
+use itertools::Itertools;
+
+use super::{Digest, Error, Location, PackageName, Range, Result};
 
 /// A registry whose packages skills run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,6 +84,15 @@ impl PackageRequest {
         }
     }
 
+    /// Python takes `-`, `_` and `.` for one letter, and ignores case.
+    pub fn is_named(&self, name: &str) -> bool {
+        let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
+        match self.ecosystem {
+            Ecosystem::Npm => self.name.as_str() == name,
+            Ecosystem::Pypi => plain(self.name.as_str()) == plain(name),
+        }
+    }
+
     pub fn location(&self) -> Location {
         match self.ecosystem {
             Ecosystem::Npm => Location::Npm(self.name.clone()),
@@ -105,6 +117,77 @@ impl FromStr for PackageRequest {
             Some(("pypi", rest)) => Self::parse(Ecosystem::Pypi, rest),
             _ => Err(Error::new(format!("`{text}` does not start with `npm:` or `pypi:`"))),
         }
+    }
+}
+
+/// The packages that one server or script runs, and that are installed together.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PackageSet {
+    pub ecosystem: Ecosystem,
+    pub packages: BTreeSet<PackageRequest>,
+    /// What `uvx --python` says.
+    pub python: Option<String>,
+}
+
+/// The Python that a package's version is chosen for.
+#[derive(Clone, Copy, Debug)]
+pub enum Python<'a> {
+    /// This machine's, which is the one that runs a skill's script.
+    Local,
+    /// `uvx` fetches a Python that suits the package, so this machine's has no say.
+    Any,
+    /// The one that `uvx --python` names, such as `3.11`.
+    Version(&'a str),
+}
+
+impl PackageSet {
+    pub fn by_ecosystem<'a>(packages: impl IntoIterator<Item = &'a PackageRequest>) -> Vec<Self> {
+        let groups = packages.into_iter().cloned().into_group_map_by(|package| package.ecosystem);
+        let set = |(ecosystem, packages): (_, Vec<_>)| Self {
+            ecosystem,
+            packages: packages.into_iter().collect(),
+            python: None,
+        };
+        groups.into_iter().map(set).sorted().collect()
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.packages.iter().all(|package| package.exact_version().is_some())
+    }
+
+    /// The Python that a server's packages will run under.
+    pub fn python(&self) -> Python<'_> {
+        let is_number = |version: &&str| {
+            version.contains('.') && version.split('.').all(|part| part.parse::<u8>().is_ok())
+        };
+        let named = self.python.as_deref().map(|name| name.trim_start_matches("python"));
+        named.filter(is_number).map_or(Python::Any, Python::Version)
+    }
+}
+
+impl fmt::Display for PackageSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.packages.iter().map(|package| format!("`{package}`")).join(", ").fmt(f)
+    }
+}
+
+/// How a host's entry names a package tree: by the start of its digest, or as `none` if the packages
+/// could not be resolved. So an entry never starts a tree that came after it was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeMark(String);
+checked_text!(TreeMark);
+
+impl TreeMark {
+    pub fn of(hash: Option<Digest>) -> Self {
+        Self(hash.map_or("none".to_owned(), |hash| hash.hex()[..20].to_owned()))
+    }
+}
+
+impl FromStr for TreeMark {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self(text.to_owned()))
     }
 }
 

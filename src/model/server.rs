@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::secrets::{self, redact};
 use super::server_table::Defaults;
 use super::{
-    Ecosystem, Error, Options, PackageRequest, Placement, Result, ServerTable, Template, Timeout,
-    Transport, VarName,
+    Error, Options, Placement, Result, Runner, ServerTable, Template, Timeout, Transport, TreeMark,
+    VarName,
 };
 
 /// In what starts a program, `${PROJECT_DIR}` is the manifest's folder, unless `env` names it.
@@ -34,6 +34,8 @@ pub enum Server {
         timeout: Option<Timeout>,
         options: Options,
         placement: Placement,
+        /// The tree that its packages start from, once the lock has had its say.
+        tree: Option<TreeMark>,
     },
     Http {
         url: Template,
@@ -44,17 +46,6 @@ pub enum Server {
         options: Options,
         placement: Placement,
     },
-}
-
-/// The Python that a package's version is chosen for.
-#[derive(Clone, Copy, Debug)]
-pub enum Python<'a> {
-    /// This machine's, which is the one that runs a skill's script.
-    Local,
-    /// `uvx` fetches a Python that suits the package, so this machine's has no say.
-    Any,
-    /// The one that `uvx --python` names, such as `3.11`.
-    Version(&'a str),
 }
 
 impl TryFrom<ServerTable> for Server {
@@ -147,7 +138,18 @@ impl Server {
         if uses_project && !env.iter().any(|name| name.as_str() == PROJECT_DIR) {
             cwd.get_or_insert_with(|| ".".to_owned());
         }
-        Ok(Self::Stdio { command, args, env, set_env, cwd, defaults, timeout, options, placement })
+        Ok(Self::Stdio {
+            command,
+            args,
+            env,
+            set_env,
+            cwd,
+            defaults,
+            timeout,
+            options,
+            placement,
+            tree: None,
+        })
     }
 
     fn http(url: Template, table: ServerTable) -> Result<Self> {
@@ -238,66 +240,34 @@ impl Server {
         }
     }
 
-    /// The registry packages that an `npx` or `uvx` command runs, each with the argument it is in.
-    /// The argument is a prefix, such as `--from=`, and then the package.
-    pub fn packages(&self) -> Vec<(usize, &str, PackageRequest)> {
-        let Self::Stdio { command, args, .. } = self else { return Vec::new() };
-        // Options that give the package, options that add one, and options that take no value.
-        let (ecosystem, gives, adds, switches): (_, &[&str], &[&str], &[&str]) = match &**command {
-            "npx" => (Ecosystem::Npm, &["-p", "--package"], &[], &["-y", "--yes", "-q", "--quiet"]),
-            "uvx" => (Ecosystem::Pypi, &["--from"], &["--with"], &["-q", "--quiet", "--isolated"]),
-            _ => return Vec::new(),
-        };
-        let (mut found, mut is_given) = (Vec::new(), false);
-        let mut args = args.iter().map(|arg| arg.0.as_str()).enumerate();
-        while let Some((at, arg)) = args.next() {
-            let (option, inline) = arg.split_once('=').map_or((arg, None), |(a, b)| (a, Some(b)));
-            if !arg.starts_with('-') {
-                found.extend((!is_given).then_some((at, "", arg)));
-                break;
-            } else if gives.contains(&option) || adds.contains(&option) {
-                is_given |= gives.contains(&option);
-                let next = || args.next().map(|(at, value)| (at, "", value));
-                found.extend(inline.map(|value| (at, &arg[..=option.len()], value)).or_else(next));
-            } else if option == "--python" {
-                inline.or_else(|| args.next().map(|(_, value)| value));
-            } else if arg != "--" && !switches.contains(&arg) {
-                // It may take a value or name another registry, so nothing after it is certain.
-                return Vec::new();
-            }
+    /// Its command, if that fetches a package and runs it.
+    pub fn runner(&self) -> Option<Runner> {
+        let Self::Stdio { command, args, .. } = self else { return None };
+        Runner::parse(command, &Vec::from_iter(args.iter().map(|arg| &arg.0)))
+    }
+
+    /// Locks of format 1 and 2 pin the packages of no other runner.
+    pub fn is_npx_or_uvx(&self) -> bool {
+        matches!(self, Self::Stdio { command, .. } if command == "npx" || command == "uvx")
+    }
+
+    pub fn tree(&self) -> Option<&TreeMark> {
+        let Self::Stdio { tree, .. } = self else { return None };
+        tree.as_ref()
+    }
+
+    pub fn with_tree(mut self, mark: Option<TreeMark>) -> Self {
+        if let Self::Stdio { tree, .. } = &mut self {
+            *tree = mark;
         }
-        let parse = |text| PackageRequest::parse(ecosystem, text).ok();
-        found.into_iter().filter_map(|(at, lead, text)| Some((at, lead, parse(text)?))).collect()
+        self
     }
 
-    /// The Python that its packages from PyPI will run under.
-    pub fn python(&self) -> Python<'_> {
-        self.named_python().map_or(Python::Any, Python::Version)
-    }
-
-    fn named_python(&self) -> Option<&str> {
-        let Self::Stdio { args, .. } = self else { return None };
-        let mut args = args.iter().map(|arg| arg.0.as_str());
-        let option = args.find(|arg| arg.split('=').next() == Some("--python"))?;
-        let version = option.strip_prefix("--python=").or_else(|| args.next())?;
-        let is_number = version.split('.').all(|part| part.parse::<u8>().is_ok());
-        (is_number && version.contains('.')).then_some(version)
-    }
-
-    pub fn requests(&self) -> Vec<PackageRequest> {
-        self.packages().into_iter().map(|(.., package)| package).collect()
-    }
-
-    /// This server with its packages at the versions that `version_of` knows.
-    pub fn pinned<'a>(&self, version_of: impl Fn(&PackageRequest) -> Option<&'a str>) -> Self {
-        let mut pinned = self.clone();
-        for (at, lead, package) in self.packages() {
-            let exact = version_of(&package).and_then(|version| package.at(version).ok());
-            if let (Some(exact), Self::Stdio { args, .. }) = (exact, &mut pinned) {
-                args[at] = Template(format!("{lead}{}", exact.spelled()));
-            }
-        }
-        pinned
+    /// This server as its own runner starts it, with no need of skillpm. One whose package has no
+    /// exact version stays as it is, since it is better refused than run at any.
+    pub fn standing_alone(&self) -> Self {
+        let is_exact = self.runner().is_some_and(|runner| runner.set.is_exact());
+        if is_exact { self.clone().with_tree(None) } else { self.clone() }
     }
 }
 
@@ -346,31 +316,5 @@ impl Server {
             write!(f, " ({host}: {})", serde_json::json!(options))?;
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn pinned(line: &str) -> String {
-        let mut words = line.split(' ').map(str::to_owned);
-        let command = words.next().unwrap();
-        let table = ServerTable { args: words.map(Template).collect(), ..ServerTable::default() };
-        let server = Server::stdio(command, table).unwrap();
-        server.pinned(|_| Some("1.2.3")).to_string()
-    }
-
-    #[test]
-    fn only_the_package_arguments_are_pinned() {
-        assert_eq!(pinned("npx -y @a/b@latest x --y"), "npx -y @a/b@1.2.3 x --y");
-        assert_eq!(pinned("npx --package=a -p b tool"), "npx --package=a@1.2.3 -p b@1.2.3 tool");
-        assert_eq!(pinned("uvx --python 3.12 a@latest"), "uvx --python 3.12 a==1.2.3");
-        assert_eq!(pinned("uvx --from a[x] tool"), "uvx --from a[x]==1.2.3 tool");
-        for untouched in
-            ["npx ./local", "npx --registry r a", "node a", "uvx --from git+https://h/r t"]
-        {
-            assert_eq!(pinned(untouched), untouched);
-        }
     }
 }

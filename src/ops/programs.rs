@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::host::WantedCopy;
 use crate::model::{Notice, list};
-use crate::sync::Plan;
+use crate::sync::{InstalledCopy, Plan};
 use crate::sys::{env, fs, process};
 
 /// The warning that `who` will not find `program`, unless it will.
@@ -37,7 +38,14 @@ pub fn entries_that_start_skillpm(plan: &Plan) -> Option<String> {
     let starting = plan.configs.iter().filter(|config| {
         config.steps.iter().filter_map(|step| step.wanted.as_ref()).any(starts_skillpm)
     });
-    let files = list(starting.map(|config| format!("`{}`", config.file.name)));
+    let is_launched =
+        |copy: &WantedCopy| copy.starts.as_ref().is_some_and(|starts| starts.need_skillpm());
+    let copies = plan.copies.iter().map(|(copy, _)| copy);
+    let plugins =
+        copies.filter(|copy| copy.is_whole() && copy.wanted.as_ref().is_some_and(is_launched));
+    let places =
+        starting.map(|config| config.file.name.clone()).chain(plugins.map(InstalledCopy::shown));
+    let files = list(places.map(|place| format!("`{place}`")));
     (!files.is_empty()).then(|| format!("an entry in {files}"))
 }
 

@@ -285,12 +285,9 @@ impl Workspace {
 
     /// What the project asked for and had locked in a commit of its own repository.
     pub(super) fn at(&self, revision: &Revision) -> Result<(Requirements, LockFile)> {
-        let read = |file| {
-            let bytes = revision.file(&self.project().destination(file)?)?;
-            Result::<_>::Ok(bytes.map(|bytes| Text::decode(&bytes)).transpose()?)
-        };
-        let lock = read(LOCK)?.map(LockFile::parse).transpose()?.unwrap_or_default();
-        let own = Requirements::parse(read(MANIFEST)?.unwrap_or_default())?;
+        let lock = LockFile::read_with(self.project(), &|path| revision.text(path))?;
+        let manifest = revision.text(&self.project().destination(MANIFEST)?)?;
+        let own = Requirements::parse(manifest.unwrap_or_default())?;
         Ok((baselines::take_in(&self.context, own, &Ok(lock.baselines.clone()))?, lock))
     }
 
@@ -332,7 +329,7 @@ impl Workspace {
             entry.is_abridged && !self.lock.personal.skills.contains(entry.name())
         };
         let abridged: Vec<_> = self.lock.entries().filter(is_behind).collect();
-        if abridged.is_empty() || self.owner == Owner::Person {
+        if abridged.is_empty() && !self.lock.predates_trees || self.owner == Owner::Person {
             return;
         }
         let sources = self.sources.restore_all(&abridged);

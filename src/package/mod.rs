@@ -8,6 +8,7 @@ mod hooks;
 mod names;
 mod part;
 mod servers;
+mod starts;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub use hooks::{HOOKS_FOLDER, Hook, HookSet, Hooks};
 pub use names::Names;
 pub use part::{Part, Prompt};
 pub use servers::{Servers, WantedServer};
+pub use starts::Starts;
 pub use tools::Tools;
 
 use self::cut::Provided;

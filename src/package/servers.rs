@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::audience::Audience;
 use super::cut::fill_in_folder;
+use super::starts::is_vendored;
 use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::lock::{Lock, Locked};
 use crate::model::{
@@ -19,7 +20,7 @@ const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 
 #[derive(Clone, Debug)]
 pub struct WantedServer {
-    /// With its packages at their locked versions.
+    /// With its packages at their locked versions, and started from their tree.
     pub server: Server,
     /// As its skill or the manifest spells it.
     pub unpinned: Server,
@@ -27,6 +28,8 @@ pub struct WantedServer {
     pub skills: Vec<SkillName>,
     /// Only a plugin defines it, so a host that loads the plugin whole needs no entry for it.
     pub is_plugins: bool,
+    /// A clone has its entry without skillpm, so that should start without skillpm too.
+    pub is_vendored: bool,
     pub audience: Audience,
     /// What its plugin has in its place for some hosts, by their ids. That may be nothing.
     pub by_host: BTreeMap<String, Option<Server>>,
@@ -43,7 +46,7 @@ impl WantedServer {
         match scope {
             _ if !server.placement().reaches(host) => None,
             Scope::Project => Some(server.clone()),
-            Scope::User => in_working_dir(server),
+            Scope::User => Some(in_working_dir(server)?.with_tree(server.tree().cloned())),
         }
     }
 }
@@ -64,10 +67,11 @@ impl Servers {
     /// `folder` holds the whole plugins, and is given from the project's.
     pub fn with_plugins_in(folder: &str, requirements: &Requirements, lock: &Lock) -> Result<Self> {
         let wanted = |server: &Server| WantedServer {
-            server: server.pinned(|package| lock.version_of(package)),
+            server: lock.pin(server),
             unpinned: server.clone(),
             skills: Vec::new(),
             is_plugins: false,
+            is_vendored: false,
             audience: Audience::Everybody,
             by_host: BTreeMap::new(),
         };
@@ -140,6 +144,13 @@ impl Servers {
                     .entry(name.clone())
                     .and_modify(|known| known.skills.push(entry.name().clone()));
             }
+        }
+        for (name, server) in &mut servers {
+            let mut owners = server.skills.iter().filter_map(|skill| lock.get(skill));
+            server.is_vendored = match requirements.servers.contains_key(name) {
+                true => requirements.vendor && !requirements.is_personal_server(name),
+                false => owners.any(|entry| is_vendored(entry, lock, requirements)),
+            };
         }
         Ok(Self(servers))
     }

@@ -16,6 +16,7 @@ mod references;
 mod servers;
 mod shape;
 mod standard;
+mod starts;
 mod translate;
 
 pub use capabilities::{FOR_PEOPLE, Inputs, Whole, capabilities, is_for_people};
@@ -25,6 +26,7 @@ pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};
 pub use references::{Settings, pattern, respelled_prose};
 pub use shape::{Shape, shape};
+pub use starts::{Restart, restarted};
 
 /// The variable that hooks, servers and skills find their plugin's folder by.
 pub const ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";

@@ -16,6 +16,8 @@ mod worktree;
 
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
+
 pub use checkout::Checkout;
 pub use dotenv::Variables;
 pub use excludes::exclude_for_good;
@@ -23,7 +25,7 @@ pub use hidden::HiddenFiles;
 pub use patches::Patches;
 pub use revision::Revision;
 
-use crate::model::{Error, Result, names_git};
+use crate::model::{Error, Result, SkillName, names_git};
 use crate::sys::env;
 use crate::sys::fs::{self, Draft, Mode};
 
@@ -31,8 +33,11 @@ pub use worktree::in_main_checkout;
 
 pub const MANIFEST: &str = "skills.toml";
 pub const LOCK: &str = "skills.lock";
+/// The folder of the package trees.
+pub const TREES: &str = "skills.locks";
 pub const PERSONAL_MANIFEST: &str = "skills.local.toml";
 pub const PERSONAL_LOCK: &str = "skills.local.lock";
+pub const PERSONAL_TREES: &str = "skills.local.locks";
 pub const STATE: &str = ".skillpm";
 /// The folder in [`STATE`] for files that are about to replace others.
 pub const DRAFTS: &str = "drafts";
@@ -68,6 +73,23 @@ impl Project {
 
     pub fn user() -> Result<Self> {
         Ok(Self { root: fs::real_path(&env::config_home()?.join("skillpm"))?, scope: Scope::User })
+    }
+
+    /// The projects that a host's entry may belong to when it is started in `here`, the nearest first.
+    /// No host looks beyond a repository.
+    pub fn with_outer(&self, here: &Path) -> Vec<Self> {
+        if self.scope == Scope::User {
+            return vec![self.clone()];
+        }
+        let folders = here.ancestors().take_while_inclusive(|dir| !fs::exists(&dir.join(".git")));
+        let projects =
+            folders.map(|folder| Self { root: folder.to_owned(), scope: Scope::Project });
+        projects.filter(Self::has_manifest).collect()
+    }
+
+    /// The folder of a plugin's own that outlives its updates.
+    pub fn data_of(&self, plugin: &SkillName) -> Result<PathBuf> {
+        self.state(Path::new("data").join(plugin.as_str()))
     }
 
     pub fn has_manifest(&self) -> bool {

@@ -6,6 +6,7 @@ use super::checkout::{Checkout, git};
 use crate::model::{Error, Result};
 use crate::skill::{File, Files, is_litter};
 use crate::sys::fs;
+use crate::sys::text::Text;
 
 pub struct Revision {
     /// That of the checkout.
@@ -36,6 +37,10 @@ impl Revision {
     /// The bytes of a file, if the commit has it.
     pub fn file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         self.blobs(path)?.first().map(|blob| self.read(blob)).transpose()
+    }
+
+    pub fn text(&self, path: &Path) -> Result<Option<Text>> {
+        Ok(self.file(path)?.map(|bytes| Text::decode(&bytes)).transpose()?)
     }
 
     /// The files in a folder, without links and litter.

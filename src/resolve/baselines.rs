@@ -10,13 +10,13 @@ use serde_json::{Map, Value, json};
 
 use super::unresolved::{Result, Unresolved};
 use crate::lock::{
-    Baseline, Baselines, Graph, Lock, LockFile, Locked, MOST_BASELINES, Pins, certificates_in,
-    step, sure_steps, too_many_baselines,
+    Baseline, Baselines, Graph, Lock, LockFile, Locked, LockedTree, MOST_BASELINES, Pins,
+    certificates_in, step, sure_steps, too_many_baselines,
 };
 use crate::model::{Error, LocalPath, Location, ObjectId, Release, Request, Selector, Subdir};
-use crate::project::{LOCK, MANIFEST};
+use crate::project::{LOCK, MANIFEST, TREES};
 use crate::requirements::{Extend, Policy, Requirements, portable, trust_files};
-use crate::skill::Node;
+use crate::skill::{Node, Tree};
 use crate::source::Sources;
 use crate::sys::fs;
 use crate::sys::text::{self, Text};
@@ -302,25 +302,54 @@ fn release_of(
 }
 
 fn fetch(sources: &Sources, extend: &Extend, release: &Release) -> Result<Baseline, Error> {
-    let tree = &sources.get(&extend.location)?.search(release, &Subdir::default())?.tree;
+    let files = &*sources.get(&extend.location)?.search(release, &Subdir::default())?.tree;
     let [_, manifest, lock] = extend.paths();
-    let present = |path: &str| {
-        let path: Subdir = path.parse()?;
-        match tree.node(path.as_path())? {
-            Some(Node::File { .. }) => Ok(Some(path.to_string())),
-            Some(_) => Err(Error::new(format!("`{path}` is not a plain file"))),
-            None => Ok(None),
-        }
+    let both = plain_file(files, &manifest)?.into_iter().chain(plain_file(files, &lock)?);
+    files.prefetch(&Vec::from_iter(both))?;
+    read(extend, release.commit, &|path| text_in(files, path))
+}
+
+fn plain_file(files: &dyn Tree, path: &str) -> Result<Option<String>, Error> {
+    let path: Subdir = path.parse()?;
+    match files.node(path.as_path())? {
+        Some(Node::File { .. }) => Ok(Some(path.to_string())),
+        Some(_) => Err(Error::new(format!("`{path}` is not a plain file"))),
+        None => Ok(None),
+    }
+}
+
+fn text_in(files: &dyn Tree, path: &str) -> Result<Option<Text>, Error> {
+    let Some(path) = plain_file(files, path)? else { return Ok(None) };
+    files.prefetch(std::slice::from_ref(&path))?;
+    if files.size(&path)? > Some(text::LIMIT) {
+        return Err(Error::new(format!("`{path}` is larger than {} MiB", text::LIMIT >> 20)));
+    }
+    Ok(Some(Text::decode(&files.content(&path)?.read()?)?))
+}
+
+/// One of the package trees that a baseline pins, with its file.
+pub(super) fn tree_of(
+    sources: &Sources,
+    baseline: &Baseline,
+    tree: &LockedTree,
+) -> Result<LockedTree, Error> {
+    let extend = Extend { location: baseline.location.clone(), request: baseline.request.clone() };
+    let [folder, ..] = extend.paths();
+    let path = format!("{folder}/{TREES}/{}", tree.name.as_str());
+    let text = if extend.location.is_path() {
+        text::read(&path.parse::<LocalPath>()?.under(&sources.setting.root))?
+    } else {
+        let release = release_of(sources, &extend, baseline.commit)?;
+        text_in(&*sources.get(&extend.location)?.search(&release, &Subdir::default())?.tree, &path)?
     };
-    tree.prefetch(&Vec::from_iter(present(&manifest)?.into_iter().chain(present(&lock)?)))?;
-    read(extend, release.commit, &|path: &str| {
-        let Some(path) = present(path)? else { return Ok(None) };
-        tree.prefetch(std::slice::from_ref(&path))?;
-        if tree.size(&path)? > Some(text::LIMIT) {
-            return Err(Error::new(format!("`{path}` is larger than {} MiB", text::LIMIT >> 20)));
-        }
-        Ok(Some(Text::decode(&tree.content(&path)?.read()?)?))
-    })
+    let mut tree = tree.clone();
+    tree.read(text.as_ref().map(|text| text.content.as_str()));
+    tree.members().map_err(|error| {
+        error
+            .context(format!("in the baseline `{}`", extend.name()))
+            .hint("its owner must lock it again")
+    })?;
+    Ok(tree)
 }
 
 fn read(
@@ -376,6 +405,8 @@ fn pins_of(lock: &Lock, own_name: &str) -> Pins {
     for (package, version) in &lock.packages {
         pins.packages.extend(version.clone().map(|version| (package.clone(), version)));
     }
+    pins.trees = lock.trees.clone();
+    pins.trees.retain(|_, tree| tree.hash.is_some());
     let mut steps = Vec::new();
     for (name, baseline) in &lock.baselines {
         if *name == baseline.own_name() {

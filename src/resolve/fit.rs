@@ -92,5 +92,9 @@ pub fn differences(old: &Lock, new: &Lock) -> Vec<String> {
         Difference::Removed => format!("the package `{name}` is locked, but nothing runs it"),
         _ => format!("the package `{name}` is not locked"),
     }));
+    if reasons.is_empty() {
+        let trees = Difference::between(&old.trees, &new.trees).into_iter();
+        reasons.extend(trees.map(|(name, _)| format!("nothing runs the tree `{}`", name.as_str())));
+    }
     reasons
 }

@@ -21,6 +21,7 @@ mod slot;
 mod solve;
 #[cfg(test)]
 mod solve_tests;
+mod trees;
 mod unresolved;
 mod want;
 
@@ -249,6 +250,7 @@ impl Resolver<'_> {
         }
         let unchecked = self.pin_packages(&live, &mut lock)?;
         live.packages.clone_from(&lock.packages);
+        live.trees.clone_from(&lock.trees);
         let mut findings = std::mem::take(&mut *locked(&self.findings));
         findings.retain(|name, _| lock.skills.contains_key(name));
         Ok(Resolution { lock, live, findings, unchecked, patches, settled: None, wants })

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::unresolved::Result;
 use super::{Resolver, fit};
-use crate::lock::{Baselines, Lock, Locked};
+use crate::lock::{Baseline, Baselines, Lock, Locked, LockedTree, TreeName};
 use crate::model::{Difference, Error, Notice, PackageRequest, Range, SkillName};
 use crate::requirements::{Extend, Requirements};
 
@@ -17,6 +17,7 @@ pub struct Reviewed<'a> {
     /// For each source whose `include` a baseline has expanded, the skills that it took.
     pub members: BTreeMap<&'a SkillName, BTreeSet<&'a SkillName>>,
     pub packages: BTreeMap<&'a PackageRequest, &'a Range>,
+    pub trees: BTreeMap<&'a TreeName, (&'a Baseline, &'a LockedTree)>,
 }
 
 impl<'a> Reviewed<'a> {
@@ -78,6 +79,9 @@ impl<'a> Reviewed<'a> {
             if seen.insert(name) {
                 for (package, version) in &baseline.pins.packages {
                     reviewed.packages.entry(package).or_insert(version);
+                }
+                for (name, tree) in &baseline.pins.trees {
+                    reviewed.trees.entry(name).or_insert((baseline, tree));
                 }
                 let inner =
                     baseline.extends.iter().filter_map(|name| baselines.get_key_value(name));

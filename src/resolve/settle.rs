@@ -58,6 +58,11 @@ impl Resolver<'_> {
                 self.old.packages.insert(package.clone(), version.clone());
             }
         }
+        for (name, tree) in &theirs.trees {
+            if !ours.trees.get(name).is_some_and(|ours| ours.is_whole()) {
+                self.old.trees.insert(name.clone(), tree.clone());
+            }
+        }
         Ok(details)
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::rewrites::{self, Rewrite};
 use super::tree::join;
 use super::{Content, File, Files, MAX_DEPTH, is_in_packages, is_litter};
 use crate::model::secrets::is_secret_file;
@@ -18,6 +19,8 @@ pub const SIDECAR: (&str, &str) = (
 pub struct Installed {
     /// Whether it has the [`SIDECAR`], which is not among its `files`.
     pub has_sidecar: bool,
+    /// The words that skillpm changed in it. Its `files` have the old ones.
+    pub rewrites: Vec<Rewrite>,
     /// Every file is read and hashed: sizes and times cannot be trusted to show an edit.
     pub files: Files,
     /// What no source could have put here: links, special files, illegal names.
@@ -67,6 +70,7 @@ impl Installed {
             file.path.as_str() == SIDECAR.0 && file.text_digest == Digest::of(SIDECAR.1)
         };
         copy.has_sidecar = files.extract_if(.., is_sidecar).count() > 0;
+        copy.rewrites = rewrites::undo(&mut files)?;
         copy.files = Files::found(files);
         Ok(copy)
     }

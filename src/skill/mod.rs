@@ -16,6 +16,7 @@ pub mod marketplace;
 mod names;
 mod own_ignores;
 pub mod patch;
+mod rewrites;
 mod scan;
 mod secrets;
 mod signature;
@@ -39,6 +40,7 @@ pub use links::{normalized, outward_paths, relative_links};
 
 pub use names::key_for;
 pub use own_ignores::OwnIgnores;
+pub use rewrites::Rewritten;
 pub use scan::is_binary;
 pub use signature::Roots;
 pub use text_link::refuse_text_link;

@@ -23,12 +23,14 @@ pub(super) const SKILLS: &str = "skills-v1";
 pub(super) const GIT: &str = "git-v1";
 /// Packages as their registries serve them, and files from Git LFS, by digest.
 pub(super) const PACKAGES: &str = "packages-v1";
+/// Package trees as they are installed.
+pub(super) const ENVIRONMENTS: &str = "environments-v1";
 /// What each project's last `sync` with nothing to do looked at.
 const INDEXES: &str = "indexes-v1";
 /// Work in progress.
 pub(super) const SCRATCH: &str = "scratch-v1";
 
-const BUCKETS: [&str; 5] = [SKILLS, GIT, PACKAGES, INDEXES, SCRATCH];
+const BUCKETS: [&str; 6] = [SKILLS, GIT, PACKAGES, ENVIRONMENTS, INDEXES, SCRATCH];
 
 /// The file that is locked.
 const IN_USE: &str = "in-use";
@@ -63,7 +65,7 @@ impl Cache {
     }
 
     /// Keeps clean-ups away until this is dropped.
-    fn hold(&self) {
+    pub(super) fn hold(&self) {
         self.in_use.get_or_init(|| FileLock::share(&self.root.join(IN_USE)).ok());
     }
 

@@ -13,11 +13,13 @@ mod retry;
 mod sources;
 mod url;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use cache::{Cache, Swept};
-pub use environment::Environment;
+pub use environment::{Built, Environment, installer};
+pub use package::pip::FOR_EVERY_PLATFORM;
 pub use query::{Query, Role};
 pub use sources::{Loaded, Sources};
 pub use url::http;
@@ -60,6 +62,7 @@ pub struct Setting {
     pub progress: Arc<dyn Progress>,
     policy: Policy,
     git: git::Shared,
+    pip_settings: OnceLock<BTreeMap<String, String>>,
 }
 
 impl Setting {

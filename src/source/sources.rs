@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::{Cache, ClientFiles, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
 use crate::model::{
-    Digest, Error, External, Id, Kind, Listed, Location, Notice, ObjectId, PackageRequest, Pin,
-    Progress, RawPin, Release, Request, Result, Selector, Subdir,
+    Digest, Error, External, Id, Kind, Listed, Location, Notice, ObjectId, PackageRequest,
+    PackageSet, Pin, Progress, RawPin, Release, Request, Result, Selector, Subdir,
 };
 use crate::plugin;
 use crate::project::Project;
@@ -28,6 +28,7 @@ pub struct Sources {
     /// Files that this command has read and hashed already.
     seen: Memo<FilesKey, Files>,
     pub(super) package_versions: Memo<PackageRequest, Result<String>>,
+    pub(super) package_trees: Memo<PackageSet, Result<String>>,
 }
 
 /// A skill as its source has it.
@@ -79,11 +80,13 @@ impl Sources {
                 progress,
                 policy: requirements.policy.clone(),
                 git: Default::default(),
+                pip_settings: Default::default(),
             }),
             spellings: spellings.cloned().collect(),
             opened: Memo::default(),
             seen: Memo::default(),
             package_versions: Memo::default(),
+            package_trees: Memo::default(),
         })
     }
 
@@ -101,6 +104,7 @@ impl Sources {
             progress: Arc::clone(progress),
             policy: policy.clone(),
             git: Default::default(),
+            pip_settings: Default::default(),
         };
         let sources = Self {
             setting: Arc::new(setting),
@@ -108,6 +112,7 @@ impl Sources {
             opened: Memo::default(),
             seen: Memo::default(),
             package_versions: Memo::default(),
+            package_trees: Memo::default(),
         };
         Ok((sources, scratch))
     }

@@ -108,7 +108,8 @@ impl Staged<'_> {
             let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
             let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
             let stage = self.swap(index, copy).stage;
-            files.write_to(&stage)?;
+            let rewritten = copy.wanted.as_ref().map(|wanted| wanted.rewritten(files));
+            rewritten.transpose()?.unwrap_or_default().over(files)?.write_to(&stage)?;
             let sidecar = copy.wanted.as_ref().and_then(|wanted| wanted.sidecar_for(files));
             sidecar.map_or(Ok(()), |(path, text)| {
                 Files::new(vec![File::text(path, text.to_owned())?])?.write_to(&stage)

@@ -1,12 +1,13 @@
 //! Which of the lock's entries are installed, and for which hosts. Nothing here touches a disk.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
     Error, GroupName, Kept, Placement, Result, Server, ServerName, ServerTable, SkillName, Template,
 };
-use crate::package::{Audience, Names, Servers, WantedServer};
+use crate::package::{Audience, Names, Servers, Starts, WantedServer};
 use crate::project::Scope;
 use crate::requirements::{Personal, Requirements};
 
@@ -58,6 +59,8 @@ pub struct Chosen {
     pub switched_off: BTreeSet<SkillName>,
     pub servers: Servers,
     pub names: Names,
+    /// For each entry from whose own files a host may start a package.
+    pub starts: BTreeMap<SkillName, Arc<Starts>>,
     /// Why there are no `servers`, if entries disagree about one.
     pub fault: Option<Error>,
 }
@@ -73,7 +76,11 @@ impl Chosen {
         let deliveries = choice.deliveries(lock);
         let servers = Servers::wanted(requirements, lock)
             .and_then(|all| with_on_demand(choice.servers(&all, &deliveries), &deliveries, scope));
+        let starts = lock.entries().filter_map(|entry| {
+            Some((entry.name().clone(), Starts::of(entry, lock, requirements, scope)?.into()))
+        });
         Self {
+            starts: starts.collect(),
             switched_off: lock
                 .skills
                 .keys()
@@ -225,6 +232,7 @@ fn with_on_demand(
         server,
         skills,
         is_plugins: false,
+        is_vendored: false,
         audience,
         by_host: Default::default(),
     };

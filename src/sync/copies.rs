@@ -180,9 +180,10 @@ impl InstalledCopy {
             return false;
         };
         let restores_packages = self.lacks_packages && self.force == Force::Trash;
-        let has_sidecar = matches!(&self.found, Found::Folder(on_disk, _) if on_disk.has_sidecar);
+        let Found::Folder(on_disk, _) = &self.found else { return false };
         !restores_packages
-            && has_sidecar == wanted.sidecar_for(files).is_some()
+            && on_disk.has_sidecar == wanted.sidecar_for(files).is_some()
+            && wanted.rewritten(files).unwrap_or_default().rewrites == on_disk.rewrites
             && !self.is_from_other_bytes(wanted, files)
             && !self.has_withdrawn_mode(wanted, files)
     }

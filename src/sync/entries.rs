@@ -241,9 +241,9 @@ impl Planner<'_> {
         known.push(old.value.clone());
         if let (Key::Server(name), Some(old)) = (&step.key, &old.server) {
             let launches = [Launch::Plain, Launch::Dotenv(file.scope)];
-            known.extend(
-                launches.into_iter().flat_map(|launch| file.entry(name, &old.server, launch)),
-            );
+            for server in [&old.server, &old.server.standing_alone()] {
+                known.extend(launches.iter().flat_map(|launch| file.entry(name, server, *launch)));
+            }
         }
         known
     }

@@ -105,6 +105,11 @@ fn render(
         let shelf = Reader::of_folder(target.places.folder(&ON_DEMAND)?);
         render(&[&shelf])?;
     }
+    for output in &mut rendered.outputs {
+        if let Output::Copy(_, _, copy) = output {
+            copy.starts = chosen.starts.get(package.name()).cloned();
+        }
+    }
     Ok(rendered)
 }
 

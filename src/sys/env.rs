@@ -41,7 +41,10 @@ fn base() -> io::Result<impl BaseStrategy> {
 }
 
 pub fn cache_dir() -> io::Result<PathBuf> {
-    path_var("SKILLPM_CACHE_DIR").map_or_else(|| Ok(base()?.cache_dir().join("skillpm")), Ok)
+    // A host that is to pass on a variable which is not set may pass the reference to it.
+    let given =
+        path_var("SKILLPM_CACHE_DIR").filter(|path| !path.ends_with("${SKILLPM_CACHE_DIR}"));
+    given.map_or_else(|| Ok(base()?.cache_dir().join("skillpm")), Ok)
 }
 
 /// `~/.config`, or `%APPDATA%` on Windows.

@@ -27,6 +27,12 @@ pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     which::which(program).ok()
 }
 
+/// Where `program` is in one folder.
+pub fn find_in(program: impl AsRef<OsStr>, folder: &Path) -> Option<PathBuf> {
+    super::inputs::give_up();
+    which::which(folder.join(program.as_ref())).ok()
+}
+
 /// The folders on `PATH` that hold `program`. Unlike [`find`], this lets the run be indexed.
 pub fn folders_with(program: &str) -> Vec<PathBuf> {
     let path = super::env::path_as_given("PATH").unwrap_or_default();

@@ -133,21 +133,18 @@ fn what_cannot_be_read_is_never_called_clean() {
 }
 
 #[test]
-fn a_server_is_pinned_by_its_command_or_by_the_lock() {
+fn a_server_that_the_lock_cannot_pin_is_pinned_by_its_command_or_not_at_all() {
     let world = World::new();
     let project = world.project(&format!(
-        "[mcp.loose]\ncommand = 'npx'\nargs = ['-y', 'a@latest']\n\
-         [mcp.exact]\ncommand = 'npx'\nargs = ['b@1.2.3']\n\
+        "[mcp.loose]\ncommand = 'npx'\nargs = ['--registry=x', 'a@latest']\n\
+         [mcp.exact]\ncommand = 'npx'\nargs = ['--registry=x', 'b@1.2.3']\n\
          [mcp.digest]\ncommand = 'docker'\nargs = ['run', 'c@sha256:{}']\n\
-         [mcp.wrapped]\ncommand = 'cmd'\nargs = ['/c', 'bunx.exe', 'd@^1']\n",
+         [mcp.wrapped]\ncommand = 'sh'\nargs = ['-c', 'bunx.exe d@^1']\n",
         "0".repeat(64)
     ));
     project.ok("sync --offline");
-    let [loose, wrapped] =
-        [1, 10].map(|line| format!("warning unpinned-server skills.toml:{line}"));
-    assert_eq!(findings(&project.ok("audit --json").json()), [&*loose, &*wrapped]);
-    project.replace("skills.lock", "name = \"npm:a\"\n", "name = \"npm:a\"\nversion = \"1.0.0\"\n");
-    assert_eq!(findings(&project.ok("audit --json").json()), [wrapped]);
+    let expected = [1, 10].map(|line| format!("warning unpinned-server skills.toml:{line}"));
+    assert_eq!(findings(&project.ok("audit --json").json()), expected);
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn no_host_is_told_to_run_a_package_that_is_not_allowed() {
         project.refuses("add ours/r a", 2).says("`policy.allow` does not admit npm:tool");
         project.append("skills.toml", "[mcp.s]\ncommand = 'npx'\nargs = ['@ours/tool@1.0.0']\n");
         project.replace("skills.toml", "'github.com/ours/*'", "'github.com/ours/*', 'npm:@ours/*'");
-        project.settles("add ours/r a");
+        project.ok("add ours/r a");
     }
 }
 

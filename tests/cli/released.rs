@@ -45,7 +45,7 @@ fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
     let world = World::new();
     let project = format_1(&world);
     let lock = project.read("skills.lock");
-    project.settles("sync --locked");
+    project.settles("sync --locked").says("too old to hold what its packages depend on");
     let installed = [
         ".gitignore",
         ".ignore",
@@ -60,7 +60,13 @@ fn a_manifest_lock_and_patch_in_format_1_give_the_same_project() {
     let notes = "---\nname: our-notes\ndescription: About notes.\n---\nOne.\nOurs.\n";
     assert_eq!(project.read(".claude/skills/our-notes/SKILL.md"), notes);
     assert_eq!(project.json(".mcp.json"), project.json("mcp.json"));
-    is_upgraded_only_by("update", &project, &lock);
+    project.sync();
+    assert_eq!(project.read("skills.lock"), lock);
+
+    // An upgrade would ask the registry what that server depends on.
+    project.append("skills.toml", "\n[mcp.mail]\ncommand = 'mail-mcp'\n");
+    project.sync();
+    is_upgraded_only_by("update", &project, &project.read("skills.lock"));
 }
 
 #[test]

@@ -8,8 +8,7 @@ use crate::support::World;
 fn each_entry_has_its_url_hash_licence_and_dependencies() {
     let world = World::new();
     let repo = world.repo("Org/r");
-    let server = "mcp: { server_name: s, command: npx, args: ['-y', '@o/server@1.2.3'] }";
-    repo.skill("all/a", &format!("license: EPL-2.0\nrequires: [b]\n{server}"), "");
+    repo.skill("all/a", "license: EPL-2.0\nrequires: [b]", "");
     repo.skill("all/b", "license: See LICENSE.txt", "");
     let commit = repo
         .bare_plugin(
@@ -29,9 +28,7 @@ fn each_entry_has_its_url_hash_licence_and_dependencies() {
 
     let run = project.refuses("sbom", 0);
     let bill = run.json();
-    let [a, b, kit, own, package] = &bill["components"].as_array().unwrap()[..] else {
-        panic!("{bill}")
-    };
+    let [a, b, kit, own] = &bill["components"].as_array().unwrap()[..] else { panic!("{bill}") };
     assert_eq!(a["purl"], format!("pkg:github/org/r@{commit}#all/a"));
     assert_eq!(a["hashes"][0]["content"], project.locked("a")["hash"].as_str().unwrap()[7..]);
     assert_eq!(a["licenses"], json!([{ "license": { "id": "EPL-2.0" } }]));
@@ -43,8 +40,7 @@ fn each_entry_has_its_url_hash_licence_and_dependencies() {
     let generic = format!("pkg:generic/kit@{commit}?vcs_url=git%2Bhttp:%2F%2F127.0.0.1");
     assert!(kit["purl"].as_str().unwrap().starts_with(&generic), "{kit}");
     assert!(own["licenses"].is_null() && own["hashes"].is_null() && own["purl"].is_null());
-    assert_eq!(package["purl"], "pkg:npm/%40o/server@1.2.3");
-    let needs = json!({ "ref": "skill:a", "dependsOn": [package["bom-ref"], b["bom-ref"]] });
+    let needs = json!({ "ref": "skill:a", "dependsOn": [b["bom-ref"]] });
     assert_eq!(bill["dependencies"][0], needs);
 
     repo.skill("all/b", "license: ISC", "").commit();

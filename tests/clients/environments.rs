@@ -1,14 +1,11 @@
-//! A script's packages, in an environment of its skill's own.
+//! A script's packages, in an environment that is built at its first run.
 
 use serde_json::json;
 
 use crate::registry::Registry;
 use crate::support::server::Mood;
 use crate::support::{Project, World};
-use crate::{preferring, tool};
-
-const MIN_AGE: &str = "[policy]\nmin-age = '3d'\n";
-const ENVIRONMENT: &str = ".skillpm/environments/tool";
+use crate::without_uv;
 
 /// A project with one skill, `tool`, whose script needs `greet`.
 fn scripted(world: &World, registry: &Registry, files: &[(&str, &str)]) -> Project {
@@ -49,72 +46,65 @@ const PYTHON: [(&str, &str); 1] = [("main.py", "import greet\nprint(greet.VERSIO
 #[test]
 fn a_node_script_imports_its_locked_package_on_a_fresh_clone() {
     let (world, registry) = (World::new(), Registry::new());
-    let touch = format!("touch {}", world.root.join("ran").display());
-    node_package(
-        &registry,
-        "1.0.0",
-        json!({ "scripts": { "preinstall": touch, "postinstall": touch } }),
-    );
+    node_package(&registry, "1.0.0", json!({}));
     let project = scripted(&world, &registry, &NODE);
     project
         .write("package.json", "{}")
         .write("node_modules/greet/index.js", "module.exports = 'own';");
-    project.write(".npmrc", "ignore-scripts=false\n");
     project.sync();
 
     node_package(&registry, "2.0.0", json!({}));
     let clone = registry.serving(&world.clone_of(&project, "a clone"));
     clone.settles("sync --locked");
+    clone.refuses("run tool --offline", 2).says("could not install `npm:greet@1.0.0`");
+    clone.ok("sync --servers");
     assert_eq!(clone.ok("run tool --offline").stdout, "1.0.0 1.0.0\n");
     assert_eq!(clone.git(&["status", "--porcelain"]), "");
-    assert!(!world.root.has("ran"));
     clone.with_env("PATH", "").sync().omits("warning");
 
     project.settles("update");
-    assert_eq!(project.ok("run tool --offline").stdout, "2.0.0 2.0.0\n");
+    assert_eq!(project.ok("run tool").stdout, "2.0.0 2.0.0\n");
     project.settles("remove tool");
-    assert!(!project.has(ENVIRONMENT));
+    assert!(!project.has("skills.locks"));
 }
 
 #[test]
-fn a_python_script_imports_its_locked_package_on_a_fresh_clone() {
+fn a_python_script_imports_its_locked_packages_whichever_client_installs_them() {
     let (world, registry) = (World::new(), Registry::new());
     python_package(&registry, "1.0", "Requires-Dist: helper");
-    registry.wheel(
-        "helper-1.0-py3-none-any",
-        "",
-        &[("helper.pth", "inner"), ("inner/helper.py", "")],
-    );
-    let project =
-        scripted(&world, &registry, &[("main.py", "import greet, helper\nprint(greet.VERSION)\n")]);
+    let helper = |version: &str| {
+        let code = format!("VERSION = '{version}'");
+        let files = [("helper.pth", "inner"), ("inner/helper.py", &*code)];
+        registry.wheel(&format!("helper-{version}-py3-none-any"), "", &files);
+    };
+    helper("1.0");
+    let main = "import greet, helper\nprint(greet.VERSION, helper.VERSION)\n";
+    let project = scripted(&world, &registry, &[("main.py", main)]);
     project.sync();
 
     python_package(&registry, "2.0", "");
-    let clone = registry.serving(&world.clone_of(&project, "a clone"));
-    preferring(&clone, &tool("old-python/bin")).settles("sync --locked");
-    assert_eq!(clone.ok("run tool --offline").stdout, "1.0\n");
+    helper("2.0");
+    assert_eq!(project.ok("run tool").stdout, "1.0 1.0\n");
+    let clone = without_uv(&registry.serving(&world.clone_of(&project, "a clone")), "old-python");
+    clone.settles("sync --locked --servers");
+    assert_eq!(clone.ok("run tool --offline").stdout, "1.0 1.0\n");
     assert_eq!(clone.git(&["status", "--porcelain"]), "");
-    clone.with_env("PATH", "").sync().omits("warning");
     assert!(
         !clone.program("python3").args(["-c", "import greet"]).output().unwrap().status.success()
     );
 }
 
 #[test]
-fn a_failure_is_a_warning_and_the_next_sync_tries_again() {
+fn a_failed_build_is_an_error_and_the_next_run_tries_again() {
     let (world, registry) = (World::new(), Registry::new());
     python_package(&registry, "1.0", "");
     let project = scripted(&world, &registry, &PYTHON);
-    project.ok("lock");
-    registry.set_mood(Mood::Down);
-    project.ok("sync").says("warning: could not install the packages of `tool`");
-    assert!(project.has("skills/tool/main.py") && !project.has(ENVIRONMENT));
-
-    registry.set_mood(Mood::Normal);
-    project.ok("sync --dry-run");
-    assert!(!project.has(ENVIRONMENT));
     project.sync();
-    assert_eq!(project.ok("run tool --offline").stdout, "1.0\n");
+    registry.set_mood(Mood::Down);
+    let impatient = project.with_env("SKILLPM_STALL_TIMEOUT", "1");
+    impatient.refuses("sync --servers", 1).says("could not reach the package index");
+    registry.set_mood(Mood::Normal);
+    assert_eq!(project.ok("run tool").stdout, "1.0\n");
 }
 
 #[test]
@@ -123,7 +113,9 @@ fn a_python_dependency_given_by_url_is_not_built() {
     let url = registry.sdist("source", &world.root.join("ran"));
     python_package(&registry, "1.0", &format!("Requires-Dist: source @ {url}"));
     let project = scripted(&world, &registry, &PYTHON);
-    project.ok("sync").says("would have to be built from source");
+    project.ok("sync").says("`pypi:greet` is not locked");
+    without_uv(&project, "python").ok("sync").says("would have to be built from source");
+    project.refuses("run tool", 2).says("is not locked");
     assert!(project.has("skills/tool/main.py") && !world.root.has("ran"));
 
     project
@@ -147,47 +139,22 @@ fn a_node_dependency_from_git_is_not_prepared() {
         json!({ "dependencies": { "inner": format!("git+{}", repo.url) } }),
     );
     let project = scripted(&world, &registry, &NODE);
-    project.ok("sync").says("could not install the packages of `tool`");
+    project.ok("sync").says("`npm:greet` is not locked");
     assert!(project.has("skills/tool/main.mjs") && !world.root.has("ran"));
 }
 
 #[test]
-fn an_environment_that_came_with_a_clone_is_replaced() {
+fn the_skills_of_a_plugin_share_one_tree() {
     let (world, registry) = (World::new(), Registry::new());
     python_package(&registry, "1.0", "");
-    let project = scripted(&world, &registry, &PYTHON);
-    project.sync();
-    project.write(&format!("{ENVIRONMENT}/packages/greet.py"), "VERSION = 'planted'");
-    project.git(&["init", "-q"]);
-    project.git(&["add", "--force", ENVIRONMENT]);
-    let clone = registry.serving(&world.clone_of(&project, "clone"));
-    assert!(clone.has(ENVIRONMENT));
-    clone.sync();
-    assert_eq!(clone.ok("run tool").stdout, "1.0\n");
-}
-
-#[test]
-fn min_age_covers_what_a_package_depends_on() {
-    let (world, registry) = (World::new(), Registry::new());
-    registry.npm("inner", "1.0.0", json!({}), &[]);
-    node_package(&registry, "1.0.0", json!({ "dependencies": { "inner": "^1" } }));
-    registry.catch_up();
-    registry.npm("inner", "1.1.0", json!({}), &[]);
-    let project = scripted(&world, &registry, &NODE);
-    project.write(
-        "skills.toml",
-        format!("[skills]\ntool.path = '../repos/acme/tools/tool'\n{MIN_AGE}"),
-    );
-    project.sync();
-    assert_eq!(
-        project.json(&format!("{ENVIRONMENT}/node_modules/inner/package.json"))["version"],
-        "1.0.0"
-    );
-
-    node_package(&registry, "2.0.0", json!({}));
-    project.replace("skills.lock", "version = \"1.0.0\"", "version = \"2.0.0\"");
-    project.sync().omits("warning");
-    node_package(&registry, "3.0.0", json!({ "dependencies": { "inner": "^1.1" } }));
-    project.replace("skills.lock", "version = \"2.0.0\"", "version = \"3.0.0\"");
-    project.ok("sync").says("`min-age` covers the packages that these depend on");
+    registry.wheel("other-1.0-py3-none-any", "", &[]);
+    let repo = world.repo("acme/kit");
+    repo.bare_plugin(".", "kit", "").write("skills/tool/main.py", PYTHON[0].1);
+    repo.skill("skills/tool", "script: { path: main.py, dependencies: [greet] }", "");
+    repo.skill("skills/more", "script: { path: main.py, dependencies: [other] }", "");
+    repo.write("skills/more/main.py", "").commit();
+    let project = registry.serving(&world.project("[plugins]\nkit.github = 'acme/kit'\n"));
+    project.settles("sync --servers");
+    python_package(&registry, "2.0", "");
+    assert_eq!(project.ok("run tool --offline").stdout, "1.0\n");
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
 mod registry;
+mod servers;
 #[path = "../cli/support/mod.rs"]
 mod support;
 
@@ -18,12 +19,14 @@ mod lfs;
 mod mounts;
 mod npm;
 mod on_demand;
-mod pins;
+mod plugin_trees;
 mod pypi;
+mod python_trees;
 mod r;
 mod scripts;
 mod ssh;
 mod terminal;
+mod trees;
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +40,13 @@ fn tool(path: &str) -> PathBuf {
 /// The project, with the programs in `folder` ahead of all others.
 fn preferring(project: &support::Project, folder: &Path) -> support::Project {
     project.with_env("PATH", format!("{}:{}", folder.display(), *support::PATH))
+}
+
+/// The project on a machine that has pip, and no uv.
+fn without_uv(project: &support::Project, python: &str) -> support::Project {
+    let others = std::env::split_paths(&*support::PATH).filter(|dir| !dir.join("uv").exists());
+    let path = std::env::join_paths([tool(python).join("bin")].into_iter().chain(others));
+    project.with_env("PATH", path.unwrap().to_str().unwrap())
 }
 
 /// Runs a program that a test needs in order to set itself up.

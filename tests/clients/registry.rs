@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha512};
 
 use crate::support::Project;
 use crate::support::server::Response;
@@ -44,7 +46,8 @@ impl Registry {
     /// The project, with its clients set to ask this registry.
     pub fn serving(&self, project: &Project) -> Project {
         let project = project.with_env("npm_config_registry", format!("{}/npm/", self.url));
-        project.with_env("PIP_INDEX_URL", format!("{}/simple/", self.url))
+        let index = format!("{}/simple/", self.url);
+        project.with_env("PIP_INDEX_URL", &index).with_env("UV_DEFAULT_INDEX", &index)
     }
 
     /// Publishes a version as `latest`, with more keys for its package.json, and gives its digest.
@@ -54,8 +57,10 @@ impl Registry {
         let all = files.iter().copied().chain([("package.json", &*text)]);
         let tarball =
             tar_gz(&Vec::from_iter(all.map(|(path, it)| (format!("package/{path}"), it))));
-        manifest["dist"] =
-            json!({ "tarball": self.put(&format!("/npm/{name}/-/{version}.tgz"), &*tarball) });
+        manifest["dist"] = json!({
+            "tarball": self.put(&format!("/npm/{name}/-/{version}.tgz"), &*tarball),
+            "integrity": format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&tarball))),
+        });
         self.edit_npm(name, |listing| {
             listing["name"] = name.into();
             listing["versions"][version] = manifest;
@@ -92,7 +97,8 @@ impl Registry {
         let about = about.map(|(file, text)| (format!("{name}-{version}.dist-info/{file}"), text));
         let files = files.iter().map(|(path, text)| (path.to_string(), text.to_string()));
         let wheel = zip(&Vec::from_iter(files.chain(about)));
-        self.upload(name, &format!("{stem}.whl"), &wheel);
+        let pythons = metadata.lines().find_map(|line| line.strip_prefix("Requires-Python: "));
+        self.upload(name, &format!("{stem}.whl"), &wheel, pythons);
         format!("sha256:{}", sha256(wheel))
     }
 
@@ -103,15 +109,16 @@ impl Registry {
         let backend = format!("open({witness:?}, 'w').close()\n");
         let files = [("pyproject.toml", project), ("backend.py", &backend)];
         let archive = tar_gz(&files.map(|(path, text)| (format!("{name}-1.0/{path}"), text)));
-        self.upload(name, &format!("{name}-1.0.tar.gz"), &archive)
+        self.upload(name, &format!("{name}-1.0.tar.gz"), &archive, None)
     }
 
-    fn upload(&self, name: &str, file: &str, bytes: &[u8]) -> String {
+    fn upload(&self, name: &str, file: &str, bytes: &[u8], pythons: Option<&str>) -> String {
         let url = self.put(&format!("/files/{file}"), bytes);
         let (date, hashes) = (self.date.borrow(), json!({ "sha256": sha256(bytes) }));
-        let entry = json!({ "filename": file, "url": url, "hashes": hashes, "upload-time": *date });
+        let entry = json!({ "filename": file, "url": url, "hashes": hashes, "upload-time": *date, "requires-python": pythons });
         self.edit(&format!("/simple/{name}/"), "application/vnd.pypi.simple.v1+json", |listing| {
             let mut files = listing["files"].as_array().cloned().unwrap_or_default();
+            files.retain(|known| known["filename"] != file);
             files.push(entry);
             *listing = json!({ "meta": { "api-version": "1.1" }, "name": name, "files": files });
         });

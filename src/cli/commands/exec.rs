@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui};
-use crate::model::{Error, Result, VarName};
+use crate::model::{Error, Result, TreeMark, VarName};
 use crate::ops::agent::exec;
 use crate::sys::process;
 
@@ -25,6 +25,10 @@ pub struct Args {
     /// variable that is not named
     #[arg(long, value_name = "DIR")]
     cwd: Option<String>,
+    /// Start what a command such as `npx PACKAGE` would, from the locked package tree with this
+    /// digest, and supply no variable that is not named
+    #[arg(long, value_name = "DIGEST")]
+    tree: Option<TreeMark>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -47,6 +51,7 @@ impl Args {
             defaults: self.default,
             cwd: self.cwd,
             working_dir: global.cwd()?,
+            tree: self.tree,
         };
         let mut command = exec::command(&global.context(ui)?, &start)?;
         if start.cwd.is_none() {
@@ -54,6 +59,6 @@ impl Args {
         }
         ui.flush_warnings();
         let error = process::replace_with(&mut command);
-        Err(Error::new(format!("could not start `{}`: {error}", program.display())))
+        Err(Error::new(format!("could not start `{}`: {error}", command.get_program().display())))
     }
 }

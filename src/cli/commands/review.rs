@@ -71,11 +71,7 @@ fn lines(report: &ReviewReport) -> Vec<Line> {
     lines.extend(report.baseline_servers.iter().map(|it| changes::capability_line("     ", it)));
     lines.extend(report.manifest.iter().map(|change| changes::capability_line("", change)));
     lines.extend(report.skills.iter().flat_map(summary));
-    for package in &report.packages {
-        let [from, to] =
-            [&package.from, &package.version].map(|it| it.as_deref().unwrap_or("nothing"));
-        lines.push(Line::new().bold(&package.name).plain(format!(" {from} -> {to}")));
-    }
+    lines.extend(report.packages.iter().map(changes::package_line));
     for file in report.skills.iter().flat_map(|row| &row.files) {
         lines.push(Line::new());
         lines.extend(diff_lines(&file.diff));

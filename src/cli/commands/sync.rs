@@ -23,6 +23,9 @@ pub struct Args {
     /// Leave out the manifest's `default-groups`, until the next sync
     #[arg(long)]
     no_default_groups: bool,
+    /// Also install the packages of servers and scripts, which otherwise waits for their first start
+    #[arg(long, conflicts_with_all = ["check", "dry_run"])]
+    servers: bool,
     /// Fail rather than change the lock
     #[arg(long, visible_alias = "frozen")]
     locked: bool,
@@ -40,7 +43,7 @@ pub struct Args {
 impl Args {
     /// Whoever asks for a check, a preview or force wants every file read.
     pub fn trusts_index(&self) -> bool {
-        !self.check && !self.dry_run && !self.force
+        !self.check && !self.dry_run && !self.force && !self.servers
     }
 
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
@@ -63,6 +66,9 @@ impl Args {
         let mut report = if writes { changes::apply(&mut change, ui)? } else { change.preview() };
         if self.check {
             report.problems.extend(change.unmanaged()?);
+        }
+        if self.servers {
+            report.problems.extend(change.build_environments());
         }
         let exit = changes::conclude(&report, ui);
         hosts::warn_if_unread(&change.workspace, &report, ui);

@@ -7,8 +7,9 @@ use std::process::Command;
 
 use itertools::Itertools;
 
+use super::trees;
 use crate::model::{
-    Error, Notice, PROJECT_DIR, Result, Server, ServerName, SkillName, Template, VarName,
+    Error, Notice, PROJECT_DIR, Result, Server, ServerName, Template, TreeMark, VarName,
     WORKING_DIR,
 };
 use crate::ops::{Context, Workspace};
@@ -32,12 +33,14 @@ pub struct Start {
     /// `{WORKING_DIR}` for `working_dir`.
     pub cwd: Option<String>,
     pub working_dir: PathBuf,
+    /// The package tree that the program, which is a runner such as `npx`, is started from.
+    pub tree: Option<TreeMark>,
 }
 
 impl Start {
     /// What a host's entry for `server` comes to. `None` if it is an HTTP server.
     pub fn of(server: &Server) -> Option<Self> {
-        let Server::Stdio { command, args, env, set_env, cwd, defaults, .. } = server else {
+        let Server::Stdio { command, args, env, set_env, cwd, defaults, tree, .. } = server else {
             return None;
         };
         let is_variable = env.iter().any(|name| name.as_str() == PROJECT_DIR);
@@ -54,6 +57,7 @@ impl Start {
             defaults: defaults.iter().map(braced).collect(),
             cwd: cwd.clone(),
             working_dir: PathBuf::new(),
+            tree: tree.clone(),
         })
     }
 
@@ -117,13 +121,20 @@ impl Start {
         let fill = |text: &str| fill_from(text, &values);
 
         let program = self.program.to_str().map(|program| self.located(&fill(program), root));
-        let mut command = process::command(program.unwrap_or(self.program.clone()));
+        let program = program.unwrap_or(self.program.clone());
+        let args =
+            self.args.iter().map(|arg| arg.to_str().map_or(arg.clone(), |text| fill(text).into()));
+        let mut command = match &self.tree {
+            Some(tree) => trees::server(context, tree, &program, &Vec::from_iter(args))?,
+            None => {
+                let mut command = process::command(program);
+                command.args(args);
+                command
+            }
+        };
         let required = self.named.iter().filter(|name| self.default_of(name).is_none());
         supply(&mut command, &required.cloned().collect(), variables, context);
         command.envs(values.iter().map(|(name, value)| (name.as_str(), value)));
-        for arg in &self.args {
-            command.arg(arg.to_str().map_or(arg.clone(), |text| fill(text).into()));
-        }
         for (name, text) in &self.set {
             let text = with_references(text);
             // Rather than get a reference for a value, the program goes without the variable.
@@ -134,8 +145,7 @@ impl Start {
             if name.as_str() == DATA_VARIABLE
                 && let Some(plugin) = text.strip_prefix(&format!("{{PROJECT_DIR}}/{DATA_FOLDER}/"))
             {
-                let plugin: SkillName = plugin.parse()?;
-                fs::create_dirs(&context.project.state(Path::new("data").join(plugin.as_str()))?)?;
+                fs::create_dirs(&context.project.data_of(&plugin.parse()?)?)?;
             }
         }
         if let Some((cwd, folder)) = self.cwd.as_ref().zip(self.folder(root)) {
@@ -152,7 +162,8 @@ impl Start {
 pub fn command(context: &Context, start: &Start) -> Result<Command> {
     let variables = Variables::load(&context.project, &*context.progress);
     let mut command = start.launcher(context, &variables)?;
-    if start.named.is_empty() && start.set.is_empty() && start.cwd.is_none() {
+    if start.named.is_empty() && start.set.is_empty() && start.cwd.is_none() && start.tree.is_none()
+    {
         supply(&mut command, &declared(&Workspace::read(context)?)?, &variables, context);
     }
     Ok(command)

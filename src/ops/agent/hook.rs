@@ -25,7 +25,7 @@ pub struct HookCall<'a> {
 impl HookCall<'_> {
     /// `here` is where the host started the entry. Whatever is not installed blocks nothing.
     pub fn answer(&self, context: &Context, here: &Path, input: &[u8]) -> Value {
-        let projects = projects(&context.project, here);
+        let projects = context.project.with_outer(here);
         let message = match projects
             .iter()
             .find_map(|project| self.answer_in(context, project, here, input).transpose())
@@ -63,7 +63,7 @@ impl HookCall<'_> {
         let set = table.sets.iter().find(|set| set.is_known_as(self.digest));
         let Some(set) = set.filter(|_| fs::is_dir(&root)) else { return Ok(None) };
 
-        let data = project.state(Path::new("data").join(self.plugin.as_str()))?;
+        let data = project.data_of(self.plugin)?;
         if !fs::is_dir(&data) {
             // In a project that cannot be written, only a hook that keeps data fails.
             drop(StateDir::of(project)?.prepare().and_then(|()| fs::create_dirs(&data)));
@@ -104,24 +104,6 @@ impl HookCall<'_> {
             },
         )
     }
-}
-
-/// The projects that an entry may belong to, the nearest first. No host looks beyond a repository.
-fn projects(nearest: &Project, here: &Path) -> Vec<Project> {
-    if nearest.scope == Scope::User {
-        return vec![nearest.clone()];
-    }
-    let mut projects = Vec::new();
-    for folder in here.ancestors() {
-        projects.extend(
-            Some(Project { root: folder.to_owned(), scope: Scope::Project })
-                .filter(Project::has_manifest),
-        );
-        if fs::exists(&folder.join(".git")) {
-            break;
-        }
-    }
-    projects
 }
 
 /// Cursor starts a user's own hooks in its settings folder.

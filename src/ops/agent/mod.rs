@@ -4,3 +4,4 @@ pub mod exec;
 pub mod hook;
 pub mod prompt;
 pub mod run;
+mod trees;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::exec;
+use super::{exec, trees};
 use crate::agent::Skill;
 use crate::agent::handlers::{Handlers, Session};
 use crate::agent::script::{self, Invocation};
@@ -19,7 +19,6 @@ use crate::requirements::Requirements;
 use crate::serve::Tools;
 use crate::serve::notebook::Notebook;
 use crate::skill::Runtime;
-use crate::source::Environment;
 use crate::sys::{fs, process};
 
 /// The command for a skill's `script.path`, or with any `values`, for its `script.invoke`.
@@ -64,14 +63,10 @@ fn equipped(folders: &SkillFolders, skill: &Skill, program: &OsString) -> Result
     let (frontmatter, project) = (skill.frontmatter(), folders.project());
     let packages = frontmatter.script.as_ref().map_or(&[][..], |script| &script.dependencies);
     let mut command = process::command(program);
-    if !packages.is_empty() {
-        let workspace = folders.workspace()?;
-        if let Some(environment) =
-            Environment::of(project, &skill.key()?, packages, &workspace.lock)?
-        {
-            environment.install(&workspace.sources)?;
-            command = environment.command(program)?;
-        }
+    if !packages.is_empty()
+        && let Some(built) = trees::script(&folders.workspace()?, packages)?
+    {
+        command = built.script(program)?;
     }
     let variables = Variables::load(project, &*folders.context.progress);
     exec::supply(&mut command, &frontmatter.env, &variables, &folders.context);

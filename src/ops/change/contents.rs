@@ -45,9 +45,16 @@ impl Change {
         };
         let names =
             list(self.contents().filter(has_more).map(|(entry, _)| format!("`{}`", entry.id)));
-        let notice = Notice::new(format!("skills.lock is too old to list all that {names} can do"))
-            .hint("run `skillpm lock`, which moves no pin, and commit the lock");
-        (!names.is_empty()).then_some(notice)
+        let lock = &self.resolution.lock;
+        let lacks = if !names.is_empty() {
+            format!("list all that {names} can do")
+        } else if lock.predates_trees && !lock.packages.is_empty() {
+            "hold what its packages depend on".to_owned()
+        } else {
+            return None;
+        };
+        let notice = Notice::new(format!("skills.lock is too old to {lacks}"));
+        Some(notice.hint("run `skillpm lock`, which moves no pin, and commit the lock"))
     }
 }
 

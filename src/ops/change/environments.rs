@@ -1,46 +1,35 @@
-//! The last step of a sync: the packages that skills' scripts import.
+//! `sync --servers`: building now what would otherwise be built at its first start.
 
 use std::collections::BTreeSet;
 
-use crate::model::{Kind, Result, SkillName};
+use crate::model::Notice;
 use crate::ops::Change;
 use crate::source::Environment;
-use crate::sys::{fs, parallel};
+use crate::sys::parallel;
 
 impl Change {
-    /// A skill is of use without its script, so whatever fails here is a warning.
-    pub(super) fn sync_environments(&self) {
-        let Some(plan) = &self.plan else { return };
-        let workspace = &self.workspace;
+    /// Builds the environment of each server and script that is switched on, and says which failed.
+    pub fn build_environments(&self) -> Vec<Notice> {
+        let Some(plan) = &self.plan else { return Vec::new() };
         let lock = &self.resolution.live;
-        let installed =
-            plan.copies.iter().filter(|(copy, _)| copy.wanted.is_some() && !copy.is_skipped);
-        let installed: BTreeSet<_> = installed.map(|(copy, _)| &copy.owner.name).collect();
-        let entries = lock.of_kind(Kind::Skill).filter(|entry| installed.contains(entry.name()));
-        let environments = entries.filter_map(|entry| {
-            let packages = &entry.capabilities.packages;
-            Environment::of(workspace.project(), entry.name(), packages, lock).transpose()
+        let goal = &plan.survey.goal;
+        let selection = &plan.survey.selection;
+        let requirements = &self.workspace.requirements;
+        let entries = lock.entries().filter(|entry| {
+            !goal.switched_off.contains(entry.name()) && selection.includes(entry.name())
         });
-        // An unpinned package's registry was out of reach, and only `update` asks it again.
-        let is_due =
-            |environment: &Environment| environment.is_pinned() && !environment.is_current();
-        let due = environments.filter(|environment| environment.as_ref().map_or(true, is_due));
-        let mut results = parallel::map(due, |environment: Result<Environment>| {
-            environment?.install(&workspace.sources)
+        let mut sets: BTreeSet<_> =
+            entries.flat_map(|entry| entry.package_sets(requirements)).collect();
+        let servers = goal.servers.0.values().filter(|wanted| {
+            selection.only.is_none() || wanted.skills.iter().any(|name| selection.includes(name))
         });
+        sets.extend(servers.filter_map(|wanted| Some(wanted.unpinned.runner()?.set)));
 
-        // `run` also makes environments for skills of the user's own.
-        let is_wanted = |name: &SkillName| match lock.get(name) {
-            Some(entry) => !entry.capabilities.packages.is_empty(),
-            None => workspace
-                .layout
-                .folders
-                .iter()
-                .any(|folder| fs::exists(&folder.path.join(name.as_str()))),
-        };
-        results.push(Environment::prune(workspace.project(), is_wanted));
-        for error in results.into_iter().filter_map(Result::err) {
-            workspace.warn(error.notice().clone());
-        }
+        let sources = &self.workspace.sources;
+        let trees = sets.iter().filter_map(|set| Some((lock.pinned(set), lock.tree_of(set)?)));
+        let outcomes = parallel::map(trees, |(set, tree)| {
+            Environment::of(&sources.setting.cache, &set, tree)?.build(sources, || Ok(tree.clone()))
+        });
+        outcomes.into_iter().filter_map(|built| Some(built.err()?.into_notice())).collect()
     }
 }

@@ -77,7 +77,11 @@ struct Marks {
 impl Marks {
     fn of(entry: &Locked, lock: &Lock, requirements: &Requirements) -> Self {
         let packages = entry.packages(requirements);
-        let versions: Vec<_> = packages.iter().map(|package| lock.version_of(package)).collect();
+        let mut versions: Vec<_> =
+            packages.iter().map(|package| json!(lock.version_of(package))).collect();
+        let sets = entry.package_sets(requirements);
+        versions
+            .extend(sets.iter().filter_map(|set| lock.tree_of(set)).map(|tree| json!(tree.hash)));
         let sources: Vec<_> =
             entry.pin.locations().iter().map(|source| mark(json!(source.to_string()))).collect();
         let common = json!([entry.name(), entry.id.kind, sources, entry.executables, versions]);
@@ -106,8 +110,10 @@ fn servers<'a>(
     requirements: &'a Requirements,
 ) -> impl Iterator<Item = (&'a ServerName, Server, String)> {
     requirements.servers.iter().map(|(name, server)| {
-        let server = server.pinned(|package| lock.version_of(package));
-        (name, server.clone(), mark(json!([name, server])))
+        let server = lock.pin(server);
+        let tree = server.tree().map(|tree| json!(tree));
+        let mark = mark([json!(name), json!(server)].into_iter().chain(tree).collect());
+        (name, server, mark)
     })
 }
 

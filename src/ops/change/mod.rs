@@ -8,8 +8,11 @@ mod concerns;
 mod contents;
 mod environments;
 pub mod held;
+mod package_rows;
 pub mod report;
 mod save;
+mod save_trees;
+mod undo;
 mod unmanaged;
 pub(super) mod warnings;
 
@@ -21,11 +24,11 @@ use serde_json::Value;
 
 use self::held::{Held, Known, Trigger};
 use self::report::{ChangeReport, FileRow, TrashRow};
-use self::save::Undo;
+use self::undo::Undo;
 use super::{Owner, Workspace};
 use crate::audit;
 use crate::host::{self, Key};
-use crate::lock::Lock;
+use crate::lock::{Lock, WAITING_TREES};
 use crate::model::{Result, Secret, SkillName, VarName};
 use crate::package::Servers;
 use crate::project::{Variables, dotenv, exclude_for_good};
@@ -281,15 +284,16 @@ impl Change {
                 held,
             ));
         }
-        // A patch that is left waiting is never taken up once it is in its place.
-        drop(fs::remove(&project.state("patches")?));
+        // A patch or a tree that is left waiting is never taken up once it is in its place.
+        for waiting in ["patches", WAITING_TREES] {
+            drop(fs::remove(&project.state(waiting)?));
+        }
 
         let trashed = trashed
             .into_iter()
             .map(|(path, to)| TrashRow { path, to: project.show(&to) })
             .collect();
         warnings.into_iter().for_each(|warning| workspace.context.progress.alert(warning));
-        self.sync_environments();
         Ok(ChangeReport { applied: true, trashed, ..self.report(&configs) })
     }
 

@@ -6,13 +6,12 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use super::package_rows::PackageRow;
 use super::warnings;
 use crate::audit::Finding;
 use crate::host::Key;
-use crate::lock::{Lock, Locked};
-use crate::model::{
-    CapabilityChange, Difference, Id, Kind, Notice, PackageRequest, Pin, Provides, SkillName,
-};
+use crate::lock::Locked;
+use crate::model::{CapabilityChange, Difference, Id, Kind, Notice, Pin, Provides, SkillName};
 use crate::ops::baselines::BaselineRow;
 use crate::ops::{Change, Row, Rows};
 use crate::package::Servers;
@@ -110,13 +109,6 @@ pub struct ServerRow {
     pub files: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct PackageRow {
-    pub name: PackageRequest,
-    pub from: Option<String>,
-    pub version: Option<String>,
-}
-
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct TrashRow {
     pub path: String,
@@ -201,18 +193,6 @@ impl FileRow {
             .into_iter()
             .map(|(path, change)| Self { path: path.clone(), change })
             .collect()
-    }
-}
-
-impl PackageRow {
-    pub fn between(old: &Lock, new: &Lock) -> Vec<Self> {
-        let row = |(name, _): (&PackageRequest, Difference)| Self {
-            name: name.clone(),
-            from: old.version_of(name).map(str::to_owned),
-            version: new.version_of(name).map(str::to_owned),
-        };
-        let rows = Difference::between(&old.packages, &new.packages).into_iter().map(row);
-        rows.filter(|row| row.from != row.version).collect()
     }
 }
 

@@ -1,40 +1,17 @@
-//! Writing the manifest, the lock and the patches, and putting them back after a failure.
+//! Writing the manifest, the lock and the patches.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::report::TrashRow;
+use super::undo::Undo;
 use crate::lock::LockFile;
 use crate::model::{Notice, Result};
 use crate::ops::Workspace;
-use crate::project::{LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Project, exclude_for_good};
+use crate::project::{LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, exclude_for_good};
 use crate::resolve::Resolution;
-use crate::skill::{MAX_BYTES, patch};
+use crate::skill::patch;
 use crate::sync::StateDir;
-use crate::sys::fs::{self, Draft, Mode};
-
-/// The files that a command replaced, so that a failure can put them back. What each held is
-/// drafted beforehand, since a disk that has filled up still allows a rename.
-#[derive(Default)]
-pub struct Undo(Vec<(PathBuf, Option<Draft>)>);
-
-impl Undo {
-    fn write(&mut self, project: &Project, path: PathBuf, bytes: &[u8]) -> Result<()> {
-        let old = fs::read(&path, 2 * MAX_BYTES)?;
-        let old = old.map(|old| project.draft(&path, &old, Mode::Plain)).transpose()?;
-        project.write(&path, bytes, Mode::Plain)?;
-        self.0.push((path, old));
-        Ok(())
-    }
-
-    /// Stops at a file that cannot be put back, since each earlier state is one that `sync` can finish.
-    pub fn run(self) {
-        let restore = |(path, old): (PathBuf, Option<Draft>)| match old {
-            Some(draft) => draft.publish(),
-            None => fs::remove(&path),
-        };
-        drop(self.0.into_iter().rev().try_for_each(restore));
-    }
-}
+use crate::sys::fs::{self, Mode};
 
 impl Workspace {
     pub fn move_to_trash(&self, path: &Path) -> Result<TrashRow> {
@@ -75,6 +52,7 @@ impl Workspace {
                 }
             }
         }
+        let unwritten_trees = self.stage_trees(&resolution.lock)?;
         if self.changes_manifest() {
             undo.write(
                 project,
@@ -103,6 +81,10 @@ impl Workspace {
                     &LockFile::default().replacement(&own),
                 )?;
             }
+        }
+        self.write_trees(unwritten_trees, undo)?;
+        if changes_lock {
+            self.remove_unused_trees(&resolution.lock, undo)?;
         }
         waiting.into_iter().try_for_each(|(path, bytes)| undo.write(project, path, bytes))
     }

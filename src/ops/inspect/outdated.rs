@@ -11,7 +11,7 @@ use crate::model::{
     list, present,
 };
 use crate::ops::baselines::BaselineRow;
-use crate::ops::change::report::{Outcome, SkillRow};
+use crate::ops::change::report::{Outcome, PackageRow, SkillRow};
 use crate::ops::{Row, Rows, Workspace};
 use crate::resolve::{Finding, Intent, Resolution, Targets, Unmoved, Want};
 use crate::sys::parallel;
@@ -289,14 +289,24 @@ fn beyond(
 }
 
 fn package_rows(workspace: &Workspace, resolution: &Resolution) -> Vec<OutdatedRow> {
+    let moves = PackageRow::between(&workspace.lock, &resolution.lock);
     let rows = resolution.lock.packages.keys().filter_map(|package| {
+        let is_in_its_tree = |row: &&PackageRow| {
+            row.dependency_of.as_ref().is_some_and(|parent| parent.location() == package.location())
+        };
+        let moved = moves.iter().filter(is_in_its_tree).map(|row| &row.name.name);
+        let moved = Some(list(moved)).filter(|names| !names.is_empty());
+        let in_its_tree = moved.map(|names| format!("new versions of what it depends on: {names}"));
         let (locked, in_range) =
             (workspace.lock.version_of(package), resolution.lock.version_of(package)?);
         let (status, why) = match locked {
             _ if resolution.unchecked.contains_key(package) => {
                 (Standing::Unknown, Some("could not check"))
             }
-            Some(locked) if locked == in_range => (Standing::Current, None),
+            Some(locked) if locked == in_range => match &in_its_tree {
+                Some(why) => (Standing::Outdated, Some(why.as_str())),
+                None => (Standing::Current, None),
+            },
             Some(_) => (Standing::Outdated, Some("new version")),
             None => (Standing::Outdated, Some("not locked yet")),
         };

@@ -137,11 +137,8 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
         let [old, new] = [before.as_ref(), Some(&workspace.requirements)];
         servers_of(old, is_inherited).changes_to(&servers_of(new, is_inherited))
     };
-    let old = match revision.file(&project.destination(LOCK)?)? {
-        Some(bytes) => LockFile::parse(Text::decode(&bytes)?)
-            .map_err(|error| error.context(format!("at `{base}`")))?,
-        None => LockFile::default(),
-    };
+    let old = LockFile::read_with(project, &|path| revision.text(path))
+        .map_err(|error| error.context(format!("at `{base}`")))?;
     let (before, after) = (what_is_installed(&old, new), what_is_installed(new, &old));
     let changes = Difference::between(&before, &after);
     let [outgoing, incoming] = [&old, new]

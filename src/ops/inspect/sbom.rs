@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ use crate::model::{
 };
 use crate::ops::Workspace;
 use crate::plugin;
+use crate::requirements::Requirements;
 use crate::skill::Files;
 use crate::skill::marketplace::parse_object;
 
@@ -29,25 +31,45 @@ pub fn sbom(workspace: &Workspace) -> Result<Value> {
         return Err(Error::of(ErrorKind::Failed, why));
     }
     let lock = &*workspace.lock;
+    let requirements = &workspace.requirements;
     let entries = Vec::from_iter(lock.entries());
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
     for (entry, source) in entries.iter().zip(workspace.sources.restore_all(&entries)) {
         components.push(component(entry, licence(entry, &source?)?));
-        dependencies.push(json!({ "ref": reference(entry), "dependsOn": needs(entry, lock) }));
+        dependencies.push(
+            json!({ "ref": reference(entry), "dependsOn": needs(entry, lock, requirements) }),
+        );
     }
-    // Two ranges may be pinned at one version.
+    // Two ranges may be pinned at one version, and two trees may share a package.
     let mut packages = BTreeMap::new();
-    for package in lock.packages.keys().cloned().chain(entries.iter().flat_map(|entry| runs(entry)))
-    {
-        let url = url_of_package(&package, lock);
-        let mut component =
-            json!({ "type": "library", "bom-ref": url, "name": package.name, "purl": url });
-        if let Some(version) = version_of(&package, lock) {
-            component["version"] = version.into();
+    let of_entries = entries.iter().flat_map(|entry| entry.packages(requirements));
+    for package in lock.packages.keys().cloned().chain(of_entries) {
+        let version = version_of(&package, lock);
+        packages.insert(url_of_package(&package, version), library(&package, version));
+    }
+    let mut brought_along = BTreeMap::<_, BTreeSet<_>>::new();
+    for tree in lock.trees.values() {
+        let asked_for =
+            tree.packages.iter().map(|package| url_of_package(package, package.exact_version()));
+        let asked_for: BTreeSet<_> = asked_for.collect();
+        for member in tree.members()? {
+            let package = member.request(tree.name.ecosystem());
+            let url = url_of_package(&package, Some(&member.version));
+            for parent in asked_for.iter().filter(|_| !member.is_among(&tree.packages)) {
+                brought_along.entry(parent.clone()).or_default().insert(url.clone());
+            }
+            let mut component = library(&package, Some(&member.version));
+            component["hashes"] = member.hashes.iter().filter_map(|hash| hash_of(hash)).collect();
+            if member.has_install_script {
+                component["properties"] =
+                    json!([{ "name": "skillpm:install-script", "value": "true" }]);
+            }
+            packages.insert(url, component);
         }
-        packages.insert(url, component);
     }
     components.extend(packages.into_values());
+    let edges = brought_along.into_iter().map(|(url, all)| json!({ "ref": url, "dependsOn": all }));
+    dependencies.extend(edges);
     Ok(json!({
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
@@ -112,14 +134,32 @@ fn licence(entry: &Locked, source: &Files) -> Result<Option<Value>> {
     })
 }
 
-/// The packages that its servers and its script run.
-fn runs(entry: &Locked) -> impl Iterator<Item = PackageRequest> {
-    let servers = entry.capabilities.mcp.values().flat_map(|server| server.requests());
-    servers.chain(entry.capabilities.packages.iter().cloned())
+fn library(package: &PackageRequest, version: Option<&str>) -> Value {
+    let url = url_of_package(package, version);
+    let mut component =
+        json!({ "type": "library", "bom-ref": url, "name": package.name, "purl": url });
+    if let Some(version) = version {
+        component["version"] = version.into();
+    }
+    component
 }
 
-fn needs(entry: &Locked, lock: &Lock) -> BTreeSet<String> {
-    let packages = runs(entry).map(|package| url_of_package(&package, lock));
+/// pip writes `sha256:HEX`, and npm `sha512-BASE64`.
+fn hash_of(text: &str) -> Option<Value> {
+    let (algorithm, content) = match text.split_once(':') {
+        Some((algorithm, hex)) => (algorithm, hex.to_owned()),
+        None => {
+            let (algorithm, base64) = text.split_once('-')?;
+            (algorithm, hex::encode(BASE64_STANDARD.decode(base64).ok()?))
+        }
+    };
+    Some(json!({ "alg": format!("SHA-{}", algorithm.strip_prefix("sha")?), "content": content }))
+}
+
+fn needs(entry: &Locked, lock: &Lock, requirements: &Requirements) -> BTreeSet<String> {
+    let packages = entry.packages(requirements);
+    let packages =
+        packages.iter().map(|package| url_of_package(package, version_of(package, lock)));
     lock.dependencies(entry).map(reference).chain(packages).collect()
 }
 
@@ -127,12 +167,12 @@ fn version_of<'a>(package: &'a PackageRequest, lock: &'a Lock) -> Option<&'a str
     lock.version_of(package).or(package.exact_version())
 }
 
-fn url_of_package(package: &PackageRequest, lock: &Lock) -> String {
+fn url_of_package(package: &PackageRequest, version: Option<&str>) -> String {
     let registry = match package.ecosystem {
         Ecosystem::Npm => PackageRegistry::Npm,
         Ecosystem::Pypi => PackageRegistry::Pypi,
     };
-    url_in_registry(registry, package.name.as_str(), version_of(package, lock))
+    url_in_registry(registry, package.name.as_str(), version)
 }
 
 fn url_in_registry(registry: PackageRegistry, name: &str, version: Option<&str>) -> String {

@@ -82,7 +82,7 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
         }
         if !targets.holds_packages {
             held_packages = PackageRow::between(&workspace.lock, &trial.lock);
-            held_packages.retain(|row| row.from.is_some() && row.version.is_some());
+            held_packages.retain(|row| row.is_news() && row.version.is_some());
             targets.holds_packages = true;
         }
         for (name, note) in risky {

@@ -1,211 +1,203 @@
-//! The packages that a skill's script imports, in a folder of that skill's own under `.skillpm/`.
+//! A package tree as it is installed, in the cache, for a server or a script to start from.
 //!
-//! A cloned project could ship such a folder, with other code in it than the lock names. So the
-//! stamp that marks one as ours holds the time at which its loader was written, which no checkout
-//! reproduces.
+//! An environment is built once, however many start it at the same time. Each attempt has a folder
+//! of its own, since the client of one that was killed may still be writing. A note that is written
+//! last names the folder that is whole.
 
-use std::collections::BTreeSet;
+use std::env::consts::{ARCH, OS};
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use itertools::Itertools;
+use serde_json::Value;
 
-use super::Sources;
-use super::package::{npm, pip};
-use crate::lock::Lock;
-use crate::model::{Ecosystem, Error, PackageRequest, Result, SkillName};
-use crate::project::Project;
+use super::cache::ENVIRONMENTS;
+use super::package::{npm_tree, pip, uv};
+use super::{Cache, Setting, Sources};
+use crate::lock::LockedTree;
+use crate::model::{Digest, Ecosystem, Error, PackageRequest, PackageSet, Result, Target};
 use crate::sys::flock::FileLock;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{env, process, text};
 
-const FOLDER: &str = "environments";
-const STAMP: &str = "stamp.json";
+const READY: &str = "ready";
+const LOADER: &str = "loader.mjs";
 
+/// The place of one environment in the cache.
 pub struct Environment {
-    skill: SkillName,
-    ecosystem: Ecosystem,
-    packages: BTreeSet<PackageRequest>,
-    dir: PathBuf,
-    guard: PathBuf,
+    set: PackageSet,
+    home: PathBuf,
 }
 
-/// Written last, so that an interrupted installation is never used.
-#[derive(Serialize, Deserialize, PartialEq)]
-struct Stamp {
-    packages: BTreeSet<PackageRequest>,
-    loader_written: SystemTime,
-    /// The Python that the wheels were chosen for, and when it last changed.
-    python: Option<(PathBuf, SystemTime)>,
+/// An environment that is whole.
+pub struct Built {
+    ecosystem: Ecosystem,
+    dir: PathBuf,
+}
+
+/// The program that an environment is built with on this machine.
+pub fn installer(ecosystem: Ecosystem) -> &'static str {
+    match ecosystem {
+        Ecosystem::Npm => "npm",
+        Ecosystem::Pypi if uv::is_installed() => "uv",
+        Ecosystem::Pypi => process::python(),
+    }
 }
 
 impl Environment {
-    /// The environment for a script's `dependencies`, at the versions that `lock` has for them.
-    /// A script with none has no environment.
-    pub fn of<'a>(
-        project: &Project,
-        skill: &SkillName,
-        dependencies: impl IntoIterator<Item = &'a PackageRequest>,
-        lock: &Lock,
-    ) -> Result<Option<Self>> {
-        let pinned = |package: &PackageRequest| {
-            lock.version_of(package).map_or_else(|| Ok(package.clone()), |exact| package.at(exact))
+    /// For a tree of the lock. Every project that has that tree shares it.
+    pub fn of(cache: &Cache, set: &PackageSet, tree: &LockedTree) -> Result<Self> {
+        Ok(Self::at(cache, set, tree.text()?))
+    }
+
+    /// For packages that the lock has no tree of. It is the project's own, and stays as it was built.
+    pub fn unlocked(cache: &Cache, set: &PackageSet, root: &Path) -> Self {
+        Self::at(cache, set, &format!("{set} in {}", root.display()))
+    }
+
+    fn at(cache: &Cache, set: &PackageSet, identity: &str) -> Self {
+        let key = Digest::of(format!("{OS} {ARCH} {:?} {identity}", set.python)).hex();
+        Self { set: set.clone(), home: cache.bucket(ENVIRONMENTS).join(&key[..32]) }
+    }
+
+    /// This starts no process and writes nothing.
+    pub fn built(&self) -> Option<Built> {
+        let dir = PathBuf::from(text::read(&self.home.join(READY)).ok()??.content);
+        // A virtual environment cannot be moved, and breaks when its Python is removed.
+        let is_in_place = dir.parent() == Some(&self.home);
+        let built = Built { ecosystem: self.set.ecosystem, dir };
+        let needed = match built.ecosystem {
+            Ecosystem::Npm => built.dir.join("node_modules"),
+            Ecosystem::Pypi => pip::python_in(&built.venv()),
         };
-        let packages: BTreeSet<_> = dependencies.into_iter().map(pinned).collect::<Result<_>>()?;
-        let Some(ecosystem) = packages.first().map(|first| first.ecosystem) else {
-            return Ok(None);
+        (is_in_place && fs::exists(&needed)).then_some(built)
+    }
+
+    /// Builds it from the tree that `tree` gives, unless that is done.
+    pub fn build(
+        &self,
+        sources: &Sources,
+        tree: impl FnOnce() -> Result<LockedTree>,
+    ) -> Result<Built> {
+        if let Some(built) = self.built() {
+            return Ok(built);
+        }
+        let setting = &*sources.setting;
+        let build = || {
+            setting.require_network("the registry")?;
+            setting.cache.hold();
+            let waiting = format!("Waiting for another skillpm to install {}", self.set);
+            let on_wait = || setting.progress.status(&waiting);
+            let _alone = FileLock::acquire(&self.home.join("lock"), &on_wait)?;
+            self.built().map_or_else(|| self.install(setting, &tree()?), Ok)
         };
-        let dir = project.state(Path::new(FOLDER).join(skill.as_str()))?;
-        let guard = project.state(Path::new(FOLDER).join(format!("{skill}.lock")))?;
-        Ok(Some(Self { skill: skill.clone(), ecosystem, packages, dir, guard }))
+        build().map_err(|error| error.context(format!("could not install {}", self.set)))
     }
 
-    /// Whether every package has an exact version.
-    pub fn is_pinned(&self) -> bool {
-        self.packages.iter().all(|package| package.exact_version().is_some())
-    }
-
-    /// Whether it holds the right packages. This starts no process and writes nothing.
-    pub fn is_current(&self) -> bool {
-        self.valid_stamp().is_some()
-    }
-
-    fn valid_stamp(&self) -> Option<Stamp> {
-        let bytes = fs::read(&self.dir.join(STAMP), text::LIMIT).ok()??;
-        let found: Stamp = serde_json::from_slice(&bytes).ok()?;
-        let wanted = self.stamp(found.python.as_ref().map(|(path, _)| &**path)).ok()?;
-        (found == wanted && fs::is_dir(&self.modules())).then_some(found)
-    }
-
-    fn stamp(&self, python: Option<&Path>) -> io::Result<Stamp> {
-        let written = |path: &Path| fs::metadata(path)?.modified();
-        let python = python.map(|path| written(path).map(|time| (path.to_owned(), time)));
-        Ok(Stamp {
-            packages: self.packages.clone(),
-            loader_written: written(&self.loader().0)?,
-            python: python.transpose()?,
-        })
-    }
-
-    fn modules(&self) -> PathBuf {
-        self.dir.join(if self.ecosystem == Ecosystem::Npm { "node_modules" } else { "packages" })
-    }
-
-    /// The file that points the runtime at the packages, and its text.
-    fn loader(&self) -> (PathBuf, &'static [u8]) {
-        match self.ecosystem {
-            Ecosystem::Npm => (self.dir.join("loader.mjs"), include_bytes!("loader.mjs")),
-            Ecosystem::Pypi => {
-                (self.dir.join("sitecustomize.py"), include_bytes!("sitecustomize.py"))
-            }
+    fn install(&self, setting: &Setting, tree: &LockedTree) -> Result<Built> {
+        tree.enforce(&setting.policy)?;
+        for attempt in fs::entries(&self.home)?.iter().filter(|entry| entry.file_name() != "lock") {
+            drop(fs::remove(&attempt.path()));
         }
-    }
-
-    /// Installs the packages, unless that is done. None of their code is run.
-    pub fn install(&self, sources: &Sources) -> Result<()> {
-        if self.is_current() {
-            return Ok(());
-        }
-        let failed = format!("could not install the packages of `{}`", self.skill);
-        self.replace(sources).map_err(|error| error.context(failed))
-    }
-
-    fn replace(&self, sources: &Sources) -> Result<()> {
-        self.packages
-            .iter()
-            .try_for_each(|package| sources.setting.policy.admit(&package.location()))?;
-        sources.setting.require_network("the registry")?;
-        let waiting = format!("Waiting for another skillpm to set up `{}`", self.skill);
-        let _guard = FileLock::acquire(&self.guard, &|| sources.setting.progress.status(&waiting))?;
-        if self.is_current() {
-            return Ok(());
-        }
-        // A project with no manifest has no other reason to ignore its `.skillpm/`.
-        fs::write_atomic(&self.guard.with_file_name(".gitignore"), b"*\n", Mode::Plain)?;
-        let python = self.fill_within_age(sources).inspect_err(|_| drop(fs::remove(&self.dir)))?;
-        let (loader, text) = self.loader();
-        fs::write_atomic(&loader, text, Mode::Plain)?;
-        let stamp = serde_json::to_vec(&self.stamp(python.as_deref())?).map_err(io::Error::from)?;
-        Ok(fs::write_atomic(&self.dir.join(STAMP), &stamp, Mode::Plain)?)
-    }
-
-    /// Exact versions are exempt from `min-age`, but what they bring along is not, and no client
-    /// can tell the two apart.
-    fn fill_within_age(&self, sources: &Sources) -> Result<Option<PathBuf>> {
-        let cutoff = sources.setting.cutoff;
-        match self.fill(sources, cutoff) {
-            Err(error) if cutoff.is_some() && self.is_pinned() => {
-                let python = self.fill(sources, None)?;
-                let count = match self.ecosystem {
-                    Ecosystem::Npm => npm::count_installed(&self.dir)?,
-                    Ecosystem::Pypi => pip::count_installed(&self.modules())?,
-                };
-                if count > self.packages.len() {
-                    return Err(error.hint("`min-age` covers the packages that these depend on"));
-                }
-                Ok(python)
-            }
-            filled => filled,
-        }
-    }
-
-    /// Gives the Python that was used, if one was.
-    fn fill(&self, sources: &Sources, cutoff: Option<i64>) -> Result<Option<PathBuf>> {
-        fs::remove(&self.dir)?;
-        fs::create_dirs(&self.dir)?;
-        let (setting, packages) = (&*sources.setting, &self.packages);
-        match self.ecosystem {
-            Ecosystem::Npm => npm::install(setting, packages, &self.dir, cutoff).map(|()| None),
-            Ecosystem::Pypi => pip::install(setting, packages, &self.modules(), cutoff).map(Some),
-        }
-    }
-
-    /// A command for `program` under which Node.js or Python finds the packages, as do the
-    /// processes it starts. `python` and `python3` mean the Python they were installed for.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
-        let program = program.as_ref();
-        let mut command = process::command(program);
-        if (program == "python" || program == "python3")
-            && let Some(Stamp { python: Some((python, _)), .. }) = self.valid_stamp()
-        {
-            command = process::command(python);
-        }
-        let modules = self.modules();
-        match self.ecosystem {
+        let attempt = fs::temp_dir(&self.home)?;
+        let built = Built { ecosystem: self.set.ecosystem, dir: attempt.path().to_owned() };
+        match built.ecosystem {
             Ecosystem::Npm => {
-                let loader = url::Url::from_file_path(self.loader().0)
-                    .map_err(|()| Error::new("the project's path is not absolute"))?;
-                let options = env::var("NODE_OPTIONS").unwrap_or_default();
-                command.env("NODE_OPTIONS", format!("--import={loader} {options}").trim_end());
-                command.env("PATH", prepend([modules.join(".bin")], "PATH")?);
+                npm_tree::install(setting, &self.set, tree, &built.dir)?;
+                let loader = include_bytes!("loader.mjs");
+                fs::write_atomic(&built.dir.join(LOADER), loader, Mode::Plain)?;
             }
             Ecosystem::Pypi => {
-                command.env("PATH", prepend([modules.join("bin")], "PATH")?);
-                command.env("PYTHONPATH", prepend([self.dir.clone(), modules], "PYTHONPATH")?);
+                let file = built.dir.join("requirements.txt");
+                fs::write_atomic(&file, tree.text()?.as_bytes(), Mode::Plain)?;
+                let install = if uv::is_installed() { uv::install } else { pip::install };
+                install(setting, &self.set, &file, &built.venv()).map_err(|error| {
+                    match tree.is_for_one_platform() {
+                        true => error.hint(pip::FOR_EVERY_PLATFORM),
+                        false => error,
+                    }
+                })?;
             }
         }
-        Ok(command)
-    }
-
-    /// Removes the environments of all skills but those that `is_wanted`.
-    pub fn prune(project: &Project, is_wanted: impl Fn(&SkillName) -> bool) -> Result<()> {
-        for entry in fs::entries(&project.state(FOLDER)?)? {
-            let name = entry.file_name();
-            let skill = name.to_str().and_then(|name| name.trim_end_matches(".lock").parse().ok());
-            if skill.is_some_and(|skill| !is_wanted(&skill)) {
-                fs::remove(&entry.path())?;
-            }
-        }
-        Ok(())
+        let dir = attempt.keep();
+        fs::write_atomic(&self.home.join(READY), dir.to_string_lossy().as_bytes(), Mode::Plain)?;
+        Ok(built)
     }
 }
 
-/// The search path in `variable`, with `first` in front.
-fn prepend(first: impl IntoIterator<Item = PathBuf>, variable: &str) -> Result<OsString> {
-    let rest = env::var(variable);
-    std::env::join_paths(first.into_iter().chain(rest.iter().flat_map(std::env::split_paths)))
-        .map_err(|why| Error::new(format!("the project's path cannot go in `{variable}`: {why}")))
+impl Built {
+    fn venv(&self) -> PathBuf {
+        self.dir.join("venv")
+    }
+
+    /// The folder of its packages' programs.
+    fn programs(&self) -> PathBuf {
+        match self.ecosystem {
+            Ecosystem::Npm => self.dir.join("node_modules/.bin"),
+            Ecosystem::Pypi => pip::python_in(&self.venv()).with_file_name(""),
+        }
+    }
+
+    /// A command that finds the environment's programs before any others.
+    fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
+        let own = process::find_in(&program, &self.programs());
+        let mut command =
+            process::command(own.as_deref().map_or(program.as_ref(), Path::as_os_str));
+        command.env("PATH", self.search_path()?);
+        Ok(command)
+    }
+
+    fn search_path(&self) -> Result<OsString> {
+        let rest = env::path_as_given("PATH");
+        let folders = rest.iter().flat_map(std::env::split_paths);
+        std::env::join_paths([self.programs()].into_iter().chain(folders))
+            .map_err(|why| Error::new(format!("the cache's path cannot go in `PATH`: {why}")))
+    }
+
+    /// The command for what a runner would start.
+    pub fn server(&self, target: &Target) -> Result<Command> {
+        match target {
+            Target::Program(program) => self.command(program),
+            Target::Package(package) => {
+                let program = self.program_of(package)?;
+                let program = program.and_then(|name| process::find_in(name, &self.programs()));
+                self.command(program.ok_or_else(|| {
+                    Error::new(format!("`{package}` has no program that goes by its name"))
+                        .hint("name the program after `--package PACKAGE`, or `--from PACKAGE`")
+                })?)
+            }
+        }
+    }
+
+    /// The program with the package's name, or in npm its only one.
+    fn program_of(&self, package: &PackageRequest) -> Result<Option<String>> {
+        let name = package.name.as_str();
+        let own_name = name.rsplit('/').next().unwrap_or(name);
+        if self.ecosystem == Ecosystem::Pypi {
+            return Ok(Some(own_name.to_owned()));
+        }
+        let manifest = text::read(&self.dir.join("node_modules").join(name).join("package.json"))?;
+        let manifest: Value =
+            serde_json::from_str(&manifest.unwrap_or_default().content).unwrap_or_default();
+        Ok(match manifest["bin"].as_object().filter(|programs| programs.values().all_equal()) {
+            Some(programs) => programs.keys().next().cloned(),
+            None => Some(own_name.to_owned()),
+        })
+    }
+
+    /// A command under which a script that lies elsewhere can import the packages, as can the
+    /// processes that it starts.
+    pub fn script(&self, program: &OsStr) -> Result<Command> {
+        if self.ecosystem == Ecosystem::Pypi {
+            // On Windows a virtual environment has no `python3`.
+            return self.command(if program == "python3" { "python".as_ref() } else { program });
+        }
+        let loader = url::Url::from_file_path(self.dir.join(LOADER))
+            .map_err(|()| Error::new("the cache's path is not absolute"))?;
+        let options = env::var("NODE_OPTIONS").unwrap_or_default();
+        let mut command = self.command(program)?;
+        command.env("NODE_OPTIONS", format!("--import={loader} {options}").trim_end());
+        Ok(command)
+    }
 }

@@ -5,11 +5,13 @@
 
 mod cargo;
 mod client;
-pub mod npm;
+mod npm;
+pub mod npm_tree;
 mod npmrc;
 mod pin;
 pub mod pip;
 mod r;
+pub mod uv;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -177,6 +179,11 @@ fn newest_allowed(newest: Result<Release>) -> Result<Option<Release>> {
 fn no_version<'a>(package: impl Display, known: impl Iterator<Item = &'a str>) -> Error {
     Error::missing(format!("no version fits `{package}`"))
         .hint(format!("its versions are {}", list(known)))
+}
+
+fn other_bytes() -> Error {
+    Error::new("the registry has other bytes for a locked version")
+        .hint("if you trust this registry, take its bytes with `skillpm update`")
 }
 
 fn too_new(package: impl Display) -> Error {

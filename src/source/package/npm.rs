@@ -1,18 +1,16 @@
 //! Asking the user's `npm`.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use semver::Version;
 use serde_json::Value;
 
-use super::client::{Client, Patience, Program, cutoff_for, timestamp};
+use super::client::{Client, Patience, Program, cutoff_for};
 use super::npmrc;
-use crate::model::{Error, PackageRequest, Release, Result, list};
+use crate::model::{Error, PackageRequest, Release, Result};
 use crate::source::{ClientFiles, Setting};
-use crate::sys::fs::{self, Mode};
-use crate::sys::text;
+use crate::sys::fs;
 
 const NPM: Program = Program { name: "npm", install: "install Node.js, which comes with npm" };
 
@@ -20,7 +18,24 @@ const NPM: Program = Program { name: "npm", install: "install Node.js, which com
 const UNREACHABLE: [&str; 6] = ["ECONN", "EAI_", "ENOTFOUND", "ENET", "ETIMEDOUT", "FETCH_ERROR"];
 
 /// An npm that runs no package's code. It installs into `prefix`, or else its own empty folder.
-fn client<'a>(
+pub(super) fn client<'a>(
+    setting: &'a Setting,
+    verb: &str,
+    prefix: Option<&Path>,
+    patience: Patience,
+) -> Result<Client<'a>> {
+    let mut npm = client_for_scripts(setting, verb, prefix, patience)?;
+    // Some versions prepare a dependency from git in spite of `--ignore-scripts`.
+    let nothing = npm.folder().join("no-such-program");
+    npm.command
+        .arg("--ignore-scripts")
+        .arg(format!("--git={}", nothing.display()))
+        .arg(format!("--script-shell={}", nothing.display()));
+    Ok(npm)
+}
+
+/// An npm that runs install scripts, unless the user's own settings forbid that.
+pub(super) fn client_for_scripts<'a>(
     setting: &'a Setting,
     verb: &str,
     prefix: Option<&Path>,
@@ -36,20 +51,16 @@ fn client<'a>(
         // From the user's cache, npm would answer for a registry that is down.
         npm.command.arg(format!("--cache={}", folder.join("cache").display()));
     }
-    // Some versions prepare a dependency from git in spite of `--ignore-scripts`.
-    let nothing = folder.join("no-such-program");
     npm.command
-        .args(["--json", "--ignore-scripts", "--no-update-notifier", "--logs-max=0"])
+        .args(["--json", "--no-update-notifier", "--logs-max=0"])
         .args(["--no-global", "--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=2000"])
         .arg(format!("--fetch-retries={}", patience.retries()))
         .arg(format!("--fetch-timeout={}", patience.timeout().as_millis()))
-        .arg(format!("--prefix={}", prefix.unwrap_or(&folder).display()))
-        .arg(format!("--git={}", nothing.display()))
-        .arg(format!("--script-shell={}", nothing.display()));
+        .arg(format!("--prefix={}", prefix.unwrap_or(&folder).display()));
     Ok(npm)
 }
 
-fn answer(npm: &mut Client, task: String) -> Result<Value> {
+pub(super) fn answer(npm: &mut Client, task: String) -> Result<Value> {
     let output = npm.run(task)?;
     let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     if output.status.success() {
@@ -61,6 +72,7 @@ fn answer(npm: &mut Client, task: String) -> Result<Value> {
         .quote(said.filter(|line| !line.starts_with("npm verb") && !line.starts_with("npm info")));
     Err(match answer["error"]["code"].as_str() {
         Some("E404" | "ETARGET") => Error::missing("the registry has no such package or version"),
+        Some("EINTEGRITY") => super::other_bytes(),
         Some(code) if UNREACHABLE.iter().any(|start| code.starts_with(start)) => {
             Error::new("could not reach the registry").hint("check npm's settings, and the network")
         }
@@ -187,26 +199,4 @@ pub fn download(setting: &Setting, package: &PackageRequest) -> Result<Release> 
     answer(&mut npm, format!("Fetching {package}"))?;
     let tarball = fs::entries(&packed)?.pop().ok_or_else(|| Error::new("npm gave no tarball"))?;
     super::keep(setting, &tarball.path(), version)
-}
-
-/// Installs packages, with those they depend on, into an empty folder.
-pub fn install(
-    setting: &Setting,
-    packages: &BTreeSet<PackageRequest>,
-    into: &Path,
-    cutoff: Option<i64>,
-) -> Result<()> {
-    fs::write_atomic(&into.join("package.json"), b"{ \"private\": true }\n", Mode::Plain)?;
-    let mut npm = client(setting, "install", Some(into), Patience::Full)?;
-    npm.command.args(["--no-audit", "--no-fund", "--no-dry-run", "--no-package-lock-only"]);
-    npm.command.args(cutoff.map(timestamp).transpose()?.map(|time| format!("--before={time}")));
-    npm.command.arg("--").args(packages.iter().map(PackageRequest::spelled));
-    answer(&mut npm, format!("Installing {}", list(packages))).map(drop)
-}
-
-/// How many packages [`install`] put into a folder.
-pub fn count_installed(folder: &Path) -> Result<usize> {
-    let record = fs::read(&folder.join("node_modules/.package-lock.json"), text::LIMIT)?;
-    let record: Value = serde_json::from_slice(&record.unwrap_or_default()).unwrap_or_default();
-    Ok(record["packages"].as_object().map_or(usize::MAX, serde_json::Map::len))
 }

@@ -1,6 +1,6 @@
 //! Asking the user's `pip`, under the same Python that runs skills' scripts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Output;
@@ -8,7 +8,9 @@ use std::process::Output;
 use serde_json::Value;
 
 use super::client::{Client, Patience, Program, cutoff_for, timestamp};
-use crate::model::{Error, PackageRequest, Python, Range, Release, Result, list};
+use crate::lock::FOR_ONE_PLATFORM;
+use crate::model::{Error, PackageRequest, PackageSet, Python, Range, Release, Result, list};
+use crate::skill::marketplace::strings;
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
 use crate::sys::{process, text};
@@ -17,6 +19,15 @@ const PIP: Program = Program {
     name: "pip",
     install: "install Python 3.8 or later with pip, so that `python3 -m pip` works",
 };
+
+const PYTHON: Program = Program { name: "python", install: "install that Python, or uv" };
+
+/// The Python that a version is chosen for where the machine's own is to have no say.
+pub(super) const USUAL_PYTHON: &str = "3.13";
+
+/// What to do about a tree that pip has resolved.
+pub const FOR_EVERY_PLATFORM: &str =
+    "to lock it for every platform, install uv and run `skillpm update`";
 
 /// A pip that runs no package's code.
 fn client<'a>(setting: &'a Setting, verb: &[&str], patience: Patience) -> Result<Client<'a>> {
@@ -55,6 +66,8 @@ fn judge(pip: &Client, output: &Output) -> Result<String> {
     } else if stderr.contains("SystemExit: build refused") {
         let why = "a dependency would have to be built from source, which runs its code";
         return Err(Error::new(why));
+    } else if stderr.contains("DO NOT MATCH THE HASHES") {
+        return Err(super::other_bytes());
     } else if stderr.contains("does not provide upload-time") {
         return Err(super::undated("the index gives no dates"));
     }
@@ -84,7 +97,7 @@ fn limit_age(pip: &mut Client, cutoff: Option<i64>) -> Result<()> {
 }
 
 /// The request as pip reads it. A range without an operator would run into the name.
-fn checked(package: &PackageRequest) -> Result<PackageRequest> {
+pub(super) fn checked(package: &PackageRequest) -> Result<PackageRequest> {
     match package.range.as_ref().map(Range::as_str) {
         Some(bare) if bare.starts_with(|c: char| c.is_ascii_digit()) => package.at(bare),
         Some(range) if !["==", "!=", "~=", "<", ">"].iter().any(|it| range.starts_with(it)) => {
@@ -129,15 +142,29 @@ fn newest(
 
 /// Only an installation takes a range. A recent pip fetches no more than the metadata for it.
 fn rehearse(setting: &Setting, package: &PackageRequest, target: &[String]) -> Result<String> {
-    let mut pip = client(setting, &["install", "--dry-run", "--no-deps"], Patience::Brief)?;
-    limit_age(&mut pip, cutoff_for(package, setting.cutoff))?;
+    let options = [target, &["--no-deps".to_owned()]].concat();
+    let cutoff = cutoff_for(package, setting.cutoff);
+    let wheels = report(setting, &[package], &options, cutoff, Patience::Brief)?;
+    let version = wheels.first().and_then(|wheel| wheel["metadata"]["version"].as_str());
+    version.map(str::to_owned).ok_or_else(|| Error::new("pip gave no version"))
+}
+
+/// What pip says of each wheel that it would install.
+fn report(
+    setting: &Setting,
+    packages: &[&PackageRequest],
+    options: &[String],
+    cutoff: Option<i64>,
+    patience: Patience,
+) -> Result<Vec<Value>> {
+    let mut pip = client(setting, &["install", "--dry-run"], patience)?;
+    limit_age(&mut pip, cutoff)?;
     pip.command.args(["--only-binary=:all:", "--target=target", "--report=report.json"]);
-    pip.command.args(target).args(["--", &package.spelled()]);
-    answer(&mut pip, format!("Checking {package}"))?;
+    pip.command.args(options).arg("--").args(packages.iter().map(|package| package.spelled()));
+    answer(&mut pip, format!("Checking {}", list(packages)))?;
     let report = fs::read(&pip.folder().join("report.json"), text::LIMIT)?.unwrap_or_default();
     let report: Value = serde_json::from_slice(&report).unwrap_or_default();
-    let version = report["install"][0]["metadata"]["version"].as_str();
-    version.map(str::to_owned).ok_or_else(|| Error::new("pip gave no version"))
+    Ok(report["install"].as_array().cloned().unwrap_or_default())
 }
 
 /// Puts a wheel into the cache: the one called `file`, or else one that every machine would choose.
@@ -180,7 +207,7 @@ fn keep_wheel(setting: &Setting, pip: &Client) -> Result<Release> {
 /// One fixed machine, so that the lock is the same on all. Pure wheels fit it too, but asking for
 /// those alone would pick an old version of a package that has since gained compiled code.
 fn usual_target() -> Vec<String> {
-    fixed_target("3.13")
+    fixed_target(USUAL_PYTHON)
 }
 
 fn fixed_target(python: &str) -> Vec<String> {
@@ -210,26 +237,88 @@ fn other_tags(log: &str) -> BTreeSet<String> {
     tags.filter_map(|rest| rest.split([',', ')']).next()).map(str::to_owned).collect()
 }
 
-/// Installs packages, with those they depend on, into a folder. Gives the Python they are for.
-pub fn install(
-    setting: &Setting,
-    packages: &BTreeSet<PackageRequest>,
-    into: &Path,
-    cutoff: Option<i64>,
-) -> Result<PathBuf> {
-    let mut pip = client(setting, &["install", "--only-binary=:all:"], Patience::Full)?;
-    limit_age(&mut pip, cutoff)?;
-    pip.command.args(["--no-compile", "--no-warn-conflicts", "--target"]).arg(into).arg("--");
-    for package in packages {
-        pip.command.arg(checked(package)?.spelled());
-    }
-    answer(&mut pip, format!("Installing {}", list(packages)))?;
-    let python = fs::read(&pip.folder().join("interpreter"), text::LIMIT)?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&python).into_owned().into())
+/// The user's settings for `pip install`, by their names. Without a pip there are none.
+pub(super) fn settings(setting: &Setting) -> BTreeMap<String, String> {
+    let listed = client(setting, &["config", "list"], Patience::Brief)
+        .and_then(|mut pip| answer(&mut pip, "Reading pip's settings".to_owned()))
+        .unwrap_or_default();
+    // Each section overrides those before it.
+    let in_section = |section: &'static str| {
+        listed.lines().filter_map(move |line| line.strip_prefix(section)?.split_once('='))
+    };
+    let pairs = ["global.", "install.", ":env:."].into_iter().flat_map(in_section);
+    let plain = |value: &str| value.trim_matches('\'').replace("\\n", " ").trim().to_owned();
+    pairs.map(|(key, value)| (key.to_owned(), plain(value))).collect()
 }
 
-/// How many packages [`install`] put into a folder.
-pub fn count_installed(folder: &Path) -> Result<usize> {
-    let is_record = |path: &PathBuf| path.extension().is_some_and(|end| end == "dist-info");
-    Ok(fs::entries(folder)?.iter().map(fs_err::DirEntry::path).filter(is_record).count())
+/// The tree of `set` on this platform, which is all that pip can resolve for.
+pub fn resolve(setting: &Setting, set: &PackageSet) -> Result<String> {
+    setting.require_network("the package index")?;
+    let mut options = vec!["--ignore-installed".to_owned()];
+    if let Python::Version(version) = set.python() {
+        options.push(format!("--python-version={version}"));
+    }
+    let packages = Vec::from_iter(&set.packages);
+    let wheels = match report(setting, &packages, &options, setting.cutoff, Patience::Full) {
+        // Exact versions are exempt from `min-age`, but what they bring along is not, and pip
+        // cannot tell the two apart.
+        Err(error) if setting.cutoff.is_some() => {
+            let wheels = report(setting, &packages, &options, None, Patience::Full)?;
+            if wheels.len() > packages.len() {
+                return Err(error.hint("`min-age` covers all that a package depends on"));
+            }
+            wheels
+        }
+        wheels => wheels?,
+    };
+    let mut lines = BTreeSet::new();
+    let mut is_for_all = true;
+    for wheel in &wheels {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let name = text(&wheel["metadata"]["name"]).to_lowercase().replace(['_', '.'], "-");
+        if wheel["is_direct"] == true {
+            return Err(Error::new(format!("`{name}` cannot be locked: it comes from a URL")));
+        }
+        let hash = text(&wheel["download_info"]["archive_info"]["hash"]).replace('=', ":");
+        let version = text(&wheel["metadata"]["version"]);
+        lines.insert(format!("{name}=={version} \\\n    --hash={hash}\n"));
+        let mut markers =
+            strings(&wheel["metadata"]["requires_dist"]).filter_map(|need| need.split_once(';'));
+        let is_extra =
+            |marker: &str| marker.trim().starts_with("extra") && !marker.contains(" and ");
+        is_for_all &= text(&wheel["download_info"]["url"]).ends_with("-none-any.whl")
+            && markers.all(|(_, marker)| is_extra(marker));
+    }
+    let heading = if is_for_all { "" } else { FOR_ONE_PLATFORM };
+    Ok(lines.into_iter().fold(heading.to_owned(), |tree, line| tree + &line))
+}
+
+/// The Python of a virtual environment.
+pub fn python_in(venv: &Path) -> PathBuf {
+    venv.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+}
+
+/// Makes `venv` a virtual environment that holds the tree in `file`.
+pub fn install(setting: &Setting, set: &PackageSet, file: &Path, venv: &Path) -> Result<()> {
+    let program = match set.python() {
+        Python::Version(version) => format!("python{version}"),
+        Python::Local | Python::Any => {
+            set.python.as_deref().unwrap_or(process::python()).to_owned()
+        }
+    };
+    let mut python = Client::new(setting, &PYTHON, &program)?;
+    python.command.args(["-m", "venv", "--without-pip"]).arg(venv);
+    let output = python.run(format!("Setting up Python for {set}"))?;
+    if !output.status.success() {
+        let said = python.quote(String::from_utf8_lossy(&output.stderr).lines());
+        return Err(Error::new(format!("`{program}` made no virtual environment")).details(said));
+    }
+    let target = format!("--python={}", python_in(venv).display());
+    let mut pip = client(setting, &[&target, "install"], Patience::Full)?;
+    pip.command.args(["--only-binary=:all:", "--require-hashes", "--no-compile", "-r"]).arg(file);
+    // On another platform, pip's own check names the package that such a tree lacks.
+    if !text::read(file)?.unwrap_or_default().content.starts_with(FOR_ONE_PLATFORM) {
+        pip.command.arg("--no-deps");
+    }
+    answer(&mut pip, format!("Installing {set}")).map(drop)
 }

@@ -1,4 +1,4 @@
-"""Runs pip so that it cannot build anything or ask anything, and notes which Python this is.
+"""Runs pip so that it cannot build anything or ask anything.
 
 `--only-binary` does not cover a dependency that is given by its URL. Every build starts another
 Python, so that is what is refused.
@@ -32,8 +32,6 @@ def run_under_another_python() -> int:
 
 if importlib.util.find_spec("pip") is None:
     sys.exit(run_under_another_python())
-with open("interpreter", "w", encoding="utf-8") as note:
-    note.write(sys.executable)
 # `--no-input` would also keep pip from its keyring, so its questions get empty answers instead.
 sys.stdin = io.StringIO("\n" * 100)
 sys.addaudithook(refuse_builds)

@@ -64,6 +64,8 @@ impl Project {
         command.env("npm_config_registry", format!("{}/npm/", self.server));
         command.env("npm_config_update_notifier", "false");
         command.env("PIP_INDEX_URL", format!("{}/simple/", self.server));
+        command.env("UV_DEFAULT_INDEX", format!("{}/simple/", self.server));
+        command.env("UV_PYTHON_DOWNLOADS", "never");
         command.envs(self.variables.iter().cloned());
         command
     }

@@ -12,14 +12,14 @@ use serde::Serialize;
 
 use crate::agent::handlers::Handlers;
 use crate::agent::{Registry, Roots};
-use crate::model::{Kind, Notice, Result, list};
+use crate::model::{Notice, Result, list};
 use crate::ops::agent::run;
 use crate::ops::change::warnings;
 use crate::ops::inspect::budget::BudgetRow;
 use crate::ops::{SkillState, Status, Workspace, programs, tally};
 use crate::package::Servers;
 use crate::project::{Variables, dotenv};
-use crate::source::Environment;
+use crate::source::installer;
 use crate::sync::Action;
 use crate::sys::process;
 
@@ -117,7 +117,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     let in_sync = format!("{} in sync", tally(patient.status.lock.entries()));
     report.add(
         "skills",
-        patient.drift()?,
+        patient.drift(),
         warnings::left_out_of_commits(plan, project),
         Some(in_sync),
     );
@@ -162,8 +162,7 @@ impl Patient<'_> {
             .collect()
     }
 
-    fn drift(&self) -> Result<Vec<Notice>> {
-        let (project, lock) = (self.workspace.project(), &self.status.lock);
+    fn drift(&self) -> Vec<Notice> {
         let (mut behind, mut notices) = (BTreeSet::new(), Vec::new());
         for (copy, action) in &self.status.plan.copies {
             match action {
@@ -181,17 +180,7 @@ impl Patient<'_> {
                 Notice::new(format!("not as the lock says: {}", list(&behind))).hint(sync)
             }),
         );
-        for entry in lock.of_kind(Kind::Skill).filter(|entry| !behind.contains(entry.name())) {
-            if Environment::of(project, entry.name(), &entry.capabilities.packages, lock)?
-                .is_some_and(|it| !it.is_current())
-            {
-                notices.push(
-                    Notice::new(format!("the packages of `{}` are not installed", entry.name()))
-                        .hint(sync),
-                );
-            }
-        }
-        Ok(notices)
+        notices
     }
 
     fn check_variables(&self, report: &mut DoctorReport) {
@@ -232,7 +221,10 @@ impl Patient<'_> {
         let mut needs = BTreeSet::new();
         for (name, wanted) in &self.servers.0 {
             if let Some(start) = crate::ops::agent::exec::Start::of(&wanted.server) {
-                let program = start.program(&self.workspace.project().root);
+                let program = match self.as_started(wanted).tree().and(wanted.server.runner()) {
+                    Some(runner) => installer(runner.set.ecosystem).into(),
+                    None => start.program(&self.workspace.project().root),
+                };
                 needs.insert((program.display().to_string(), format!("the server `{name}`")));
             }
         }

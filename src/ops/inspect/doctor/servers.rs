@@ -11,6 +11,7 @@ use crate::host::Launch;
 use crate::model::{Error, Kind, Notice, Result, Server, ServerName, VarName, count, list};
 use crate::ops::agent::exec::Start;
 use crate::ops::change::warnings;
+use crate::package::WantedServer;
 use crate::plugin::Parts;
 use crate::project::Scope;
 use crate::sync::Plan;
@@ -43,6 +44,7 @@ impl Patient<'_> {
         let undefined = warnings::undefined_servers(&self.status.lock, &self.servers, layout);
         let mut doubts = Vec::from_iter(plan.configs.iter().flat_map(warnings::about_config));
         doubts.extend(missing_files(plan));
+        doubts.extend(self.floating());
         let any = self.servers.0.len();
         if any > 0 {
             doubts.extend(layout.without_servers(project.scope));
@@ -56,6 +58,30 @@ impl Patient<'_> {
         let places = list(places.into_iter().unique());
         let fine = (any > 0).then(|| format!("{} in {places}", count(any, "server")));
         report.add("servers", stale.into_iter().chain(undefined).collect(), doubts, fine);
+    }
+
+    /// The server as its entries start it.
+    pub(super) fn as_started(&self, wanted: &WantedServer) -> Server {
+        let stands_alone = wanted.is_vendored || self.workspace.layout.launch == Launch::Plain;
+        if stands_alone { wanted.server.standing_alone() } else { wanted.server.clone() }
+    }
+
+    /// The servers whose runners choose what their packages depend on.
+    fn floating(&self) -> Vec<Notice> {
+        let notice = |(name, wanted): (&ServerName, &WantedServer)| {
+            let set =
+                wanted.server.runner().filter(|_| self.as_started(wanted).tree().is_none())?.set;
+            let hint = match wanted.server.tree() {
+                None => "lock it with `skillpm lock`",
+                Some(_) if wanted.is_vendored => "a vendored entry has to start without skillpm",
+                Some(_) => "with `dotenv = false`, its entry has to start without skillpm",
+            };
+            Some(
+                Notice::new(format!("the server `{name}` runs {set} with dependencies that float"))
+                    .hint(hint),
+            )
+        };
+        self.servers.0.iter().filter_map(notice).collect()
     }
 
     /// Variables that only `.env` has, and that some host will not bring to a server.
@@ -96,16 +122,17 @@ impl Patient<'_> {
     }
 
     pub(super) fn probe(&self, limit: Duration, report: &mut DoctorReport) {
-        let ask = |(name, server): (&ServerName, &Server)| {
+        let ask = |(name, server): &(&ServerName, Server)| {
             let _task = crate::model::Task::start(
                 &*self.workspace.context.progress,
                 format!("Probing {name}"),
             );
             self.handshake(server, limit)
         };
-        let servers =
-            Vec::from_iter(self.servers.0.iter().map(|(name, wanted)| (name, &wanted.server)));
-        for ((name, server), outcome) in servers.iter().zip(parallel::map(servers.clone(), ask)) {
+        let servers = Vec::from_iter(
+            self.servers.0.iter().map(|(name, wanted)| (name, self.as_started(wanted))),
+        );
+        for ((name, server), outcome) in servers.iter().zip(parallel::map(&servers, ask)) {
             let secrets = Vec::from_iter(
                 server.variables().iter().filter_map(|name| self.variables.get(name)),
             );
