@@ -65,7 +65,8 @@ pub fn prove(
 fn exactly(entry: &Locked) -> Request {
     let rev = entry.pin.commit().and_then(|commit| commit.to_string().parse().ok());
     let subdir = Some(entry.pin.subdir().clone());
-    Request { selector: rev.map(Selector::Rev), subdir, ..Request::default() }
+    let Request { without, keep, .. } = entry.request.clone();
+    Request { selector: rev.map(Selector::Rev), subdir, without, keep, ..Request::default() }
 }
 
 fn same_files(locked: &Pin, found: &Pin) -> Result<()> {

@@ -34,6 +34,8 @@ pub struct WantedCopy {
     pub has_sidecar: bool,
     /// How the servers in it are to start, if it has any that run packages.
     pub starts: Option<Arc<Starts>>,
+    /// It stands for the whole entry, though a person may have switched off some parts.
+    pub is_whole: bool,
 }
 
 impl WantedCopy {
@@ -44,6 +46,7 @@ impl WantedCopy {
             piece: None,
             has_sidecar: false,
             starts: None,
+            is_whole: true,
         }
     }
 
@@ -54,6 +57,7 @@ impl WantedCopy {
             piece: Some(files),
             has_sidecar: false,
             starts: None,
+            is_whole: false,
         }
     }
 

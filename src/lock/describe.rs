@@ -1,7 +1,7 @@
 //! What an entry records about a skill's files, and checking that against the files.
 
 use super::Locked;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, LeftOut, Result};
 use crate::plugin::{self, Inputs, Parts, Reading, Shape, Whole, capabilities};
 use crate::project::Patches;
 use crate::requirements::Requirements;
@@ -21,11 +21,35 @@ impl Locked {
                     is_renamed,
                     definition: self.listed.definition.as_deref(),
                     without: &self.request.without,
+                    keep: &self.request.keep,
                     reading: self.reading(),
                 };
-                plugin::shape(&patched, &shape)
+                Ok(plugin::shape(&patched, &shape)?
+                    .only(|file| !self.left_out.has(file.path.as_str())))
             }
         }
+    }
+
+    /// Decides what to leave out of the source's files, and describes the rest, which it gives.
+    pub fn take_in(&mut self, source: &Files, patch: Option<&[u8]>) -> Result<Files> {
+        self.left_out = LeftOut::default();
+        let mut files = self.adapt(source, patch)?;
+        if self.id.kind == Kind::Plugin && !self.is_abridged {
+            self.left_out = plugin::left_out(&files, source, &self.request.keep)?;
+            files = files.only(|file| !self.left_out.has(file.path.as_str()));
+        }
+        self.describe(&files)?;
+        Ok(files)
+    }
+
+    /// A line on each item of a plugin's `without` and `keep` that has no effect on these source files.
+    pub fn idle_items(&self, source: &Files, patch: Option<&[u8]>) -> Result<Vec<String>> {
+        if self.request.takes_the_same(&Default::default()) {
+            return Ok(Vec::new());
+        }
+        let whole =
+            Self { listed: self.listed.clone(), ..Self::new(self.id.clone(), self.pin.clone()) };
+        plugin::idle_items(&whole.adapt(source, patch)?, &self.request.without, &self.request.keep)
     }
 
     pub fn reading(&self) -> Reading {
@@ -61,8 +85,10 @@ impl Locked {
 
     /// Fills in what follows from the files that are to be installed.
     pub fn describe(&mut self, files: &Files) -> Result<()> {
-        self.installed_hash =
-            Some(files.listing().hash()).filter(|hash| Some(*hash) != self.pin.hash());
+        let listed = files.listing().hash();
+        self.installed_hash = Some(listed).filter(|hash| Some(*hash) != self.pin.hash());
+        self.exact_hash =
+            self.has_exact_hash().then(|| files.hash()).filter(|hash| *hash != listed);
         self.executables = files.executables();
         self.read_parts(files)
     }
@@ -105,6 +131,7 @@ impl Locked {
     /// Leaves out what a lock of format 1 or 2 does not list.
     pub fn abridge(&mut self) {
         self.capabilities = std::mem::take(&mut self.capabilities).abridged();
+        self.exact_hash = None;
         self.is_abridged = true;
     }
 
@@ -112,6 +139,8 @@ impl Locked {
     pub fn verify(&self, files: &Files) -> Result<()> {
         let mut actual = self.clone();
         actual.describe(files)?;
+        // It only tells whether an update brings anything, and a checkout may change a copy's line ends.
+        actual.exact_hash = self.exact_hash;
         self.compare(&actual)
     }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    Capabilities, CapabilityChange, CapabilityKind, Difference, Digest, Entry, Id, Listed,
-    Location, Pin, Provides, RelPath, Request, Server, ServerName, SkillName,
+    Capabilities, CapabilityChange, CapabilityKind, Difference, Digest, Entry, Id, Kind, LeftOut,
+    Listed, Location, Pin, Provides, RelPath, Request, Server, ServerName, SkillName,
 };
 
 /// The format that this release writes, and the newest that it reads.
@@ -16,11 +16,13 @@ pub struct Locked {
     pub id: Id,
     pub pin: Pin,
     pub installed_hash: Option<Digest>,
+    pub exact_hash: Option<Digest>,
     pub patch: Option<Digest>,
     pub trust: Option<Digest>,
     pub request: Request,
     pub included_by: Option<SkillName>,
     pub listed: Listed,
+    pub left_out: LeftOut,
     pub provides: Provides,
     pub requires: BTreeMap<String, Entry>,
     pub unmet: BTreeSet<String>,
@@ -37,11 +39,13 @@ impl Locked {
             id,
             pin,
             installed_hash: None,
+            exact_hash: None,
             patch: None,
             trust: None,
             request: Request::default(),
             included_by: None,
             listed: Listed::default(),
+            left_out: LeftOut::default(),
             provides: Provides::default(),
             requires: BTreeMap::new(),
             unmet: BTreeSet::new(),
@@ -127,13 +131,32 @@ impl Locked {
         changes
     }
 
-    /// Whether both pins give the same source files, from the same folder.
+    /// Whether both pins give the same files, from the same folder. What is left out does not count.
     pub fn has_same_files(&self, other: &Self) -> bool {
-        self.pin.hash() == other.pin.hash()
+        let installs_the_same = self.has_exact_hash()
+            && other.has_exact_hash()
+            && self.exact_hash.or(self.identity()) == other.exact_hash.or(other.identity())
+            && self.patch == other.patch
+            && self.request.takes_the_same(&other.request);
+        (self.pin.hash() == other.pin.hash() || installs_the_same)
             && self.pin.subdir() == other.pin.subdir()
             && self.pin.locations() == other.pin.locations()
             && self.executables == other.executables
             && self.listed == other.listed
+    }
+
+    /// Whether the entry tells the very bytes that are installed, apart from those of its source.
+    pub(super) fn has_exact_hash(&self) -> bool {
+        self.id.kind == Kind::Plugin && !self.is_abridged && !self.pin.is_path()
+    }
+
+    /// Goes back to the pin of an entry that [has the same files](Self::has_same_files).
+    pub fn take_pin_of(&mut self, old: &Self) {
+        if self.pin.hash() != old.pin.hash() {
+            self.installed_hash = old.installed_hash;
+            self.left_out = old.left_out.clone();
+        }
+        self.pin = old.pin.clone();
     }
 
     /// Each requirement's key, the name that it was given as, and what it asks for.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, Locked};
 use crate::model::{
-    Capabilities, Digest, Entry, Id, Kind, Listed, PackageRequest, Provides, Range, RawPin,
-    RelPath, Request, Result, SkillName,
+    Capabilities, Digest, Entry, Id, Kind, LeftOut, Listed, PackageRequest, Provides, Range,
+    RawPin, RelPath, Request, Result, SkillName,
 };
 
 /// One pinned skill or plugin.
@@ -27,6 +27,10 @@ pub struct Row {
     /// and the rename, with CRLF read as LF, and without litter.
     #[serde(skip_serializing_if = "Option::is_none")]
     installed_hash: Option<Digest>,
+    /// The hash of a plugin's files as they are installed, where line ends or litter make that
+    /// differ from `installed-hash`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exact_hash: Option<Digest>,
     /// The digest of the patch.
     #[serde(skip_serializing_if = "Option::is_none")]
     patch: Option<Digest>,
@@ -41,6 +45,8 @@ pub struct Row {
     included_by: Option<SkillName>,
     #[serde(flatten)]
     listed: Listed,
+    #[serde(flatten)]
+    left_out: LeftOut,
     #[serde(default, skip_serializing_if = "Provides::is_empty")]
     provides: Provides,
     /// The skills that it needs, by the names it calls them.
@@ -72,6 +78,8 @@ impl Row {
             name: entry.id.name,
             pin: entry.pin.into(),
             installed_hash: entry.installed_hash,
+            exact_hash: entry.exact_hash,
+            left_out: entry.left_out,
             patch: entry.patch,
             trust: entry.trust,
             request: entry.request,
@@ -93,6 +101,8 @@ impl Row {
             id: Id { kind, name: self.name },
             pin: self.pin.try_into()?,
             installed_hash: self.installed_hash,
+            exact_hash: self.exact_hash,
+            left_out: self.left_out,
             patch: self.patch,
             trust: self.trust,
             request: self.request,

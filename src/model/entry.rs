@@ -9,7 +9,7 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, GitUrl, Kept, Kind, LocalPath, Location, PackageName, Part, Range, RefName, RelPath,
+    Error, GitUrl, Kept, Kind, LocalPath, Location, Omission, PackageName, Range, RefName, RelPath,
     Request, Result, Rev, Scheme, Selector, SkillName, Skip, Spec, Subdir, WebUrl,
 };
 
@@ -120,9 +120,10 @@ optional_keys! {
         skill: String,
         /// The plugin's name in its source, when the key differs.
         plugin: String,
-        /// On a plugin: the parts to leave out.
-        without: Vec<Part>,
-        /// On a plugin: `agent:NAME` installs that agent even where its limit on tools cannot hold.
+        /// On a plugin: what to leave out, such as `hooks`, `skill:NAME` or `path:GLOB`.
+        without: Vec<Omission>,
+        /// On a plugin: `agent:NAME` installs that agent even where its limit on tools cannot hold, and
+        /// `path:GLOB` installs files that would be left out.
         keep: Vec<Kept>,
         /// A patch to apply, relative to the manifest.
         patch: RelPath,
@@ -238,8 +239,9 @@ impl EntryTable {
             Kind::Skill => self.skill.clone(),
             Kind::Plugin => self.plugin.clone(),
         };
-        spec.request.without = self.without.iter().flatten().copied().collect();
+        spec.request.without = self.without.iter().flatten().cloned().collect();
         spec.placement.keep = self.keep.iter().flatten().cloned().collect();
+        spec.request.keep = spec.placement.keep.iter().filter_map(Kept::path).collect();
         spec.patch.clone_from(&self.patch);
         spec.trust = self.trust.clone().or(spec.trust);
         spec.editable = self.editable.unwrap_or(spec.editable);

@@ -1,9 +1,9 @@
-//! When an entry is installed, and for whom. None of it reaches the lock.
+//! When an entry is installed, and for whom. None of it reaches the lock, but for the paths in `keep`.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use super::{Error, Result, SkillName};
+use super::{Error, PathGlob, Result, SkillName};
 
 /// The keys `groups`, `hosts`, `on-demand` and `keep`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +17,7 @@ pub struct Placement {
     pub keep: BTreeSet<Kept>,
 }
 
-/// A part that is installed even where it would be left out: `agent:NAME`.
+/// What is installed even where it would be left out: `agent:NAME` or `path:GLOB`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kept(String);
 checked_text!(Kept);
@@ -26,14 +26,24 @@ impl Kept {
     pub fn agent(&self) -> &str {
         self.0.trim_start_matches("agent:")
     }
+
+    pub fn path(&self) -> Option<PathGlob> {
+        self.0.strip_prefix("path:")?.parse().ok()
+    }
 }
 
 impl FromStr for Kept {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let wrong = || Error::new(format!("`{text}` cannot be kept: write `agent:NAME`"));
-        text.strip_prefix("agent:").ok_or_else(wrong)?.parse::<SkillName>()?;
+        match text.split_once(':') {
+            Some(("agent", name)) => drop(name.parse::<SkillName>()?),
+            Some(("path", glob)) => drop(glob.parse::<PathGlob>()?),
+            _ => {
+                let why = format!("`{text}` cannot be kept: write `agent:NAME` or `path:GLOB`");
+                return Err(Error::new(why));
+            }
+        }
         Ok(Self(text.to_owned()))
     }
 }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, GitUrl, Kind, LocalPath, ObjectId, PackageName, Part, Placement, Range, RefName,
-    RelPath, Rev, Scheme, Skip, Subdir, WebUrl,
+    Digest, GitUrl, Kind, LocalPath, ObjectId, Omission, PackageName, PathGlob, Placement, Range,
+    RefName, RelPath, Rev, Scheme, Skip, Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -115,7 +115,10 @@ pub struct Request {
     pub skill: Option<String>,
     /// The parts of a plugin that are left out.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub without: BTreeSet<Part>,
+    pub without: BTreeSet<Omission>,
+    /// The globs over a plugin's files that are installed though they would be left out.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub keep: BTreeSet<PathGlob>,
     /// The versions and commits that are never picked.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub skip: BTreeSet<Skip>,
@@ -132,6 +135,11 @@ impl Request {
     /// Whether it names one tag, branch or commit, and so leaves no choice of version.
     pub fn names_a_ref(&self) -> bool {
         self.selector.is_some() && self.range().is_none()
+    }
+
+    /// Whether both take the same files of a plugin.
+    pub fn takes_the_same(&self, other: &Self) -> bool {
+        self.without == other.without && self.keep == other.keep
     }
 
     pub fn skips(&self, release: &Release) -> bool {

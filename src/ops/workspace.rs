@@ -334,16 +334,17 @@ impl Workspace {
         }
         let sources = self.sources.restore_all(&abridged);
         let whole = |(entry, source): (&Locked, Result<Files>)| {
-            let whole = Locked { is_abridged: false, ..entry.clone() };
+            let mut whole = Locked { is_abridged: false, ..entry.clone() };
             if entry.is_editable() {
                 return Some(whole);
             }
-            let patched =
-                entry.patched_as_declared(&source.ok()?, &self.requirements, &self.patches).ok()?;
+            let source = source.ok()?;
+            let spec = self.requirements.spec(entry.name());
+            let patch = spec.map(|spec| self.patches.read(spec)).transpose().ok()?.flatten();
             // The patch or a local folder may have changed since.
-            let is_as_locked =
-                Some(entry.adapt(&patched, None).ok()?.listing().hash()) == entry.identity();
-            let mut whole = whole.in_full(&whole.adapt(&patched, None).ok()?).ok()?;
+            let is_as_locked = Some(entry.adapt(&source, patch.as_deref()).ok()?.listing().hash())
+                == entry.identity();
+            whole.take_in(&source, patch.as_deref()).ok()?;
             whole.executables.retain(|_| !entry.pin.is_path());
             is_as_locked.then_some(whole)
         };

@@ -9,6 +9,7 @@ mod names;
 mod part;
 mod servers;
 mod starts;
+mod switches;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub use names::Names;
 pub use part::{Part, Prompt};
 pub use servers::{Servers, WantedServer};
 pub use starts::Starts;
+pub use switches::PartSwitch;
 pub use tools::Tools;
 
 use self::cut::Provided;

@@ -4,6 +4,7 @@
 //! differs: how one is found, and what its files say.
 
 mod capabilities;
+mod contributors;
 mod declared;
 mod find;
 mod for_host;
@@ -11,6 +12,7 @@ mod format;
 mod gemini;
 mod inputs;
 mod manifest;
+mod mentions;
 mod parts;
 mod references;
 mod servers;
@@ -18,15 +20,18 @@ mod shape;
 mod standard;
 mod starts;
 mod translate;
+mod without;
 
 pub use capabilities::{FOR_PEOPLE, Inputs, Whole, capabilities, is_for_people};
+pub use contributors::{for_contributors, left_out, needed_among};
 pub use find::{Offered, borrow_parts, find, folder_in, guess, offered};
 pub use format::{Extra, HOSTS, Reading, manifest_reader};
 pub use manifest::{MANIFEST, version};
 pub use parts::{Parts, Prompt};
 pub use references::{Settings, pattern, respelled_prose};
-pub use shape::{Shape, shape};
+pub use shape::{Shape, narrowed, shape};
 pub use starts::{Restart, restarted};
+pub use without::idle_items;
 
 /// The variable that hooks, servers and skills find their plugin's folder by.
 pub const ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::format::{COPILOT_NAMESPACE, Format, Reading};
 use super::manifest::{self, COMPONENTS, Fields, LOADED, MANIFEST, NAMES, inside, set_note};
-use super::parts::{Parts, Prompt};
+use super::parts::Parts;
 use super::translate::{mend, translate};
+use super::without::leave_out;
 use super::{gemini, standard};
-use crate::model::{Error, Part, RelPath, Result, SkillName};
+use crate::model::{Error, Omission, PathGlob, RelPath, Result, SkillName};
 use crate::skill::marketplace::{parse_object, strings};
-use crate::skill::{File, Files, SKILL_FILE, remove_fields};
+use crate::skill::{File, Files, SKILL_FILE};
 
-type ByPath = BTreeMap<RelPath, File>;
+pub(super) type ByPath = BTreeMap<RelPath, File>;
 
 /// What is asked of a plugin's files.
 pub struct Shape<'a> {
@@ -22,12 +23,25 @@ pub struct Shape<'a> {
     pub is_renamed: bool,
     /// What the marketplace's entry says of the plugin's parts, as JSON.
     pub definition: Option<&'a str>,
-    pub without: &'a BTreeSet<Part>,
+    pub without: &'a BTreeSet<Omission>,
+    /// The files that stay though `without` has their path.
+    pub keep: &'a BTreeSet<PathGlob>,
     pub reading: Reading,
 }
 
+/// An installed plugin without some more of its parts.
+pub fn narrowed(
+    files: &Files,
+    name: &SkillName,
+    without: &BTreeSet<Omission>,
+    reading: Reading,
+) -> Result<Files> {
+    let keep = &BTreeSet::new();
+    shape(files, &Shape { name, is_renamed: false, definition: None, without, keep, reading })
+}
+
 pub fn shape(source: &Files, shape: &Shape) -> Result<Files> {
-    let Shape { name, is_renamed, definition, without, reading } = *shape;
+    let Shape { name, is_renamed, definition, without, keep, reading } = *shape;
     let (format, mut fields) = own_manifest(source, reading)?;
     let as_written = fields.clone();
     let mut files = ByPath::from_iter(source.iter().map(|file| (file.path.clone(), file.clone())));
@@ -73,8 +87,9 @@ pub fn shape(source: &Files, shape: &Shape) -> Result<Files> {
         return Ok(source.clone());
     }
     if !without.is_empty() {
-        let parts = Parts::read_as(&with_manifest(files.clone(), &fields)?, reading)?;
-        leave_out(&mut files, &mut fields, &parts, without)?;
+        let whole = with_manifest(files.clone(), &fields)?;
+        let parts = Parts::read_as(&whole, reading)?;
+        leave_out((&mut files, &mut fields), (&whole, &parts), without, keep)?;
     }
     with_manifest(files, &fields)
 }
@@ -122,7 +137,7 @@ fn drop_manifests_that_hide(files: &mut ByPath, format: Format, adds_parts: bool
 }
 
 /// Rewrites each other manifest that `edit` changes. One that cannot be read cannot be vouched for, and goes.
-fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Result<()> {
+pub(super) fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Result<()> {
     for name in NAMES {
         let Some(file) = files.remove(&name.parse::<RelPath>()?) else { continue };
         let Ok(before) = parse_object(name, &file.content.read()?) else { continue };
@@ -136,7 +151,7 @@ fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Resul
 }
 
 /// Takes keys out of a manifest, and out of what it says to each host under `extensions`.
-fn remove_keys(fields: &mut Fields, keys: &[&str]) {
+pub(super) fn remove_keys(fields: &mut Fields, keys: &[&str]) {
     // A Gemini extension's `settings` are a list of variables, and run nothing.
     fields.retain(|key, value| {
         !keys.contains(&key.as_str()) || key == "settings" && value.is_array()
@@ -194,48 +209,6 @@ fn keep_listed_skills(files: &mut ByPath, entry: &Fields) -> Result<()> {
         }
     }
     files.retain(|path, _| !others.iter().any(|folder| path.as_str().starts_with(folder)));
-    Ok(())
-}
-
-/// Takes each part out of the manifest, the files and the frontmatter, which can all declare it.
-fn leave_out(
-    files: &mut ByPath,
-    fields: &mut Fields,
-    parts: &Parts,
-    without: &BTreeSet<Part>,
-) -> Result<()> {
-    let mut keys =
-        Vec::from_iter(without.iter().flat_map(|part| manifest::places(*part)).map(|it| it.0));
-    fields.retain(|key, _| !keys.contains(&key.as_str()));
-    edit_other_manifests(files, |other| remove_keys(other, &keys))?;
-    let skills = Vec::from_iter(
-        parts.skills.values().map(Prompt::folder).filter(|it| !it.is_root()).map(|it| it.join("")),
-    );
-    let declared_in = parts.readings().flat_map(|parts| &parts.declared_in);
-    for (part, path) in declared_in.filter(|(part, _)| without.contains(part)) {
-        // A manifest may offer its skills as commands too, and they stay skills.
-        if *part != Part::Commands || !skills.iter().any(|it| path.as_str().starts_with(it)) {
-            files.remove(path);
-        }
-    }
-    keys.retain(|key| matches!(*key, "hooks" | "mcpServers"));
-    if without.contains(&Part::Mcp) {
-        keys.extend(["mcp", "mcp-servers"]);
-    }
-    for (kind, name, prompt) in parts.readings().flat_map(Parts::prompts) {
-        let is_left_out = kind == "command" && without.contains(&Part::Commands);
-        if is_left_out || !keys.iter().any(|key| prompt.document.fields.contains_key(*key)) {
-            continue;
-        }
-        let stuck = || {
-            Error::new(format!(
-                "the {kind} `{name}` declares a part that cannot be taken out of it"
-            ))
-        };
-        let Some(file) = files.get_mut(prompt.file.as_ref().ok_or_else(stuck)?) else { continue };
-        let bytes = remove_fields(&file.content.read()?, &keys).ok_or_else(stuck)?;
-        *file = File::new(file.path.clone(), file.executable, bytes.into())?;
-    }
     Ok(())
 }
 

@@ -90,9 +90,10 @@ impl Resolver<'_> {
     fn may_fetch_for(&self, want: &Want, step: &Step) -> Result<()> {
         match step {
             Step::Pin(why) => self.may_fetch(|| format!("`{}` {why}", want.name)),
-            Step::Rebuild(old) if old.request.without != want.spec.request.without => {
-                self.may_fetch(|| format!("`{}` is locked with another `without`", want.name))
-            }
+            Step::Rebuild(old) if !old.request.takes_the_same(&want.spec.request) => self
+                .may_fetch(|| {
+                    format!("`{}` is locked with another `without` or `keep`", want.name)
+                }),
             Step::Rebuild(_) => self
                 .may_fetch(|| format!("`{}` has another patch than it is locked with", want.name)),
             _ => Ok(()),

@@ -41,12 +41,11 @@ impl Resolver<'_> {
         let checkout = LazyCell::new(|| Checkout::around(&self.sources.setting.root));
         for (name, entry) in &lock.skills {
             let hash = entry.pin.hash();
-            if self
-                .old
-                .skills
-                .get(name)
-                .is_some_and(|old| old.pin.hash() == hash || old.is_editable())
-            {
+            let is_known = |old: &Locked| {
+                (old.pin.hash() == hash || old.is_editable())
+                    && old.request.takes_the_same(&entry.request)
+            };
+            if self.old.get(name).is_some_and(is_known) {
                 continue;
             }
             let mut warnings =
@@ -94,7 +93,7 @@ impl Resolver<'_> {
             if fit::selects(request, old)
                 && ranges.get(name).into_iter().flatten().all(|r| r.admits(version))
             {
-                Arc::make_mut(entry).pin = old.pin.clone();
+                Arc::make_mut(entry).take_pin_of(old);
             }
         }
     }
@@ -125,18 +124,24 @@ impl Resolver<'_> {
         }
     }
 
+    /// Whether an entry's source is the very folder that it is installed in.
+    pub(super) fn is_in_place(&self, entry: &Locked) -> Result<bool> {
+        let folder = entry.pin.local_folder(&self.sources.setting.root)?;
+        Ok(self.folders.iter().any(|dir| folder == Some(dir.join(entry.name().as_str()))))
+    }
+
     /// No mode on a disk reaches the lock, nor anything about an editable skill's content.
     pub(super) fn leave_out_local_state(
         &self,
         entry: &mut Arc<Locked>,
         want: Option<&Want>,
     ) -> Result<()> {
-        let Some(folder) = entry.pin.local_folder(&self.sources.setting.root)? else {
+        if !entry.pin.is_path() {
             return Ok(());
-        };
+        }
         let entry = Arc::make_mut(entry);
         entry.executables.clear();
-        let is_in_place = self.folders.iter().any(|dir| folder == dir.join(entry.name().as_str()));
+        let is_in_place = self.is_in_place(entry)?;
         if is_in_place && !entry.request.without.is_empty() {
             return Err(Error::new(format!(
                 "`{}` is its own source, so nothing can be left out of it",
@@ -149,7 +154,7 @@ impl Resolver<'_> {
             && let Pin::Path { hash, version, .. } = &mut entry.pin
         {
             (*hash, *version, entry.installed_hash) = (None, None, None);
-            (entry.capabilities, entry.provides) = Default::default();
+            (entry.capabilities, entry.provides, entry.left_out) = Default::default();
         }
         Ok(())
     }

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::unresolved::Result;
 use super::{Finding, Intent, Resolver, Unresolved, Want};
 use crate::lock::Locked;
-use crate::model::{Error, Kind, Notice, Pin, RefName, Release, Request, Selector};
+use crate::model::{
+    Error, Kind, Notice, Omission, Pin, RefName, Release, Request, Selector, Subdir,
+};
 use crate::plugin::Parts;
 use crate::skill::marketplace::Place;
 use crate::skill::{Document, Files, patch};
@@ -47,6 +49,7 @@ impl Resolver<'_> {
         let query = self.query(want);
         if let Some(old) = query.locked
             && !old.pin.is_path()
+            && !wants_more(want, old)
             && self.has_same_tree(old, &release, &query)?
         {
             let is_surveyed =
@@ -96,7 +99,7 @@ impl Resolver<'_> {
     pub(super) fn is_intact(&self, want: &Want, old: &Locked) -> Result<bool> {
         let patch = self.patches.read(&want.spec)?.map(|bytes| patch::digest(&bytes));
         Ok(patch == old.patch
-            && want.spec.request.without == old.request.without
+            && want.spec.request.takes_the_same(&old.request)
             && !self.suspect.contains(&want.name))
     }
 
@@ -105,6 +108,13 @@ impl Resolver<'_> {
         let mut release = old.pin.release();
         if release.has_own_label() && !old.pin.location().is_package() {
             release.version = None;
+        }
+        if wants_more(want, old) {
+            let (location, query) = (old.pin.location(), self.query(want));
+            let search = self.sources.get(&location)?.search(&release, &Subdir::default())?;
+            let folder = old.pin.subdir().clone();
+            let loaded = self.sources.load_folder(&location, release, &search, folder, &query)?;
+            return self.finish(want, Loaded { listed: old.listed.clone(), ..loaded });
         }
         let files = self.sources.restore(&old.id, &old.pin)?;
         self.finish(want, Loaded::as_locked(old, release, files)?)
@@ -141,8 +151,12 @@ impl Resolver<'_> {
         let patch = self.patches.read(&want.spec)?;
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
         entry.patch = patch.as_deref().map(patch::digest);
-        let installed = entry.adapt(&files, patch.as_deref())?;
-        entry.describe(&installed)?;
+        let mut installed = entry.take_in(&files, patch.as_deref())?;
+        if self.is_in_place(&entry)? {
+            entry.left_out = Default::default();
+            installed = entry.adapt(&files, patch.as_deref())?;
+            entry.describe(&installed)?;
+        }
         let (own_version, mut notes) = match original {
             Some(original) => (original.frontmatter.version, oddities(&entry, &installed)?),
             None => {
@@ -153,7 +167,11 @@ impl Resolver<'_> {
         let mut release = entry.pin.release();
         release.version = release.version.or(own_version);
         entry.pin = entry.pin.at(release)?;
-        notes.extend(warnings);
+        notes.extend(entry.idle_items(&files, patch.as_deref())?);
+        // Each starts with the path that it is about, if it is about one.
+        let is_left_out =
+            |text: &String| text.split('`').nth(1).is_some_and(|path| entry.left_out.has(path));
+        notes.extend(warnings.into_iter().filter(|text| !is_left_out(text)));
         let warnings = notes.iter().map(|what| Notice::new(format!("`{}`: {what}", want.name)));
         locked(&self.warnings).insert((want.name.clone(), entry.pin.hash()), warnings.collect());
         Ok(entry)
@@ -305,6 +323,14 @@ impl Resolver<'_> {
         let (_, best) = kin.into_iter().max_by_key(|(shared, _)| *shared)?;
         Some(Finding::Renamed { to: best.to_string() })
     }
+}
+
+/// Whether a plugin is now to have files that may lie in a submodule which its pin does not follow.
+fn wants_more(want: &Want, old: &Locked) -> bool {
+    let (new, before) = (&want.spec.request, &old.request);
+    let is_back =
+        before.without.difference(&new.without).any(|item| matches!(item, Omission::Path(_)));
+    old.pin.commit().is_some() && (is_back || !new.keep.is_subset(&before.keep))
 }
 
 /// What had to be forgiven in a skill's SKILL.md, as it is installed.

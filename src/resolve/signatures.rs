@@ -43,7 +43,8 @@ impl Resolver<'_> {
             if !has_same_root {
                 self.may_fetch(|| format!("`{name}` is not locked under its `trust` file"))?;
             }
-            let has_same_files = old.is_some_and(|old| old.has_same_files(entry));
+            let has_same_files = old
+                .is_some_and(|old| old.has_same_files(entry) && old.pin.hash() == entry.pin.hash());
             if !has_same_root || !has_same_files || self.suspect.contains(name) {
                 unchecked.push(&**entry);
             }

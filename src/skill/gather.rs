@@ -1,5 +1,6 @@
 //! Which of a source's files make up one skill, with its links replaced by their targets.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::declared::is_script_by_name;
@@ -24,6 +25,10 @@ pub struct Outline {
     pub skipped: Vec<String>,
     /// Whether a link reaches out of the skill's folder, so that the folder alone is not enough.
     pub reaches_out: bool,
+    /// The submodules that were not entered, each with its path in the skill and in the source.
+    pub unentered: Vec<(RelPath, String)>,
+    /// The submodules to enter, by their paths in the source. `None` is all.
+    entering: Option<BTreeSet<String>>,
     visited: usize,
     steps: u32,
 }
@@ -49,7 +54,16 @@ pub fn count_scripts(tree: &dyn Tree, folder: &Subdir) -> usize {
 
 impl Outline {
     pub fn of(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
-        let mut outline = Self::default();
+        Self::entering(None, tree, folder)
+    }
+
+    /// The same, with only these submodules.
+    pub fn entering(
+        entering: Option<BTreeSet<String>>,
+        tree: &dyn Tree,
+        folder: &Subdir,
+    ) -> Result<Self> {
+        let mut outline = Self { entering, ..Self::default() };
         outline.walk(tree, "", &mut vec![folder.as_path().to_owned()])?;
         Ok(outline)
     }
@@ -86,6 +100,10 @@ impl Outline {
             }
             let checked: RelPath = path.parse()?;
             if node == Node::Submodule {
+                if self.entering.as_ref().is_some_and(|entering| !entering.contains(&source)) {
+                    self.unentered.push((checked, source));
+                    continue;
+                }
                 node = tree.node(&source)?.unwrap_or(node);
             }
             if node == Node::Link {

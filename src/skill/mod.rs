@@ -44,7 +44,7 @@ pub use rewrites::Rewritten;
 pub use scan::is_binary;
 pub use signature::Roots;
 pub use text_link::refuse_text_link;
-pub use tree::{Node, Tree};
+pub use tree::{Node, Tree, split};
 
 /// The file that makes a folder a skill.
 pub const SKILL_FILE: &str = "SKILL.md";

@@ -6,6 +6,7 @@ mod cache;
 mod download;
 mod environment;
 mod git;
+mod outline;
 mod package;
 mod path;
 mod query;

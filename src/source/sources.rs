@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
 
+use super::outline::{outline, outline_to_pin};
 use super::{Cache, ClientFiles, Network, Query, Setting, Source, bundle};
 use crate::lock::Locked;
 use crate::model::{
@@ -202,13 +203,16 @@ impl Sources {
             hash: None,
         };
         let tree = match query.locked {
-            Some(locked) if follows_nothing_at(&locked.pin, &place) => {
+            Some(locked)
+                if follows_nothing_at(&locked.pin, &place)
+                    && locked.request.takes_the_same(query.request) =>
+            {
                 let whole_commit = RawPin { tree: None, hash: locked.pin.hash(), ..place.clone() };
                 self.get(location)?.restore(&whole_commit.try_into()?)?.0
             }
             _ => Arc::clone(&search.tree),
         };
-        let outline = outline(&*tree, &place.subdir)?;
+        let outline = outline_to_pin(&*tree, &place, query)?;
         if outline.reaches_out {
             place.tree = None;
         }
@@ -312,7 +316,7 @@ impl Sources {
             return Ok(files);
         }
         let (tree, subdir) = self.get(&place.location)?.restore(pin)?;
-        let files = self.read(&place, &*tree, &outline(&*tree, &subdir)?)?;
+        let files = self.read(&place, &*tree, &outline(&*tree, &subdir, None)?)?;
         if pin.is_path() || pin.hash() == Some(files.hash()) {
             self.seen.get(files_key(place), || files.clone());
         }
@@ -327,13 +331,6 @@ fn follows_nothing_at(pin: &Pin, place: &RawPin) -> bool {
     let is_unchanged =
         place.release.commit == Some(*commit) || tree.is_some() && *tree == place.tree;
     external.is_empty() && *subdir == place.subdir && is_unchanged
-}
-
-/// The files that make up the skill or the plugin in `folder`.
-fn outline(tree: &dyn Tree, folder: &Subdir) -> Result<Outline> {
-    let mut outline = Outline::of(tree, folder)?;
-    plugin::borrow_parts(tree, folder, &mut outline)?;
-    Ok(outline)
 }
 
 /// What tells one set of files from another. A path has whatever it holds now, so no hash counts.

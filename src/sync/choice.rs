@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Error, GroupName, Kept, Placement, Result, Server, ServerName, ServerTable, SkillName, Template,
+    Error, GroupName, Kept, Omission, Placement, Result, Server, ServerName, ServerTable,
+    SkillName, Template,
 };
-use crate::package::{Audience, Names, Servers, Starts, WantedServer};
+use crate::package::{Audience, Names, PartSwitch, Servers, Starts, WantedServer};
 use crate::project::Scope;
 use crate::requirements::{Personal, Requirements};
 
@@ -28,6 +29,8 @@ pub struct Delivery {
     pub listed: Audience,
     pub on_demand: Audience,
     pub keep: BTreeSet<Kept>,
+    /// The parts of a plugin that the person has switched off.
+    pub off: BTreeSet<Omission>,
 }
 
 /// Which of the lock's entries a command is about.
@@ -73,8 +76,14 @@ impl Chosen {
         scope: Scope,
     ) -> Self {
         let choice = Choice::new(requirements, selection);
-        let deliveries = choice.deliveries(lock);
-        let servers = Servers::wanted(requirements, lock)
+        let mut deliveries = choice.deliveries(lock);
+        let all = Servers::wanted(requirements, lock);
+        for (name, delivery) in &mut deliveries {
+            if let Some((entry, all)) = lock.get(name).zip(all.as_ref().ok()) {
+                delivery.off = PartSwitch::off(entry, requirements, all);
+            }
+        }
+        let servers = all
             .and_then(|all| with_on_demand(choice.servers(&all, &deliveries), &deliveries, scope));
         let starts = lock.entries().filter_map(|entry| {
             Some((entry.name().clone(), Starts::of(entry, lock, requirements, scope)?.into()))

@@ -140,10 +140,7 @@ impl InstalledCopy {
     /// Whether it is, or was, the whole of its entry and not a piece of it.
     pub fn is_whole(&self) -> bool {
         let is_named_so = self.name == self.owner.name && !self.folder.holds_files();
-        self.wanted
-            .as_ref()
-            .or(self.previous.as_ref())
-            .map_or(is_named_so, |copy| copy.piece.is_none())
+        self.wanted.as_ref().or(self.previous.as_ref()).map_or(is_named_so, |copy| copy.is_whole)
     }
 
     pub fn wanted_listing(&self) -> Option<Listing> {

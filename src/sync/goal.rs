@@ -93,6 +93,8 @@ fn render(
     chosen: &Chosen,
     target: &Target,
 ) -> Result<Rendered> {
+    let narrowed = package.narrowed(&delivery.off)?;
+    let package = narrowed.as_ref().unwrap_or(package);
     let mut rendered = Rendered::default();
     let readers_in = |audience: &Audience| -> Vec<&Reader> {
         target.readers.iter().filter(|reader| audience.has(reader.host.id)).collect()
@@ -107,6 +109,14 @@ fn render(
     }
     for output in &mut rendered.outputs {
         if let Output::Copy(_, _, copy) = output {
+            if let Some(files) = narrowed.as_ref().and_then(|narrowed| narrowed.files.as_ref())
+                && copy.is_whole
+            {
+                *copy = WantedCopy {
+                    is_whole: true,
+                    ..WantedCopy::piece(&package.entry, files.clone())
+                };
+            }
             copy.starts = chosen.starts.get(package.name()).cloned();
         }
     }

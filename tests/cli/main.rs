@@ -69,6 +69,7 @@ mod squads;
 mod submodules;
 mod surroundings;
 mod sync;
+mod trimming;
 mod update;
 mod urls;
 mod versions;

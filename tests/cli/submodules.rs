@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Dir, Repo, World, skill};
 
 /// Makes `folder` a submodule at `commit`. With no address, `.gitmodules` does not declare it.
-fn link(repo: &Dir, folder: &str, address: Option<&str>, commit: &str) {
+pub fn link(repo: &Dir, folder: &str, address: Option<&str>, commit: &str) {
     repo.dir(folder);
     repo.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{commit},{folder}")]);
     if let Some(address) = address {
@@ -25,7 +25,7 @@ fn hub(world: &World) -> (Repo, Repo) {
     (hub, charts)
 }
 
-fn was_asked(world: &World, slug: &str) -> bool {
+pub fn was_asked(world: &World, slug: &str) -> bool {
     world.server.take_log().iter().any(|(request, _)| request.target.contains(slug))
 }
 

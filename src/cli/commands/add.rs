@@ -1,9 +1,9 @@
 //! `skillpm add`.
 
-use crate::cli::args::{Global, one_of};
+use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes, hosts, whereabouts};
 use crate::model::{
-    GroupName, Kind, Notice, Part, Range, RefName, Result, Rev, Selector, SkillName, list,
+    GroupName, Kind, Notice, Omission, Range, RefName, Result, Rev, Selector, SkillName, list,
 };
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::install::init;
@@ -23,9 +23,10 @@ pub struct Args {
     /// Take whole plugins: skills with their agents, commands, hooks and servers
     #[arg(long, conflicts_with = "squad")]
     plugin: bool,
-    /// Leave this part of the plugins out
-    #[arg(long, value_name = "KIND", requires = "plugin", value_delimiter = ',', value_parser = one_of(&PARTS))]
-    without: Vec<Part>,
+    /// Leave this out of the plugins: agents, commands, hooks, mcp, lsp, rules, path:GLOB, or one part
+    /// such as skill:NAME
+    #[arg(long, value_name = "PART", requires = "plugin", value_delimiter = ',')]
+    without: Vec<Omission>,
     /// Take all that it has
     #[arg(long, conflicts_with = "skills")]
     all: bool,
@@ -69,14 +70,6 @@ pub struct Args {
     #[arg(long)]
     force: bool,
 }
-
-const PARTS: [(&str, Part); 5] = [
-    ("agents", Part::Agents),
-    ("commands", Part::Commands),
-    ("hooks", Part::Hooks),
-    ("mcp", Part::Mcp),
-    ("lsp", Part::Lsp),
-];
 
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {

@@ -81,6 +81,8 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         ("skills", list(&row.provides.skills)),
         ("agents", list(&row.provides.agents)),
         ("commands", list(&row.provides.commands)),
+        ("left out", list(&row.left_out)),
+        ("except", list(&row.spared)),
         ("requires", edges(&row.node.requires)),
         ("required by", edges(&row.node.required_by)),
     ];

@@ -8,7 +8,7 @@ use crate::ops::install::switch::{self, Switch};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The skills, plugins or servers
+    /// The skills, plugins or servers, or one part of a plugin as PLUGIN:NAME
     #[arg(value_name = "NAME", required_unless_present = "groups")]
     names: Vec<String>,
     /// A whole group

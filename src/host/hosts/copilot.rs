@@ -1,7 +1,7 @@
 use super::*;
 use crate::host::output::WantedCopy;
 use crate::model::{self, Notice};
-use crate::plugin::{self, Parts, Reading, Shape};
+use crate::plugin::{self, Parts, Reading};
 use crate::project::Scope;
 use crate::skill::{File, Files, remove_fields};
 use crate::sys::fs;
@@ -163,10 +163,8 @@ fn needs_taming(to: &Rendering) -> bool {
 
 /// The plugin without its hooks, and with what its agents are denied said as what they are allowed.
 fn tamed(files: &Files, name: &model::SkillName) -> Result<Files> {
-    let without = &[model::Part::Hooks].into();
-    let shape =
-        Shape { name, is_renamed: false, definition: None, without, reading: Reading::Whole };
-    let files = plugin::shape(files, &shape)?;
+    let without = [model::Omission::Every(model::Part::Hooks)].into();
+    let files = plugin::narrowed(files, name, &without, Reading::Whole)?;
     let parts = Parts::read(&files)?;
     let agents = &parts.for_host(HOST.id, model::Part::Agents).agents;
     let tame = |file: &File| {

@@ -3,7 +3,7 @@
 use crate::model::{Notice, Result, nearest};
 use crate::ops::Change;
 use crate::ops::workspace::overruled;
-use crate::package::Servers;
+use crate::package::{PartSwitch, Servers};
 use crate::project::PERSONAL_MANIFEST;
 use crate::requirements::Requirements;
 use crate::sync::{Action, GroupFlags, Plan};
@@ -63,7 +63,8 @@ fn stale_choices(change: &Change) -> Vec<Notice> {
     let servers = Servers::wanted(requirements, lock).unwrap_or_default();
     let names =
         lock.skills.keys().map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str()));
-    let known = Vec::from_iter(names);
+    let parts = PartSwitch::all(lock, &servers);
+    let known = Vec::from_iter(names.chain(parts.iter().map(|part| part.key.as_str())));
     for name in personal.enabled().keys().filter(|name| !known.contains(&name.as_str())) {
         let hint = match nearest(name, known.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::graph::{self, TreeRow};
 use crate::lock::Locked;
-use crate::model::{CapabilityChange, Digest, Kind, ObjectId, Provides, Result, SkillName};
+use crate::model::{
+    CapabilityChange, Digest, Kind, ObjectId, Provides, RelPath, Result, SkillName,
+};
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::{Row, Rows, SkillState, Status, Workspace};
 use crate::plugin::Parts;
@@ -50,6 +52,12 @@ pub struct InfoRow {
     /// The skills, agents and commands of a plugin.
     #[serde(skip_serializing_if = "Provides::is_empty")]
     pub provides: Provides,
+    /// What a plugin goes without: the items of its `without`, and then what is only for contributors.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    /// What lies in those, and is installed because something refers to it or it is kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spared: Vec<RelPath>,
     pub capabilities: Vec<CapabilityChange>,
 }
 
@@ -60,7 +68,12 @@ impl InfoRow {
             Kind::Skill => files.document().ok()?.frontmatter.description,
             Kind::Plugin => Parts::read(files).ok()?.text("description"),
         };
+        let unwanted = entry.request.without.iter().map(ToString::to_string);
         Self {
+            left_out: unwanted
+                .chain(entry.left_out.paths.iter().map(ToString::to_string))
+                .collect(),
+            spared: entry.left_out.spared.iter().cloned().collect(),
             node: graph::node(workspace, &workspace.lock.dependents(), entry),
             description: files.and_then(description),
             state: SkillState::Missing,
@@ -107,9 +120,9 @@ pub fn locked(workspace: &Workspace, name: &str) -> Result<InfoReport> {
         state: status.state(name),
         patch: patch.map(ToString::to_string),
         paths: copies.iter().map(|copy| copy.shown()).collect(),
-        provides: live.provides.clone(),
-        capabilities: live.capabilities.all(),
-        ..InfoRow::new(workspace, entry, files.as_ref())
+        hash: entry.pin.hash(),
+        node: graph::node(workspace, &workspace.lock.dependents(), entry),
+        ..InfoRow::new(workspace, live, files.as_ref())
     };
     Ok(InfoReport { skills: Rows(vec![row]), offered: None })
 }

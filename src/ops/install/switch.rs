@@ -1,8 +1,8 @@
-//! `enable` and `disable`: switch skills, plugins, servers and groups for one person, and sync.
+//! `enable` and `disable`: switch skills, plugins, their parts, servers and groups for one person, and sync.
 
 use crate::model::{Error, GroupName, Notice, Result, list, nearest};
 use crate::ops::{Change, ChangeOptions, Workspace};
-use crate::package::Servers;
+use crate::package::{PartSwitch, Servers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Switch {
@@ -18,13 +18,29 @@ pub fn prepare(
 ) -> Result<Change> {
     let mut workspace = workspace.for_person()?;
     let mut editor = workspace.personal_editor()?;
-    let servers = Servers::wanted(&workspace.requirements, &workspace.current().0)?;
+    let (lock, _) = workspace.current();
+    let servers = Servers::wanted(&workspace.requirements, &lock)?;
+    let parts = PartSwitch::all(&lock, &servers);
     let skills = workspace.lock.skills.keys().chain(workspace.requirements.skills.keys());
     let known =
         Vec::from_iter(skills.map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str())));
     for name in names {
-        if !known.contains(&name.as_str()) {
-            let hint = match nearest(name, known) {
+        let meant: Vec<_> = parts.iter().filter(|part| part.answers_to(name)).collect();
+        let key = if known.contains(&name.as_str()) {
+            name
+        } else if let [part] = meant[..] {
+            &part.key
+        } else if !meant.is_empty() {
+            let in_full =
+                meant.iter().map(|part| format!("`{}:{}:{}`", part.plugin, part.kind, part.name));
+            return Err(Error::new(format!("several parts are called `{name}`"))
+                .hint(format!("name one of {}", list(in_full))));
+        } else {
+            let short: Vec<_> =
+                parts.iter().map(|part| format!("{}:{}", part.plugin, part.name)).collect();
+            let of_parts =
+                short.iter().chain(parts.iter().map(|part| &part.name)).map(String::as_str);
+            let hint = match nearest(name, known.into_iter().chain(of_parts)) {
                 _ if workspace.requirements.groups().iter().any(|it| it.as_str() == name) => {
                     format!("for the group, pass `--group {name}`")
                 }
@@ -35,8 +51,8 @@ pub fn prepare(
                 "the project has no skill, plugin or server `{name}`"
             ))
             .hint(hint));
-        }
-        editor.set(&["enabled", name], &(switch == Switch::On))?;
+        };
+        editor.set(&["enabled", key], &(switch == Switch::On))?;
     }
     for group in groups {
         workspace.requirements.check_group(group)?;

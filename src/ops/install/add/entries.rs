@@ -28,7 +28,7 @@ impl Offer {
             Kind::Plugin => {
                 table.plugin = (name != candidate.key).then(|| candidate.name.clone());
                 table.without = (!options.without.is_empty())
-                    .then(|| options.without.iter().copied().sorted().dedup().collect());
+                    .then(|| options.without.iter().cloned().sorted().dedup().collect());
             }
         }
         Ok((name, table))

@@ -76,8 +76,7 @@ impl Offer {
             listed: loaded.listed,
             ..Locked::new(Id { kind, name }, loaded.pin)
         };
-        let files = entry.adapt(&loaded.files, None)?;
-        entry.describe(&files)?;
+        let files = entry.take_in(&loaded.files, None)?;
         Ok((entry, files))
     }
 }

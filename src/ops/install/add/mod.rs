@@ -17,8 +17,8 @@ use place::Place;
 
 use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, GroupName, Kind, Location, Notice, Part, Range, Release, Result,
-    Selector, SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, GroupName, Kind, Location, Notice, Omission, Range, Release,
+    Result, Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
 use crate::ops::{Change, ChangeOptions, Owner, Workspace};
@@ -32,7 +32,7 @@ pub struct AddOptions {
     pub source: String,
     pub skills: Vec<String>,
     pub kind: Kind,
-    pub without: Vec<Part>,
+    pub without: Vec<Omission>,
     pub all: bool,
     pub rename: Option<SkillName>,
     pub selector: Option<Selector>,

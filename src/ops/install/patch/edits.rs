@@ -4,6 +4,7 @@ use crate::lock::Locked;
 use crate::model::{Digest, Error, Notice, Result, count};
 use crate::ops::Workspace;
 use crate::ops::install::declare::from_installed;
+use crate::package::{PartSwitch, Servers};
 use crate::skill::patch::{self, Merged};
 use crate::skill::{File, Files};
 use crate::sync::{Found, Record, RecordedCopy};
@@ -25,6 +26,7 @@ impl Edits {
             &workspace.requirements,
             &workspace.patches,
         )?;
+        let entry = &as_chosen(workspace, entry, &wanted)?;
         let (mut edited, mut is_installed) = (Vec::new(), false);
         for folder in workspace.homes_of(entry)? {
             let place = format!("{}/{}", folder.name, entry.name());
@@ -103,6 +105,18 @@ impl Edits {
         };
         Ok(Some(Self { ours: files.clone(), merged, identity: identity(copy)? }))
     }
+}
+
+/// The entry without the parts that the person has switched off, whose absence is no edit.
+fn as_chosen(workspace: &Workspace, entry: &Locked, patched: &Files) -> Result<Locked> {
+    let servers = Servers::wanted(&workspace.requirements, &workspace.current().0)?;
+    let off = PartSwitch::off(entry, &workspace.requirements, &servers);
+    let mut chosen = entry.clone();
+    if !off.is_empty() {
+        chosen.request.without.extend(off);
+        chosen.describe(&chosen.adapt(patched, None)?)?;
+    }
+    Ok(chosen)
 }
 
 /// The hash by which an edited copy is known again, whatever secrets and ignored files it holds.
