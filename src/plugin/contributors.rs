@@ -22,8 +22,9 @@ const INSTRUCTIONS: &str = "\
 /// The project folders of hosts, editors and forges, and their settings.
 const TOOLING: &str = "\
     .agent .agents .agy .amazonq .augment .changeset .circleci .claude .cline .codex .continue .cursor \
-    .devcontainer .factory .gemini .github .gitlab .gitlab-ci.yml .goose .husky .idea .junie .kilocode \
-    .kiro .opencode .pi .pre-commit-config.yaml .qwen .roo .trae .vscode .windsurf .zed opencode.json";
+    .devcontainer .factory .gemini .github .gitlab .gitlab-ci.yml .gitmodules .goose .husky .idea .junie \
+    .kilocode .kiro .opencode .pi .pre-commit-config.yaml .qwen .roo .trae .vscode .windsurf .zed \
+    opencode.json";
 
 const TRIALS_AND_DOCS: &str = "\
     __fixtures__ __tests__ benchmarks doc docs e2e eval evals evaluations fixtures test test-fixtures \
@@ -221,7 +222,9 @@ impl<'a> Sorting<'a> {
             let alike = self.out.range::<str, _>((Included(&*mention), Unbounded));
             let alike = alike.take_while(|path| path.starts_with(&mention));
             // A submodule stands here as an empty file, and has paths inside it.
-            let around = ways_to(&mention).filter_map(|way| self.out.get(way));
+            let around = ways_to(&mention)
+                .filter(|_| certainty != Certainty::Remark)
+                .filter_map(|way| self.out.get(way));
             let around =
                 around.filter(|path| self.files.get(path).is_some_and(|file| file.size == 0));
             let meant = alike.copied().filter(is_meant).chain(around.copied());

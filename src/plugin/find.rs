@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::contributors::for_contributors;
 use super::manifest::{COMPONENTS, Fields, NAMES, inside};
 use crate::model::{Error, Result, SkillName, Subdir, list, nearest};
 use crate::skill::marketplace::{Listing, Place, read_object, strings};
@@ -97,7 +98,18 @@ pub fn guess(search: &Search, name: &str) -> Result<Vec<Subdir>> {
 /// Every plugin of a source: those of its marketplace, or if it has none, the folders with a manifest.
 pub fn offered(search: &Search) -> Result<Vec<Offered>> {
     match &search.marketplace()?.listings[..] {
-        [] => all_unlisted(search),
+        [] => {
+            // A plugin's fixtures and its builds for other hosts have manifests too.
+            let outer = folders_with_manifest(search)?;
+            let is_inside_another = |folder: &Subdir| {
+                let mut inner_paths =
+                    outer.iter().filter_map(|outer| folder.as_path().strip_prefix(&outer.join("")));
+                inner_paths.any(|path| for_contributors(path).is_some())
+            };
+            let mut all = all_unlisted(search)?;
+            all.retain(|plugin| !matches!(&plugin.listing.place, Ok(Place::Here(its)) if is_inside_another(its)));
+            Ok(all)
+        }
         listings => listings.iter().cloned().map(Offered::of).collect(),
     }
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::model::{Entry, Error, Part, Range, Result, Subdir};
-use crate::skill::Files;
+use crate::model::{Entry, Error, Part, Range, RelPath, Result, Subdir};
 use crate::skill::marketplace::parse_object;
+use crate::skill::{File, Files};
 
 pub type Fields = Map<String, Value>;
+
+pub(super) type ByPath = BTreeMap<RelPath, File>;
 
 /// The one that every installed plugin has.
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -67,6 +69,33 @@ pub fn read(files: &Files, names: &[&'static str]) -> Result<Vec<(&'static str, 
         }
     }
     Ok(manifests)
+}
+
+/// Rewrites each other manifest that `edit` changes. One that cannot be read cannot be vouched for, and goes.
+pub(super) fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Result<()> {
+    for name in NAMES {
+        let Some(file) = files.remove(&name.parse::<RelPath>()?) else { continue };
+        let Ok(before) = parse_object(name, &file.content.read()?) else { continue };
+        let mut after = before.clone();
+        edit(&mut after);
+        let edited =
+            if after == before { file } else { file.holding(format!("{:#}\n", json!(after)))? };
+        files.insert(edited.path.clone(), edited);
+    }
+    Ok(())
+}
+
+/// Takes keys out of a manifest, and out of what it says to each host under `extensions`.
+pub(super) fn remove_keys(fields: &mut Fields, keys: &[&str]) {
+    // A Gemini extension's `settings` are a list of variables, and run nothing.
+    fields.retain(|key, value| {
+        !keys.contains(&key.as_str()) || key == "settings" && value.is_array()
+    });
+    let extensions = fields.get_mut("extensions").and_then(Value::as_object_mut);
+    for own in extensions.into_iter().flat_map(Fields::values_mut).filter_map(Value::as_object_mut)
+    {
+        remove_keys(own, keys);
+    }
 }
 
 /// The version in the text of a manifest.

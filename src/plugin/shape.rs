@@ -1,21 +1,22 @@
 //! A plugin's files as they are installed. Most are installed byte for byte. A manifest is written
 //! only for one that has none which Claude Code accepts, is renamed, or has parts left out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::format::{COPILOT_NAMESPACE, Format, Reading};
-use super::manifest::{self, COMPONENTS, Fields, LOADED, MANIFEST, NAMES, inside, set_note};
+use super::manifest::{
+    self, ByPath, COMPONENTS, Fields, LOADED, MANIFEST, NAMES, edit_other_manifests, inside,
+    remove_keys, set_note,
+};
 use super::parts::Parts;
 use super::translate::{mend, translate};
 use super::without::leave_out;
 use super::{gemini, standard};
-use crate::model::{Error, Omission, PathGlob, RelPath, Result, SkillName};
+use crate::model::{Error, Omission, PathGlob, Result, SkillName};
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{File, Files, SKILL_FILE};
-
-pub(super) type ByPath = BTreeMap<RelPath, File>;
 
 /// What is asked of a plugin's files.
 pub struct Shape<'a> {
@@ -133,33 +134,6 @@ fn drop_manifests_that_hide(files: &mut ByPath, format: Format, adds_parts: bool
     let would_hide = adds_parts || format == Format::Standard && has_usual_parts;
     if would_hide && !has(COPILOT_NAMESPACE) {
         files.retain(|path, _| !NAMES[..LOADED].contains(&path.as_str()));
-    }
-}
-
-/// Rewrites each other manifest that `edit` changes. One that cannot be read cannot be vouched for, and goes.
-pub(super) fn edit_other_manifests(files: &mut ByPath, edit: impl Fn(&mut Fields)) -> Result<()> {
-    for name in NAMES {
-        let Some(file) = files.remove(&name.parse::<RelPath>()?) else { continue };
-        let Ok(before) = parse_object(name, &file.content.read()?) else { continue };
-        let mut after = before.clone();
-        edit(&mut after);
-        let edited =
-            if after == before { file } else { file.holding(format!("{:#}\n", json!(after)))? };
-        files.insert(edited.path.clone(), edited);
-    }
-    Ok(())
-}
-
-/// Takes keys out of a manifest, and out of what it says to each host under `extensions`.
-pub(super) fn remove_keys(fields: &mut Fields, keys: &[&str]) {
-    // A Gemini extension's `settings` are a list of variables, and run nothing.
-    fields.retain(|key, value| {
-        !keys.contains(&key.as_str()) || key == "settings" && value.is_array()
-    });
-    let extensions = fields.get_mut("extensions").and_then(Value::as_object_mut);
-    for own in extensions.into_iter().flat_map(Fields::values_mut).filter_map(Value::as_object_mut)
-    {
-        remove_keys(own, keys);
     }
 }
 

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::format::Extra;
-use super::manifest::{self, Fields, NAMES, inside};
+use super::manifest::{self, ByPath, Fields, NAMES, edit_other_manifests, inside, remove_keys};
 use super::parts::{Parts, Prompt, Prompts};
 use super::references::respelled;
-use super::shape::{ByPath, edit_other_manifests, remove_keys};
 use crate::model::{Error, Omission, Part, PartKind, PathGlob, RelPath, Result, SkillName};
 use crate::skill::marketplace::parse_object;
 use crate::skill::{Files, SKILL_FILE, remove_fields};

@@ -29,7 +29,7 @@ impl Workspace {
             self.lock.get(entry.name()).is_none_or(|old| {
                 old.pin.location() != entry.pin.location()
                     || !old.has_same_files(entry)
-                    || old.request.without != entry.request.without
+                    || !old.request.takes_the_same(&entry.request)
             })
         };
         let read = |entry: &Locked| {
