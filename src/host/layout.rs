@@ -9,13 +9,17 @@ use crate::requirements::Requirements;
 use crate::sys::fs;
 
 impl ConfigFile {
-    /// The MCP files that are there, of every host that skillpm knows.
+    /// The MCP files that are there, of every host that skillpm knows, once for each host.
     pub fn of_any_host(project: &Project) -> Result<Vec<Self>> {
         let mut files = Vec::new();
-        for (dialect, names) in HOSTS.iter().flat_map(|host| host.mcp_files(project.scope)) {
-            for path in names.iter().filter_map(|name| expand(name)) {
-                if fs::is_file(&project.root.join(&path)) {
-                    files.push(Self::new(project, &path, dialect)?);
+        for host in HOSTS.iter() {
+            for (dialect, names) in host.mcp_files(project.scope) {
+                let paths = names.iter().filter_map(|name| expand(name));
+                for path in paths.filter(|path| fs::is_file(&project.root.join(path))) {
+                    files.push(Self {
+                        readers: vec![host.id],
+                        ..Self::new(project, &path, dialect)?
+                    });
                 }
             }
         }

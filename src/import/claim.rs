@@ -101,12 +101,25 @@ impl Origin {
     }
 }
 
+/// The folders of a monorepo in which something was found. The project's root is one too.
+#[derive(Clone, Debug, Default)]
+pub struct Members(pub BTreeSet<Subdir>);
+
 /// A tool's word on one skill.
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub tool: Tool,
     /// An error says why skillpm cannot fetch from there.
     pub origin: Result<Origin>,
+    pub members: Members,
+}
+
+#[derive(Debug)]
+pub struct ClaimedServer {
+    pub server: Server,
+    pub members: Members,
+    /// The hosts' files whose entry says nothing that `server` does not.
+    pub files: BTreeSet<String>,
 }
 
 /// A plugin that a host's own settings enable.
@@ -128,12 +141,14 @@ impl EnabledPlugin {
 
 #[derive(Debug, Default)]
 pub struct Claims {
+    /// The folder whose files are being read.
+    pub member: Subdir,
     /// By the name of the folder that the skill is installed as.
     pub skills: BTreeMap<String, Claim>,
     /// Sources that were declared whole, with no record of which skills they gave.
     pub catalogs: Vec<(Tool, Origin)>,
     pub plugins: Vec<EnabledPlugin>,
-    pub servers: BTreeMap<ServerName, Server>,
+    pub servers: BTreeMap<ServerName, ClaimedServer>,
     /// The agents that the tools were told to serve, in the tools' own words.
     pub agents: BTreeSet<String>,
     /// What has no counterpart in skillpm.
@@ -143,18 +158,21 @@ pub struct Claims {
 impl Claims {
     /// The first claim on a folder stands, unless it is of no use.
     pub fn claim(&mut self, folder: &str, tool: Tool, origin: Result<Origin>) {
-        match (self.skills.get(folder), &origin) {
-            (Some(Claim { tool: first, origin: Ok(known) }), Ok(other))
+        let mut members =
+            self.skills.get(folder).map(|known| known.members.clone()).unwrap_or_default();
+        members.0.insert(self.member.clone());
+        match (self.skills.get_mut(folder), &origin) {
+            (Some(Claim { tool: first, origin: Ok(known), .. }), Ok(other))
                 if known.location != other.location =>
             {
                 let (known, other) = (&known.location, &other.location);
-                self.leave(format!(
+                self.left.push(Notice::new(format!(
                     "{tool} has `{folder}` from {other}, but {first} has it from {known}, \
                      which was taken"
-                ));
+                )));
             }
-            (Some(Claim { origin: Ok(_), .. }), _) => {}
-            _ => drop(self.skills.insert(folder.to_owned(), Claim { tool, origin })),
+            (Some(known @ Claim { origin: Ok(_), .. }), _) => known.members = members,
+            _ => drop(self.skills.insert(folder.to_owned(), Claim { tool, origin, members })),
         }
     }
 

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::Origin;
 use super::likeness::Likeness;
-use super::tools::gh;
+use super::{Origin, formatting};
 use crate::model::{RelPath, Release, Result, SkillName, Subdir};
 use crate::skill::{File, Files, Node, Outline, SKILL_FILE, Tree};
 
@@ -22,7 +21,7 @@ pub enum Evidence {
     Hash,
     /// The other tool recorded its commit.
     Commit,
-    /// The files on disk are its own, line ends aside.
+    /// The files on disk are its own, formatting aside.
     Files,
 }
 
@@ -41,6 +40,8 @@ pub struct Match {
     /// The files on disk, without the other tool's rewriting, and with what it left out.
     pub copy: Option<Files>,
     pub left_out: Vec<RelPath>,
+    /// The files that differ from the release's only as a formatter or a generator leaves them.
+    pub reformatted: Vec<RelPath>,
     pub has_recorded_hash: bool,
     /// The bytes that the release has in the folder.
     pub size: u64,
@@ -84,10 +85,13 @@ impl Match {
         }
 
         let (mut copy, mut left_out, mut likeness) = (None, Vec::new(), Likeness::default());
+        let mut reformatted = Vec::new();
         if let Some(on_disk) = on_disk {
             let omitted = origin.copier.left_out(&files, &subdir, &links, on_disk);
             left_out.extend(omitted.iter().map(|file| file.path.clone()));
-            let mut whole = gh::undo_rewrite(&on_disk.without_ignored_beyond(&files)?, &files)?;
+            let mut whole;
+            (whole, reformatted) =
+                formatting::undo(&on_disk.without_ignored_beyond(&files)?, &files)?;
             if !omitted.is_empty() {
                 whole = Files::new(whole.iter().cloned().chain(omitted).collect())?;
             }
@@ -103,7 +107,17 @@ impl Match {
             None => Evidence::None,
         };
         let size = files.iter().map(|file| file.size).sum();
-        Ok(Self { release, subdir, evidence, copy, left_out, has_recorded_hash, size, likeness })
+        Ok(Self {
+            release,
+            subdir,
+            evidence,
+            copy,
+            left_out,
+            reformatted,
+            has_recorded_hash,
+            size,
+            likeness,
+        })
     }
 
     pub fn beats(&self, other: &Self) -> bool {

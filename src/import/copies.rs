@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::formatting;
 use crate::host::{Folder, HOSTS};
 use crate::model::{Error, Result};
 use crate::project::{Project, Scope};
@@ -60,10 +61,10 @@ impl Copy {
         self.path.parent() != Some(&self.folder.path)
     }
 
-    /// The files that all of `copies` have. They may end up in a patch, so a link is followed only
-    /// where skillpm would write.
-    pub(super) fn agreed_files(copies: &[Self], project: &Project) -> Result<Option<Files>> {
-        let mut agreed: Option<Files> = None;
+    /// The files of `copies`, once for all that say the same. They may end up in a patch, so a link
+    /// is followed only where skillpm would write.
+    pub(super) fn variants(copies: &[Self], project: &Project) -> Result<Vec<Files>> {
+        let mut variants = Vec::<Files>::new();
         for copy in copies {
             let Installed { files, strays, .. } =
                 Installed::read(&project.destination(&copy.path)?)?;
@@ -71,15 +72,13 @@ impl Copy {
                 let message = format!("`{}` holds what no patch can carry", copy.shown());
                 return Err(Error::new(message).details(strays).hint("move that out of the skill"));
             }
-            let listing = |files: &Files| {
-                files.without_ignored_beyond(&Files::default()).map(|kept| kept.listing())
-            };
-            if listing(agreed.get_or_insert(files.clone()))? != listing(&files)? {
-                return Err(Error::new("its copies differ")
-                    .details(copies.iter().map(Self::shown))
-                    .hint("make them alike, or delete all but one"));
+            let kept = |files: &Files| files.without_ignored_beyond(&Files::default());
+            let mut is_new = true;
+            for known in &variants {
+                is_new &= !formatting::say_the_same(&kept(known)?, &kept(&files)?)?;
             }
+            variants.extend(is_new.then_some(files));
         }
-        Ok(agreed)
+        Ok(variants)
     }
 }

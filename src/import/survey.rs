@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::Hunt;
 use super::tools::gh;
-use super::{Claims, Copy, Match, Origin, Place, Tool, Wanted, local};
+use super::{Claims, Copy, Evidence, Match, Origin, Place, Tool, Wanted, local};
 use crate::model::{Error, Location, Notice, Request, Result, Selector, SkillName};
 use crate::project::Project;
 use crate::requirements::{DEFAULT_SOURCE, Requirements};
@@ -203,15 +203,38 @@ fn fetch_ahead(leads: &[Lead], sources: &Sources) {
 impl Lead {
     /// `None` if the skill is the user's own.
     fn follow(&self, project: &Project, sources: &Sources) -> Result<Option<Recognised>> {
-        let files = match Copy::agreed_files(&self.copies, project) {
+        let variants = match Copy::variants(&self.copies, project) {
             Err(_) if self.claim.is_none() => return Ok(None),
-            files => files?,
+            variants => variants?,
         };
+        if variants.len() <= 1 {
+            return self.recognise(variants.first(), sources);
+        }
+        if self.claim.is_none() {
+            return Ok(None);
+        }
+        // One folder may have missed an update. Then nothing is lost when the recorded version wins.
+        let mut versions = Vec::new();
+        for files in &variants {
+            match self.recognise(Some(files), sources)? {
+                Some(skill) if skill.found.evidence == Evidence::Files => versions.push(skill),
+                _ => break,
+            }
+        }
+        let is_unedited = versions.len() == variants.len();
+        match versions.into_iter().find(|skill| skill.found.has_recorded_hash) {
+            Some(skill) if is_unedited => Ok(Some(skill)),
+            _ => Err(Error::new("its copies differ")
+                .details(self.copies.iter().map(Copy::shown))
+                .hint("make them alike, or delete all but one")),
+        }
+    }
+
+    fn recognise(&self, files: Option<&Files>, sources: &Sources) -> Result<Option<Recognised>> {
         let (mut failure, mut claimed) = (None, None);
         if let Some((tool, origin)) = &self.claim {
             claimed = origin.as_ref().ok();
-            match origin.clone().and_then(|it| self.hunt(Some(*tool), &it, files.as_ref(), sources))
-            {
+            match origin.clone().and_then(|it| self.hunt(Some(*tool), &it, files, sources)) {
                 Ok(recognised) => return Ok(Some(recognised)),
                 Err(error) => failure = Some(with_way_out(error)),
             }
@@ -222,7 +245,7 @@ impl Lead {
             if let Some(claimed) = claimed {
                 (origin.fingerprint, origin.copier) = (claimed.fingerprint.clone(), claimed.copier);
             }
-            match self.hunt(*tool, &origin, files.as_ref(), sources) {
+            match self.hunt(*tool, &origin, files, sources) {
                 Ok(recognised) if recognised.found.is_same_skill() => return Ok(Some(recognised)),
                 Err(error) if failure.is_none() && !error.is_missing() => failure = Some(error),
                 _ => {}

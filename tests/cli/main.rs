@@ -30,6 +30,7 @@ mod hosts;
 mod ignores;
 mod import;
 mod import_origins;
+mod import_teams;
 mod index;
 mod interruptions;
 mod layers;

@@ -120,6 +120,10 @@ fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
         let files = format!("with what the other tool left out: {}", list(&row.left_out));
         lines.push(Line::from("     ").dim(files));
     }
+    if !row.reformatted.is_empty() {
+        let files = format!("with its author's formatting: {}", list(&row.reformatted));
+        lines.push(Line::from("     ").dim(files));
+    }
     let change = report.change.skills.iter().find(|change| change.name == row.name);
     for capability in change.iter().flat_map(|change| &change.capabilities) {
         let is_plugins_server =

@@ -90,7 +90,10 @@ fn spelling(reader: &Reader, source: &Value) -> Result<String> {
         "github" if is_at_root => Ok(format!("{}{at_ref}", text("repo")?)),
         "git" if is_at_root => Ok(format!("{}{at_ref}", text("url")?)),
         "npm" => Ok(format!("npm:{}", text("package")?)),
-        "directory" => Ok(reader.project.root.join(text("path")?).display().to_string()),
+        "directory" => {
+            let base = reader.project.root.join(reader.claims.member.as_path());
+            Ok(base.join(text("path")?).display().to_string())
+        }
         _ => Err(Error::new("its marketplace is a single file, and not a repository or a folder")),
     }
 }

@@ -15,9 +15,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub use self::servers::carry_entry;
 use super::{Claims, Tool, local};
 use crate::manifest::is_skillcask;
-use crate::model::{Error, Location, Notice, Range, Result};
+use crate::model::{Error, Location, Notice, Range, Result, Subdir};
 use crate::project::{LOCK, MANIFEST, Project, Scope, syntax};
 use crate::skill::yaml;
 use crate::sys::{env, fs, text};
@@ -36,6 +37,7 @@ const FILES: [(Tool, &[&str]); 5] = [
 pub struct ToolFile {
     pub tool: Tool,
     pub path: PathBuf,
+    pub member: Subdir,
 }
 
 impl ToolFile {
@@ -50,7 +52,7 @@ impl ToolFile {
             claude::SETTINGS => claude::enables_plugins(path),
             _ => path.is_file(),
         };
-        is_theirs.then(|| Self { tool, path: path.to_owned() })
+        is_theirs.then(|| Self { tool, path: path.to_owned(), member: Subdir::default() })
     }
 
     /// One file of each tool that has any in `dir`.

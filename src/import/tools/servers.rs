@@ -1,4 +1,4 @@
-//! MCP servers as apm and dotagents declare them. Names of secrets carry over; values never do.
+//! MCP servers as other tools and the hosts declare them. Names of secrets carry over; values never do.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -7,12 +7,14 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::import::Claims;
+use crate::host;
+use crate::import::{ClaimedServer, Claims, Members};
 use crate::model::pasted::{
     has_token, is_literal, is_secret_name, is_secret_setting, is_secret_word,
 };
 use crate::model::{
-    Error, Notice, Result, Server, ServerName, ServerTable, Template, Timeout, Transport, VarName,
+    Defaults, Error, Notice, Options, Result, Server, ServerName, ServerTable, Subdir, Template,
+    Timeout, Transport, VarName,
 };
 
 #[derive(Deserialize)]
@@ -30,6 +32,35 @@ pub struct Declared {
     cwd: Option<String>,
     #[serde(flatten)]
     rest: Map<String, Value>,
+    #[serde(skip)]
+    options: Options,
+}
+
+/// Takes an entry in any host's spelling. If it is from a host's file, that host keeps its own keys.
+pub fn carry_entry(name: &str, entry: &Value, file: &str, host: Option<&str>, claims: &mut Claims) {
+    let what = format!("`{file}`: the MCP server `{name}`");
+    if entry["enabled"] == false || entry["disabled"] == true {
+        return claims.leave(format!("{what}, which is switched off"));
+    }
+    let mut fields = Map::from_iter([("name".to_owned(), name.into())]);
+    let mut options = Map::new();
+    for (key, value) in host::meaning(entry).as_object().into_iter().flatten() {
+        let key = key.trim_start_matches("other ");
+        match entry.get(key) {
+            _ if ServerTable::says(key) => fields.insert(key.to_owned(), value.clone()),
+            Some(own) if host.is_some() => options.insert(key.to_owned(), own.clone()),
+            own => fields.insert(key.to_owned(), own.unwrap_or(value).clone()),
+        };
+    }
+    match Declared::deserialize(Value::Object(fields)) {
+        Ok(mut server) => {
+            server
+                .options
+                .extend(host.filter(|_| !options.is_empty()).map(|id| (id.to_owned(), options)));
+            server.carry(file, claims);
+        }
+        Err(_) => claims.leave(format!("{what}, which is in a form that skillpm does not know")),
+    }
 }
 
 impl Declared {
@@ -39,18 +70,37 @@ impl Declared {
 
     pub fn carry(self, file: &str, claims: &mut Claims) {
         let what = format!("`{file}`: the MCP server `{}`", self.name);
-        match self.convert(&what, &mut claims.left) {
-            Ok((name, server))
-                if *claims.servers.entry(name.clone()).or_insert(server.clone()) != server =>
-            {
-                claims.leave(format!("{what}, which another tool defines differently"));
+        let notes = claims.left.len();
+        let (name, server) = match self.convert(&what, &claims.member.clone(), &mut claims.left) {
+            Ok(converted) => converted,
+            Err(why) => return claims.leave_because(what, why),
+        };
+        let is_whole = claims.left.len() == notes;
+        let known = claims.servers.entry(name).or_insert_with(|| ClaimedServer {
+            server: server.clone(),
+            members: Members::default(),
+            files: Default::default(),
+        });
+        // Hosts' own keys are no difference, and each host keeps its own.
+        let mut merged = ServerTable::from(known.server.clone());
+        merged.options.extend(server.options().clone());
+        let other = ServerTable { options: merged.options.clone(), ..server.into() };
+        match [merged, other].map(Server::try_from) {
+            [Ok(merged), Ok(other)] if merged == other => {
+                known.server = merged;
+                known.members.0.insert(claims.member.clone());
+                known.files.extend(is_whole.then(|| file.to_owned()));
             }
-            Ok(_) => {}
-            Err(why) => claims.leave_because(what, why),
+            _ => claims.leave(format!("{what}, which another file defines differently")),
         }
     }
 
-    fn convert(mut self, what: &str, left: &mut Vec<Notice>) -> Result<(ServerName, Server)> {
+    fn convert(
+        mut self,
+        what: &str,
+        member: &Subdir,
+        left: &mut Vec<Notice>,
+    ) -> Result<(ServerName, Server)> {
         let name: ServerName = self.name.parse()?;
         let kinds = ["transport", "type"].map(|key| self.rest.shift_remove(key));
         let is_sse = kinds.iter().flatten().any(|kind| kind == "sse");
@@ -58,7 +108,10 @@ impl Declared {
         if timeout.is_some() {
             self.rest.shift_remove("timeout");
         }
+        let mut defaults = Defaults::new();
+        let mut template = |text: &str| template(text, &mut defaults);
         let mut table = ServerTable {
+            options: self.options,
             command: self
                 .command
                 .map(|command| command.replace("${workspaceFolder}", "${PROJECT_DIR}")),
@@ -66,7 +119,7 @@ impl Declared {
             transport: is_sse.then_some(Transport::Sse),
             timeout,
             args: self.args.iter().map(|arg| template(arg)).collect(),
-            url: self.url.as_deref().map(template),
+            url: self.url.as_deref().map(&mut template),
             ..ServerTable::default()
         };
         if holds_secret(&table) {
@@ -98,7 +151,17 @@ impl Declared {
             }
             table.headers.insert(header, value);
         }
-        let server = table.try_into()?;
+        // A member's host starts a program in the member's folder.
+        if table.command.is_some()
+            && !member.is_root()
+            && table.cwd.as_ref().is_none_or(|cwd| !cwd.starts_with(['/', '$']))
+        {
+            table.cwd = Some(table.cwd.map_or(member.to_string(), |cwd| member.join(&cwd)));
+        }
+        let unsafe_defaults = defaults
+            .extract_if(.., |variable, value| !value.0.is_empty() && !is_plain(variable, value));
+        values.extend(unsafe_defaults.map(|(variable, _)| variable));
+        let server = ServerTable { defaults, ..table }.try_into()?;
         left.extend(values.iter().map(|variable| {
             Notice::new(format!("{what} has a value for `{variable}`")).hint("put it in `.env`")
         }));
@@ -131,8 +194,15 @@ fn is_plain(name: &VarName, value: &Template) -> bool {
         && literal.split(|c: char| !c.is_alphanumeric()).all(is_word)
 }
 
-/// Text with apm's `${env:NAME}`, `${input:id}` and `<NAME>` spelled `${NAME}`.
-fn template(text: &str) -> Template {
+/// Text with apm's `${env:NAME}`, `${input:id}` and `<NAME>` spelled `${NAME}`. So is
+/// `${NAME:-value}`, whose value goes to `defaults`.
+fn template(text: &str, defaults: &mut Defaults) -> Template {
+    static DEFAULT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{(\w+):-([^}]*)\}").expect("valid"));
+    for (_, [name, value]) in DEFAULT.captures_iter(text).map(|found| found.extract()) {
+        defaults.extend(name.parse().map(|name| (name, Template(value.to_owned()))));
+    }
+    let text = &DEFAULT.replace_all(text, "$${$1}");
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\$\{env:(\w+)\}|\$\{input:([\w-]+)\}|<([A-Z_][A-Z0-9_]*)>").expect("valid")
     });

@@ -4,6 +4,7 @@ mod entry;
 mod plugins;
 mod report;
 mod scope;
+mod servers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -21,8 +22,8 @@ use crate::manifest::{DEFAULT_HOST, Editor};
 use crate::model::{Error, ErrorKind, Kind, Notice, Result, shell_word};
 use crate::ops::change::report::ChangeReport;
 use crate::ops::workspace::{bytes_of, first_manifest};
-use crate::ops::{Access, Change, ChangeOptions, Context, Workspace};
-use crate::project::{Checkout, LOCK, MANIFEST, Project};
+use crate::ops::{Access, Change, ChangeOptions, Context, Status, Workspace};
+use crate::project::{Checkout, LOCK, MANIFEST, Project, Scope};
 use crate::requirements::Requirements;
 use crate::resolve::Intent;
 use crate::sync::{Guard, Overwrite};
@@ -84,7 +85,8 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
         None => Finds::everywhere(project, folders)?,
     };
     let mut report = ImportReport::reading(&finds.files, project);
-    let (mut claims, mut survey) = survey(&workspace, finds)?;
+    let mut claims = read(&workspace, &finds, &mut report)?;
+    let mut survey = survey(&workspace, finds, &mut claims);
     claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
     report.own = survey.own.iter().map(Copy::shown).collect();
     report.left = std::mem::take(&mut claims.left);
@@ -195,12 +197,7 @@ fn change_with(
     for Plugin { name, table, .. } in plugins {
         editor.set_skill(Kind::Plugin, name, &workspace.requirements.shortest(table.clone())?)?;
     }
-    for (name, server) in &claims.servers {
-        let keys = serde_json::to_value(server).map_err(std::io::Error::from)?;
-        for (key, value) in keys.as_object().into_iter().flatten() {
-            editor.set(&["mcp", name.as_str(), key], value)?;
-        }
-    }
+    servers::declare(&mut editor, claims)?;
     let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
     let mut audience = audience_of(&workspace)?;
     if !plugins.is_empty() && !audience.hosts.iter().any(|id| id == plugins::HOST) {
@@ -210,15 +207,36 @@ fn change_with(
     set_project(&mut editor, &workspace, audience, &skills)?;
     workspace.edit_manifest(editor)?;
     let options = ChangeOptions { intent: Intent::Adopt(pins), overwrite, ..Default::default() };
-    Ok((Change::new(workspace, options)?, unknown_agents))
+    let mut change = Change::new(workspace, options)?;
+    servers::take_over(&mut change, claims)?;
+    Ok((change, unknown_agents))
 }
 
-fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
-    let Workspace { requirements, sources, lock, .. } = workspace;
+/// What the tools' files and the hosts' MCP files say.
+fn read(workspace: &Workspace, finds: &Finds, report: &mut ImportReport) -> Result<Claims> {
+    let project = workspace.project();
     let mut claims = Claims::default();
     for file in &finds.files {
-        file.read(workspace.project(), &mut claims)?;
+        claims.member = file.member.clone();
+        file.read(project, &mut claims)?;
     }
+    if finds.configs.is_empty() {
+        return Ok(claims);
+    }
+    let plan = Status::of(workspace)?.plan;
+    let is_shared = project.scope == Scope::Project && finds.focus == Focus::Everything;
+    let checkout = Checkout::around(&project.root).filter(|_| is_shared);
+    for (member, file) in &finds.configs {
+        claims.member = member.clone();
+        if servers::read(file, &plan, checkout.as_ref(), &mut claims) {
+            report.read.push(file.name.clone());
+        }
+    }
+    Ok(claims)
+}
+
+fn survey(workspace: &Workspace, mut finds: Finds, claims: &mut Claims) -> Survey {
+    let Workspace { requirements, sources, lock, .. } = workspace;
     if finds.focus == Focus::Files && claims.catalogs.is_empty() {
         finds.copies.retain(|copy| claims.skills.contains_key(&copy.name));
     } else if finds.focus == Focus::Copies {
@@ -226,14 +244,8 @@ fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
     }
     let is_managed =
         |name: &_| requirements.skills.contains_key(name) || lock.skills.contains_key(name);
-    let survey = Survey::of(
-        workspace.project(),
-        requirements,
-        sources,
-        &mut claims,
-        finds.copies,
-        is_managed,
-    );
+    let survey =
+        Survey::of(workspace.project(), requirements, sources, claims, finds.copies, is_managed);
     for (tool, Origin { location, .. }) in &claims.catalogs {
         let gave_some = survey.recognised.iter().any(|skill| skill.location == *location);
         if !gave_some && !requirements.names(location) {
@@ -242,7 +254,7 @@ fn survey(workspace: &Workspace, mut finds: Finds) -> Result<(Claims, Survey)> {
             claims.left.push(Notice::new(what).hint(hint));
         }
     }
-    Ok((claims, survey))
+    survey
 }
 
 fn set_project(

@@ -56,6 +56,8 @@ pub struct ImportRow {
     pub files: Vec<FileRow>,
     /// The files that the other tool never copied, and that are now installed.
     pub left_out: Vec<RelPath>,
+    /// The files that were only formatted otherwise, and get their author's formatting back.
+    pub reformatted: Vec<RelPath>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -92,6 +94,7 @@ impl ImportReport {
                 patch: table.patch.clone(),
                 files: patched_files.clone(),
                 left_out: skill.found.left_out.clone(),
+                reformatted: skill.found.reformatted.clone(),
             });
         }
         for Plugin { name, .. } in plugins {
@@ -105,6 +108,7 @@ impl ImportReport {
                 patch: None,
                 files: Vec::new(),
                 left_out: Vec::new(),
+                reformatted: Vec::new(),
             });
         }
         for (copy, action) in change.plan.iter().flat_map(|plan| &plan.copies) {

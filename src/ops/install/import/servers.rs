@@ -1,0 +1,68 @@
+//! The servers that people wrote into the hosts' own MCP files.
+
+use crate::host::{Config, ConfigFile, Key};
+use crate::import::{ClaimedServer, Claims, carry_entry};
+use crate::manifest::Editor;
+use crate::model::{Notice, Result, shell_word};
+use crate::ops::{Change, Question};
+use crate::project::Checkout;
+use crate::sync::Plan;
+
+/// Takes the servers in `file` that are not skillpm's, and says whether there are any. `checkout` is
+/// given if a file that it ignores is to stay one person's.
+pub fn read(
+    file: &ConfigFile,
+    plan: &Plan,
+    checkout: Option<&Checkout>,
+    claims: &mut Claims,
+) -> bool {
+    let config = match Config::read(file, Default::default()) {
+        Ok(config) => config,
+        Err(why) => {
+            claims.leave_because("MCP servers", why);
+            return false;
+        }
+    };
+    let steps = plan.configs.iter().flat_map(|config| &config.steps);
+    let mut managed = Vec::from_iter(steps.map(|step| step.key.to_string()));
+    managed.extend(plan.survey.goal.servers.0.keys().map(ToString::to_string));
+    let mut names = config.server_names();
+    names.retain(|name| !managed.contains(name));
+    if names.is_empty() {
+        return false;
+    }
+    if checkout.is_some_and(|git| !git.would_commit(&file.path)) {
+        let what = format!("`{}`: its MCP servers, since git ignores the file", file.name);
+        let hint = format!("to share them, run `skillpm import {}`", shell_word(&file.name));
+        claims.left.push(Notice::new(what).hint(hint));
+        return false;
+    }
+    let host = file.readers.first().copied();
+    for name in names {
+        carry_entry(&name, &config.get(&name).unwrap_or_default(), &file.name, host, claims);
+    }
+    claims.agents.extend(host.map(str::to_owned));
+    true
+}
+
+pub fn declare(editor: &mut Editor, claims: &Claims) -> Result<()> {
+    for (name, ClaimedServer { server, .. }) in &claims.servers {
+        let keys = serde_json::to_value(server).map_err(std::io::Error::from)?;
+        for (key, value) in keys.as_object().into_iter().flatten() {
+            editor.set(&["mcp", name.as_str(), key], value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Lets skillpm's spelling replace each entry that the manifest now says all of.
+pub fn take_over(change: &mut Change, claims: &Claims) -> Result<()> {
+    for question in change.questions() {
+        if let Question::Replace { file, server: Key::Server(name), .. } = &question
+            && claims.servers.get(name).is_some_and(|server| server.files.contains(file))
+        {
+            change.accept(&question)?;
+        }
+    }
+    Ok(())
+}
