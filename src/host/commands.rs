@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::model::pattern;
 use crate::package::Prompt;
 
 /// What a host fills into a command. The model is told how to do the rest itself.
@@ -98,9 +99,4 @@ impl Fillings {
 
 fn with_notes(body: String, notes: &[String]) -> String {
     if notes.is_empty() { body } else { format!("{}\n\n{}\n", body.trim_end(), notes.join("\n\n")) }
-}
-
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source)
-        .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
 }

@@ -6,6 +6,7 @@
 //! | `/enabledPlugins/kit@skillpm` | A member of any other map |
 //! | `/plugins/#1f0c` | A member of a list, by a digest of its content |
 //! | `/hooks/Stop/@kit` | A plugin's hooks for one event, as a list of groups |
+//! | `/skillpm-rules/python` | A rule in the [block](super::rule_block) of a text |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,6 +20,7 @@ use super::dialect::{INPUT_PREFIX, Syntax};
 use super::document::{Document, Entries, is_hooks};
 use super::json::{Edits, Json, Scaffold, Shape};
 use super::json_scan::{self, is_comment, members_at, tokens};
+use super::rule_block::{self, RULES};
 use super::{ConfigFile, Dialect, Key, hook_list};
 use crate::model::{Error, Result, SkillName, list};
 use crate::project::markers::{self, Gaps};
@@ -101,6 +103,12 @@ impl Config {
         names
     }
 
+    /// The key of each rule in its block.
+    pub fn rule_keys(&self) -> impl Iterator<Item = Key> {
+        let rules = members_at(self.document.json(), &[RULES]);
+        rules.filter_map(|rule| rule.key?.parse().ok()).map(Key::Rule)
+    }
+
     /// The key of each plugin's hooks for each event, with that plugin.
     pub fn hook_keys(&self) -> Vec<(Key, SkillName)> {
         let json = self.document.json();
@@ -150,8 +158,10 @@ impl Config {
     /// How many marks that start a comment stand outside its keys and values.
     /// An edit that lowers this has taken something that the user wrote.
     pub fn comment_marks(&self) -> usize {
-        if self.dialect.syntax != Syntax::Toml {
-            return self.document.comments().len();
+        match self.dialect.syntax {
+            Syntax::Toml => {}
+            Syntax::Markdown => return 0,
+            _ => return self.document.comments().len(),
         }
         let in_values = self.document.json().matches('#').count();
         self.document.text.content.matches('#').count().saturating_sub(in_values)
@@ -180,7 +190,11 @@ impl Config {
         let mut json = Json { text: &mut text.content, scaffold: &mut scaffold };
         // The deepest go first, so that a file is emptied before its own keys are.
         for (home, edits) in edits.iter().rev() {
-            if self.dialect.syntax == Syntax::Toml {
+            if self.dialect.syntax == Syntax::Markdown {
+                rule_block::set_in_markdown(json.text, edits);
+            } else if home == &[RULES] {
+                rule_block::set_in_toml(json.text, edits)?;
+            } else if self.dialect.syntax == Syntax::Toml {
                 super::toml::set(json.text, self.dialect.key, edits)?;
             } else if edits.keys().any(|name| is_hooks(home, name)) {
                 json.change(home, Shape::Array, |text, list| {
@@ -271,7 +285,7 @@ impl Config {
         for path in only_ours {
             if path.is_empty() {
                 self.scaffold.file |= self.comment_marks() == 0;
-            } else if json_scan::find(self.document.json(), path).is_some() {
+            } else if path != [RULES] && json_scan::find(self.document.json(), path).is_some() {
                 self.scaffold.keys.insert(path.join("."));
             }
         }

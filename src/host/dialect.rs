@@ -58,6 +58,8 @@ pub enum Syntax {
     /// The host ignores a file with a comment or a trailing comma.
     StrictJson,
     Toml,
+    /// Prose of the user's, with a block of rules.
+    Markdown,
 }
 
 /// What a server gets of the host's own environment, beside what its entry names.
@@ -157,3 +159,6 @@ impl Spelling {
 
 /// A JSON file that holds settings, and no servers.
 pub const SETTINGS: Dialect = &Spelling::new("settings");
+
+/// A file of instructions, such as `AGENTS.md`.
+pub const MARKDOWN: Dialect = &Spelling { syntax: Syntax::Markdown, ..Spelling::new("markdown") };

@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::dialect::Syntax;
 use super::hook_list::{Group, is_event};
 use super::json_scan::{self, is_comment, members, members_at, tokens};
+use super::rule_block::{self, INSTRUCTIONS};
 use crate::sys::text::Text;
 
 #[derive(Debug)]
 pub struct Document {
     pub text: Text,
-    /// What a TOML file says, as JSON, so that both are read in one way.
-    from_toml: Option<String>,
+    /// What a file of another syntax says, as JSON, so that all are read in one way.
+    as_json: Option<String>,
     /// For each map or list that has been asked about, by the keys that lead to it.
     indexes: Mutex<BTreeMap<String, Index>>,
 }
@@ -34,19 +35,21 @@ pub fn is_hooks(home: &[&str], name: &str) -> bool {
 impl Document {
     /// The error is a line and a cause.
     pub fn parse(syntax: Syntax, text: Text) -> Result<Self, (usize, String)> {
-        let mut from_toml = None;
-        if syntax == Syntax::Toml {
-            let mut value = super::toml::parse(&text.content)?;
-            value.sort_all_objects();
-            from_toml = Some(value.to_string());
-        } else {
-            json_scan::check(&text.content)?;
-        }
-        Ok(Self { text, from_toml, indexes: Mutex::default() })
+        let mut value = match syntax {
+            Syntax::Toml => super::toml::parse(&text.content)?,
+            Syntax::Markdown => json!({ INSTRUCTIONS: text.content }),
+            Syntax::Json | Syntax::CommentedJson | Syntax::StrictJson => {
+                json_scan::check(&text.content)?;
+                return Ok(Self { text, as_json: None, indexes: Mutex::default() });
+            }
+        };
+        rule_block::set_apart(&mut value, INSTRUCTIONS)?;
+        value.sort_all_objects();
+        Ok(Self { text, as_json: Some(value.to_string()), indexes: Mutex::default() })
     }
 
     pub fn json(&self) -> &str {
-        self.from_toml.as_ref().unwrap_or(&self.text.content)
+        self.as_json.as_ref().unwrap_or(&self.text.content)
     }
 
     /// The entry called `name` in the map or list that the keys in `home` lead to.
@@ -82,7 +85,7 @@ impl Document {
     /// In TOML, this is whatever follows a `#` on any line, so it may hold parts of strings too.
     pub fn comments(&self) -> Vec<&str> {
         let text = &self.text.content;
-        if self.from_toml.is_some() {
+        if self.as_json.is_some() {
             return text.lines().filter_map(|line| Some(line[line.find('#')?..].trim())).collect();
         }
         let comments = tokens(text, 0..text.len()).filter(|(token, _)| is_comment(token));

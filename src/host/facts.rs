@@ -44,6 +44,14 @@ pub struct Host {
     /// The dialect of the config files among its `places`.
     pub(super) settings: Dialect,
     pub hooks: Option<&'static HookDialect>,
+    /// Whether its `render` has a place for rules. Otherwise it gets them in `AGENTS.md`.
+    pub(super) has_rules: bool,
+    /// Whether it reads the `AGENTS.md` in this folder.
+    pub(super) reads_agents_file: fn(&Path) -> bool,
+    /// What it does not find above the folder that it is started in.
+    pub(super) misses: &'static [Miss],
+    /// The places that it reads at the root alone, wherever it is started.
+    pub(super) only_at_root: &'static [Place],
     pub refuses: &'static [Flaw],
     pub(super) project_mcp: &'static [McpFile],
     pub(super) user_mcp: &'static [McpFile],
@@ -72,6 +80,32 @@ pub enum Plugins {
     /// Whole, once a project's settings name it. Under `-g` it takes pieces.
     Enabled,
     InPieces,
+}
+
+/// Something of the root's that a host goes without when it is started in a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// The whole plugins among its skills.
+    Plugins,
+    /// Its skills. This is another folder that it loads, and that no other host does.
+    Skills(&'static str),
+    All(Place),
+    /// The rules in its config, once a nearer config has any.
+    Rules,
+    /// The plugins that pieces refer to, by a path from the folder that the host was started in.
+    Originals,
+}
+
+impl Miss {
+    /// The path in a member at which one link can make up for it.
+    pub(super) fn linked_path(self) -> Option<&'static str> {
+        match self {
+            Self::Skills(path) => Some(path),
+            Self::All(place) => place.project.split("/*").next(),
+            Self::Originals => Some(PLUGINS.project),
+            Self::Plugins | Self::Rules => None,
+        }
+    }
 }
 
 /// A cause and its fix.
@@ -160,6 +194,10 @@ impl Host {
             places: &[],
             settings: SETTINGS,
             hooks: None,
+            has_rules: false,
+            reads_agents_file: |_| true,
+            misses: &[],
+            only_at_root: &[],
             refuses: &[],
             project_mcp: &[],
             user_mcp: &[],
@@ -181,6 +219,10 @@ impl Host {
     pub fn loads_whole_plugins(&self, scope: Scope) -> bool {
         self.plugins == Plugins::AmongSkills
             || self.plugins == Plugins::Enabled && scope == Scope::Project
+    }
+
+    pub fn has_places_only_at_root(&self) -> bool {
+        !self.only_at_root.is_empty()
     }
 
     /// The folder that it loads whole plugins from, if it loads any.

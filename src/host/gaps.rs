@@ -20,6 +20,7 @@ pub enum Lack {
     Agent,
     LimitedAgent,
     Command,
+    Rule,
     Hooks,
     Server,
     Lsp,
@@ -35,6 +36,7 @@ impl Gap {
             let noun = match lack {
                 Lack::Agent => return count(names.len(), "agent"),
                 Lack::Command => return count(names.len(), "command"),
+                Lack::Rule => return count(names.len(), "rule"),
                 Lack::LimitedAgent => "agents that it cannot hold to their tools",
                 Lack::Hooks => "hooks",
                 Lack::Server => "MCP servers",
@@ -49,7 +51,7 @@ impl Gap {
 
     /// A warning that names the sorted `gaps` of the host called `host`, if there are any.
     pub fn warning<'a>(host: &str, gaps: impl Iterator<Item = &'a Self>) -> Option<Notice> {
-        let mut notice = Notice::new(format!("{host} cannot take every part of a plugin"));
+        let mut notice = Notice::new(format!("{host} cannot take every part"));
         for (owner, gaps) in &gaps.filter(|gap| gap.host == host).chunk_by(|gap| &gap.owner) {
             let gaps: Vec<_> = gaps.collect();
             if let Some(agent) = gaps.iter().find(|gap| gap.lack == Lack::LimitedAgent) {

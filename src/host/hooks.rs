@@ -142,7 +142,7 @@ impl HookDialect {
             }
         }
         if !entries.is_empty() {
-            to.file(&HOOK_TABLES, "", hooks.table.clone())?;
+            to.file(&HOOK_TABLES, "", hooks.table_within(&to.placement.within))?;
         }
         Ok(entries)
     }

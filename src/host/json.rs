@@ -80,6 +80,31 @@ pub struct Changes<'a> {
 impl Json<'_> {
     /// Sets or removes members of the container that `path` leads to.
     pub fn set(&mut self, path: &[&str], shape: Shape, edits: &Edits) -> Result<()> {
+        // A host may take one text in place of a list, as Gemini CLI does for its context files.
+        let wrapped = format!("{}[]", path.join("."));
+        if shape == Shape::Array
+            && edits.values().any(Option::is_some)
+            && let Some(only) =
+                find(self.text, path).filter(|at| self.text[at.start..].starts_with('"'))
+        {
+            let list = format!("[{}]", &self.text[only.clone()]);
+            self.text.replace_range(only, &list);
+            self.scaffold.keys.insert(wrapped.clone());
+        }
+        self.set_members(path, shape, edits)?;
+        if self.scaffold.keys.contains(&wrapped)
+            && let Some(list) = find(self.text, path)
+            && let Some(only) =
+                members(self.text, list.clone()).exactly_one().ok().map(|only| only.value)
+        {
+            let only = self.text[only].to_owned();
+            self.text.replace_range(list, &only);
+            self.scaffold.keys.remove(&wrapped);
+        }
+        Ok(())
+    }
+
+    fn set_members(&mut self, path: &[&str], shape: Shape, edits: &Edits) -> Result<()> {
         self.change(path, shape, |text, container| {
             let mut found = BTreeMap::<&str, Vec<usize>>::new();
             for member in members(text, container) {
@@ -99,6 +124,8 @@ impl Json<'_> {
                     None => changes.appended.extend(value.map(|value| (key, value))),
                 }
             }
+            // Texts in a list go by digests, whose order means nothing to a reader.
+            changes.appended.sort_by_key(|(key, value)| value.as_str().filter(|_| key.is_none()));
             changes
         })
     }

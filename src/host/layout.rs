@@ -1,9 +1,10 @@
 //! The folders and MCP files that a manifest's hosts come to. Hosts that share one share a copy.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::{ConfigFile, Folder, HOSTS, Host, Launch, expand, named};
-use crate::model::{Error, Notice, Result};
+use crate::model::{Error, FolderGlob, Notice, Result};
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 use crate::sys::fs;
@@ -36,6 +37,12 @@ pub struct Layout {
     pub hosts: Vec<&'static Host>,
     pub folders: Vec<Folder>,
     pub configs: Vec<ConfigFile>,
+    /// The patterns in any `within`.
+    pub within: BTreeSet<FolderGlob>,
+    /// Those, and the ones in `members`.
+    pub members: BTreeSet<FolderGlob>,
+    /// The folders of the project's own parts, from its root.
+    pub own: Vec<String>,
 }
 
 impl Layout {
@@ -44,7 +51,19 @@ impl Layout {
         let mut hosts = hosts.map_err(|error| requirements.hosts.origin.blame(error))?;
         hosts.extend(named::personal_hosts(requirements)?);
         named::check_entry_hosts(requirements)?;
+        let within: BTreeSet<_> =
+            requirements.placements().flat_map(|placement| &placement.within).cloned().collect();
+        let members: BTreeSet<_> =
+            within.iter().chain(requirements.members.iter()).cloned().collect();
+        if project.scope == Scope::User && !members.is_empty() {
+            return Err(Error::new(
+                "`within` and `members` name folders of a project, so `-g` has neither",
+            ));
+        }
         let mut layout = Self {
+            within,
+            members,
+            own: requirements.own.iter().map(ToString::to_string).collect(),
             scope: project.scope,
             launch: if requirements.dotenv { Launch::Dotenv(project.scope) } else { Launch::Plain },
             is_vendored: requirements.vendor,
@@ -52,11 +71,7 @@ impl Layout {
             folders: Vec::new(),
             configs: Vec::new(),
         };
-        for path in
-            Vec::from_iter(layout.hosts.iter().filter_map(|host| host.folder(project.scope)))
-        {
-            layout.add_folder(Folder::new(project, &path)?)?;
-        }
+        layout.add_hosts_folders(project, &Path::to_owned)?;
         for dir in requirements.dirs.iter() {
             let added =
                 Folder::new(project, &dir.under(&project.root)).and_then(|f| layout.add_folder(f));
@@ -67,18 +82,37 @@ impl Layout {
                 Host::find(id).map_err(|error| server.origin.blame(error))?;
             }
         }
+        layout.add_configs(project, &Path::to_owned)?;
+        Ok(layout)
+    }
+
+    /// `locate` gives the place that stands for a host's own, which differs in a member.
+    pub(super) fn add_hosts_folders(
+        &mut self,
+        project: &Project,
+        locate: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<()> {
+        let paths = Vec::from_iter(self.hosts.iter().filter_map(|host| host.folder(project.scope)));
+        paths.iter().try_for_each(|path| self.add_folder(Folder::new(project, &locate(path))?))
+    }
+
+    pub(super) fn add_configs(
+        &mut self,
+        project: &Project,
+        locate: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<()> {
         let mut files = Vec::new();
-        for host in &layout.hosts {
+        for host in &self.hosts {
             files.extend(host.mcp_files(project.scope).iter().map(|file| (host.id, file)));
         }
         // A file that some host must have settles which name another's goes by.
         files.sort_by_key(|(_, (_, names))| names.len());
         for (host, (dialect, names)) in files {
             let paths = names.iter().filter_map(|name| expand(name));
-            let choices = paths.map(|path| ConfigFile::new(project, &path, dialect));
-            layout.add_config(host, choices.collect::<Result<_>>()?);
+            let choices = paths.map(|path| ConfigFile::new(project, &locate(&path), dialect));
+            self.add_config(host, choices.collect::<Result<_>>()?);
         }
-        Ok(layout)
+        Ok(())
     }
 
     /// Of the names that a host's file may have, takes one that is listed already, or else one that

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::dialect::{Dialect, Launch};
+use super::facts::{Host, Plugins};
 use super::places::{ON_DEMAND, Place};
 use crate::model::{Error, Result, Server, ServerName, SkillName};
 use crate::project::{Project, Scope};
@@ -19,11 +20,20 @@ use crate::skill::refuse_text_link;
 pub struct Places {
     pub scope: Scope,
     pub is_repository_root: bool,
+    pub is_member: bool,
+    /// The ids of the hosts that read the project's `AGENTS.md`, if some host gets rules there.
+    pub(super) agents_file_readers: Vec<&'static str>,
     pub(super) folders: BTreeMap<Place, Result<Folder>>,
     pub(super) files: BTreeMap<Place, Result<ConfigFile>>,
 }
 
 impl Places {
+    /// A host that takes plugins from its settings reads those at the root alone.
+    pub fn loads_whole_plugins(&self, host: &Host) -> bool {
+        host.loads_whole_plugins(self.scope)
+            && !(self.is_member && host.plugins == Plugins::Enabled)
+    }
+
     pub fn folder(&self, place: &Place) -> Result<&Folder> {
         found(&self.folders, place)
     }
@@ -37,6 +47,13 @@ fn found<'a, T>(located: &'a BTreeMap<Place, Result<T>>, place: &Place) -> Resul
     let unknown = || Error::new(format!("there is no telling where `{}` is", place.user));
     located.get(place).ok_or_else(unknown)?.as_ref().map_err(Error::clone)
 }
+
+/// The extension of a host's folder in a member, in which skillpm has only links. In their names, `_`
+/// stands for a dot.
+pub(super) const LINKS: &str = ".*";
+
+/// The folder beside those links that they lead into, if the member has parts of its own.
+pub const VIEW: &str = "synced";
 
 /// A folder that holds skills or plugins, or a file for each agent or command.
 #[derive(Clone, Debug)]
@@ -102,7 +119,15 @@ impl Folder {
 
     /// What the copy that is installed as `name` is called here.
     pub fn file_name(&self, name: &SkillName) -> String {
-        format!("{name}{}", self.extension)
+        if self.holds_links() {
+            name.as_str().replace('_', ".")
+        } else {
+            format!("{name}{}", self.extension)
+        }
+    }
+
+    pub fn holds_links(&self) -> bool {
+        self.extension == LINKS
     }
 }
 

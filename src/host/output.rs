@@ -9,10 +9,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::located::{ConfigFile, Folder};
+use super::rule_block::RULES;
 use crate::lock::Locked;
-use crate::model::{Digest, Error, RelPath, Result, ServerName, SkillName};
+use crate::model::{Digest, Error, Kind, RelPath, Result, ServerName, SkillName};
 use crate::package::{Starts, WantedServer};
-use crate::skill::{Files, Rewritten, SIDECAR, is_litter};
+use crate::skill::{File, Files, Rewritten, SIDECAR, is_litter};
 
 pub enum Output {
     Copy(Folder, SkillName, WantedCopy),
@@ -36,6 +37,19 @@ pub struct WantedCopy {
     pub starts: Option<Arc<Starts>>,
     /// It stands for the whole entry, though a person may have switched off some parts.
     pub is_whole: bool,
+    /// Where it leads, if it is a link. Its `piece` then stands for that.
+    pub link: Option<String>,
+    /// It is committed. A link never is, since a clone may be where links do not work.
+    pub is_vendored: bool,
+    /// It gives a member what a folder above has.
+    pub is_inherited: bool,
+}
+
+/// A link is compared and recorded as a copy with one file of this name, which holds where it leads.
+pub const LINK: &str = "(link)";
+
+pub fn files_of_link(target: &str) -> Result<Files> {
+    Files::new(vec![File::text(LINK, target.to_owned())?])
 }
 
 impl WantedCopy {
@@ -47,18 +61,24 @@ impl WantedCopy {
             has_sidecar: false,
             starts: None,
             is_whole: true,
+            link: None,
+            is_vendored: false,
+            is_inherited: false,
         }
     }
 
     pub fn piece(entry: &Arc<Locked>, files: Files) -> Self {
-        Self {
-            entry: Arc::clone(entry),
-            digest: Some(files.listing().hash()),
-            piece: Some(files),
-            has_sidecar: false,
-            starts: None,
-            is_whole: false,
-        }
+        let digest = Some(files.listing().hash());
+        Self { digest, piece: Some(files), is_whole: false, ..Self::whole(entry) }
+    }
+
+    pub fn link(entry: &Arc<Locked>, target: String) -> Result<Self> {
+        let files = files_of_link(&target)?;
+        Ok(Self { link: Some(target), ..Self::piece(entry, files) })
+    }
+
+    pub fn is_whole_plugin(&self) -> bool {
+        self.is_whole && self.entry.id.kind == Kind::Plugin
     }
 
     /// What is written otherwise than `files` have it.
@@ -68,7 +88,8 @@ impl WantedCopy {
 
     /// An author who has written that file for Codex has the last word.
     pub fn sidecar_for(&self, files: &Files) -> Option<(&str, &str)> {
-        (self.has_sidecar && files.get(SIDECAR.0).is_none()).then_some(SIDECAR)
+        let has_room = self.link.is_none() && files.get(SIDECAR.0).is_none();
+        (self.has_sidecar && has_room).then_some(SIDECAR)
     }
 
     /// The scripts that the source ships where copies are not compared, such as in `node_modules`.
@@ -109,6 +130,8 @@ pub enum Key {
     Server(ServerName),
     /// `/hooks/Stop/@kit`, a list of all the groups that one plugin has for one event.
     Hooks { event: String, plugin: SkillName },
+    /// `/skillpm-rules/python`, a rule in the marked block of a text.
+    Rule(SkillName),
     /// Any other pointer, such as `/enabledPlugins/kit@skillpm`.
     Setting(String),
 }
@@ -118,6 +141,7 @@ impl fmt::Display for Key {
         match self {
             Self::Server(name) => name.fmt(f),
             Self::Hooks { event, plugin } => write!(f, "/hooks/{event}/@{plugin}"),
+            Self::Rule(name) => write!(f, "/{RULES}/{name}"),
             Self::Setting(pointer) => pointer.fmt(f),
         }
     }
@@ -130,6 +154,9 @@ impl FromStr for Key {
         Ok(match text.strip_prefix("/hooks/").and_then(|rest| rest.split_once("/@")) {
             Some((event, plugin)) => {
                 Self::Hooks { event: event.to_owned(), plugin: plugin.parse()? }
+            }
+            None if let Some(name) = text.strip_prefix(&format!("/{RULES}/")) => {
+                Self::Rule(name.parse()?)
             }
             None if text.starts_with('/') => Self::Setting(text.to_owned()),
             None => Self::Server(text.parse()?),

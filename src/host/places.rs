@@ -20,22 +20,42 @@ pub struct Place {
 }
 
 /// Where the pieces of a plugin find the rest of it.
-pub const PLUGINS: Place = Place { project: PLUGINS_FOLDER, user: PLUGINS_FOLDER };
+pub const PLUGINS: Place = Place::everywhere(PLUGINS_FOLDER);
 
 /// What the hook adapter reads.
-pub const HOOK_TABLES: Place =
-    Place { project: ".agents/hooks/*.json", user: ".agents/hooks/*.json" };
+pub const HOOK_TABLES: Place = Place::everywhere(".agents/hooks/*.json");
+
+/// Where each fetched rule, agent and command lies whole. No host looks here.
+pub const ORIGINALS: Place = Place::everywhere(".agents/originals/*.md");
+
+/// What every prompt carries of each rule, for the hosts whose settings list such files.
+pub const ALWAYS: Place = Place::everywhere(".agents/always/*.md");
+
+/// Where a host that has no other means gets rules.
+pub const AGENTS_FILE: Place = Place { project: "AGENTS.md", user: "" };
 
 /// No host looks for skills here.
-pub const ON_DEMAND: Place = Place { project: ".agents/on-demand", user: ".agents/on-demand" };
+pub const ON_DEMAND: Place = Place::everywhere(".agents/on-demand");
+
+/// The places of skillpm's own, which the members of a monorepo share with its root.
+pub const SHARED: [Place; 5] = [PLUGINS, ON_DEMAND, HOOK_TABLES, ORIGINALS, ALWAYS];
 
 impl Place {
+    /// One of skillpm's own, which lies beside the manifest.
+    const fn everywhere(path: &'static str) -> Self {
+        Self { project: path, user: path }
+    }
+
     pub fn path(&self, scope: Scope) -> Option<PathBuf> {
         expand(if scope == Scope::Project { self.project } else { self.user })
     }
 
     pub(super) fn is_config(&self) -> bool {
-        self.project.ends_with(".json") && !self.project.contains('*')
+        self.is_markdown() || self.project.ends_with(".json") && !self.project.contains('*')
+    }
+
+    pub(super) fn is_markdown(&self) -> bool {
+        [self.project, self.user].iter().any(|path| path.ends_with(".md") && !path.contains('*'))
     }
 }
 

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 
 use super::commands::Fillings;
 use super::gaps::{Gap, Lack};
-use super::located::{Folder, Places};
+use super::located::{ConfigFile, Folder, Places};
 use super::output::{Key, Output, WantedCopy, WantedEntry};
-use super::places::{PLUGINS, Place};
-use crate::model::{Kept, Notice, Result, SkillName, Subdir};
+use super::places::{ORIGINALS, PLUGINS, Place};
+use super::{Host, Reader};
+use crate::model::{Notice, Placement, Result, SkillName, Subdir};
 use crate::package::{PLUGINS_FOLDER, Package, Part, Prompt, Root};
+use crate::plugin::manifest_reader;
 use crate::project::Scope;
 use crate::skill::{File, Files, SKILL_FILE};
 use crate::sys::fs;
@@ -30,13 +32,14 @@ pub struct Rendered {
 pub struct Rendering<'a> {
     pub places: &'a Places,
     pub package: &'a Package,
-    pub(super) keep: &'a BTreeSet<Kept>,
-    /// The host's name. One of the project's `dirs` has none.
-    pub(super) host: Option<&'static str>,
+    pub(super) placement: &'a Placement,
+    pub(super) reader: &'a Reader,
+    /// All that get the package, with this one.
+    pub(super) fellows: &'a [&'a Reader],
+    /// All that the project has.
+    pub(super) hosts: &'a [&'static Host],
     pub skills: Option<&'a Folder>,
-    pub(super) has_mcp_file: bool,
-    /// Whether it finds skills two folders down, where those of a whole plugin lie.
-    pub(super) finds_nested_skills: bool,
+    pub(super) mcp_file: Option<&'a ConfigFile>,
     /// Whether another host gets the whole plugin in this one's skills folder.
     pub(super) is_beside_whole_plugin: bool,
     /// What the part is installed as.
@@ -48,7 +51,10 @@ impl Rendering<'_> {
     /// What any host gets: skills, servers if it has an MCP file, and the plugin that they point into.
     pub fn as_usual(&mut self, part: &Part) -> Result<()> {
         match part {
+            Part::Skill if self.package.own.is_some() => self.own_skill()?,
             Part::Skill => self.whole_among_skills(),
+            Part::Original => self.whole_in(self.places.folder(&ORIGINALS)?),
+            Part::Rule(rule) => self.lacks(Lack::Rule, &rule.name),
             Part::Plugin => self.whole_in(self.places.folder(&PLUGINS)?),
             Part::InnerSkill(name, folder) => self.inner_skill(name, folder)?,
             Part::Agent(agent) => self.lacks(Lack::Agent, &agent.name),
@@ -59,7 +65,7 @@ impl Rendering<'_> {
                 events.for_each(|event| self.lacks(Lack::Hooks, event));
             }
             Part::Server { name, is_portable } => {
-                if !is_portable || !self.has_mcp_file {
+                if !is_portable || self.mcp_file.is_none() {
                     self.lacks(Lack::Server, name);
                 }
             }
@@ -75,6 +81,32 @@ impl Rendering<'_> {
         }
     }
 
+    fn own_skill(&mut self) -> Result<()> {
+        let Package { entry, own, files, .. } = self.package;
+        let Some((own, folder)) = own.as_ref().zip(self.skills) else { return Ok(()) };
+        let copy = if own.is_linked {
+            WantedCopy::link(entry, fs::relative(&own.path, &folder.path))?
+        } else {
+            WantedCopy::piece(entry, files.clone().unwrap_or_default())
+        };
+        self.copy(folder, copy);
+        Ok(())
+    }
+
+    /// Whether the part is the project's own, and lies where a host that reads `place` finds it.
+    pub fn lies_in(&self, place: &Place) -> bool {
+        let Some(own) = &self.package.own else { return false };
+        let Some((folder, ending)) = place.project.split_once('*') else { return false };
+        let is_in_folder = format!("/{}", own.shown).contains(&format!("/{folder}"))
+            || self.places.folder(place).is_ok_and(|folder| own.path.starts_with(&folder.path));
+        is_in_folder && own.shown.ends_with(ending)
+    }
+
+    /// Whether the host with this id gets the package too.
+    pub fn is_beside(&self, host: &str) -> bool {
+        self.fellows.iter().any(|reader| reader.host.id == host)
+    }
+
     fn whole_in(&mut self, folder: &Folder) {
         self.copy(folder, WantedCopy::whole(&self.package.entry));
     }
@@ -87,9 +119,9 @@ impl Rendering<'_> {
         let Some(folder) = self.skills else { return Ok(()) };
         // Loose skills beside a whole plugin would be listed twice by the host that loads it.
         if self.is_beside_whole_plugin {
-            if let Some(host) = self.host
-                && !self.finds_nested_skills
-            {
+            // Those of a whole plugin lie two folders down.
+            if self.reader.is_host() && self.reader.host.habits.groups < 2 {
+                let host = self.reader.host.name;
                 let why = "its skills folder is also that of a host which loads plugins whole";
                 let message = format!("{host} gets no skills of plugins: {why}");
                 self.doubt(
@@ -113,8 +145,12 @@ impl Rendering<'_> {
         can_hold: bool,
         spell: impl Fn(&Spelled) -> String,
     ) -> Result<()> {
+        if self.is_settled(place, agent)? {
+            return Ok(());
+        }
         if !can_hold || agent.tools.is_in_doubt {
-            let is_kept = self.keep.iter().any(|kept| kept.agent() == agent.name.as_str());
+            let is_kept =
+                self.placement.keep.iter().any(|kept| kept.agent() == agent.name.as_str());
             self.lacks(if is_kept { Lack::ToolLimit } else { Lack::LimitedAgent }, &agent.name);
             if !is_kept {
                 return Ok(());
@@ -136,6 +172,9 @@ impl Rendering<'_> {
         fillings: &Fillings,
         spell: impl Fn(&Spelled) -> String,
     ) -> Result<()> {
+        if self.is_settled(place, command)? {
+            return Ok(());
+        }
         let body = self.root(self.places.folder(place)?)?.fill_in(&command.body);
         let body = &if command.is_native { body } else { fillings.spell(command, &body) };
         self.file(
@@ -143,6 +182,15 @@ impl Rendering<'_> {
             "",
             spell(&Spelled { name: self.name.as_str(), description: &command.description, body }),
         )
+    }
+
+    /// Whether an agent or a command needs no translating. One in this host's dialect is written as it is.
+    fn is_settled(&mut self, place: &Place, prompt: &Prompt) -> Result<bool> {
+        let host = Some(manifest_reader(self.reader.host.id));
+        match prompt.written.as_ref().filter(|written| written.host == host) {
+            Some(written) => self.file(place, "", written.text.clone()).map(|()| true),
+            None => Ok(self.lies_in(place)),
+        }
     }
 
     /// Writes a command as a skill that only a person may start.
@@ -168,6 +216,9 @@ impl Rendering<'_> {
 
     /// Writes one file of `place`, which is named after the part with `suffix` added.
     pub fn file(&mut self, place: &Place, suffix: &str, text: String) -> Result<()> {
+        if self.lies_in(place) {
+            return Ok(());
+        }
         let folder = self.places.folder(place)?;
         let name = format!("{}{suffix}", self.name);
         let name = name.parse().ok().or(SkillName::slug(&name)).unwrap_or(self.name.clone());
@@ -186,14 +237,18 @@ impl Rendering<'_> {
     }
 
     pub fn entry(&mut self, place: &Place, key: Key, value: Value) -> Result<()> {
-        let file = self.places.file(place)?;
-        let entry = WantedEntry { value, owners: vec![self.package.name().clone()], server: None };
-        self.rendered.outputs.push(Output::Entry(file.clone(), key, entry));
+        self.entry_in(self.places.file(place)?, key, value);
         Ok(())
     }
 
+    pub fn entry_in(&mut self, file: &ConfigFile, key: Key, value: Value) {
+        let entry = WantedEntry { value, owners: vec![self.package.name().clone()], server: None };
+        self.rendered.outputs.push(Output::Entry(file.clone(), key, entry));
+    }
+
     pub fn lacks(&mut self, lack: Lack, name: impl ToString) {
-        if let Some(host) = self.host {
+        if self.reader.is_host() {
+            let host = self.reader.host.name;
             let owner = self.package.name().clone();
             self.rendered.gaps.push(Gap { host, owner, lack, name: name.to_string() });
         }
@@ -231,4 +286,9 @@ impl Spelled<'_> {
 
 pub fn toml_lines(fields: &[(&str, &str)]) -> String {
     fields.iter().map(|(key, text)| format!("{key} = {}\n", toml::Value::from(*text))).collect()
+}
+
+/// The line of frontmatter that says what to type after a command's name, if it says so.
+pub fn hint_line(command: &Prompt) -> String {
+    command.hint.iter().map(|hint| format!("argument-hint: {}\n", json!(hint))).collect()
 }

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::dialect::{Dialect, SETTINGS};
+use super::dialect::{Dialect, MARKDOWN, SETTINGS};
 use super::facts::{Host, Plugins};
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, Places};
+use super::members::Member;
 use super::output::{Key, Output, WantedEntry};
-use super::places::{HOOK_TABLES, ON_DEMAND, PLUGINS};
+use super::places::{AGENTS_FILE, SHARED};
 use super::render::{Rendered, Rendering};
-use crate::model::{Kept, Notice, Result, ServerName};
+use crate::model::{Notice, Placement, Result, ServerName};
 use crate::package::{Names, Package, Part, WantedServer};
-use crate::project::{Project, Scope};
+use crate::project::{Checkout, Project, Scope};
 use crate::requirements::Requirements;
 use crate::sys::fs;
 
@@ -41,14 +42,36 @@ pub struct Target {
     pub layout: Layout,
     pub readers: Vec<Reader>,
     pub places: Places,
+    /// By their folders, so that one comes after any that it lies in.
+    pub members: Vec<Member>,
+    pub has_links: bool,
 }
 
 impl Target {
     pub fn new(project: &Project, layout: Layout) -> Result<Self> {
+        let mut target = Self::placed(project, layout, &Path::to_owned)?;
+        let Layout { hosts, members, own, .. } = &target.layout;
+        if hosts.iter().any(|host| !host.has_rules) {
+            let readers = hosts.iter().filter(|host| (host.reads_agents_file)(&project.root));
+            target.places.agents_file_readers = readers.map(|host| host.id).collect();
+        }
+        target.has_links = members.len() + own.len() > 0 && Checkout::has_links(&project.root);
+        target.add_members(project)?;
+        Ok(target)
+    }
+
+    /// `locate` gives the place that stands for a host's own, which differs in a member.
+    pub(super) fn placed(
+        project: &Project,
+        layout: Layout,
+        locate: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<Self> {
         let mut readers = Vec::new();
         for host in &layout.hosts {
-            let path =
-                host.folder(project.scope).map(|path| project.destination(path)).transpose()?;
+            let path = host
+                .folder(project.scope)
+                .map(|path| project.destination(locate(&path)))
+                .transpose()?;
             let skills = layout.folders.iter().find(|folder| Some(&folder.path) == path.as_ref());
             readers.push(Reader { host, skills: skills.cloned() });
         }
@@ -57,8 +80,8 @@ impl Target {
         let dirs: Vec<_> = layout.folders.iter().filter(is_a_dir).map(Reader::of_folder).collect();
         readers.extend(dirs);
 
-        let folder = |path: &Path| Folder::new(project, path);
-        let file = |path: &Path, dialect| ConfigFile::new(project, path, dialect);
+        let folder = |path: &Path| Folder::new(project, &locate(path));
+        let file = |path: &Path, dialect| ConfigFile::new(project, &locate(path), dialect);
         let is_repository_root = fs::exists(&project.root.join(".git"));
         Ok(Self::located(layout, readers, is_repository_root, folder, file))
     }
@@ -85,9 +108,9 @@ impl Target {
             .hosts
             .iter()
             .flat_map(|host| host.places.iter().map(|place| (place, host.settings)));
-        for (place, dialect) in
-            of_hosts.chain([&PLUGINS, &ON_DEMAND, &HOOK_TABLES].map(|place| (place, SETTINGS)))
-        {
+        let common = SHARED.iter().chain([&AGENTS_FILE]);
+        for (place, dialect) in of_hosts.chain(common.map(|place| (place, SETTINGS))) {
+            let dialect = if place.is_markdown() { MARKDOWN } else { dialect };
             let Some(path) = place.path(layout.scope) else { continue };
             if place.is_config() {
                 // A host may keep its servers and its other settings in one file.
@@ -99,8 +122,15 @@ impl Target {
                 folders.insert(*place, folder(&path));
             }
         }
-        let places = Places { scope: layout.scope, is_repository_root, folders, files };
-        Self { layout, readers, places }
+        let places = Places {
+            scope: layout.scope,
+            is_repository_root,
+            is_member: false,
+            agents_file_readers: Vec::new(),
+            folders,
+            files,
+        };
+        Self { layout, readers, places, members: Vec::new(), has_links: false }
     }
 
     pub fn scope(&self) -> Scope {
@@ -134,7 +164,7 @@ impl Target {
         &self,
         package: &Package,
         names: &Names,
-        keep: &BTreeSet<Kept>,
+        placement: &Placement,
         readers: &[&Reader],
         rendered: &mut Rendered,
     ) -> Result<()> {
@@ -143,25 +173,39 @@ impl Target {
                 other.host.plugins == Plugins::AmongSkills && other.skills == reader.skills
             };
             let is_whole = matches!(package.parts_for(reader.host.id).next(), Some(Part::Plugin))
-                && reader.host.loads_whole_plugins(self.scope());
+                && self.places.loads_whole_plugins(reader.host);
             // Only Claude Code runs a plugin's hooks as they are meant.
             let is_needed = |part: &&Part| {
-                !is_whole || matches!(part, Part::Plugin | Part::Hooks(_) | Part::Extra(..))
+                !is_whole
+                    || matches!(
+                        part,
+                        Part::Plugin | Part::Hooks(_) | Part::Rule(_) | Part::Extra(..)
+                    )
             };
             for part in package.parts_for(reader.host.id).filter(is_needed) {
                 let mut to = Rendering {
                     places: &self.places,
                     package,
-                    keep,
-                    host: reader.is_host().then_some(reader.host.name),
+                    placement,
+                    reader,
+                    fellows: readers,
+                    hosts: &self.layout.hosts,
                     skills: reader.skills.as_ref(),
-                    has_mcp_file: !reader.host.mcp_files(self.scope()).is_empty(),
-                    finds_nested_skills: reader.host.habits.groups >= 2,
+                    mcp_file: self
+                        .layout
+                        .configs
+                        .iter()
+                        .find(|file| file.is_read_by(reader.host.id)),
                     is_beside_whole_plugin: readers.iter().any(takes_it_whole_there),
-                    name: names.of_part(package.name(), part),
+                    name: names.of_part(package, part),
                     rendered,
                 };
-                (reader.host.render)(&mut to, part)?;
+                match part {
+                    Part::Rule(rule) if to.is_in_agents_file(rule, reader) => {
+                        to.rule_in_file(&AGENTS_FILE, rule)?
+                    }
+                    _ => (reader.host.render)(&mut to, part)?,
+                }
             }
         }
         Ok(())
@@ -180,11 +224,18 @@ impl Target {
                 file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
             };
             let readers = self.readers.iter().filter(is_its_reader);
-            let starts_it_itself = |reader: &Reader| {
-                wanted.is_plugins && reader.host.loads_whole_plugins(self.scope())
-            };
+            let starts_it_itself =
+                |reader: &Reader| wanted.is_plugins && self.places.loads_whole_plugins(reader.host);
             let server =
                 readers.clone().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
+            if let Some(whole) = readers.clone().find(|reader| starts_it_itself(reader)) {
+                for other in readers.clone().filter(|reader| !starts_it_itself(reader)) {
+                    warnings.push(Notice::new(format!(
+                        "{} goes without the server `{name}`: it shares `{}` with {}, which starts that from its plugin",
+                        other.host.name, file.name, whole.host.name
+                    )));
+                }
+            }
             let Some(server) = server.filter(|_| !readers.clone().any(starts_it_itself)) else {
                 continue;
             };

@@ -59,6 +59,12 @@ struct RawPins {
     skill: Vec<Row>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     plugin: Vec<Row>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rule: Vec<Row>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    agent: Vec<Row>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    command: Vec<Row>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     package: BTreeMap<PackageRequest, Range>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -99,6 +105,9 @@ impl BaselineRow {
             let rows = match entry.id.kind {
                 Kind::Skill => &mut raw.skill,
                 Kind::Plugin => &mut raw.plugin,
+                Kind::Rule => &mut raw.rule,
+                Kind::Agent => &mut raw.agent,
+                Kind::Command => &mut raw.command,
             };
             rows.push(Row::of(Locked { is_abridged: true, ..Arc::unwrap_or_clone(entry) }));
         }
@@ -120,13 +129,10 @@ impl BaselineRow {
         shared.baselines.extend(raw.baseline);
         shared.packages.extend(raw.package);
         shared.trees.extend(raw.tree.into_iter().map(|tree| (tree.name.clone(), tree)));
-        for (kind, rows) in [(Kind::Skill, raw.skill), (Kind::Plugin, raw.plugin)] {
-            for row in rows {
-                shared.skills.insert(
-                    row.name.clone(),
-                    Locked { is_abridged: false, ..row.check(kind)? }.into(),
-                );
-            }
+        let tables = [raw.skill, raw.plugin, raw.rule, raw.agent, raw.command];
+        for (kind, row) in Row::with_kinds(tables) {
+            let entry = Locked { is_abridged: false, ..row.check(kind)? };
+            shared.skills.insert(entry.name().clone(), entry.into());
         }
         let pins = Arc::new(shared);
         Ok((name, Baseline { location, commit, request, extends, manifest, roots, pins }))

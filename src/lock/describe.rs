@@ -5,7 +5,7 @@ use crate::model::{Error, Kind, LeftOut, Result};
 use crate::plugin::{self, Inputs, Parts, Reading, Shape, Whole, capabilities};
 use crate::project::Patches;
 use crate::requirements::Requirements;
-use crate::skill::{File, Files, is_litter, patch};
+use crate::skill::{File, Files, Single, is_litter, patch};
 
 impl Locked {
     /// The source's files as they are to be installed: patched, and under the entry's name.
@@ -26,6 +26,10 @@ impl Locked {
                 };
                 Ok(plugin::shape(&patched, &shape)?
                     .only(|file| !self.left_out.has(file.path.as_str())))
+            }
+            Kind::Rule | Kind::Agent | Kind::Command => {
+                let path = format!("{}.md", self.name()).parse()?;
+                Files::new(vec![File { path, executable: false, ..patched.only_file()?.clone() }])
             }
         }
     }
@@ -50,6 +54,19 @@ impl Locked {
         let whole =
             Self { listed: self.listed.clone(), ..Self::new(self.id.clone(), self.pin.clone()) };
         plugin::idle_items(&whole.adapt(source, patch)?, &self.request.without, &self.request.keep)
+    }
+
+    /// Where its folder or file comes from. The end of that tells which host a file was written for.
+    pub fn address(&self) -> String {
+        let location = self.pin.location().to_string();
+        let location = location.split(['?', '#']).next().unwrap_or_default();
+        itertools::join([location].into_iter().chain(self.pin.subdir().parts()), "/")
+    }
+
+    /// The one file of a rule, an agent or a command.
+    pub fn single(&self, files: &Files) -> Result<Single> {
+        let bytes = files.only_file()?.content.read()?;
+        Single::read(self.id.kind, &self.address(), &bytes, &self.request.paths)
     }
 
     pub fn reading(&self) -> Reading {
@@ -113,6 +130,12 @@ impl Locked {
                 self.capabilities =
                     capabilities(files, Whole::Plugin(&parts), inputs, is_executable)?;
                 (self.requires, self.provides) = (parts.requires()?, parts.provides());
+            }
+            kind @ (Kind::Rule | Kind::Agent | Kind::Command) => {
+                let single = self.single(files)?;
+                let parts = Parts::of_single(kind, self.name(), single.document);
+                self.capabilities =
+                    capabilities(&Files::default(), Whole::Plugin(&parts), inputs, |_| false)?;
             }
         }
         if self.is_abridged {

@@ -12,7 +12,7 @@ use super::baseline_row::{self, BaselineRow};
 use super::emit::emit;
 use super::row::{Package, Row};
 use super::{Expansion, FORMAT, Lock, Locked, LockedTree};
-use crate::model::{Error, Kind, Result, list};
+use crate::model::{Error, Result, list};
 use crate::project::markers::{self, Gaps};
 use crate::project::{LOCK, PERSONAL_LOCK, PERSONAL_TREES, Project, TREES, syntax};
 use crate::sys::text::{self, Text};
@@ -31,6 +31,12 @@ pub struct RawLock {
     pub skill: Vec<Row>,
     #[serde(default)]
     pub plugin: Vec<Row>,
+    #[serde(default)]
+    pub rule: Vec<Row>,
+    #[serde(default)]
+    pub agent: Vec<Row>,
+    #[serde(default)]
+    pub command: Vec<Row>,
     #[serde(default)]
     pub package: Vec<Package>,
     #[serde(default)]
@@ -237,8 +243,7 @@ fn parse(text: &str) -> Result<Lock> {
 
 fn check(raw: RawLock) -> Result<Lock> {
     let mut skills = BTreeMap::new();
-    let plugins = raw.plugin.into_iter().map(|row| (Kind::Plugin, row));
-    for (kind, row) in raw.skill.into_iter().map(|row| (Kind::Skill, row)).chain(plugins) {
+    for (kind, row) in Row::with_kinds([raw.skill, raw.plugin, raw.rule, raw.agent, raw.command]) {
         let name = row.name.clone();
         let at = |error: Error| error.context(format!("{LOCK}: in `{name}`"));
         if skills.insert(name.clone(), row.check(kind).map_err(at)?.into()).is_some() {

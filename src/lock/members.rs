@@ -10,8 +10,8 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::model::pattern;
 use crate::model::{Ecosystem, Error, PackageName, PackageRequest, Result, WebUrl};
-use crate::plugin::pattern;
 use crate::sys::text;
 
 /// The first line of a tree that pip resolved, and that other platforms need other packages for.

@@ -12,7 +12,7 @@ use crate::model::{
     RawPin, RelPath, Request, Result, SkillName,
 };
 
-/// One pinned skill or plugin.
+/// One pinned entry, of any kind.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "Skill")]
@@ -92,6 +92,12 @@ impl Row {
             capabilities: entry.capabilities,
             format: (!entry.is_abridged).then_some(FORMAT),
         }
+    }
+
+    /// Each row with its kind. The tables are in the order of [`Kind`].
+    pub fn with_kinds(tables: [Vec<Self>; 5]) -> impl Iterator<Item = (Kind, Self)> {
+        let kinds = <Kind as strum::IntoEnumIterator>::iter();
+        kinds.zip(tables).flat_map(|(kind, rows)| rows.into_iter().map(move |row| (kind, row)))
     }
 
     /// `kind` is that of the table which the row is in.

@@ -31,6 +31,7 @@ impl Locked {
             _ if self.is_abridged => None,
             Kind::Plugin => Some(&self.capabilities),
             Kind::Skill => self.capabilities.inner.get("plugin"),
+            Kind::Rule | Kind::Agent | Kind::Command => None,
         };
         let for_hosts = plugin.into_iter().flat_map(|plugin| &plugin.inner);
         let for_hosts = for_hosts.filter(|(key, _)| !key.ends_with(".md")).map(|(_, own)| own);

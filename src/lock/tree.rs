@@ -12,11 +12,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::members::{self, Member};
+use crate::model::pattern;
 use crate::model::{
     CapabilityKind, Digest, Ecosystem, Error, Location, PackageRequest, PackageSet, Result,
     TreeMark,
 };
-use crate::plugin::pattern;
 use crate::project::Project;
 use crate::requirements::Policy;
 

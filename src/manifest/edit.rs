@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde::Serialize;
+use strum::IntoEnumIterator;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 use crate::model::{Entry, EntryTable, Error, Kind, Result, SkillName};
@@ -111,9 +112,10 @@ impl Editor {
 
     /// The table that `name` is declared in.
     fn home_of(&self, name: &SkillName) -> &'static str {
-        let is_plugin =
-            self.document.get("plugins").is_some_and(|it| it.get(name.as_str()).is_some());
-        if is_plugin { Kind::Plugin } else { Kind::Skill }.table()
+        let declares = |table: &&str| {
+            self.document.get(table).is_some_and(|entries| entries.get(name.as_str()).is_some())
+        };
+        Kind::iter().map(Kind::table).find(declares).unwrap_or(Kind::Skill.table())
     }
 
     /// Sets one key of a declared skill, turning a bare range into a table if need be.

@@ -14,7 +14,7 @@ pub use edit::Editor;
 pub use extends::RawExtend;
 pub use personal::RawPersonal;
 pub use policy::{RawPolicy, Unmanaged};
-pub use raw::{DEFAULT_HOST, RawManifest};
+pub use raw::{DEFAULT_HOST, RawManifest, Tables};
 
 use crate::model::Result;
 use crate::project::{Checkout, MANIFEST, Project, syntax};
@@ -63,5 +63,8 @@ pub fn is_skillcask(text: &str) -> bool {
     let has = |key: &str| table.contains_key(key);
     let skills = table.get("skills").and_then(toml::Value::as_table);
     let has_vendors = skills.is_some_and(|s| !s.is_empty() && s.keys().all(|k| k.contains('/')));
-    (has("repositories") || has("agents") || has_vendors) && !has("project") && !has("sources")
+    let targets = table.get("agents").and_then(|agents| agents.get("targets"));
+    (has("repositories") || targets.is_some_and(toml::Value::is_array) || has_vendors)
+        && !has("project")
+        && !has("sources")
 }

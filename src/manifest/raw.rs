@@ -7,7 +7,10 @@ use serde::Deserialize;
 
 use super::extends::RawExtend;
 use super::policy::RawPolicy;
-use crate::model::{Entry, EntryTable, GroupName, LocalPath, Range, Server, ServerName, SkillName};
+use crate::model::{
+    Entry, EntryTable, Error, FolderGlob, GroupName, Kind, LocalPath, Range, Result, Server,
+    ServerName, SkillName, Subdir,
+};
 
 pub const DEFAULT_HOST: &str = "opensquad";
 
@@ -21,11 +24,56 @@ pub struct RawManifest {
     pub sources: BTreeMap<SkillName, EntryTable>,
     /// Each key is the folder that the skill is installed as.
     pub skills: BTreeMap<SkillName, Entry>,
-    /// Plugins, which take the keys that skills take. No plugin has the name of a skill.
+    /// Plugins, which take the keys that skills take. Entries of all kinds share one set of names.
     pub plugins: BTreeMap<SkillName, Entry>,
+    /// Rules: Markdown files that an agent is always given, or given for certain `paths`.
+    pub rules: BTreeMap<SkillName, Entry>,
+    /// Agents, each one Markdown file.
+    pub agents: BTreeMap<SkillName, Entry>,
+    /// Commands, each one Markdown file.
+    pub commands: BTreeMap<SkillName, Entry>,
     /// MCP servers that the project defines itself, or overrides.
     pub mcp: BTreeMap<ServerName, Server>,
     pub policy: RawPolicy,
+}
+
+pub type Tables<'a> = [(Kind, &'a BTreeMap<SkillName, Entry>); 5];
+
+impl RawManifest {
+    /// The entries of each kind.
+    pub fn tables(&self) -> Tables<'_> {
+        [
+            (Kind::Skill, &self.skills),
+            (Kind::Plugin, &self.plugins),
+            (Kind::Rule, &self.rules),
+            (Kind::Agent, &self.agents),
+            (Kind::Command, &self.commands),
+        ]
+    }
+}
+
+/// One folder, or a list of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a folder like \".claude\", or a list of folders")]
+#[schemars(inline)]
+pub enum Folders {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Folders {
+    pub fn checked(&self) -> Result<Vec<Subdir>> {
+        let texts = match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::Many(texts) => texts,
+        };
+        let check = |text: &String| {
+            let is_absolute = text.starts_with(['/', '~']) || text.contains(':');
+            let folder = text.parse().ok().filter(|_| !is_absolute);
+            folder.ok_or_else(|| Error::new(format!("`{text}` is not a folder inside the project")))
+        };
+        texts.iter().map(check).collect()
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +84,10 @@ pub struct RawProject {
     pub hosts: Vec<String>,
     /// More folders to install into.
     pub dirs: Vec<LocalPath>,
+    /// The folders that hold the project's own `skills`, `agents`, `commands` and `rules`.
+    pub own: Folders,
+    /// The folders in which people start an agent, beside the root. Globs are allowed.
+    pub members: Vec<FolderGlob>,
     /// Installed skills are committed, so they are not git-ignored.
     pub vendor: bool,
     /// MCP entries get their variables from `.env`, through skillpm.
@@ -55,6 +107,8 @@ impl Default for RawProject {
         Self {
             hosts: vec![DEFAULT_HOST.to_owned()],
             dirs: Vec::new(),
+            own: Folders::Many(Vec::new()),
+            members: Vec::new(),
             vendor: false,
             dotenv: true,
             extends: Vec::new(),

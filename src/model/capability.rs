@@ -210,7 +210,7 @@ impl Capabilities {
             self.other_mcp.insert(name.to_string(), json!(server).to_string());
             match owner {
                 Kind::Skill => drop(self.uses_mcp.insert(name)),
-                Kind::Plugin => {}
+                Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => {}
             }
         }
         for lines in [&mut self.run, &mut self.commands, &mut self.allowed_tools] {

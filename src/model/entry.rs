@@ -1,6 +1,5 @@
 //! A skill's entry as it is written, in the manifest or in another skill's `requires`.
 
-use super::GroupName;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -9,8 +8,9 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, GitUrl, Kept, Kind, LocalPath, Location, Omission, PackageName, Range, RefName, RelPath,
-    Request, Result, Rev, Scheme, Selector, SkillName, Skip, Spec, Subdir, WebUrl,
+    Error, FileGlob, FolderGlob, GitUrl, GroupName, Kept, Kind, LocalPath, Location, Omission,
+    PackageName, Range, RefName, RelPath, Request, Result, Rev, Scheme, Selector, SkillName, Skip,
+    Spec, Subdir, WebUrl,
 };
 
 /// A version range alone, or a table of keys.
@@ -114,7 +114,8 @@ optional_keys! {
         rev: Rev,
         /// Versions and commits that are never picked.
         skip: Vec<Skip>,
-        /// On a skill, its own folder. On a source, the folder to search.
+        /// On a skill, its own folder. On a rule, an agent or a command, its file. On a source, the
+        /// folder to search.
         subdir: Subdir,
         /// The skill's name in its source, when the key differs.
         skill: String,
@@ -125,6 +126,8 @@ optional_keys! {
         /// On a plugin: `agent:NAME` installs that agent even where its limit on tools cannot hold, and
         /// `path:GLOB` installs files that would be left out.
         keep: Vec<Kept>,
+        /// On a rule: the files that it is for, in place of those that it names itself.
+        paths: Vec<FileGlob>,
         /// A patch to apply, relative to the manifest.
         patch: RelPath,
         /// A PEM file of root certificates, relative to the manifest. It demands a signature.
@@ -135,6 +138,10 @@ optional_keys! {
         groups: Vec<GroupName>,
         /// Only these hosts get it.
         hosts: Vec<String>,
+        /// Only agents that work in these folders get it. Globs are allowed.
+        within: Vec<FolderGlob>,
+        /// Whether its copies are committed, whatever `[project]` says.
+        vendor: bool,
         /// It is kept out of the hosts' folders, and an agent finds it by searching.
         #[serde(rename = "on-demand")]
         on_demand: bool,
@@ -226,8 +233,10 @@ impl EntryTable {
         spec.request.skip.extend(self.skip.iter().flatten().cloned());
         spec.request.subdir.clone_from(&self.subdir);
         spec.request.skill = match spec.kind {
-            Kind::Skill
-                if self.plugin.is_some() || self.without.is_some() || self.keep.is_some() =>
+            Kind::Skill | Kind::Rule | Kind::Agent | Kind::Command
+                if self.plugin.is_some()
+                    || self.without.is_some()
+                    || self.keep.is_some() && spec.kind != Kind::Agent =>
             {
                 return Err(Error::new("`plugin`, `without` and `keep` are keys of a plugin")
                     .hint("move the entry under `[plugins]`"));
@@ -236,12 +245,21 @@ impl EntryTable {
                 return Err(Error::new("`skill` is a key of a skill")
                     .hint("a plugin's name in its source is `plugin`"));
             }
-            Kind::Skill => self.skill.clone(),
+            Kind::Skill | Kind::Rule | Kind::Agent | Kind::Command => self.skill.clone(),
             Kind::Plugin => self.plugin.clone(),
         };
         spec.request.without = self.without.iter().flatten().cloned().collect();
         spec.placement.keep = self.keep.iter().flatten().cloned().collect();
         spec.request.keep = spec.placement.keep.iter().filter_map(Kept::path).collect();
+        if let Some(paths) = &self.paths {
+            if spec.kind != Kind::Rule || paths.is_empty() {
+                return Err(Error::new(
+                    "`paths` is a key of a rule, and holds at least one pattern",
+                )
+                .hint("for a rule that always applies, write `paths = [\"**\"]`"));
+            }
+            spec.request.paths.clone_from(paths);
+        }
         spec.patch.clone_from(&self.patch);
         spec.trust = self.trust.clone().or(spec.trust);
         spec.editable = self.editable.unwrap_or(spec.editable);
@@ -251,7 +269,21 @@ impl EntryTable {
         if let Some(hosts) = &self.hosts {
             spec.placement.hosts = hosts.iter().cloned().collect();
         }
+        if let Some(within) = &self.within {
+            spec.placement.within = within.iter().cloned().collect();
+        }
+        spec.placement.vendor = self.vendor.or(spec.placement.vendor);
         spec.placement.is_on_demand = self.on_demand.unwrap_or(spec.placement.is_on_demand);
+        if spec.placement.is_on_demand && !spec.placement.within.is_empty() {
+            return Err(Error::new("`on-demand` and `within` do not go together")
+                .hint("what is on demand takes no room in any prompt, so it needs no `within`"));
+        }
+        if spec.kind.is_file() {
+            if self.on_demand == Some(true) {
+                return Err(Error::new("`on-demand` is for skills and plugins"));
+            }
+            spec.placement.is_on_demand = false;
+        }
 
         let is_git = matches!(spec.location, Location::Git(_));
         if !is_git && (spec.request.names_a_ref() || spec.request.versions.is_some()) {

@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use super::{Error, PathGlob, Result, SkillName};
+use super::{Error, FolderGlob, PathGlob, Result, SkillName};
 
-/// The keys `groups`, `hosts`, `on-demand` and `keep`.
+/// The keys `groups`, `hosts`, `within`, `vendor`, `on-demand` and `keep`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Placement {
     /// It is installed when one of these is selected. With none, it always is.
     pub groups: BTreeSet<GroupName>,
     /// The ids of the hosts that get it. With none, all do.
     pub hosts: BTreeSet<String>,
+    /// Only agents that work in these folders get it. With none, all do.
+    pub within: BTreeSet<FolderGlob>,
+    /// Whether its copies are committed, if it does not follow the project in that.
+    pub vendor: Option<bool>,
     /// It is in no host's folder, and an agent finds it by searching.
     pub is_on_demand: bool,
     pub keep: BTreeSet<Kept>,

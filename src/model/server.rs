@@ -79,8 +79,9 @@ impl TryFrom<ServerTable> for Server {
 
 impl From<Server> for ServerTable {
     fn from(server: Server) -> Self {
-        let Placement { groups, hosts, .. } = server.placement().clone();
-        let rest = Self { groups, hosts, defaults: server.defaults().clone(), ..Self::default() };
+        let Placement { groups, hosts, within, .. } = server.placement().clone();
+        let rest =
+            Self { groups, hosts, within, defaults: server.defaults().clone(), ..Self::default() };
         match server {
             Server::Stdio { command, args, mut env, set_env, cwd, timeout, options, .. } => {
                 env.retain(|name| !set_env.contains_key(name));
@@ -117,9 +118,10 @@ impl Server {
             options,
             groups,
             hosts,
+            within,
             ..
         } = table;
-        let placement = Placement { groups, hosts, ..Placement::default() };
+        let placement = Placement { groups, hosts, within, ..Placement::default() };
         let mut cwd = cwd.as_deref().map(from_project).transpose()?;
         let mut uses_project = command.contains("${PROJECT_DIR}");
         env.extend(defaults.keys().cloned());
@@ -162,9 +164,10 @@ impl Server {
             options,
             groups,
             hosts,
+            within,
             ..
         } = table;
-        let placement = Placement { groups, hosts, ..Placement::default() };
+        let placement = Placement { groups, hosts, within, ..Placement::default() };
         if !["https://", "http://", "${"].iter().any(|start| url.0.starts_with(start)) {
             return Err(Error::new("a server's `url` must start with `https://` or `http://`"));
         }

@@ -53,6 +53,9 @@ pub struct ServerTable {
     /// Only these hosts get it.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub hosts: BTreeSet<String>,
+    /// Only agents that work in these folders get it. Globs are allowed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub within: BTreeSet<super::FolderGlob>,
 }
 
 pub type Defaults = BTreeMap<VarName, Template>;

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, GitUrl, Kind, LocalPath, ObjectId, Omission, PackageName, PathGlob, Placement, Range,
-    RefName, RelPath, Rev, Scheme, Skip, Subdir, WebUrl,
+    Digest, FileGlob, GitUrl, Kind, LocalPath, ObjectId, Omission, PackageName, PathGlob,
+    Placement, Range, RefName, RelPath, Rev, Scheme, Skip, Subdir, WebUrl,
 };
 
 /// How the name of a skill's archive ends.
@@ -52,7 +52,7 @@ impl Location {
         };
         let last = text.rsplit('/').find(|part| !matches!(*part, "" | "SKILL.md"));
         let last = last.unwrap_or_default();
-        let mut endings = [".md"].iter().chain(&ARCHIVE_ENDINGS);
+        let mut endings = [".md", ".mdc"].iter().chain(&ARCHIVE_ENDINGS);
         endings.find_map(|ending| last.strip_suffix(ending)).unwrap_or(last)
     }
 }
@@ -119,6 +119,9 @@ pub struct Request {
     /// The globs over a plugin's files that are installed though they would be left out.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub keep: BTreeSet<PathGlob>,
+    /// The files that a rule is for, in place of those that it names itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<FileGlob>,
     /// The versions and commits that are never picked.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub skip: BTreeSet<Skip>,

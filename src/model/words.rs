@@ -38,3 +38,9 @@ pub fn shell_word(word: impl Display) -> String {
     let word = word.to_string();
     shlex::try_quote(&word).map_or(word.clone(), Into::into)
 }
+
+/// One of skillpm's own regular expressions.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source)
+        .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
+}

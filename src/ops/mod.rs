@@ -4,6 +4,7 @@ pub mod agent;
 pub mod author;
 pub mod baselines;
 pub mod change;
+mod copies;
 mod folders;
 pub mod inspect;
 pub mod install;

@@ -1,4 +1,4 @@
-//! The rows of a report, which JSON shows as `skills` and `plugins` side by side.
+//! The rows of a report, which JSON shows as a list for each kind.
 
 use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
@@ -20,17 +20,24 @@ pub struct Rows<T>(pub Vec<T>);
 struct ByKind<T> {
     skills: Vec<T>,
     plugins: Vec<T>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<T>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    agents: Vec<T>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<T>,
 }
 
 impl<T: Row + Serialize> Serialize for Rows<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut all = ByKind { skills: Vec::new(), plugins: Vec::new() };
-        for row in self.iter() {
-            match row.kind() {
-                Kind::Skill => all.skills.push(row),
-                Kind::Plugin => all.plugins.push(row),
-            }
-        }
+        let of = |kind| self.iter().filter(|row| row.kind() == kind).collect();
+        let all = ByKind {
+            skills: of(Kind::Skill),
+            plugins: of(Kind::Plugin),
+            rules: of(Kind::Rule),
+            agents: of(Kind::Agent),
+            commands: of(Kind::Command),
+        };
         all.serialize(to)
     }
 }
@@ -65,11 +72,15 @@ impl<T> DerefMut for Rows<T> {
     }
 }
 
-/// "2 skills", "1 plugin" or "2 skills and 1 plugin".
+/// "2 skills", "1 plugin" or "2 skills, 1 plugin and 3 rules".
 pub fn tally<'a>(rows: impl IntoIterator<Item = &'a (impl Row + 'a)>) -> String {
     let counts = rows.into_iter().map(Row::kind).sorted().dedup_with_count();
-    let words = counts.map(|(number, kind)| count(number, &kind.to_string())).join(" and ");
-    if words.is_empty() { count(0, "skill") } else { words }
+    let words = counts.map(|(number, kind)| count(number, &kind.to_string())).collect_vec();
+    match words.split_last() {
+        None => count(0, "skill"),
+        Some((only, [])) => only.clone(),
+        Some((last, others)) => format!("{} and {last}", others.join(", ")),
+    }
 }
 
 impl Row for crate::lock::Locked {

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::Workspace;
 use crate::lock::{Lock, Locked};
-use crate::model::{Kind, Notice, Result, SkillName};
+use crate::model::{Error, Kind, Notice, Result, SkillName};
+use crate::package::Packages;
 use crate::source::Network;
 use crate::sync::{Action, Answers, Overwrite, Plan, Selection};
 
@@ -53,6 +54,27 @@ pub struct Status {
     states: BTreeMap<SkillName, SkillState>,
     pieces: BTreeMap<PathBuf, SkillName>,
     placed_nowhere: BTreeSet<SkillName>,
+}
+
+impl Workspace {
+    /// The project's own parts. Finding them takes a survey, so this is for a name that the lock lacks.
+    pub fn own_parts(&self) -> Packages {
+        let status = (!self.requirements.own.is_empty()).then(|| Status::of(self).ok()).flatten();
+        let mut packages =
+            status.map(|status| status.plan.survey.packages.clone()).unwrap_or_default();
+        packages.retain(|_, package| package.own.is_some());
+        packages
+    }
+
+    /// The error that the lock lacks `name`, or a better one if that is a part of the project's own.
+    pub(super) fn or_own(&self, name: &str, error: Error) -> Error {
+        let parts = self.own_parts();
+        let Some(own) = parts.get(name).and_then(|package| package.own.as_ref()) else {
+            return error;
+        };
+        Error::new(format!("`{name}` is the project's own, so it is in no lock"))
+            .hint(format!("edit or delete `{}`, and run `skillpm sync`", own.shown))
+    }
 }
 
 impl Status {

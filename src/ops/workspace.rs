@@ -12,7 +12,7 @@ use super::baselines::{self, Pinned};
 use crate::host::{self, Folder, Host, Layout, Output, Reader, Rendered, Target};
 use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
-use crate::model::{Error, Notice, Result, SkillName};
+use crate::model::{Error, Notice, Placement, Result, SkillName};
 use crate::package::{Names, Package};
 use crate::project::{
     LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, Patches, Project, Revision, Variables, syntax,
@@ -228,7 +228,10 @@ impl Workspace {
         let folders = &self.layout.folder_paths();
         let named = intent.targets().and_then(|it| Some(it.names.as_ref()? - &it.held));
         let baselines = self.baselines.as_ref().map_err(Unresolved::clone)?;
-        let inputs = resolve::Inputs { requirements, baselines, lock, patches, sources, folders };
+        let copies = self.copies();
+        let is_copy = &|location: &_, subdir: &_| copies.hold(location, subdir);
+        let inputs =
+            resolve::Inputs { requirements, baselines, lock, patches, sources, folders, is_copy };
         let resolution = match requirements.personal {
             Some(_) => self.resolve_in_turn(inputs, intent)?,
             None => resolve::resolve(inputs, intent)?,
@@ -250,19 +253,22 @@ impl Workspace {
     /// The folders that hold an entry's files whole.
     pub(super) fn homes_of(&self, entry: &Locked) -> Result<Vec<Folder>> {
         let target = Target::new(self.project(), self.layout.clone())?;
-        let mut readers = target.readers.clone();
-        if self.requirements.has_on_demand() {
-            readers.push(Reader::of_folder(&Folder::on_demand(self.project())?));
-        }
         let mut rendered = Rendered::default();
         let package = Package::unread(&Arc::new(entry.clone()));
-        target.render(
-            &package,
-            &Names::default(),
-            &BTreeSet::new(),
-            &Vec::from_iter(&readers),
-            &mut rendered,
-        )?;
+        for target in target.all() {
+            let mut readers = target.readers.clone();
+            if self.requirements.has_on_demand() {
+                readers.push(Reader::of_folder(&Folder::on_demand(self.project())?));
+            }
+            let readers = Vec::from_iter(&readers);
+            target.render(
+                &package,
+                &Names::default(),
+                &Placement::default(),
+                &readers,
+                &mut rendered,
+            )?;
+        }
         let folders = rendered.outputs.into_iter().filter_map(|output| match output {
             Output::Copy(folder, _, copy) if copy.piece.is_none() => Some(folder),
             _ => None,
@@ -302,7 +308,7 @@ impl Workspace {
             };
             checked.insert(match name.parse() {
                 Ok(name) if is_asked_for(&name) => name,
-                _ => self.lock.named(name)?.name().clone(),
+                _ => self.lock.named(name).map_err(|why| self.or_own(name, why))?.name().clone(),
             });
         }
         Ok((!names.is_empty()).then_some(checked))

@@ -1,39 +1,43 @@
-//! The hosts that get an entry.
+//! The hosts that get an entry, or the folders that do.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
-use crate::model::Placement;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Audience {
+pub enum Audience<T = String> {
     #[default]
     Nobody,
-    Hosts(BTreeSet<String>),
-    /// Every host, and the project's `dirs`.
+    Only(BTreeSet<T>),
+    /// Every host and the project's `dirs`, or every folder.
     Everybody,
 }
 
-impl Audience {
-    pub fn of(placement: &Placement) -> Self {
-        if placement.hosts.is_empty() {
-            Self::Everybody
-        } else {
-            Self::Hosts(placement.hosts.clone())
-        }
+impl<T: Ord + Clone> Audience<T> {
+    /// What a key such as `hosts` stands for.
+    pub fn of(named: &BTreeSet<T>) -> Self {
+        if named.is_empty() { Self::Everybody } else { Self::Only(named.clone()) }
+    }
+
+    /// The key that stands for it.
+    pub fn named(&self) -> BTreeSet<T> {
+        if let Self::Only(named) = self { named.clone() } else { BTreeSet::new() }
     }
 
     pub fn add(&mut self, other: &Self) {
         match (&mut *self, other) {
             (Self::Everybody, _) | (_, Self::Nobody) => {}
-            (Self::Hosts(ids), Self::Hosts(more)) => ids.extend(more.iter().cloned()),
+            (Self::Only(named), Self::Only(more)) => named.extend(more.iter().cloned()),
             _ => self.clone_from(other),
         }
     }
 
-    pub fn has(&self, host: &str) -> bool {
+    pub fn has<Q: Ord + ?Sized>(&self, one: &Q) -> bool
+    where
+        T: Borrow<Q>,
+    {
         match self {
             Self::Nobody => false,
-            Self::Hosts(ids) => ids.contains(host),
+            Self::Only(named) => named.contains(one),
             Self::Everybody => true,
         }
     }

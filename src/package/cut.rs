@@ -7,10 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{DATA_FOLDER, PLUGINS_FOLDER};
+use crate::model::pattern;
 use crate::model::{Result, SkillName, Subdir};
-use crate::plugin::{
-    DATA_VARIABLE, Parts, Prompt, ROOT_VARIABLE, Settings, pattern, respelled_prose,
-};
+use crate::plugin::{DATA_VARIABLE, Parts, Prompt, ROOT_VARIABLE, Settings, respelled_prose};
 use crate::skill::{File, Files, is_script_by_name};
 
 /// How a piece refers to the whole plugin.

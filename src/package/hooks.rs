@@ -1,6 +1,6 @@
 //! A plugin's hooks, in the form that the adapter runs them from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ pub struct Hooks {
     pub servers: Vec<String>,
     /// The keys of its `userConfig`, each with its default.
     pub settings: BTreeMap<String, Option<String>>,
+    /// The folders whose agents they are for, if not all.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub within: BTreeSet<crate::model::FolderGlob>,
     /// The events that have hooks which only Claude Code can run, such as a prompt.
     #[serde(skip)]
     pub unportable: Vec<String>,
@@ -105,6 +108,13 @@ impl HookSet {
 }
 
 impl Hooks {
+    /// The table for a plugin that is given to these folders.
+    pub fn table_within(&self, within: &BTreeSet<crate::model::FolderGlob>) -> String {
+        let table = (!within.is_empty()).then(|| serde_json::from_str::<Self>(&self.table).ok());
+        let table = table.flatten().map(|table| Self { within: within.clone(), ..table });
+        table.map_or(self.table.clone(), |table| format!("{:#}\n", serde_json::json!(table)))
+    }
+
     /// Those that one host gets.
     pub(super) fn of(plugin: &Parts, host: &str, files: &Files) -> Self {
         let mut table = Self::read(plugin, "", files);

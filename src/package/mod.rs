@@ -8,11 +8,13 @@ mod hooks;
 mod names;
 mod part;
 mod servers;
+mod single;
 mod starts;
 mod switches;
 mod tools;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use audience::Audience;
@@ -21,13 +23,14 @@ pub use hooks::{HOOKS_FOLDER, Hook, HookSet, Hooks};
 pub use names::Names;
 pub use part::{Part, Prompt};
 pub use servers::{Servers, WantedServer};
+pub use single::{Rule, Written};
 pub use starts::Starts;
 pub use switches::PartSwitch;
 pub use tools::Tools;
 
 use self::cut::Provided;
 use crate::lock::{Lock, Locked};
-use crate::model::{Kind, Result, SkillName, Subdir};
+use crate::model::{FolderGlob, Kind, Result, SkillName, Subdir};
 use crate::plugin::{HOSTS, Parts, manifest_reader};
 use crate::skill::Files;
 use crate::sys::memo::Memo;
@@ -40,8 +43,25 @@ pub const DATA_FOLDER: &str = ".skillpm/data";
 
 pub type Packages = BTreeMap<SkillName, Arc<Package>>;
 
+/// Where one of the project's own parts lies.
+#[derive(Clone, Debug)]
+pub struct Own {
+    /// What it is installed as. Its entry has another name if a part of another kind has this one.
+    pub name: SkillName,
+    /// Its folder or file, links followed.
+    pub path: PathBuf,
+    /// The same, as messages spell it.
+    pub shown: String,
+    /// The member of a monorepo that it lies in, and is for.
+    pub member: Option<FolderGlob>,
+    /// Hosts get a link to it, and not a copy.
+    pub is_linked: bool,
+}
+
 pub struct Package {
     pub entry: Arc<Locked>,
+    /// `None` for an entry of the lock.
+    pub own: Option<Own>,
     /// They have been checked against the entry. `None` until they are loaded.
     pub files: Option<Files>,
     /// The parts that the lock alone tells of.
@@ -60,12 +80,14 @@ impl Package {
     /// The parts that the lock alone tells of.
     pub fn unread(entry: &Arc<Locked>) -> Self {
         let (parts, is_unread) = match entry.id.kind {
-            Kind::Skill => (part::of_skill(entry), false),
+            Kind::Skill => (part::of_skill(entry, entry.name()), false),
+            Kind::Rule | Kind::Agent | Kind::Command => (vec![Part::Original], true),
             Kind::Plugin => (vec![Part::Plugin], true),
         };
         let entry = Arc::clone(entry);
         Self {
             entry,
+            own: None,
             files: None,
             parts,
             inner_parts: BTreeMap::new(),
@@ -84,6 +106,7 @@ impl Package {
         let mut package = Self::unread(entry);
         match entry.id.kind {
             Kind::Skill => {}
+            Kind::Rule | Kind::Agent | Kind::Command => package.add_single(entry.name(), &files)?,
             Kind::Plugin => {
                 let plugin = Parts::read_as(&files, entry.reading())?;
                 let for_host = |host| (host, part::of_plugin(entry, &plugin, host, &files));
@@ -92,6 +115,25 @@ impl Package {
             }
         }
         Ok(Self { files: Some(files), is_unread: false, ..package })
+    }
+
+    /// One of the project's own parts. Of a skill that is linked, `files` need only hold the SKILL.md.
+    pub fn own(mut entry: Locked, own: Own, files: Files) -> Result<Self> {
+        entry.describe(&files)?;
+        let mut package = Self { parts: Vec::new(), ..Self::unread(&Arc::new(entry)) };
+        if package.entry.id.kind.is_file() {
+            package.add_single(&own.name, &files)?;
+        } else {
+            package.parts = part::of_skill(&package.entry, &own.name);
+        }
+        Ok(Self { own: Some(own), files: Some(files), is_unread: false, ..package })
+    }
+
+    fn add_single(&mut self, name: &SkillName, files: &Files) -> Result<()> {
+        let entry = &self.entry;
+        self.parts.push(single::part(entry.id.kind, name, &entry.address(), entry.single(files)?));
+        self.parts.extend(part::hooks_in_frontmatter(entry));
+        Ok(())
     }
 
     /// The parts that the host with this id gets: those written for it, and otherwise the common ones.

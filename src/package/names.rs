@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::Package;
 use super::part::Part;
 use crate::lock::{Lock, Locked};
-use crate::model::{Kind, SkillName};
+use crate::model::{Id, Kind, SkillName};
 
 /// By the plugin's name and the part's own.
 type Given = BTreeMap<(SkillName, SkillName), SkillName>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Names {
     skills: Given,
     agents: Given,
@@ -24,24 +25,31 @@ impl Names {
     /// A plugin's skill keeps its name unless another has it. Of plugins that share a name none keeps
     /// it, so that adding one never gives the name a new meaning. An agent or a command always has
     /// its plugin's name in front, as in Claude Code, so that it cannot replace one of the host's own.
-    pub fn of(lock: &Lock) -> Self {
+    /// The project's `own` parts, like the lock's entries, keep their names.
+    pub fn of(lock: &Lock, own: &[Id]) -> Self {
         let skills = lock.entries().flat_map(|entry| &entry.provides.skills);
         let shared: BTreeSet<_> = skills.duplicates().collect();
         let is_unique = |name: &SkillName| !shared.contains(name);
-        let plain = lock.of_kind(Kind::Skill).map(|entry| entry.name().clone()).collect();
+        let plain = |kind| {
+            let ids = lock.entries().map(|entry| &entry.id).chain(own);
+            ids.filter(|id| id.kind == kind).map(|id| id.name.clone()).collect()
+        };
         Self {
-            skills: give(lock, |entry| &entry.provides.skills, is_unique, plain),
-            agents: give(lock, |entry| &entry.provides.agents, |_| false, BTreeSet::new()),
-            commands: give(lock, |entry| &entry.provides.commands, |_| false, BTreeSet::new()),
+            skills: give(lock, |entry| &entry.provides.skills, is_unique, plain(Kind::Skill)),
+            agents: give(lock, |entry| &entry.provides.agents, |_| false, plain(Kind::Agent)),
+            commands: give(lock, |entry| &entry.provides.commands, |_| false, plain(Kind::Command)),
         }
     }
 
-    pub fn of_part<'a>(&'a self, owner: &'a SkillName, part: &'a Part) -> &'a SkillName {
+    pub fn of_part<'a>(&'a self, package: &'a Package, part: &'a Part) -> &'a SkillName {
+        let owner = package.own.as_ref().map_or(package.name(), |own| &own.name);
         let (given, own) = match part {
             Part::InnerSkill(name, _) | Part::ForPeople(name) => (&self.skills, name),
             Part::Agent(agent) => (&self.agents, &agent.name),
             Part::Command(command) => (&self.commands, &command.name),
+            Part::Rule(rule) => return &rule.name,
             Part::Skill
+            | Part::Original
             | Part::Plugin
             | Part::Hooks(_)
             | Part::Server { .. }
@@ -50,7 +58,7 @@ impl Names {
                 return owner;
             }
         };
-        given.get(&(owner.clone(), own.clone())).unwrap_or(own)
+        given.get(&(package.name().clone(), own.clone())).unwrap_or(own)
     }
 }
 

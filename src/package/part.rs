@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Hooks, Tools};
+use super::{Hooks, Rule, Tools, Written};
 use crate::lock::Locked;
 use crate::model::{self, SkillName, Subdir};
 use crate::plugin::{self, Extra, FOR_PEOPLE, Parts};
-use crate::skill::{Files, tool_names};
+use crate::skill::{Document, Files, tool_names};
 
 #[derive(Debug)]
 pub enum Part {
@@ -14,12 +14,15 @@ pub enum Part {
     Skill,
     /// The entry's files, which are a plugin. The parts below lie inside it.
     Plugin,
+    /// The entry's one file, which the rule, the agent or the command below is made from.
+    Original,
     /// The skill in one of the entry's folders.
     InnerSkill(SkillName, Subdir),
     /// Only a person may start the skill of this name, which is the part before this one.
     ForPeople(SkillName),
     Agent(Prompt),
     Command(Prompt),
+    Rule(Rule),
     Hooks(Hooks),
     /// Entries may share a server, so hosts get each one from [`Servers`](super::Servers). One that
     /// is not portable starts only in a host that loads the plugin whole.
@@ -28,7 +31,7 @@ pub enum Part {
         is_portable: bool,
     },
     Lsp(String),
-    /// A file, such as a rule, that no piece can stand for.
+    /// A file, such as an output style, that no piece can stand for.
     Extra(Extra, String),
 }
 
@@ -45,15 +48,37 @@ pub struct Prompt {
     pub hint: Option<String>,
     /// Its text is in the words of the host that gets it, and needs no translating.
     pub is_native: bool,
+    /// `None` for one that lies in a plugin.
+    pub written: Option<Written>,
+}
+
+impl Prompt {
+    pub(super) fn of(name: &SkillName, document: &Document) -> Self {
+        Self {
+            name: name.clone(),
+            description: document.frontmatter.description.clone().unwrap_or(name.to_string()),
+            body: document.body.clone(),
+            is_native: false,
+            tools: Tools::of(document),
+            arguments: document.fields.get("arguments").map(tool_names).unwrap_or_default(),
+            hint: document.fields.get("argument-hint").and_then(Value::as_str).map(str::to_owned),
+            written: None,
+        }
+    }
 }
 
 /// The parts that the lock tells of in a plain skill.
-pub(super) fn of_skill(entry: &Locked) -> Vec<Part> {
+pub(super) fn of_skill(entry: &Locked, name: &SkillName) -> Vec<Part> {
     let can = &entry.capabilities;
-    let for_people = can.limits.contains(FOR_PEOPLE).then(|| Part::ForPeople(entry.name().clone()));
-    let hooks = Hooks { unportable: can.hooks.keys().cloned().collect(), ..Hooks::default() };
-    let hooks = (!hooks.is_empty()).then_some(Part::Hooks(hooks));
-    [Part::Skill].into_iter().chain(for_people).chain(hooks).collect()
+    let for_people = can.limits.contains(FOR_PEOPLE).then(|| Part::ForPeople(name.clone()));
+    [Part::Skill].into_iter().chain(for_people).chain(hooks_in_frontmatter(entry)).collect()
+}
+
+/// Only Claude Code runs those.
+pub(super) fn hooks_in_frontmatter(entry: &Locked) -> Option<Part> {
+    let unportable = entry.capabilities.hooks.keys().cloned().collect();
+    let hooks = Hooks { unportable, ..Hooks::default() };
+    (!hooks.is_empty()).then_some(Part::Hooks(hooks))
 }
 
 /// The parts inside a plugin that the host with this id gets.
@@ -84,19 +109,18 @@ pub(super) fn of_plugin(entry: &Locked, plugin: &Parts, host: &str, files: &File
         others.chain(servers).map(|(name, is_portable)| Part::Server { name, is_portable }),
     );
     parts.extend(of_kind(model::Part::Lsp).lsp.keys().cloned().map(Part::Lsp));
-    parts.extend(plugin.extras_for(host).into_iter().map(|(kind, name)| Part::Extra(kind, name)));
+    for (kind, path) in plugin.extras_for(host) {
+        let is_rule = matches!(kind, Extra::Rules | Extra::Context);
+        let rule = is_rule.then(|| Rule::in_plugin(entry.name(), files, &path)).flatten();
+        parts.push(rule.map_or(Part::Extra(kind, path), Part::Rule));
+    }
     parts
 }
 
 fn prompt((name, prompt): (&SkillName, &plugin::Prompt)) -> Prompt {
-    let document = &prompt.document;
-    Prompt {
-        name: name.clone(),
-        description: document.frontmatter.description.clone().unwrap_or(name.to_string()),
-        body: prompt.for_gemini.as_ref().unwrap_or(&document.body).clone(),
-        is_native: prompt.for_gemini.is_some(),
-        tools: Tools::of(document),
-        arguments: document.fields.get("arguments").map(tool_names).unwrap_or_default(),
-        hint: document.fields.get("argument-hint").and_then(Value::as_str).map(str::to_owned),
+    let common = Prompt::of(name, &prompt.document);
+    match prompt.for_gemini.clone() {
+        Some(body) => Prompt { body, is_native: true, ..common },
+        None => common,
     }
 }

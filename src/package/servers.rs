@@ -10,7 +10,8 @@ use super::starts::is_vendored;
 use super::{DATA_FOLDER, PLUGINS_FOLDER};
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Error, Kind, Result, Server, ServerName, ServerTable, SkillName, Template, WORKING_DIR,
+    Error, FolderGlob, Kind, Result, Server, ServerName, ServerTable, SkillName, Template,
+    WORKING_DIR,
 };
 use crate::plugin::{DATA_VARIABLE, ROOT_VARIABLE, manifest_reader};
 use crate::project::Scope;
@@ -31,6 +32,7 @@ pub struct WantedServer {
     /// A clone has its entry without skillpm, so that should start without skillpm too.
     pub is_vendored: bool,
     pub audience: Audience,
+    pub within: Audience<FolderGlob>,
     /// What its plugin has in its place for some hosts, by their ids. That may be nothing.
     pub by_host: BTreeMap<String, Option<Server>>,
 }
@@ -73,6 +75,7 @@ impl Servers {
             is_plugins: false,
             is_vendored: false,
             audience: Audience::Everybody,
+            within: Audience::Everybody,
             by_host: BTreeMap::new(),
         };
         let mut servers = BTreeMap::from_iter(

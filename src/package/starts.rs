@@ -62,5 +62,8 @@ impl Starts {
 
 /// Whether the entry is committed, so that a clone has it without skillpm.
 pub(super) fn is_vendored(entry: &Locked, lock: &Lock, requirements: &Requirements) -> bool {
-    requirements.vendor && !lock.personal.skills.contains(entry.name())
+    let source = || Some(&requirements.sources.get(entry.included_by.as_ref()?)?.spec);
+    let own =
+        requirements.spec(entry.name()).or_else(source).and_then(|spec| spec.placement.vendor);
+    own.unwrap_or(requirements.vendor) && !lock.personal.skills.contains(entry.name())
 }

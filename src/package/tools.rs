@@ -30,11 +30,14 @@ pub struct Tools {
 impl Tools {
     pub fn of(agent: &Document) -> Self {
         let named = |key| agent.fields.get(key).filter(|value| !value.is_null()).map(names);
-        let mut allowed = named("tools").filter(|tools| !tools.iter().any(|tool| tool == "*"));
+        let is_map = agent.fields.get("tools").is_some_and(Value::is_object);
+        let mut allowed =
+            named("tools").filter(|tools| !is_map && !tools.iter().any(|tool| tool == "*"));
         if let Some(allowed) = allowed.as_mut().filter(|_| agent.fields.contains_key("memory")) {
             allowed.extend(["Read", "Write", "Edit"].map(str::to_owned));
         }
         let mut denied = Vec::from_iter(DENYING.into_iter().filter_map(named).flatten());
+        denied.extend(switched_off(agent));
         let readonly = agent.fields.get("readonly").filter(|value| !value.is_null());
         if readonly.is_some_and(|value| *value != false && *value != "false") {
             denied.extend(["Bash", "Write", "Edit"].map(str::to_owned));
@@ -44,8 +47,9 @@ impl Tools {
         let is_no_list = |key| {
             agent.fields.get(key).is_some_and(|value| value.is_object() || value.is_boolean())
         };
-        let is_no_name =
-            |tool: &String| !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c));
+        let is_no_name = |tool: &String| {
+            !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) || tool == "*"
+        };
         let is_in_doubt =
             is_garbled || DENYING.into_iter().any(is_no_list) || denied.iter().any(is_no_name);
         Self { allowed, denied, is_in_doubt }
@@ -89,15 +93,43 @@ impl Tools {
 fn names(field: &Value) -> Vec<String> {
     let mut names = Vec::new();
     for word in tool_names(field) {
-        // `Bash(git *)` is a rule for a tool, and `edit/editFiles` a tool of a set.
-        let name = word.split(['(', '/']).next().unwrap_or_default();
-        let is_it = |(aliases, _): &&(&str, _)| {
-            aliases.split(' ').any(|alias| alias.eq_ignore_ascii_case(name))
-        };
-        match ALIASES.iter().find(is_it) {
-            Some((_, tools)) => names.extend(tools.iter().map(|tool| (*tool).to_owned())),
-            None => names.push(name.to_owned()),
+        // `Bash(git *)` is a rule for a tool.
+        let word = word.split('(').next().unwrap_or_default();
+        // To Copilot, `edit/editFiles` is one tool of a set, and `github/*` all those of a server.
+        let (set, tool) = word.split_once('/').unwrap_or((word, "*"));
+        match (aliased(set), tool) {
+            (Some(tools), "*") => names.extend(tools),
+            // Reading a test's failure is in the set `execute`, and is no shell.
+            (Some(tools), _) if set == "execute" => {
+                names.extend(aliased(tool).filter(|own| *own == tools).into_iter().flatten())
+            }
+            (Some(tools), _) => names.extend(aliased(tool).unwrap_or(tools)),
+            (None, _) if set == word || set == "vscode" => names.push(set.to_owned()),
+            (None, "*") => names.push(format!("mcp__{set}")),
+            (None, _) => names.push(format!("mcp__{set}__{}", tool.replace('/', "_"))),
         }
     }
     names
+}
+
+fn aliased(name: &str) -> Option<Vec<String>> {
+    let is_it = |alias: &str| alias.eq_ignore_ascii_case(name);
+    let (_, tools) = ALIASES.iter().find(|(aliases, _)| aliases.split(' ').any(is_it))?;
+    Some(tools.iter().map(|tool| (*tool).to_owned()).collect())
+}
+
+/// What OpenCode's maps take away, such as `tools: { bash: false }` and `permission: { edit: deny }`.
+/// A tool that is only partly allowed, or only once the user has been asked, is taken away whole.
+fn switched_off(agent: &Document) -> Vec<String> {
+    let maps =
+        ["tools", "permission"].into_iter().filter_map(|key| agent.fields.get(key)?.as_object());
+    let is_on = |value: &Value| *value == true || *value == "true" || *value == "allow";
+    let off = maps.flatten().filter(|(_, value)| !is_on(value));
+    off.flat_map(|(tool, _)| match tool.as_str() {
+        "edit" | "write" | "patch" => vec!["Write".to_owned(), "Edit".to_owned()],
+        "webfetch" => vec!["WebFetch".to_owned()],
+        "glob" => vec!["Glob".to_owned()],
+        _ => aliased(tool).unwrap_or(vec![tool.clone()]),
+    })
+    .collect()
 }

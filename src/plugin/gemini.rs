@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::manifest::Fields;
-use super::references::{ROOT, pattern, respelled};
+use super::references::{ROOT, respelled};
 use super::servers::add_to;
+use crate::model::pattern;
 use crate::model::{Error, Result};
 use crate::skill::{Document, File};
 use crate::sys::text::Text;

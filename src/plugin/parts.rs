@@ -9,7 +9,7 @@ use super::format::{CODEX, CODEX_NAMESPACE, COPILOT_NAMESPACE, Extra, Format, Re
 use super::manifest::{self, Fields, LOADED, MANIFEST, NAMES, inside};
 use super::references::{Settings, respelled};
 use super::{gemini, servers, standard};
-use crate::model::{Entry, Part, Provides, RelPath, Result, SkillName, Subdir};
+use crate::model::{Entry, Kind, Part, Provides, RelPath, Result, SkillName, Subdir};
 use crate::skill::marketplace::{parse_object, strings};
 use crate::skill::{Document, File, Files, SKILL_FILE};
 
@@ -61,6 +61,26 @@ impl Parts {
     /// Reads all that any host would load, so that nothing can load unseen.
     pub fn read(files: &Files) -> Result<Self> {
         Self::read_as(files, Reading::Whole)
+    }
+
+    /// An agent or a command on its own. A rule can do nothing, so it makes no part here.
+    pub fn of_single(kind: Kind, name: &SkillName, mut document: Document) -> Self {
+        // Only a skill has a server or a script of its own.
+        document.frontmatter.server = None;
+        document.frontmatter.script = None;
+        // Copilot's and OpenCode's words for what an agent may start and do unasked.
+        for (theirs, claudes) in [("mcp-servers", "mcpServers"), ("permission", "permissionMode")] {
+            if let Some(value) = document.fields.remove(theirs) {
+                let both = document.fields.remove(claudes).map(|own| json!([own, value]));
+                document.fields.insert(claudes.to_owned(), both.unwrap_or(value));
+            }
+        }
+        let only = [(name.clone(), Prompt { file: None, document, for_gemini: None })].into();
+        match kind {
+            Kind::Agent => Self { agents: only, ..Self::default() },
+            Kind::Command => Self { commands: only, ..Self::default() },
+            Kind::Skill | Kind::Plugin | Kind::Rule => Self::default(),
+        }
     }
 
     pub fn read_as(files: &Files, reading: Reading) -> Result<Self> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::model::pattern;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -23,11 +24,6 @@ const SYNONYMS: [(&str, &str); 9] = [
     ("pathSeparator", "/"),
     ("/", "/"),
 ];
-
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source)
-        .unwrap_or_else(|error| unreachable!("the patterns are fixed, and tested: {error}"))
-}
 
 /// `text` with Claude Code's names.
 pub fn respelled(text: &str) -> String {

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::format::{CODEX, CURSOR, Format, GEMINI, Reading};
 use super::manifest::{Fields, inside};
-use super::references::{DATA, ROOT, Settings, pattern, respelled};
+use super::references::{DATA, ROOT, Settings, respelled};
 use super::{DATA_VARIABLE, ROOT_VARIABLE};
+use crate::model::pattern;
 use crate::model::{Server, Template};
 use crate::skill::marketplace::strings;
 use crate::skill::{Files, is_script_by_name};

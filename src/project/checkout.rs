@@ -176,6 +176,15 @@ impl Checkout {
         Some(root.join(str::from_utf8(&answer).ok()?.trim_end_matches('\n')))
     }
 
+    /// Whether links work in `dir`. Git has tried that out for its checkout, and notes it if they do not.
+    pub fn has_links(dir: &Path) -> bool {
+        let config = Self::shared_folder(dir).map(|folder| folder.join("config"));
+        let config = config.filter(|file| fs::metadata(file).is_ok());
+        let setting =
+            config.and_then(|file| git2::Config::open(&file).ok()?.get_bool("core.symlinks").ok());
+        cfg!(unix) && setting != Some(false)
+    }
+
     /// Whether the repository's own settings, and not the user's, have a `core.hooksPath`.
     pub fn sets_hooks_path(root: &Path) -> bool {
         git(root, &["config", "--local", "core.hooksPath"], b"").is_some()

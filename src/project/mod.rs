@@ -9,6 +9,7 @@ pub mod dotenv;
 mod excludes;
 mod hidden;
 pub mod markers;
+mod members;
 mod patches;
 mod revision;
 pub mod syntax;

@@ -3,20 +3,19 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::declared::File;
 use super::{DEFAULT_SOURCE, Declared, NamedSource, Requirements};
-use crate::manifest::RawManifest;
-use crate::model::{
-    Entry, EntryTable, Error, Kind, Result, Server, ServerName, SkillName, Spec, nearest,
-};
+use crate::manifest::{RawManifest, Tables};
+use crate::model::{EntryTable, Error, Kind, Result, Server, ServerName, SkillName, Spec, nearest};
 
 pub type NamedSources = BTreeMap<SkillName, NamedSource>;
 
 /// The entries of one file.
 pub struct Layer<'a> {
     pub file: File,
-    pub skills: &'a BTreeMap<SkillName, Entry>,
-    pub plugins: &'a BTreeMap<SkillName, Entry>,
+    pub tables: Tables<'a>,
     pub servers: &'a BTreeMap<ServerName, Server>,
     /// What its entries mean by `source`.
     pub sources: NamedSources,
@@ -26,15 +25,14 @@ pub struct Layer<'a> {
 
 impl<'a> Layer<'a> {
     pub fn of(file: File, keys: &'a RawManifest, sources: NamedSources) -> Self {
-        let RawManifest { skills, plugins, mcp: servers, .. } = keys;
-        Self { file, skills, plugins, servers, sources, awaits_sources: false }
+        Self { file, tables: keys.tables(), servers: &keys.mcp, sources, awaits_sources: false }
     }
 
-    /// What each skill and plugin means, or why it means nothing.
+    /// What each entry means, or why it means nothing.
     pub fn specs(&self) -> impl Iterator<Item = (&'a SkillName, Result<Declared<Spec>>)> {
-        let skills = self.skills.iter().map(|entry| (Kind::Skill, entry));
-        let plugins = self.plugins.iter().map(|entry| (Kind::Plugin, entry));
-        skills.chain(plugins).filter_map(|(kind, (name, entry))| {
+        let tables = self.tables.into_iter();
+        let entries = tables.flat_map(|(kind, table)| table.iter().map(move |entry| (kind, entry)));
+        entries.filter_map(|(kind, (name, entry))| {
             let table = entry.to_table();
             let lacks_source =
                 table.source.as_ref().is_some_and(|name| !self.sources.contains_key(name));
@@ -51,10 +49,13 @@ impl<'a> Layer<'a> {
 impl Requirements {
     /// Adds the entries whose names are free, and returns the names of the rest.
     pub(super) fn add(&mut self, layer: &Layer) -> Result<Vec<String>> {
-        if let Some(name) = layer.plugins.keys().find(|name| layer.skills.contains_key(*name)) {
-            let error = Error::new("a skill has that name too")
-                .hint(format!("give it another key, with `plugin = \"{name}\"`"));
-            return Err(layer.file.origin("plugins", name.as_str()).blame(error));
+        for [(first, entries), (kind, others)] in layer.tables.into_iter().array_combinations() {
+            if let Some(name) = others.keys().find(|name| entries.contains_key(*name)) {
+                let key = if kind == Kind::Plugin { "plugin" } else { "skill" };
+                let error = Error::new(format!("{} has that name too", first.with_article()))
+                    .hint(format!("give it another key, with `{key} = \"{name}\"`"));
+                return Err(layer.file.origin(kind.table(), name.as_str()).blame(error));
+            }
         }
         let mut overruled = Vec::new();
         for (name, spec) in layer.specs() {

@@ -32,8 +32,8 @@ use self::declared::File;
 use self::layer::Layer;
 use crate::manifest::Manifest;
 use crate::model::{
-    Entry, EntryTable, GroupName, Kind, LocalPath, Location, Result, Server, ServerName, SkillName,
-    Spec,
+    Entry, EntryTable, FolderGlob, GroupName, Kind, LocalPath, Location, Result, Server,
+    ServerName, SkillName, Spec, Subdir,
 };
 use crate::project::{MANIFEST, Project, syntax};
 use crate::sys::text::Text;
@@ -44,6 +44,9 @@ pub const DEFAULT_SOURCE: &str = "default";
 pub struct Requirements {
     pub hosts: Declared<Vec<String>>,
     pub dirs: Declared<Vec<LocalPath>>,
+    /// The folders of the project's own parts.
+    pub own: Declared<Vec<Subdir>>,
+    pub members: Declared<Vec<FolderGlob>>,
     pub vendor: bool,
     pub dotenv: bool,
     pub default_groups: Declared<Vec<GroupName>>,
@@ -51,7 +54,7 @@ pub struct Requirements {
     pub personal: Option<Personal>,
     /// Always holds `default`.
     pub sources: BTreeMap<SkillName, NamedSource>,
-    /// The skills and the plugins.
+    /// The entries of every kind.
     pub skills: BTreeMap<SkillName, Declared<Spec>>,
     pub servers: BTreeMap<ServerName, Declared<Server>>,
     pub policy: Policy,
@@ -100,7 +103,13 @@ impl Requirements {
         })?;
         let extends = Extend::check_all(&keys.project.extends)
             .map_err(|error| at("project", "extends").blame(error))?;
+        let own = keys.project.own.checked().map_err(|error| at("project", "own").blame(error))?;
         Ok(Self {
+            own: Declared { value: own, origin: at("project", "own") },
+            members: Declared {
+                value: keys.project.members.clone(),
+                origin: at("project", "members"),
+            },
             hosts: Declared { value: keys.project.hosts.clone(), origin: at("project", "hosts") },
             dirs: Declared { value: keys.project.dirs.clone(), origin: at("project", "dirs") },
             vendor: keys.project.vendor,

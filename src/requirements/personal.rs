@@ -67,7 +67,7 @@ impl Personal {
 
     /// Whether the file has an entry for `name`, even one that is overruled.
     pub fn declares(&self, name: &SkillName) -> bool {
-        self.keys.skills.contains_key(name) || self.keys.plugins.contains_key(name)
+        self.keys.tables().iter().any(|(_, entries)| entries.contains_key(name))
     }
 }
 
@@ -76,11 +76,12 @@ impl Requirements {
     pub fn with_personal(self, personal: Option<Personal>) -> Result<Self> {
         let mut all = self.without_personal();
         let Some(mut personal) = personal else { return Ok(all) };
-        let RawPersonal { skills, plugins, mcp: servers, .. } = &personal.keys;
+        let tables = personal.keys.tables();
+        let servers = &personal.keys.mcp;
         let file = File::Personal(Arc::clone(&personal.text));
         let sources = all.sources.clone();
         personal.overruled =
-            all.add(&Layer { file, skills, plugins, servers, sources, awaits_sources: false })?;
+            all.add(&Layer { file, tables, servers, sources, awaits_sources: false })?;
         all.personal = Some(personal);
         Ok(all)
     }

@@ -11,7 +11,7 @@ use crate::project::{MANIFEST, syntax};
 
 pub type Keys = Map<String, Value>;
 
-const ENTRY_TABLES: [&str; 3] = ["sources", "skills", "plugins"];
+const ENTRY_TABLES: [&str; 6] = ["sources", "skills", "plugins", "rules", "agents", "commands"];
 
 /// `text` has been checked as a manifest. `commit` is the one that it was read at, if any.
 pub fn portable(text: &str, home: &Extend, commit: Option<ObjectId>) -> Result<Keys> {

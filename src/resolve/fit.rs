@@ -51,7 +51,11 @@ pub fn misfit(spec: &Spec, entry: Option<&Locked>) -> Option<String> {
         request.selector.as_ref().map_or("its default".to_owned(), |s| format!("`{s}`"))
     };
     if spec.kind != entry.id.kind {
-        Some(format!("is locked as a {}, but declared as a {}", entry.id.kind, spec.kind))
+        Some(format!(
+            "is locked as {}, but declared as {}",
+            entry.id.kind.with_article(),
+            spec.kind.with_article()
+        ))
     } else if spec.location != entry.source() {
         Some(format!("is locked from {}, but declared from {}", entry.source(), spec.location))
     } else if !is_same_skill(spec, entry) {

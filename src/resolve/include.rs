@@ -140,6 +140,7 @@ impl Resolver<'_> {
             let search = opened.search(&release, &within)?;
             let (mut found, mut notes) =
                 search.all_and_named(|key| source.includes(key), |key| source.names(key))?;
+            found.retain(|found| !(self.is_copy)(location, &found.subdir));
             // A pinned skill keeps its key, whichever it would get today.
             let folders =
                 HashMap::<_, _>::from_iter(pinned.iter().map(|it| (it.pin.subdir(), it.name())));

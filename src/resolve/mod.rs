@@ -127,7 +127,11 @@ pub struct Inputs<'a> {
     pub sources: &'a Sources,
     /// The folders that skills are installed in. A path that is its own destination is editable.
     pub folders: &'a [PathBuf],
+    pub is_copy: IsCopy<'a>,
 }
+
+/// Whether a folder of a local source is one that skillpm installed, which no `include` takes.
+pub type IsCopy<'a> = &'a (dyn Fn(&crate::model::Location, &crate::model::Subdir) -> bool + Sync);
 
 /// By skill and hash.
 type Warnings = BTreeMap<(SkillName, Option<Digest>), Vec<Notice>>;
@@ -136,6 +140,7 @@ struct Resolver<'a> {
     requirements: &'a Requirements,
     sources: &'a Sources,
     folders: &'a [PathBuf],
+    is_copy: IsCopy<'a>,
     baselines: &'a Baselines,
     reviewed: Reviewed<'a>,
     intent: Intent,
@@ -154,11 +159,12 @@ struct Resolver<'a> {
 }
 
 pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
-    let Inputs { requirements, sources, folders, .. } = inputs;
+    let Inputs { requirements, sources, folders, is_copy, .. } = inputs;
     let mut resolver = Resolver {
         requirements,
         sources,
         folders,
+        is_copy,
         baselines: inputs.baselines,
         reviewed: Reviewed::of(requirements, inputs.baselines),
         intent,

@@ -129,7 +129,7 @@ impl Resolver<'_> {
         }
         let original = match want.spec.kind {
             Kind::Skill => Some(files.document()?),
-            Kind::Plugin => None,
+            Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => None,
         };
 
         if let Some(original) = &original {
@@ -145,8 +145,8 @@ impl Resolver<'_> {
                 && old.pin.is_path()
                 && old.pin.hash().is_none_or(|hash| Some(hash) == entry.pin.hash())
         };
-        entry.is_abridged =
-            self.file.is_older() || self.file.get(&want.name).is_some_and(is_as_it_was);
+        entry.is_abridged = self.file.is_older() && !want.spec.kind.is_file()
+            || self.file.get(&want.name).is_some_and(is_as_it_was);
 
         let patch = self.patches.read(&want.spec)?;
         let patch = patch.map(|patch| self.carry_over(want, patch, &entry, &files)).transpose()?;
@@ -159,6 +159,7 @@ impl Resolver<'_> {
         }
         let (own_version, mut notes) = match original {
             Some(original) => (original.frontmatter.version, oddities(&entry, &installed)?),
+            None if want.spec.kind.is_file() => (None, Vec::new()),
             None => {
                 let parts = Parts::read_as(&installed, entry.reading())?;
                 (parts.text("version"), parts.faults)

@@ -56,7 +56,7 @@ pub fn remove_fields(bytes: &[u8], keys: &[&str]) -> Option<Vec<u8>> {
 
 /// A SKILL.md with one field replaced or added, and every other byte kept.
 /// `None` if it has no frontmatter.
-fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
+pub fn set_field(bytes: &[u8], key: &str, value: &str) -> Option<Vec<u8>> {
     let mut text = Text::decode(bytes).ok()?;
     let (header, _) = split(&text.content)?;
     let field = field_at(&text.content, key).unwrap_or(header.end..header.end);

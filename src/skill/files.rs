@@ -216,6 +216,11 @@ impl Files {
         Self::found(self.iter().filter(|file| keeps(file)).cloned().collect())
     }
 
+    /// The file of a rule, an agent or a command.
+    pub fn only_file(&self) -> Result<&File> {
+        self.iter().exactly_one().map_err(|_| Error::new("it must be exactly one file"))
+    }
+
     pub fn document(&self) -> Result<Document> {
         let file = self.get(SKILL_FILE).ok_or_else(|| Error::new("it has no SKILL.md"))?;
         Document::parse(&file.content.read()?)

@@ -210,8 +210,10 @@ impl Frontmatter {
 fn read_entry(value: Value) -> Result<Entry> {
     let entry: Entry = serde_json::from_value(value).map_err(|why| Error::new(why.to_string()))?;
     let table = entry.to_table();
-    if table.groups.is_some() || table.hosts.is_some() || table.on_demand.is_some() {
-        return Err(Error::new("`groups`, `hosts` and `on-demand` are for a project to say"));
+    let says_who = table.groups.is_some() || table.hosts.is_some() || table.within.is_some();
+    if says_who || table.on_demand.is_some() || table.vendor.is_some() {
+        let keys = "`groups`, `hosts`, `within`, `vendor` and `on-demand`";
+        return Err(Error::new(format!("{keys} are for a project to say")));
     }
     // A sibling's range is in skillpm's syntax, while a package's is in its registry's.
     if table.location()?.is_none()

@@ -8,7 +8,7 @@ use super::files::{check_limits, too_deep};
 use super::names::refuse_normal_form_clash;
 use super::tree::{is_within, join, split};
 use super::{File, Files, MAX_DEPTH, MAX_FILES, Node, Tree};
-use crate::model::{Digest, Error, RelPath, Result, Subdir};
+use crate::model::{Digest, Error, RelPath, Result, Subdir, markdown_stem};
 
 /// Each part of a link's target is a step, and each further link a few, so loops end.
 const STEPS_PER_LINK: u32 = 256;
@@ -53,6 +53,7 @@ pub fn count_scripts(tree: &dyn Tree, folder: &Subdir) -> usize {
 }
 
 impl Outline {
+    /// For a rule, an agent or a command, `folder` is its one file.
     pub fn of(tree: &dyn Tree, folder: &Subdir) -> Result<Self> {
         Self::entering(None, tree, folder)
     }
@@ -64,6 +65,12 @@ impl Outline {
         folder: &Subdir,
     ) -> Result<Self> {
         let mut outline = Self { entering, ..Self::default() };
+        if let Some(name) = folder.name().filter(|name| markdown_stem(name).is_some())
+            && let Some((source, Node::File { .. })) = real_path(tree, folder.as_path())?
+        {
+            outline.files.push((name.parse()?, source, false));
+            return Ok(outline);
+        }
         outline.walk(tree, "", &mut vec![folder.as_path().to_owned()])?;
         Ok(outline)
     }

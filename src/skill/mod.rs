@@ -20,6 +20,7 @@ mod rewrites;
 mod scan;
 mod secrets;
 mod signature;
+mod single;
 mod text_link;
 mod tree;
 pub mod yaml;
@@ -28,7 +29,7 @@ pub use declared::{capabilities, is_script_by_name};
 pub use dir::DirTree;
 pub use discover::{Found, Search};
 pub use document::Document;
-pub use edit::{remove_fields, rename, set_value};
+pub use edit::{remove_fields, rename, set_field, set_value};
 pub use files::{
     Content, File, Files, Listing, MAX_BYTES, MAX_DEPTH, MAX_FILES, check_limits, is_in_packages,
     is_litter,
@@ -43,6 +44,7 @@ pub use own_ignores::OwnIgnores;
 pub use rewrites::Rewritten;
 pub use scan::is_binary;
 pub use signature::Roots;
+pub use single::{Applies, CLAUDE_NEST, Single};
 pub use text_link::refuse_text_link;
 pub use tree::{Node, Tree, split};
 

@@ -30,8 +30,10 @@ impl Source for PathSource {
 
     fn search(&self, _: &Release, within: &Subdir) -> Result<Arc<Search>> {
         self.searches.get(String::new(), within, || {
-            let is_markdown =
-                self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
+            let is_markdown = self
+                .path
+                .extension()
+                .is_some_and(|end| end.eq_ignore_ascii_case("md") || end == "mdc");
             if fs::is_dir(&self.path) || fs::is_file(&self.path) && is_markdown {
                 return Ok(Arc::new(DirTree::new(self.path.clone())));
             }

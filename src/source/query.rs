@@ -46,6 +46,9 @@ impl<'a> Query<'a> {
             };
             return Ok(vec![folder]);
         }
+        if self.kind.is_file() {
+            return Ok(Vec::from_iter(self.locate(search)));
+        }
         for known in self.request.subdir.iter().chain(self.near) {
             if let Some(subdir) = search.skill_at(known)? {
                 return Ok(vec![subdir]);
@@ -57,9 +60,9 @@ impl<'a> Query<'a> {
     /// Like [`Query::guess`], but for a plugin it does not wait for the marketplace's file.
     pub fn first_guess(&self, search: &Search) -> Result<Vec<Subdir>> {
         match (self.kind, self.request.subdir.as_ref().or(self.near)) {
-            (Kind::Skill, _) => self.guess(search),
             (Kind::Plugin, Some(known)) => Ok(vec![known.clone()]),
             (Kind::Plugin, None) => plugin::guess(search, self.name),
+            _ => self.guess(search),
         }
     }
 
@@ -94,6 +97,9 @@ impl<'a> Query<'a> {
         if self.kind == Kind::Skill {
             return Ok(search.describe(&self.locate(search)?)?.frontmatter.version);
         }
+        if self.kind.is_file() {
+            return Ok(None);
+        }
         let Place::Here(folder) = self.plugin(search)?.listing.place? else { return Ok(None) };
         let manifest = read_object(&*search.tree, &folder.join(plugin::MANIFEST))?;
         Ok(manifest.and_then(|fields| Some(fields.get("version")?.as_str()?.to_owned())))
@@ -106,6 +112,9 @@ impl<'a> Query<'a> {
                 return Ok(Subdir::default());
             };
             return Ok(folder);
+        }
+        if self.kind.is_file() {
+            return self.locate_file(search);
         }
         for known in self.request.subdir.iter().chain(self.near) {
             if let Some(subdir) = search.skill_at(known)? {
@@ -140,5 +149,22 @@ impl<'a> Query<'a> {
             return search.skill_at(&Subdir::default())?.ok_or(missing);
         }
         Err(missing)
+    }
+
+    fn locate_file(&self, search: &Search) -> Result<Subdir> {
+        let root = Subdir::default();
+        let itself = (self.role == Role::Addressed).then_some(&root);
+        for known in self.request.subdir.iter().chain(self.near).chain(itself) {
+            if search.has_file_at(known)? {
+                return Ok(known.clone());
+            }
+        }
+        match &self.request.subdir {
+            Some(path) if self.locked.is_none() => {
+                Err(Error::missing(format!("there is no Markdown file `{path}`"))
+                    .hint(format!("the `subdir` of {} is its file", self.kind.with_article())))
+            }
+            _ => search.locate_file(self.kind, self.name),
+        }
     }
 }

@@ -141,7 +141,7 @@ impl Sources {
     pub fn load(&self, location: &Location, release: Release, query: &Query) -> Result<Loaded> {
         let source = self.get(location)?;
         let search = source.search(&release, &query.within())?;
-        if query.kind == Kind::Skill {
+        if query.kind != Kind::Plugin {
             return self.load_folder(location, release, &search, query.locate(&search)?, query);
         }
         let plugin = query.plugin(&search)?;

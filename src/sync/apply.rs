@@ -108,6 +108,9 @@ impl Staged<'_> {
             let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
             let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
             let stage = self.swap(index, copy).stage;
+            if let Some(target) = copy.wanted.as_ref().and_then(|wanted| wanted.link.as_ref()) {
+                return Ok(fs::link(Path::new(target), &self.swap(index, copy).staged)?);
+            }
             let rewritten = copy.wanted.as_ref().map(|wanted| wanted.rewritten(files));
             rewritten.transpose()?.unwrap_or_default().over(files)?.write_to(&stage)?;
             let sidecar = copy.wanted.as_ref().and_then(|wanted| wanted.sidecar_for(files));

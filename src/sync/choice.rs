@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Error, GroupName, Kept, Omission, Placement, Result, Server, ServerName, ServerTable,
-    SkillName, Template,
+    Error, FolderGlob, GroupName, Id, Kept, Omission, Placement, Result, Server, ServerName,
+    ServerTable, SkillName, Template,
 };
-use crate::package::{Audience, Names, PartSwitch, Servers, Starts, WantedServer};
+use crate::package::{Audience, Names, Packages, PartSwitch, Servers, Starts, WantedServer};
 use crate::project::Scope;
 use crate::requirements::{Personal, Requirements};
 
@@ -28,7 +28,10 @@ pub struct GroupFlags {
 pub struct Delivery {
     pub listed: Audience,
     pub on_demand: Audience,
+    pub within: Audience<FolderGlob>,
     pub keep: BTreeSet<Kept>,
+    /// Its copies are committed.
+    pub is_vendored: bool,
     /// The parts of a plugin that the person has switched off.
     pub off: BTreeSet<Omission>,
 }
@@ -57,6 +60,7 @@ impl Selection {
 }
 
 /// What one set of choices takes from a lock.
+#[derive(Clone)]
 pub struct Chosen {
     pub deliveries: BTreeMap<SkillName, Delivery>,
     pub switched_off: BTreeSet<SkillName>,
@@ -99,8 +103,39 @@ impl Chosen {
             deliveries,
             fault: servers.as_ref().err().cloned(),
             servers: servers.unwrap_or_default(),
-            names: Names::of(lock),
+            names: Names::of(lock, &[]),
         }
+    }
+
+    /// These under the names that the project's own parts leave free.
+    pub fn beside_own(self, own: &Packages, lock: &Lock) -> Self {
+        let ids = own.values().filter_map(|package| {
+            Some(Id { kind: package.entry.id.kind, name: package.own.as_ref()?.name.clone() })
+        });
+        if own.is_empty() {
+            self
+        } else {
+            Self { names: Names::of(lock, &Vec::from_iter(ids)), ..self }
+        }
+    }
+
+    /// These with the project's own parts, which every host gets unless the person has disabled one.
+    pub fn with_own(mut self, own: &Packages, requirements: &Requirements, lock: &Lock) -> Self {
+        self = self.beside_own(own, lock);
+        let switches = requirements.personal.as_ref().map(Personal::enabled);
+        for (name, package) in own {
+            let within =
+                Audience::of(&package.own.iter().filter_map(|own| own.member.clone()).collect());
+            if switches.and_then(|switches| switches.get(name.as_str())) == Some(&false) {
+                self.switched_off.insert(name.clone());
+            } else {
+                self.deliveries.insert(
+                    name.clone(),
+                    Delivery { listed: Audience::Everybody, within, ..Delivery::default() },
+                );
+            }
+        }
+        self
     }
 }
 
@@ -173,9 +208,13 @@ impl<'a> Choice<'a> {
             if !self.is_on(name.as_str(), placement) && !self.named.contains(name) {
                 continue;
             }
-            let audience = Audience::of(placement);
+            let audience = Audience::of(&placement.hosts);
             for needed in lock.closure([name.clone()]) {
-                let Delivery { listed, on_demand, .. } = deliveries.entry(needed).or_default();
+                let Delivery { listed, on_demand, within, is_vendored, .. } =
+                    deliveries.entry(needed).or_default();
+                within.add(&Audience::of(&placement.within));
+                // What a committed entry requires is committed too.
+                *is_vendored |= placement.vendor.unwrap_or(self.requirements.vendor);
                 if placement.is_on_demand { on_demand } else { listed }.add(&audience);
             }
             deliveries.entry(name.clone()).or_default().keep.clone_from(&placement.keep);
@@ -190,8 +229,13 @@ impl<'a> Choice<'a> {
             if self.switch(name.as_str()) == Some(false) {
                 continue;
             }
-            let mut server = WantedServer { audience: Audience::Nobody, ..server.clone() };
+            let mut server = WantedServer {
+                audience: Audience::Nobody,
+                within: Audience::Nobody,
+                ..server.clone()
+            };
             for delivery in server.skills.iter().filter_map(|skill| deliveries.get(skill)) {
+                server.within.add(&delivery.within);
                 server.audience.add(&delivery.listed);
                 server.audience.add(&delivery.on_demand);
                 // No host loads a plugin that is only on demand, so none starts its servers unasked.
@@ -199,10 +243,12 @@ impl<'a> Choice<'a> {
             }
             if let Some(declared) = self.requirements.servers.get(name) {
                 let placement = declared.placement();
+                // What a skill needs, it has wherever it goes.
+                server.within.add(&Audience::of(&placement.within));
                 let is_needed = server.audience != Audience::Nobody;
                 if self.is_on(name.as_str(), placement) || is_needed && !placement.hosts.is_empty()
                 {
-                    server.audience = Audience::of(placement);
+                    server.audience = Audience::of(&placement.hosts);
                 }
             }
             if server.audience != Audience::Nobody {
@@ -243,6 +289,7 @@ fn with_on_demand(
         is_plugins: false,
         is_vendored: false,
         audience,
+        within: Audience::Everybody,
         by_host: Default::default(),
     };
     servers.0.entry(ON_DEMAND_SERVER.parse()?).or_insert(wanted);

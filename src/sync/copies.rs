@@ -7,7 +7,7 @@ use super::choice::Selection;
 use super::disk::{Disk, Found};
 use super::goal::Goal;
 use super::record::RecordedCopy;
-use crate::host::{Folder, Layout, WantedCopy};
+use crate::host::{Folder, LINK, Layout, WantedCopy};
 use crate::model::{Difference, Id, RelPath, SkillName};
 use crate::plugin;
 use crate::skill::{Files, Installed, Listing, SKILL_FILE};
@@ -104,6 +104,7 @@ impl InstalledCopy {
             let [wanted, previous] = [goal, previous].map(|goal| goal.copies_in(folder));
             for (name, on_disk) in on_disk {
                 let path = folder.path_of(name);
+                let locked = wanted.get(name).or(previous.get(name));
                 let may_be_ours = !on_disk.was_source;
                 copies.push(Self {
                     folder: folder.clone(),
@@ -112,7 +113,8 @@ impl InstalledCopy {
                     found: on_disk.found.clone(),
                     is_skipped: !selection.includes(&on_disk.owner.name),
                     is_switched_off: goal.switched_off.contains(&on_disk.owner.name),
-                    is_vendored: layout.is_vendored && !goal.personal.copies.contains(&path),
+                    is_vendored: locked.map_or(layout.is_vendored, |copy| copy.is_vendored)
+                        && !goal.personal.copies.contains(&path),
                     recorded: if may_be_ours { on_disk.recorded.clone() } else { Vec::new() },
                     previous: previous.get(name).filter(|_| may_be_ours).cloned(),
                     wanted: wanted.get(name).cloned(),
@@ -141,6 +143,20 @@ impl InstalledCopy {
     pub fn is_whole(&self) -> bool {
         let is_named_so = self.name == self.owner.name && !self.folder.holds_files();
         self.wanted.as_ref().or(self.previous.as_ref()).map_or(is_named_so, |copy| copy.is_whole)
+    }
+
+    /// Whether the locks give any reason to take what is here for a copy, or the user has asked for that.
+    pub(super) fn may_be_ours(&self) -> bool {
+        let was_locked =
+            self.previous.as_ref().is_some_and(|copy| copy.is_whole || copy.is_vendored);
+        was_locked
+            || self.force == Force::Trash
+            || self.current_files().or(self.previous_files()).is_some()
+    }
+
+    pub fn is_link(&self) -> bool {
+        let was_link = || self.recorded.iter().any(|state| state.files.0.contains_key(LINK));
+        self.wanted.as_ref().map_or_else(was_link, |wanted| wanted.link.is_some())
     }
 
     pub fn wanted_listing(&self) -> Option<Listing> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::ignore_file::IgnoreFiles;
 use super::record::RecordedCopy;
-use crate::host::{Config, ConfigFile, Folder, Key};
+use crate::host::{Config, ConfigFile, Folder, Key, files_of_link};
 use crate::model::{Id, Result, SkillName};
 use crate::skill::{Content, File, Files, Installed, Listing};
 use crate::sys::fs;
@@ -54,7 +54,8 @@ pub enum Found {
     Absent,
     /// A link or a file, where a folder should be.
     Other,
-    /// The source of a `path` skill, or a folder that holds one.
+    /// The source of a `path` skill, a folder that holds one, or a host's own version of a part of
+    /// the project's.
     Source,
     Folder(Installed, Listing),
 }
@@ -63,6 +64,10 @@ impl Found {
     /// What is at `path`, where the copy called `name` in `folder` is or has been moved to. An agent or
     /// a command is a copy of one file.
     pub fn of(folder: &Folder, name: &SkillName, path: &Path) -> Result<Self> {
+        if fs::kind(path)?.is_some_and(|kind| kind.is_symlink()) {
+            let files = files_of_link(&fs::read_link(path)?.to_string_lossy())?;
+            return Ok(Self::holding(Installed { files, ..Installed::default() }));
+        }
         if !folder.holds_files() {
             return Self::at(path);
         }

@@ -126,7 +126,7 @@ impl Planner<'_> {
                 found.iter().filter(|(_, plugin)| unread.contains(plugin) && is_read_now(plugin));
             left.extend(of_unread.map(|(key, _)| key.clone()));
         }
-        keys.extend(left.iter().cloned());
+        keys.extend(left.iter().cloned().chain(config.rule_keys()));
 
         let mut steps = Vec::new();
         for key in keys {
@@ -159,18 +159,24 @@ impl Planner<'_> {
     /// A command that names skills touches only their entries, and none touches what is held back.
     fn is_selected(&self, file: &ConfigFile, key: &Key, wanted: Option<&WantedEntry>) -> bool {
         let Survey { goal, previous, selection, .. } = self.survey;
+        let unread = goal.configs.get(file).map(|wanted| &wanted.unread);
+        let is_unread = |owner| wanted.is_none() && unread.is_some_and(|all| all.contains(owner));
         match key {
             Key::Server(name) if selection.held_servers.contains(name) => false,
             Key::Hooks { plugin, .. } => {
-                let is_unread =
-                    goal.configs.get(file).is_some_and(|wanted| wanted.unread.contains(plugin));
-                selection.includes(plugin) && !is_unread
+                selection.includes(plugin) && !unread.is_some_and(|all| all.contains(plugin))
             }
             _ => match wanted.or(previous.entries_in(file).get(key)).map(|entry| &entry.owners[..])
             {
                 // Another skill may still need a server that is on its way out.
-                Some(owners @ [_, ..]) if wanted.is_some() || matches!(key, Key::Setting(_)) => {
-                    owners.iter().any(|owner| selection.includes(owner))
+                Some(owners @ [_, ..]) if wanted.is_some() || !matches!(key, Key::Server(_)) => {
+                    owners.iter().any(|owner| selection.includes(owner) && !is_unread(owner))
+                }
+                // It may be a rule of a package that could not be read.
+                _ if !matches!(key, Key::Server(_))
+                    && unread.is_some_and(|all| !all.is_empty()) =>
+                {
+                    false
                 }
                 _ => selection.only.is_none(),
             },
@@ -218,7 +224,9 @@ impl Planner<'_> {
         let is_outdated = matches!(step.key, Key::Hooks { .. })
             && likeness == Likeness::Other
             && step.recorded.is_empty();
+        // A rule in a committed file may be as a teammate's sync left it, and must follow its source.
         let may_override = self.survey.overwrite.force == Force::Trash
+            || matches!(step.key, Key::Rule(_))
             || self.answers.contains(&(file.name.clone(), step.key.clone()));
         Some(match self.unsaved_secrets(wanted, found) {
             _ if likeness == Likeness::Same => EntryAction::Replace,
@@ -275,6 +283,8 @@ enum Likeness {
 fn likeness(key: &Key, found: &Value, known: &[Value]) -> Likeness {
     let (is_same, runs_the_same) = match key {
         Key::Setting(_) => (known.contains(found), false),
+        // Its marks show whose it is.
+        Key::Rule(_) => (known.contains(found), true),
         // A host that rewrites its file may spell an entry in another way.
         Key::Server(_) => {
             let found = host::meaning(found);

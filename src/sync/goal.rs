@@ -13,7 +13,7 @@ use crate::host::{
     ConfigFile, Folder, Gap, Key, ON_DEMAND, Output, Reader, Rendered, Target, WantedCopy,
     WantedEntry,
 };
-use crate::model::{Notice, Result, SkillName};
+use crate::model::{Notice, Placement, Result, SkillName};
 use crate::package::{Audience, Package, Packages, Servers};
 
 pub type Copies = BTreeMap<SkillName, WantedCopy>;
@@ -64,7 +64,8 @@ pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goa
     };
     let unread = chosen.deliveries.keys().filter(|name| packages[*name].is_unread);
     let empty = WantedConfig { unread: unread.cloned().collect(), ..WantedConfig::default() };
-    goal.configs.extend(target.files().map(|file| (file.clone(), empty.clone())));
+    goal.configs
+        .extend(target.all().flat_map(Target::files).map(|file| (file.clone(), empty.clone())));
     goal.folders.extend(target.layout.folders.iter().map(|folder| (folder.clone(), Copies::new())));
 
     let deliveries = chosen.deliveries.par_iter();
@@ -80,10 +81,14 @@ pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goa
     goal.gaps.sort();
     goal.gaps.dedup();
     for (name, server) in &chosen.servers.0 {
-        for output in target.render_server(name, &Arc::new(server.clone()), &mut goal.warnings) {
-            goal.add(output);
+        let wanted = Arc::new(server.clone());
+        for target in target.takers(&server.within) {
+            for output in target.render_server(name, &wanted, &mut goal.warnings) {
+                goal.add(output);
+            }
         }
     }
+    goal.hand_down(target)?;
     Ok(goal)
 }
 
@@ -96,16 +101,23 @@ fn render(
     let narrowed = package.narrowed(&delivery.off)?;
     let package = narrowed.as_ref().unwrap_or(package);
     let mut rendered = Rendered::default();
-    let readers_in = |audience: &Audience| -> Vec<&Reader> {
-        target.readers.iter().filter(|reader| audience.has(reader.host.id)).collect()
+    let placement = Placement {
+        keep: delivery.keep.clone(),
+        within: delivery.within.named(),
+        ..Placement::default()
     };
-    let mut render = |readers: &[&Reader]| {
-        target.render(package, &chosen.names, &delivery.keep, readers, &mut rendered)
-    };
-    render(&readers_in(&delivery.listed))?;
-    if delivery.on_demand == Audience::Everybody || !readers_in(&delivery.on_demand).is_empty() {
-        let shelf = Reader::of_folder(target.places.folder(&ON_DEMAND)?);
-        render(&[&shelf])?;
+    for target in target.takers(&delivery.within) {
+        let readers_in = |audience: &Audience| -> Vec<&Reader> {
+            target.readers.iter().filter(|reader| audience.has(reader.host.id)).collect()
+        };
+        let mut render = |readers: &[&Reader]| {
+            target.render(package, &chosen.names, &placement, readers, &mut rendered)
+        };
+        render(&readers_in(&delivery.listed))?;
+        if delivery.on_demand == Audience::Everybody || !readers_in(&delivery.on_demand).is_empty()
+        {
+            render(&[&Reader::of_folder(target.places.folder(&ON_DEMAND)?)])?;
+        }
     }
     for output in &mut rendered.outputs {
         if let Output::Copy(_, _, copy) = output {
@@ -118,6 +130,7 @@ fn render(
                 };
             }
             copy.starts = chosen.starts.get(package.name()).cloned();
+            copy.is_vendored = delivery.is_vendored;
         }
     }
     Ok(rendered)
@@ -125,7 +138,7 @@ fn render(
 
 impl Goal {
     /// Hosts that share a place give it the same output, so the first one stands.
-    fn add(&mut self, output: Output) {
+    pub(super) fn add(&mut self, output: Output) {
         match output {
             Output::Copy(folder, name, copy) => {
                 self.folders.entry(folder).or_default().entry(name).or_insert(copy);

@@ -11,7 +11,10 @@
 use std::collections::BTreeSet;
 
 use super::copies::{Action, InstalledCopy};
-use super::ignore_file::{Edit, FolderRules, IgnoreFiles, SECRETS, secret_in, takes_a_folder_back};
+use super::ignore_file::{
+    Edit, FolderRules, IgnoreFile, IgnoreFiles, SECRETS, secret_in, takes_a_folder_back,
+};
+use crate::host::{Folder, ORIGINALS, VIEW};
 use crate::model::secrets::is_secret_file;
 use crate::skill::File;
 
@@ -33,19 +36,38 @@ const UNSHARED: [&str; 9] = [
 ];
 
 impl IgnoreFiles {
-    /// The edits that bring the files into line with a plan.
+    /// The edits that bring the files into line with a plan, whose copies are in the order of their folders.
     pub fn edits(&self, copies: &Copies) -> Vec<Edit> {
         let mut edits = Vec::new();
-        let mut taken_back = Vec::new();
+        let mut covering = Vec::new();
         for rules in &self.folders {
-            let has_ignored_copies = rules.plan(copies, &mut edits);
-            if has_ignored_copies && !rules.folder.holds_files() {
-                taken_back.push(format!("!/{}/*/", escaped(&rules.folder.name)));
+            let is_in_folder = |(copy, _): &(InstalledCopy, Action)| copy.folder.cmp(&rules.folder);
+            let from = copies.partition_point(|copy| is_in_folder(copy).is_lt());
+            let to = copies.partition_point(|copy| is_in_folder(copy).is_le());
+            if rules.plan(&copies[from..to], &mut edits) {
+                covering.push(&rules.folder);
             }
         }
         for (file, is_wanted) in &self.hosts {
-            let rules = if *is_wanted { &taken_back[..] } else { &[] };
-            edits.extend(file.edit(&file.parts(takes_a_folder_back), rules));
+            let home = |file: &IgnoreFile| file.name.rfind('/').map_or(0, |at| at + 1);
+            let rule = |folder: &&Folder| {
+                let is_above = |(file, _): &&(IgnoreFile, bool)| {
+                    folder.name.starts_with(&file.name[..home(file)])
+                };
+                let (nearest, _) =
+                    self.hosts.iter().filter(is_above).max_by_key(|(file, _)| home(file))?;
+                let name = folder
+                    .name
+                    .get(home(file)..)
+                    .filter(|_| nearest.name == file.name && *is_wanted)?;
+                match folder.holds_files() {
+                    true => (folder.pattern() == ORIGINALS.project)
+                        .then(|| format!("!/{}", ORIGINALS.project)),
+                    false => Some(format!("!/{}/*/", escaped(name))),
+                }
+            };
+            let rules: Vec<_> = covering.iter().filter_map(rule).collect();
+            edits.extend(file.edit(&file.parts(takes_a_folder_back), &rules));
         }
         edits
     }
@@ -54,12 +76,12 @@ impl IgnoreFiles {
 impl FolderRules {
     /// Adds the edits to this folder's files, and says whether git is to ignore any copy in it.
     fn plan(&self, copies: &Copies, edits: &mut Vec<Edit>) -> bool {
-        let copies = Vec::from_iter(copies.iter().filter(|(copy, _)| copy.folder == self.folder));
-        let known = BTreeSet::from_iter(copies.iter().map(|(copy, _)| copy.name.as_str()));
+        let known = BTreeSet::from_iter(copies.iter().map(|(copy, _)| copy.file_name()));
         let end = if self.folder.holds_files() { self.folder.extension.as_str() } else { "/" };
+        let view = self.folder.holds_links().then(|| format!("/{VIEW}/"));
         let names_a_copy = |rule: &str| {
-            let name = rule.strip_prefix('/').and_then(|rule| rule.strip_suffix(end));
-            name.is_some_and(|name| known.contains(name))
+            let name = rule.strip_prefix('/').map(|name| name.trim_end_matches('/'));
+            name.is_some_and(|name| known.contains(name)) || view.as_deref() == Some(rule)
         };
         let mut is_past_heading = false;
         let for_git = self.for_git.parts(|rule| {
@@ -69,17 +91,31 @@ impl FolderRules {
                 || is_precaution(rule)
                 || is_past_heading && secret_in(rule).is_some()
         });
-        let for_tools = self.for_tools.parts(|rule| rule.starts_with("!/") && rule.ends_with(end));
+        let for_tools = self.for_tools.parts(|rule| {
+            rule.starts_with("!/") && (rule.ends_with(end) || names_a_copy(&rule[1..]))
+        });
 
         let mut ignored = Vec::new();
+        let mut taken_back = Vec::new();
         let mut precautions = Vec::new();
         let mut secrets = self.secrets.clone();
         for (copy, action) in copies {
             let name = copy.name.as_str();
-            let rule = format!("/{name}{end}");
+            // To git, a link is no folder.
+            let rule = format!(
+                "/{}{}",
+                copy.file_name(),
+                if copy.is_link() || self.folder.holds_files() { "" } else { "/" }
+            );
             // A copy that was not looked into may hold anything, so it is not uncovered yet.
             let stays_covered = *action == Action::Skip && for_git.rules.contains(&rule);
             if action.leaves_it_managed(copy) && (!copy.is_vendored || stays_covered) {
+                // A tool that follows such a link would find everything twice.
+                if !(copy.is_link()
+                    && copy.wanted.as_ref().is_none_or(|wanted| wanted.is_inherited))
+                {
+                    taken_back.push(format!("!{rule}"));
+                }
                 ignored.push(rule);
                 secrets.remove(name);
                 continue;
@@ -95,9 +131,9 @@ impl FolderRules {
                 own.extend(secrets_among(copy));
             }
         }
-        let taken_back = Vec::from_iter(ignored.iter().map(|rule| format!("!{rule}")));
         let mut rules = ignored;
-        if for_tools.is_only_ours() && !rules.is_empty() {
+        rules.extend(view.clone().filter(|_| !rules.is_empty()));
+        if for_tools.is_only_ours() && !taken_back.is_empty() {
             rules.insert(0, "/.ignore".to_owned());
         }
         rules.extend(precautions);

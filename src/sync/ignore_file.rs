@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::host::Folder;
+use crate::host::{Folder, ORIGINALS};
 use crate::model::{Notice, Result};
 use crate::project::Project;
 use crate::sys::text::{self, Text};
@@ -111,7 +111,7 @@ impl Parts {
 }
 
 pub fn takes_a_folder_back(rule: &str) -> bool {
-    rule.starts_with("!/") && rule.ends_with("/*/")
+    rule.starts_with("!/") && (rule.ends_with("/*/") || rule[2..] == *ORIGINALS.project)
 }
 
 /// Whether these bytes are nothing, or only skillpm's list for a host.

@@ -16,14 +16,16 @@ use super::disk::{CopyOnDisk, Disk, Found};
 use super::goal::Goal;
 use super::record::{Recorded, RecordedCopy};
 use super::secrets::Shipped;
-use crate::host::{Folder, Layout, WantedCopy};
+use crate::host::{Folder, LINK, Layout, WantedCopy};
 use crate::lock::Lock;
 use crate::model::{Error, Id, Kind, Result, SkillName, list};
+use crate::package::Packages;
 use crate::project::Project;
 use crate::skill::{Content, File, is_in_packages};
 use crate::sys::fs;
 
 /// What says where to look.
+#[derive(Clone, Copy)]
 pub struct Observer<'a> {
     pub project: &'a Project,
     pub layout: &'a Layout,
@@ -33,6 +35,8 @@ pub struct Observer<'a> {
     pub selection: &'a Selection,
     pub recorded: &'a Recorded,
     pub git: &'a Git<'a>,
+    /// The project's own parts, once they have been found.
+    pub own: &'a Packages,
 }
 
 impl Observer<'_> {
@@ -61,6 +65,7 @@ impl Observer<'_> {
     ) -> Result<()> {
         let sources = self.sources(goal)?;
         let former_sources = self.former_sources();
+        let Self { recorded, selection, .. } = *self;
         for (folder, mut names) in places {
             let seen = disk.folders.entry(folder.clone()).or_default();
             names.retain(|name| !seen.contains_key(*name));
@@ -68,8 +73,7 @@ impl Observer<'_> {
                 let path = folder.path_of(name);
                 let [wanted, previous] =
                     [goal, previous].map(|goal| goal.copies_in(folder).get(name));
-                let recorded =
-                    self.recorded.folders.get(folder).and_then(|copies| copies.get(name));
+                let recorded = recorded.folders.get(folder).and_then(|copies| copies.get(name));
                 let recorded = recorded.cloned().unwrap_or_default();
                 let locked = wanted.or(previous).map(|copy| copy.entry.id.clone());
                 let owner = locked.or_else(|| recorded.first()?.owner());
@@ -80,8 +84,8 @@ impl Observer<'_> {
                     was_source: at_or_below(&former_sources, &path).is_some(),
                     lacks_packages: false,
                 };
-                if self.selection.includes(&copy.owner.name) {
-                    copy.found = find(folder, name, wanted.is_some(), &sources)?;
+                if selection.includes(&copy.owner.name) {
+                    copy.found = find(folder, name, wanted, &copy.recorded, &sources)?;
                     copy.lacks_packages =
                         wanted.is_some_and(|wanted| lacks_packages(wanted, &path));
                 }
@@ -93,9 +97,17 @@ impl Observer<'_> {
             };
             let copies: Vec<_> = names.into_par_iter().map(look).collect::<Result<_>>()?;
             for (name, mut copy) in copies {
+                // A team may keep one of its own parts in several hosts' words.
+                if self.own.contains_key(&copy.owner.name)
+                    && copy.recorded.is_empty()
+                    && !matches!(copy.found, Found::Absent)
+                    && self.git.tracks(&folder.path_of(&name))
+                {
+                    copy.found = Found::Source;
+                }
                 if let Found::Folder(on_disk, _) = &mut copy.found
                     && let Some(wanted) = goal.copies_in(folder).get(&name)
-                    && self.layout.is_vendored
+                    && wanted.is_vendored
                     && (on_disk.has_unread_code || !on_disk.built.is_empty())
                 {
                     let is_committed =
@@ -125,6 +137,9 @@ impl Observer<'_> {
             }
             sources.entry(source).or_default().push(name.clone());
         }
+        for own in self.own.values().filter_map(|package| package.own.as_ref()) {
+            sources.entry(own.path.clone()).or_default().push(own.name.clone());
+        }
         Ok(sources)
     }
 
@@ -144,13 +159,14 @@ impl Observer<'_> {
 fn find(
     folder: &Folder,
     name: &SkillName,
-    is_wanted: bool,
+    wanted: Option<&WantedCopy>,
+    recorded: &[RecordedCopy],
     sources: &BTreeMap<PathBuf, Vec<SkillName>>,
 ) -> Result<Found> {
     let path = folder.path_of(name);
     let is_its_source = |path: &Path| sources.get(path).is_some_and(|names| names.contains(name));
     if let Some(names) = at_or_below(sources, &path) {
-        if is_wanted && !is_its_source(&path) {
+        if wanted.is_some() && !is_its_source(&path) {
             let message =
                 format!("`{}/{name}` would replace the source of {}", folder.name, list(names));
             return Err(
@@ -159,11 +175,17 @@ fn find(
         }
         return Ok(Found::Source);
     }
-    match Found::of(folder, name, &path)? {
-        // The user's own link to the skill that they are writing is as good as a copy.
-        Found::Other if is_its_source(&fs::real_path(&path)?) => Ok(Found::Source),
-        found => Ok(found),
+    let found = Found::of(folder, name, &path)?;
+    let Found::Folder(_, listing) = &found else { return Ok(found) };
+    let is_ours = || {
+        recorded.iter().any(|state| state.files == *listing)
+            || wanted.is_some_and(|wanted| wanted.digest == Some(listing.hash()))
+    };
+    if !listing.0.contains_key(LINK) || is_ours() {
+        return Ok(found);
     }
+    // The user's own link to the skill that they are writing is as good as a copy.
+    Ok(if is_its_source(&fs::real_path(&path)?) { Found::Source } else { Found::Other })
 }
 
 fn at_or_below<'a, T>(folders: &'a BTreeMap<PathBuf, T>, path: &Path) -> Option<&'a T> {

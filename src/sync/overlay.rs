@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::goal::Goal;
-use crate::host::{ConfigFile, Folder, WantedEntry};
+use crate::host::{ConfigFile, Folder, WantedCopy, WantedEntry};
 use crate::model::{Difference, Notice, list};
 
 /// The ignore files in which each copy of a folder has a rule.
@@ -29,8 +29,6 @@ pub enum Standing {
 #[derive(Debug, Default)]
 pub struct Standings {
     pub of_paths: BTreeMap<PathBuf, Standing>,
-    /// The team's copies are committed, or are about to be.
-    pub is_vendored: bool,
 }
 
 impl Standings {
@@ -80,7 +78,7 @@ fn spare_folder(folder: &Folder, team: &Goal, mine: &mut Goal, git: &Standings) 
     let has_tracked_rules =
         RULE_FILES.iter().any(|name| git.of(&folder.path.join(name)) == Standing::Tracked);
     let is_shared = |name| {
-        let is_vendored = git.is_vendored && theirs.contains_key(name);
+        let is_vendored = theirs.get(name).is_some_and(|copy: &WantedCopy| copy.is_vendored);
         has_tracked_rules || is_vendored || git.of(&folder.path_of(name)) == Standing::Tracked
     };
     let owners = |name| {

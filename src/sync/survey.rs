@@ -1,10 +1,10 @@
 //! Gathering all that a plan is made from.
 //!
 //! A plugin's parts show only in its files, and the cheapest place to read those is a copy that is
-//! installed already. So the goal is drawn twice: from the lock alone, which says where the whole
-//! copies lie, and again once the packages are read.
+//! installed already. So the goal is drawn from the lock alone, which says where the whole copies
+//! lie, and again once the packages are read. What is left in the folders of `own` is the project's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::choice::{Chosen, GroupFlags, Selection};
@@ -14,11 +14,13 @@ use super::goal::{Goal, goal};
 use super::load::{Loader, Need};
 use super::observe::{Git, Observer};
 use super::overlay::overlay;
+use super::own::Finder;
 use super::record::{Record, Recorded};
 use crate::host::{HOSTS, Layout, Target};
 use crate::lock::Lock;
 use crate::model::{Error, Progress, Result, SkillName};
-use crate::package::{PLUGINS_FOLDER, Package, Packages};
+use crate::package::{Own, PLUGINS_FOLDER, Package, Packages};
+use crate::plugin::CODEX;
 use crate::project::{Project, Scope};
 use crate::requirements::Requirements;
 
@@ -37,6 +39,13 @@ pub struct Survey {
     pub(super) disk: Disk,
     /// What could not be read or verified. A plan that rests on any is only for looking at.
     pub faults: Vec<Error>,
+}
+
+impl Survey {
+    /// Where the package of this name lies, if it is one of the project's own.
+    pub fn own(&self, name: &SkillName) -> Option<&Own> {
+        self.packages.get(name)?.own.as_ref()
+    }
 }
 
 pub struct Surveyor<'a> {
@@ -69,6 +78,7 @@ impl Surveyor<'_> {
             selection: &selection,
             recorded: &recorded,
             git: &git,
+            own: &Packages::new(),
         };
 
         let shared =
@@ -79,12 +89,15 @@ impl Surveyor<'_> {
             let chosen = Chosen::new(shared, &lock.split().0, &selection, project.scope);
             team = Some((chosen, Target::new(project, Layout::new(project, shared)?)?));
         }
-        let draw = |packages: &Packages| {
-            let own = goal(&mine, packages, &target)?;
-            let Some((chosen, target)) = &team else { return Result::<_>::Ok(own) };
-            let teams = goal(chosen, packages, target)?;
-            let standings = observer.standings(&teams, &own);
-            Ok(overlay(&teams, own, &standings))
+        let draw = |packages: &Packages, own: &Packages| {
+            let persons = goal(&mine.clone().with_own(own, requirements, lock), packages, &target)?;
+            let Some(((chosen, target), shared)) = team.as_ref().zip(shared.as_ref()) else {
+                return Result::<_>::Ok(persons);
+            };
+            let teams =
+                goal(&chosen.clone().with_own(own, shared, &lock.split().0), packages, target)?;
+            let standings = observer.standings(&teams, &persons);
+            Ok(overlay(&teams, persons, &standings))
         };
         // Whoever committed a copy or an entry may have had any group selected, but no personal choice.
         let any_group = Selection {
@@ -93,14 +106,18 @@ impl Surveyor<'_> {
         };
         let shared = shared.as_ref().unwrap_or(requirements);
         let before = Chosen::new(shared, &old_lock.split().0, &any_group, project.scope);
-        let draw_previous = |packages: &Packages| {
-            goal(&before, packages, team.as_ref().map_or(&target, |team| &team.1))
+        let draw_previous = |packages: &Packages, own: &Packages| {
+            goal(
+                &before.clone().beside_own(own, &old_lock.split().0),
+                packages,
+                team.as_ref().map_or(&target, |team| &team.1),
+            )
         };
 
         let mut packages = Package::all_unread(lock);
         let mut old_packages = Package::all_unread(old_lock);
-        let mut goal = draw(&packages)?;
-        let mut previous = draw_previous(&old_packages)?;
+        let mut goal = draw(&packages, observer.own)?;
+        let mut previous = draw_previous(&old_packages, observer.own)?;
         let mut disk = Disk::default();
         observer.copies(&goal, &previous, &mut disk)?;
 
@@ -122,8 +139,27 @@ impl Surveyor<'_> {
         faults.extend(self.loader.load(&mut packages, &needs));
         if has_unread {
             read_old(&mut old_packages, &packages, &wholes);
-            goal = draw(&packages)?;
-            previous = draw_previous(&old_packages)?;
+            goal = draw(&packages, observer.own)?;
+            previous = draw_previous(&old_packages, observer.own)?;
+            observer.copies(&goal, &previous, &mut disk)?;
+        }
+        let mut own = Packages::new();
+        if !requirements.own.is_empty() {
+            let copies =
+                InstalledCopy::all(&goal, &previous, &disk, &selection, &overwrite, layout);
+            own = self.own(lock, &target, &copies, &recorded, &packages, &mut faults)?;
+        }
+        let observer = Observer { own: &own, ..observer };
+        if !own.is_empty() {
+            // An own part keeps its name, and a plugin's namesake is given another.
+            let names: BTreeSet<_> =
+                own.values().filter_map(|package| Some(&package.own.as_ref()?.name)).collect();
+            disk.folders
+                .values_mut()
+                .for_each(|copies| copies.retain(|name, _| !names.contains(name)));
+            packages.extend(own.clone());
+            goal = draw(&packages, &own)?;
+            previous = draw_previous(&old_packages, &own)?;
             observer.copies(&goal, &previous, &mut disk)?;
         }
         observer.leftovers(&goal, &previous, &mut disk)?;
@@ -151,6 +187,38 @@ impl Surveyor<'_> {
             disk,
             faults,
         })
+    }
+
+    /// The project's own parts. `copies` are the places that the locks have a use for.
+    fn own(
+        &self,
+        lock: &Lock,
+        target: &Target,
+        copies: &[InstalledCopy],
+        recorded: &Recorded,
+        packages: &Packages,
+        faults: &mut Vec<Error>,
+    ) -> Result<Packages> {
+        let Self { project, layout, loader, .. } = self;
+        let folders = &loader.requirements.own;
+        let recorded = recorded.folders.iter();
+        let recorded =
+            recorded.flat_map(|(folder, copies)| copies.keys().map(|name| folder.path_of(name)));
+        let finder = Finder {
+            project,
+            lock,
+            managed: &copies
+                .iter()
+                .filter(|copy| copy.may_be_ours())
+                .map(InstalledCopy::path)
+                .chain(recorded)
+                .collect(),
+            target,
+            needs_sidecar: layout.hosts.iter().any(|host| host.id == CODEX),
+        };
+        let paths: Vec<_> =
+            folders.iter().map(|folder| project.root.join(folder.as_path())).collect();
+        Ok(finder.read(finder.parts(&paths)?, packages, faults))
     }
 
     /// A clone has no record of the hosts that the manifest has dropped. Their files may be anybody's,

@@ -20,7 +20,7 @@ pub struct Swap<'a> {
     /// The folder that the new copy's files are written in.
     pub stage: PathBuf,
     /// The new copy: that folder, or the one file in it.
-    staged: PathBuf,
+    pub staged: PathBuf,
     parked: PathBuf,
 }
 

@@ -56,6 +56,7 @@ fn package(name: &str, kind: Kind, version: &str) -> Package {
     );
     let files = match kind {
         Kind::Skill => files(&[(SKILL_FILE, prompt(name))]),
+        Kind::Rule | Kind::Agent | Kind::Command => files(&[(&format!("{name}.md"), prompt(name))]),
         Kind::Plugin => files(&[
             (".claude-plugin/plugin.json", json!({ "name": name }).to_string()),
             ("skills/plan/SKILL.md", prompt("plan")),
@@ -113,6 +114,9 @@ fn target<'a>(ids: impl IntoIterator<Item = &'a str>) -> Target {
         hosts,
         folders,
         configs: Vec::new(),
+        within: BTreeSet::new(),
+        members: BTreeSet::new(),
+        own: Vec::new(),
     };
     Target::located(layout, readers, true, |path| Ok(folder(path)), |path, _| Ok(config_file(path)))
 }
@@ -291,7 +295,6 @@ proptest! {
         own_host in select(&HOSTS[..]),
         disabled in subsequence(&ENTRIES[..], 0..=4),
         standings in prop::collection::vec(select(&[Standing::Tracked, Standing::Untracked, Standing::Free, Standing::Ignored][..]), 7),
-        is_vendored: bool,
     ) {
         let switches = String::from_iter(disabled.iter().map(|(name, _)| format!("{name} = false\n")));
         let personal = Personal::parse(text(format!("[enabled-groups]\nart = true\n[enabled]\n{switches}"))).unwrap();
@@ -301,7 +304,7 @@ proptest! {
 
         let files = theirs.configs.keys().chain(mine.configs.keys()).map(|file| file.path.clone());
         let paths: BTreeSet<_> = contested(&theirs, &mine).into_iter().chain(files).collect();
-        let git = Standings { of_paths: paths.iter().cloned().zip(standings.into_iter().cycle()).collect(), is_vendored };
+        let git = Standings { of_paths: paths.iter().cloned().zip(standings.into_iter().cycle()).collect() };
         let result = overlay(&theirs, mine.clone(), &git);
         let [theirs_outputs, my_outputs, result_outputs] = [&theirs, &mine, &result].map(outputs);
         for (place, _) in Difference::between(&theirs_outputs, &result_outputs) {
@@ -312,7 +315,7 @@ proptest! {
         }
         prop_assert_eq!(result.personal.skipped.is_empty(), result_outputs == my_outputs);
 
-        let no_repository = Standings { of_paths: paths.into_iter().map(|path| (path, Standing::Ignored)).collect(), is_vendored: false };
+        let no_repository = Standings { of_paths: paths.into_iter().map(|path| (path, Standing::Ignored)).collect() };
         prop_assert_eq!(outputs(&overlay(&theirs, mine, &no_repository)), my_outputs);
     }
 

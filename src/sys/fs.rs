@@ -226,6 +226,16 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
     Draft::new(path.parent().unwrap_or(path), path, bytes, mode)?.publish()
 }
 
+/// Makes a link at `path` that leads to `target`. Windows lets few users make one.
+pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+    create_dirs(path.parent().unwrap_or(path))?;
+    fault::point(path, Needs::Room)?;
+    #[cfg(unix)]
+    return fs_err::os::unix::fs::symlink(target, path);
+    #[cfg(not(unix))]
+    Err(io::Error::other(format!("no link can lead to `{}` here", target.display())))
+}
+
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fault::point(to, Needs::NoRoom)?;
     retry_while_busy(RETRIES, || fs_err::rename(from, to))

@@ -3,26 +3,37 @@
 use crate::cli::args::Global;
 use crate::cli::{Exit, Ui, changes, hosts, whereabouts};
 use crate::model::{
-    GroupName, Kind, Notice, Omission, Range, RefName, Result, Rev, Selector, SkillName, list,
+    FolderGlob, GroupName, Kind, Notice, Omission, Range, RefName, Result, Rev, Selector,
+    SkillName, count, list,
 };
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::install::init;
 use crate::ops::{Change, Context, Owner, Workspace};
 use crate::squad::{Addition, Squads};
 
-/// Declare skills or plugins, lock them and install them
+/// Declare skills, plugins, rules, agents or commands, lock them and install them
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("selector").args(["version", "tag", "branch", "rev"]))]
+#[command(group = clap::ArgGroup::new("kind").args(["plugin", "rule", "agent", "command"]).conflicts_with("squad"))]
 pub struct Args {
     /// A catalog name, a named source, owner/repo[/folder][#ref], a git or browser URL, a path, a
     /// download, or npm:, pypi:, crate: or r: and a package
     source: String,
-    /// The skills or plugins to take from it
+    /// The ones to take from it
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
     /// Take whole plugins: skills with their agents, commands, hooks and servers
-    #[arg(long, conflicts_with = "squad")]
+    #[arg(long)]
     plugin: bool,
+    /// Take rules: Markdown files that an agent always follows, or follows in certain files
+    #[arg(long)]
+    rule: bool,
+    /// Take agents, each one Markdown file
+    #[arg(long)]
+    agent: bool,
+    /// Take commands, each one Markdown file
+    #[arg(long)]
+    command: bool,
     /// Leave this out of the plugins: agents, commands, hooks, mcp, lsp, rules, path:GLOB, or one part
     /// such as skill:NAME
     #[arg(long, value_name = "PART", requires = "plugin", value_delimiter = ',')]
@@ -60,6 +71,12 @@ pub struct Args {
     /// Install it only when this group is selected
     #[arg(long = "group", value_name = "GROUP")]
     groups: Vec<GroupName>,
+    /// Give it only to agents that work in this folder, which may be a glob
+    #[arg(long, value_name = "DIR")]
+    within: Vec<String>,
+    /// Commit its copies, so that a clone has them without skillpm
+    #[arg(long, conflicts_with = "local")]
+    vendor: bool,
     /// Keep it out of the prompt, for the agent to find by searching
     #[arg(long)]
     on_demand: bool,
@@ -74,10 +91,26 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let reference = self.tag.map(Selector::Tag).or(self.branch.map(Selector::Branch));
+        let flags = [
+            (self.plugin, Kind::Plugin),
+            (self.rule, Kind::Rule),
+            (self.agent, Kind::Agent),
+            (self.command, Kind::Command),
+        ];
+        let flagged = flags.into_iter().find_map(|(is_given, kind)| is_given.then_some(kind));
+        let mut context = global.context(ui)?;
+        let cwd = global.cwd()?;
+        if !self.dry_run {
+            whereabouts::offer_root(&mut context.project, ui)?;
+        }
+        let within =
+            self.within.iter().map(|dir| FolderGlob::typed(dir, &cwd, &context.project.root));
         let options = AddOptions {
+            kind: flagged.or_else(|| Kind::of_address(&self.source)).unwrap_or_default(),
+            within: within.collect::<Result<_>>()?,
+            vendor: self.vendor,
             source: self.source,
             skills: self.skills,
-            kind: if self.plugin { Kind::Plugin } else { Kind::Skill },
             without: self.without,
             all: self.all,
             rename: self.rename,
@@ -89,13 +122,11 @@ impl Args {
             on_demand: self.on_demand,
             owner: if self.local { Owner::Person } else { Owner::Project },
             force: changes::force(self.force),
-            cwd: global.cwd()?,
+            cwd,
         };
-        let mut context = global.context(ui)?;
         if self.dry_run {
             return preview(&context, &options, &self.hosts, ui);
         }
-        whereabouts::offer_root(&mut context.project, ui)?;
         whereabouts::name_manifest(&context.project, &options.cwd, ui);
         install(&context, &options, self.squad.as_deref(), &self.hosts, ui)
     }
@@ -113,8 +144,10 @@ fn preview(
     };
     let (offer, options) = choose(&workspace, options, true, ui)?;
     init::add_hosts(&mut workspace, named_hosts)?;
+    let names = offer.names(&options);
     let change = offer.prepare(workspace, &options)?;
     let concerns = changes::show_concerns(&change, ui)?;
+    tell_of_committable(&change, &names, ui);
     Ok(changes::conclude(&change.preview().with(concerns), ui))
 }
 
@@ -155,9 +188,9 @@ pub(super) fn install(
         unread = hosts::unread(&context.project, &chosen);
     }
     init::add_hosts(&mut workspace, &chosen)?;
-    let keys = offer.picks.iter().map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key));
-    let names = Vec::from_iter(keys.cloned());
+    let names = offer.names(&options);
     let mut change = offer.prepare(workspace, &options)?;
+    tell_of_committable(&change, &names, ui);
     let concerns = changes::approve(&change, ui)?;
     if ui.asks() {
         take_secrets(&mut change, ui)?;
@@ -191,7 +224,7 @@ fn prefer_plugins(offer: &Offer, options: &AddOptions, ui: &Ui) -> Result<Option
         let plugins = AddOptions { kind: Kind::Plugin, skills, all: false, ..options.clone() };
         return Ok(ui.confirm("Install the whole of it instead?", false)?.then_some(plugins));
     }
-    ui.warn(warning.hint(format!("take all of it with {}", offer.plugin_command(&names))));
+    ui.warn(warning.hint(format!("take all of it with {}", offer.command(Kind::Plugin, &names))));
     Ok(None)
 }
 
@@ -220,4 +253,14 @@ fn take_secrets(change: &mut Change, ui: &Ui) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn tell_of_committable(change: &Change, names: &[SkillName], ui: &Ui) {
+    let copies = change.plan.iter().flat_map(|plan| &plan.copies).map(|(copy, _)| copy);
+    let vendored = copies.filter(|copy| copy.is_vendored && names.contains(&copy.owner.name));
+    let files: usize =
+        vendored.filter_map(|copy| Some(copy.wanted_files.as_ref()?.iter().len())).sum();
+    if files > 0 {
+        ui.status(format!("Vendoring makes {} committable", count(files, "file")));
+    }
 }

@@ -58,7 +58,7 @@ impl Args {
 }
 
 fn lines(report: &PatchReport) -> Vec<Line> {
-    let head = match &report.patch {
+    let head = match report.patch.as_ref().map(ToString::to_string).or(report.original.clone()) {
         Some(path) => format!("Wrote {path}"),
         None => format!("`{}` is as its source has it, so it has no patch now", report.name),
     };

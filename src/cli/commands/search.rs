@@ -42,7 +42,7 @@ impl Args {
             Some(source) => search::search_in(&folders.workspace()?, source, &query, &cwd)?,
             None => search::search(&folders, &query)?,
         };
-        let rows = Vec::from_iter(report.skills.iter().chain(&report.plugins));
+        let rows = Vec::from_iter(report.rows.iter());
         let available = rows.iter().filter(|row| !row.installed);
         let available =
             Vec::from_iter(available.filter_map(|&row| Some((row.source.as_ref()?, row))));
@@ -58,10 +58,8 @@ impl Args {
             });
             return Ok(Exit::Done);
         };
-        let flag = match best.kind {
-            Kind::Skill => "",
-            Kind::Plugin => "--plugin ",
-        };
+        let flag =
+            if best.kind == Kind::Skill { String::new() } else { format!("--{} ", best.kind) };
         let add = format!(
             "`skillpm add {flag}{} {}`",
             shell_word(source),
@@ -81,8 +79,11 @@ fn lines(row: &SearchRow) -> Vec<Line> {
     let note = row.installed.then(|| "installed".to_owned()).into_iter().chain(from).join(", ");
     match row.kind {
         Kind::Skill => describe(&row.summary, row.scripts, &note),
-        Kind::Plugin => {
-            let head = Line::from("📦 ").bold(&row.summary.name).plain(" (plugin)  ").dim(note);
+        Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => {
+            let head = Line::from("📦 ")
+                .bold(&row.summary.name)
+                .plain(format!(" ({})  ", row.kind))
+                .dim(note);
             [head].into_iter().chain(describe(&row.summary, 0, "").into_iter().skip(1)).collect()
         }
     }
@@ -95,12 +96,9 @@ fn install(
     ui: &Ui,
 ) -> Result<Exit> {
     let choices = available.iter().map(|(source, row)| {
-        let plugin = match row.kind {
-            Kind::Skill => "",
-            Kind::Plugin => ", plugin",
-        };
+        let kind = if row.kind == Kind::Skill { String::new() } else { format!(", {}", row.kind) };
         let description = row.summary.description.as_deref().unwrap_or_default();
-        (row.summary.name.clone(), format!("[{source}{plugin}] {description}"))
+        (row.summary.name.clone(), format!("[{source}{kind}] {description}"))
     });
     let mut by_source = BTreeMap::<(Kind, &String), Vec<String>>::new();
     for (source, row) in ui.pick(choices.collect())?.into_iter().map(|at| available[at]) {

@@ -1,6 +1,8 @@
+use itertools::Itertools;
+
 use super::*;
 use crate::host::gaps::Lack;
-use crate::sys::env;
+use crate::sys::{env, fs, text};
 
 const USER_SKILLS: &str = "${CLAUDE_CONFIG_DIR:-~/.claude}/skills";
 const STATE: &str = "${CLAUDE_CONFIG_DIR:-~}/.claude.json";
@@ -15,6 +17,14 @@ pub const HOST: Host = Host {
     budget,
     plugins: Plugins::AmongSkills,
     render,
+    places: &[AGENTS, COMMANDS, RULES, UNSHARED_RULES],
+    has_rules: true,
+    reads_agents_file: |root| {
+        let own = ["CLAUDE.md", ".claude/CLAUDE.md"].map(|name| root.join(name));
+        !own.iter().any(|file| fs::exists(file))
+            || own.iter().any(|file| leads_to_agents_file(file, root))
+    },
+    misses: &[Miss::Plugins],
     refuses: &[NoDescription],
     project_mcp: &[(DIALECT, &[".mcp.json"])],
     user_mcp: &[(DIALECT, &[STATE])],
@@ -34,9 +44,78 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
             let foreign = hooks.sets.iter().filter(|set| set.written_for.is_some());
             foreign.for_each(|set| to.lacks(Lack::Hooks, &set.event));
         }
+        Part::Agent(agent) => {
+            let more = tool_lines(&agent.tools) + &own_lines(agent, &["tools", "disallowedTools"]);
+            to.agent(&AGENTS, agent, true, |agent| {
+                agent.markdown(&format!("name: {}\n{more}", json!(agent.name)))
+            })?;
+        }
+        Part::Command(command) => {
+            let more = hint_line(command) + &own_lines(command, &["argument-hint"]);
+            let body = &command.body;
+            to.command(&COMMANDS, command, &Fillings::NONE, |command| {
+                Spelled { body, ..*command }.markdown(&more)
+            })?;
+        }
+        Part::Rule(rule) if !to.lies_in(&RULES) => {
+            let is_unshared = copilot::is_kept_from_claudes(to, rule);
+            to.rule_in_folder(if is_unshared { &UNSHARED_RULES } else { &RULES }, rule, |paths| {
+                let lines: String =
+                    paths.iter().map(|path| format!("  - {}\n", json!(path))).collect();
+                if paths.is_empty() { lines } else { format!("---\npaths:\n{lines}---\n") }
+            })?;
+        }
+        Part::Rule(_) => {}
         _ => to.as_usual(part)?,
     }
     Ok(())
+}
+
+const AGENTS: Place =
+    Place { project: ".claude/agents/*.md", user: "${CLAUDE_CONFIG_DIR:-~/.claude}/agents/*.md" };
+
+/// Copilot CLI reads a project's commands and rules here too.
+pub const COMMANDS: Place = Place {
+    project: ".claude/commands/*.md",
+    user: "${CLAUDE_CONFIG_DIR:-~/.claude}/commands/*.md",
+};
+pub const RULES: Place =
+    Place { project: ".claude/rules/*.md", user: "${CLAUDE_CONFIG_DIR:-~/.claude}/rules/*.md" };
+
+/// Claude Code looks into a hidden folder, and Copilot CLI does not.
+const UNSHARED_RULES: Place = Place { project: ".claude/rules/.claude-only/*.md", user: "" };
+
+/// Whether a host's own file of instructions is a link to the `AGENTS.md` in `root`, or imports it.
+pub fn leads_to_agents_file(file: &Path, root: &Path) -> bool {
+    let is_import = |word: &str| {
+        word.starts_with('@') && word.trim_start_matches(['@', '.', '/']) == "AGENTS.md"
+    };
+    let text = text::read(file).ok().flatten().unwrap_or_default();
+    text.content.split_whitespace().any(is_import)
+        || fs::real_path(file).ok() == fs::real_path(&root.join("AGENTS.md")).ok()
+}
+
+fn tool_lines(tools: &Tools) -> String {
+    let denied = Some(&tools.denied).filter(|denied| !denied.is_empty());
+    let lists = [("tools", tools.allowed.as_ref()), ("disallowedTools", denied)];
+    let line = |(key, tools): (_, Option<&Vec<String>>)| {
+        let known = tools?
+            .iter()
+            .filter(|tool| tool.starts_with(char::is_uppercase) || tool.starts_with("mcp__"));
+        Some(format!("{key}: {}\n", json!(Vec::from_iter(known.unique()))))
+    };
+    lists.into_iter().filter_map(line).collect()
+}
+
+/// The fields that a file in another dialect has for Claude Code, but for those that are `said` already.
+fn own_lines(prompt: &Prompt, said: &[&str]) -> String {
+    let fields = prompt.written.iter().flat_map(|written| &written.for_claude);
+    let line = |(key, value): &(String, Value)| {
+        let number = value.as_str().and_then(|text| text.parse::<u64>().ok());
+        format!("{}: {}\n", json!(key), number.map_or(value.clone(), Value::from))
+    };
+    let is_said = |key: &str| said.contains(&key) || ["name", "description"].contains(&key);
+    fields.filter(|(key, _)| !is_said(key)).map(line).collect()
 }
 
 pub const DIALECT: Dialect = &Spelling {

@@ -15,9 +15,11 @@ pub const HOST: Host = Host {
     habits: Habits { clash: Clash::BothLoad, ..Habits::RECURSIVE },
     budget,
     render,
-    places: &[AGENTS, COMMANDS, HOOKS_FILE],
+    places: &[AGENTS, COMMANDS, HOOKS_FILE, USER_RULES],
+    has_rules: true,
     settings: &Spelling { holds_places: true, ..Spelling::new("codex-hooks") },
     hooks: Some(&HOOKS),
+    misses: &[Miss::Rules],
     refuses: &[ByteOrderMark, NoDescription, LinkedFile, HiddenFolder],
     project_mcp: &[(DIALECT, &[".codex/config.toml"])],
     user_mcp: &[(DIALECT, &[CONFIG])],
@@ -104,6 +106,8 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
             to.skills.into_iter().for_each(|folder| to.sidecar(folder));
             Ok(())
         }
+        Part::Rule(rule) if to.places.scope == Scope::User => to.rule_in_file(&USER_RULES, rule),
+        Part::Rule(rule) => to.rule_in_config(rule),
         Part::Hooks(hooks) => HOOKS.in_groups(to, hooks, &HOOKS_FILE, spell_hook),
         _ => to.as_usual(part),
     }
@@ -114,6 +118,9 @@ const COMMANDS: Place = Place { project: ".codex/skills", user: "${CODEX_HOME:-~
 
 const AGENTS: Place =
     Place { project: ".codex/agents/*.toml", user: "${CODEX_HOME:-~/.codex}/agents/*.toml" };
+
+/// A project's `developer_instructions` would take the place of a user's, while this file is always read.
+const USER_RULES: Place = Place { project: "", user: "${CODEX_HOME:-~/.codex}/AGENTS.md" };
 
 const HOOKS_FILE: Place =
     Place { project: ".codex/hooks.json", user: "${CODEX_HOME:-~/.codex}/hooks.json" };

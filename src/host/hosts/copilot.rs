@@ -2,7 +2,6 @@ use super::*;
 use crate::host::output::WantedCopy;
 use crate::model::{self, Notice};
 use crate::plugin::{self, Parts, Reading};
-use crate::project::Scope;
 use crate::skill::{File, Files, remove_fields};
 use crate::sys::fs;
 
@@ -18,8 +17,10 @@ pub const HOST: Host = Host {
     habits: Habits::RECURSIVE,
     plugins: Plugins::Enabled,
     render,
-    places: &[PROJECT_SETTINGS, MARKETPLACE, TAMED, AGENTS, HOOK_FILES],
+    places: &[PROJECT_SETTINGS, MARKETPLACE, TAMED, AGENTS, COMMANDS, RULES, HOOK_FILES],
+    has_rules: true,
     hooks: Some(&HOOKS),
+    only_at_root: &[HOOK_FILES],
     refuses: &[LooseYaml, LongDescription, HiddenFolder],
     project_mcp: &[(claude_code::DIALECT, &[".mcp.json", ".github/mcp.json"])],
     user_mcp: &[(claude_code::DIALECT, &["${COPILOT_HOME:-~/.copilot}/mcp-config.json"])],
@@ -50,21 +51,60 @@ pub const AGENTS: Place = Place {
     user: "${COPILOT_HOME:-~/.copilot}/agents/*.agent.md",
 };
 
+/// Other hosts read `.agents/skills`, and have commands of their own.
+const COMMANDS: Place = Place { project: ".github/skills", user: USER_SKILLS };
+
+pub const RULES: Place = Place {
+    project: ".github/instructions/*.instructions.md",
+    user: "${COPILOT_HOME:-~/.copilot}/instructions/*.instructions.md",
+};
+
+/// Copilot CLI and VS Code read a project's rules for Claude Code beside their own. This says whether
+/// they must not find this one there, since they have it already or are not to have it.
+pub fn is_kept_from_claudes(to: &Rendering, rule: &Rule) -> bool {
+    let mut readers =
+        to.hosts.iter().map(|host| host.id).filter(|id| [HOST.id, vscode::HOST.id].contains(id));
+    let is_kept = to.lies_in(&RULES) || readers.any(|id| !to.is_rule_for(rule, id));
+    is_kept && to.places.scope == Scope::Project
+}
+
 pub const HOOK_FILES: Place =
     Place { project: ".github/hooks/*.json", user: "${COPILOT_HOME:-~/.copilot}/hooks/*.json" };
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
-        Part::Plugin if to.places.scope == Scope::Project => {
+        Part::Plugin if to.places.loads_whole_plugins(&HOST) => {
             enable(to).and_then(|()| to.as_usual(part))
         }
         Part::Agent(agent) => render_agent(to, agent),
-        Part::Command(command) if let Some(folder) = to.skills => {
-            to.command_as_skill(folder, command)
+        Part::Command(command) => {
+            let is_claudes = to.lies_in(&claude_code::COMMANDS)
+                || to.places.scope == Scope::Project
+                    && command.written.is_some()
+                    && to.is_beside(claude_code::HOST.id);
+            if is_claudes {
+                Ok(())
+            } else {
+                to.command_as_skill(to.places.folder(&COMMANDS)?, command)
+            }
         }
+        Part::Rule(rule) => render_rule(to, rule),
         Part::Hooks(hooks) => render_hooks(to, hooks),
         _ => to.as_usual(part),
     }
+}
+
+pub fn render_rule(to: &mut Rendering, rule: &Rule) -> Result<()> {
+    let is_claudes = to.places.scope == Scope::Project
+        && to.is_rule_for(rule, claude_code::HOST.id)
+        && !is_kept_from_claudes(to, rule);
+    if is_claudes || to.lies_in(&claude_code::RULES) {
+        return Ok(());
+    }
+    to.rule_in_folder(&RULES, rule, |paths| {
+        let paths = if paths.is_empty() { "**".to_owned() } else { itertools::join(paths, ",") };
+        format!("---\napplyTo: {}\n---\n", json!(paths))
+    })
 }
 
 pub fn render_agent(to: &mut Rendering, agent: &Prompt) -> Result<()> {

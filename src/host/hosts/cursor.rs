@@ -10,7 +10,8 @@ pub const HOST: Host = Host {
     ],
     habits: Habits::RECURSIVE,
     render,
-    places: &[AGENTS, COMMANDS, HOOKS_FILE],
+    places: &[AGENTS, COMMANDS, RULES, HOOKS_FILE],
+    has_rules: true,
     settings: &Spelling { needs_version: true, ..Spelling::new("cursor-hooks") },
     hooks: Some(&HOOKS),
     project_mcp: &[(DIALECT, &[".cursor/mcp.json"])],
@@ -28,6 +29,8 @@ const DIALECT: Dialect = &Spelling {
 
 const AGENTS: Place = Place { project: ".cursor/agents/*.md", user: "~/.cursor/agents/*.md" };
 const COMMANDS: Place = Place { project: ".cursor/commands/*.md", user: "~/.cursor/commands/*.md" };
+/// A user's own rules are in its settings window, and in no file.
+const RULES: Place = Place { project: ".cursor/rules/*.mdc", user: "" };
 const HOOKS_FILE: Place = Place { project: ".cursor/hooks.json", user: "~/.cursor/hooks.json" };
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
@@ -41,6 +44,7 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
             })
         }
         Part::Command(command) => to.command(&COMMANDS, command, &Fillings::NONE, |command| command.body.to_owned()),
+        Part::Rule(rule) if to.places.scope == Scope::Project => to.file(&RULES, "", header(rule) + &to.body_of(rule)?),
         Part::Hooks(hooks) => HOOKS.entries(to, hooks)?.iter().try_for_each(|entry| {
             // Cursor adds the input to the end of the line, so nothing may follow the command.
             let hook = json!({ "command": format!("skillpm -V {}", entry.args), "timeout": entry.timeout(1.0) });
@@ -48,6 +52,20 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
         }),
         _ => to.as_usual(part),
     }
+}
+
+/// Cursor takes `globs` as bare text, and splits that at every comma.
+fn header(rule: &Rule) -> String {
+    let globs = match &rule.applies {
+        Applies::To(paths) => {
+            itertools::join(paths.iter().flat_map(|path| path.alternatives()), ",")
+        }
+        Applies::Always | Applies::OnRequest => String::new(),
+    };
+    let description =
+        rule.description.as_deref().map(crate::skill::yaml::scalar).unwrap_or_default();
+    let is_always = rule.applies == Applies::Always;
+    format!("---\ndescription: {description}\nglobs: {globs}\nalwaysApply: {is_always}\n---\n")
 }
 
 #[rustfmt::skip]

@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use regex::Regex;
 
 use super::*;
-use crate::host::commands::pattern;
 use crate::host::facts::Loss;
-use crate::model::{Digest, Secret, VarName};
+use crate::model::{Digest, Secret, VarName, pattern};
 use crate::project::dotenv;
 use crate::sys::text;
 
@@ -20,8 +19,14 @@ pub const HOST: Host = Host {
     loads: &[".agents/skills", ".gemini/skills", "${GEMINI_CLI_HOME:-~}/.agents/skills", USER_SKILLS],
     ignore_file: Some(".geminiignore"),
     render,
-    places: &[AGENTS, COMMANDS, SETTINGS_FILE],
+    places: &[AGENTS, COMMANDS, SETTINGS_FILE, USER_RULES],
+    has_rules: true,
+    reads_agents_file: |root| {
+        let names = &settings(root, SETTINGS_FILE.project)["context"]["fileName"];
+        names == "AGENTS.md" || lists(names, "AGENTS.md") || claude_code::leads_to_agents_file(&root.join("GEMINI.md"), root)
+    },
     hooks: Some(&HOOKS),
+    misses: &[Miss::Skills(".gemini/skills"), Miss::All(AGENTS), Miss::All(COMMANDS), Miss::All(SETTINGS_FILE)],
     refuses: &[NoName, NoDescription, HiddenFolder],
     project_mcp: &[(DIALECT, &[".gemini/settings.json"])],
     user_mcp: &[(DIALECT, &["${GEMINI_CLI_HOME:-~}/.gemini/settings.json"])],
@@ -86,6 +91,12 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
             to.agent(&AGENTS, agent, true, |agent| spell_agent(agent, &limit))
         }
         Part::Command(command) => to.command(&COMMANDS, command, &FILLINGS, spell_command),
+        Part::Rule(rule) if to.places.scope == Scope::User => to.rule_in_file(&USER_RULES, rule),
+        Part::Rule(rule) => {
+            // It saves what it is told to remember in the first file of the list, which must be no copy.
+            to.list_file("/context/fileName", "./GEMINI.md");
+            to.rule_in_list("/context/fileName", rule)
+        }
         Part::ForPeople(_) => leave_to_people(to),
         Part::Hooks(hooks) => HOOKS.in_groups(to, hooks, &SETTINGS_FILE, |entry| {
             json!({ "type": "command", "command": entry.command_that_passes(), "timeout": entry.timeout(1000.0) })
@@ -104,6 +115,8 @@ const COMMANDS: Place = Place {
 
 const SETTINGS_FILE: Place =
     Place { project: ".gemini/settings.json", user: "${GEMINI_CLI_HOME:-~}/.gemini/settings.json" };
+
+const USER_RULES: Place = Place { project: "", user: "${GEMINI_CLI_HOME:-~}/.gemini/GEMINI.md" };
 
 const FILLINGS: Fillings = Fillings {
     arguments: Some("{{args}}"),

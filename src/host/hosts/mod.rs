@@ -24,14 +24,16 @@ use serde_json::{Value, json};
 use super::budget::{Budget, Descriptions};
 use super::commands::Fillings;
 use super::dialect::{Dialect, Environment, Http, Launcher, Spelling, Syntax};
-use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets, Plugins};
+use super::facts::{Clash, Flaw::*, Habits, Host, HttpSecrets, Miss, Plugins};
 use super::hooks::{Entry, HookDialect, Verdict, by_event, without_nulls};
 use super::json::member_name;
 use super::output::Key;
 use super::places::{Place, lists, settings, settings_under};
-use super::render::{Rendering, Spelled, toml_lines};
+use super::render::{Rendering, Spelled, hint_line, toml_lines};
 use crate::model::Result;
-use crate::package::{Hooks, PLUGINS_FOLDER, Part, Prompt, Tools};
+use crate::package::{Hooks, PLUGINS_FOLDER, Part, Prompt, Rule, Tools};
+use crate::project::Scope;
+use crate::skill::Applies;
 
 #[rustfmt::skip]
 const WITH_BEHAVIOUR: &[Host] = &[
@@ -58,6 +60,7 @@ impl<'de> Deserialize<'de> for Dialect {
         let name = String::deserialize(from)?;
         let known = dialects()
             .chain(HOSTS.iter().map(|host| host.settings))
+            .chain([super::dialect::MARKDOWN])
             .find(|dialect| dialect.name == name);
         known.ok_or_else(|| de::Error::custom(format!("unknown dialect `{name}`")))
     }
@@ -72,7 +75,6 @@ pub fn dialects() -> impl Iterator<Item = Dialect> {
 mod tests {
     use super::*;
     use crate::host::places::expand;
-    use crate::project::Scope;
 
     #[test]
     fn every_row_of_the_table_is_a_host_with_its_own_id() {

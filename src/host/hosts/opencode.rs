@@ -14,6 +14,7 @@ pub const HOST: Host = Host {
     habits: Habits { loads_hidden: true, ..Habits::RECURSIVE },
     render,
     places: &[AGENTS, COMMANDS, SCRIPTS],
+    has_rules: true,
     hooks: Some(&HOOKS),
     refuses: &[NoName],
     project_mcp: &[(DIALECT, &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"])],
@@ -51,6 +52,7 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
         Part::Command(command) => {
             to.command(&COMMANDS, command, &FILLINGS, |command| command.markdown(""))
         }
+        Part::Rule(rule) => to.rule_in_list("/instructions", rule),
         Part::ForPeople(_) => {
             let text =
                 script(include_str!("opencode-for-people.mjs"), &json!({ "skill": to.name }));

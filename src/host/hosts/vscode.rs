@@ -14,7 +14,8 @@ pub const HOST: Host = Host {
         "~/.copilot/skills", "~/.agents/skills", "~/.claude/skills",
     ],
     render,
-    places: &[copilot::AGENTS, COMMANDS, copilot::HOOK_FILES],
+    places: &[copilot::AGENTS, COMMANDS, copilot::RULES, copilot::HOOK_FILES],
+    has_rules: true,
     project_mcp: &[(DIALECT, &[".vscode/mcp.json"])],
     user_mcp: &[(DIALECT, &["<settings>/Code/User/mcp.json"])],
     http_secrets: HttpSecrets::Asked,
@@ -30,10 +31,10 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
         Part::Agent(agent) => copilot::render_agent(to, agent),
         Part::Command(command) => {
-            let hint = command.hint.iter().map(|hint| format!("argument-hint: {}\n", json!(hint)));
-            let more: String = hint.collect();
+            let more = hint_line(command);
             to.command(&COMMANDS, command, &Fillings::NONE, |command| command.markdown(&more))
         }
+        Part::Rule(rule) => copilot::render_rule(to, rule),
         Part::Hooks(hooks) => {
             let only_in_cli = ["PostToolUseFailure", "Notification", "SessionEnd"];
             for set in hooks.sets.iter().filter(|set| only_in_cli.contains(&&*set.event)) {

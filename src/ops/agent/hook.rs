@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Surroundings};
-use crate::host::{HookDialect, Verdict};
+use crate::host::{HOSTS, HookDialect, Verdict};
 use crate::model::{Result, SkillName};
 use crate::ops::{Context, Workspace};
 use crate::package::{HOOKS_FOLDER, Hooks, PLUGINS_FOLDER};
@@ -62,6 +62,17 @@ impl HookCall<'_> {
         let root = project.root.join(PLUGINS_FOLDER).join(self.plugin.as_str());
         let set = table.sets.iter().find(|set| set.is_known_as(self.digest));
         let Some(set) = set.filter(|_| fs::is_dir(&root)) else { return Ok(None) };
+
+        // Such a host has every member's entries, wherever it was started.
+        if HOSTS.iter().any(|host| host.id == self.dialect.id && host.has_places_only_at_root())
+            && !table.within.is_empty()
+        {
+            let session = fs::real_path(&folder_of_session(input).unwrap_or(here.to_owned()))?;
+            let session = session.strip_prefix(&project.root).unwrap_or(&session);
+            if !table.within.iter().any(|glob| glob.covers(session)) {
+                return Ok(Some((self.dialect.answer)("", &Verdict::default())));
+            }
+        }
 
         let data = project.data_of(self.plugin)?;
         if !fs::is_dir(&data) {

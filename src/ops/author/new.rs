@@ -8,9 +8,9 @@ use crate::model::{RelPath, Result, SkillName};
 use crate::ops::change::report::ChangeReport;
 use crate::ops::install::add::{AddOptions, Offer};
 use crate::ops::install::init::{InitReport, init};
-use crate::ops::{Context, SkillFolders, Workspace};
+use crate::ops::{Change, ChangeOptions, Context, SkillFolders, Workspace};
 use crate::project::MANIFEST;
-use crate::skill::Files;
+use crate::skill::{Files, SkillType};
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -23,11 +23,18 @@ pub struct NewReport {
     pub change: Option<ChangeReport>,
 }
 
-/// Puts a skill of the project's own in its first folder, and declares it if there is a manifest.
+/// Puts a skill of the project's own in `own`, or else in the first skills folder. If there is a
+/// manifest, it is declared unless `own` gives it all that it needs.
 pub fn create(folders: &SkillFolders, name: &SkillName, files: &Files) -> Result<NewReport> {
     let workspace =
         folders.requirements.as_ref().map(|_| Workspace::edit(&folders.context)).transpose()?;
-    let dir = folders.first_folder()?.join(name.as_str());
+    let own = workspace.as_ref().and_then(|workspace| workspace.requirements.own.first());
+    let folder = match own {
+        Some(own) => folders.project().destination(own.join("skills"))?,
+        None => folders.first_folder()?.to_owned(),
+    };
+    let needs_no_entry = own.is_some() && files.document()?.frontmatter.kind == SkillType::Prompt;
+    let dir = folder.join(name.as_str());
     scaffold::create(files, &dir)?;
     let options = AddOptions {
         source: format!("./{}", fs::relative(&dir, &folders.project().root)),
@@ -35,8 +42,10 @@ pub fn create(folders: &SkillFolders, name: &SkillName, files: &Files) -> Result
         cwd: folders.project().root.clone(),
         ..AddOptions::default()
     };
-    let declare =
-        |workspace| Offer::of(&workspace, &options)?.prepare(workspace, &options)?.apply();
+    let declare = |workspace| match needs_no_entry {
+        true => Change::new(workspace, ChangeOptions::default())?.apply(),
+        false => Offer::of(&workspace, &options)?.prepare(workspace, &options)?.apply(),
+    };
     let change = workspace.map(declare).transpose().inspect_err(|_| drop(fs::remove(&dir)))?;
     let files = files.iter().map(|file| file.path.clone()).collect();
     Ok(NewReport { name: name.clone(), path: folders.project().show(&dir), files, change })

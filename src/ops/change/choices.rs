@@ -24,7 +24,7 @@ pub(super) fn check_groups(requirements: &Requirements, flags: &GroupFlags) -> R
 
 pub(super) fn warnings(change: &Change, plan: &Plan) -> Vec<Notice> {
     let mut warnings = plan.survey.goal.personal.skipped.clone();
-    warnings.extend(stale_choices(change));
+    warnings.extend(stale_choices(change, plan));
     for (copy, action) in &plan.copies {
         if *action == Action::Skip
             && copy.is_switched_off
@@ -56,13 +56,17 @@ pub(super) fn warnings(change: &Change, plan: &Plan) -> Vec<Notice> {
 }
 
 /// A teammate may remove what a person has switched, and that must not stop their next sync.
-fn stale_choices(change: &Change) -> Vec<Notice> {
+fn stale_choices(change: &Change, plan: &Plan) -> Vec<Notice> {
     let (requirements, lock) = (&change.workspace.requirements, &change.resolution.live);
     let Some(personal) = &requirements.personal else { return Vec::new() };
     let mut warnings = Vec::from_iter(personal.overruled.iter().map(|name| overruled(name)));
     let servers = Servers::wanted(requirements, lock).unwrap_or_default();
-    let names =
-        lock.skills.keys().map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str()));
+    let names = plan
+        .survey
+        .packages
+        .keys()
+        .map(|it| it.as_str())
+        .chain(servers.0.keys().map(|it| it.as_str()));
     let parts = PartSwitch::all(lock, &servers);
     let known = Vec::from_iter(names.chain(parts.iter().map(|part| part.key.as_str())));
     for name in personal.enabled().keys().filter(|name| !known.contains(&name.as_str())) {

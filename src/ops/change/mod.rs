@@ -17,6 +17,7 @@ mod unmanaged;
 pub(super) mod warnings;
 
 pub use concerns::{Concerns, refusal};
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -122,7 +123,7 @@ impl Change {
                 return Ok(change);
             }
         };
-        let mut selection = select(live, &options.only, options.groups)?;
+        let mut selection = select(workspace, live, &options.only, options.groups)?;
         if options.extent == Extent::Everything {
             change.known = Known::read(workspace.project(), options.trigger == Trigger::Git);
         }
@@ -315,15 +316,23 @@ fn record_what_is_locked(workspace: &Workspace) -> Result<()> {
 }
 
 /// The skills that the user named, with all that they require.
-fn select(lock: &Lock, names: &[String], groups: GroupFlags) -> Result<Selection> {
+fn select(
+    workspace: &Workspace,
+    lock: &Lock,
+    names: &[String],
+    groups: GroupFlags,
+) -> Result<Selection> {
+    let own = LazyCell::new(|| workspace.own_parts());
     let mut named = Vec::new();
     for name in names {
-        let entry = lock
-            .named(name)
-            .map_err(|error| error.also("to add a skill, use `skillpm add SOURCE`"))?;
-        named.push(entry.name().clone());
+        named.push(match lock.named(name) {
+            Ok(entry) => entry.name().clone(),
+            Err(_) if let Some(part) = own.get(name.as_str()) => part.name().clone(),
+            Err(why) => return Err(why.also("to add a skill, use `skillpm add SOURCE`")),
+        });
     }
-    let only = (!names.is_empty()).then(|| lock.closure(named.clone()));
+    let only = (!names.is_empty())
+        .then(|| &lock.closure(named.clone()) | &named.iter().cloned().collect());
     Ok(Selection { only, named: named.into_iter().collect(), groups, ..Selection::default() })
 }
 

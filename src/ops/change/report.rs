@@ -17,7 +17,7 @@ use crate::ops::{Change, Row, Rows};
 use crate::package::Servers;
 use crate::project::{MANIFEST, PERSONAL_MANIFEST};
 use crate::skill::Files;
-use crate::sync::{Action, ConfigPlan, EntryAction, InstalledCopy, RecordedCopy};
+use crate::sync::{Action, ConfigPlan, EntryAction, InstalledCopy, LINKS_OWNER, RecordedCopy};
 
 /// The output of `add`, `remove`, `sync`, `lock` and `update`.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -230,11 +230,17 @@ impl ChangeReport {
         // A whole copy says what becomes of its entry, and a piece only that the entry changes.
         let copies = change.plan.iter().flat_map(|plan| &plan.copies);
         for (copy, action) in copies.sorted_by_key(|(copy, _)| !copy.is_whole()) {
-            if matches!(action, Action::Remove(_)) {
-                let Id { kind, name } = &copy.owner;
+            let Id { kind, name } = &copy.owner;
+            if name.as_str() == LINKS_OWNER && action.moves() {
+                report.settings_files.push(copy.shown());
+                continue;
+            }
+            let is_own = change.plan.iter().any(|plan| plan.survey.own(name).is_some());
+            if is_own || matches!(action, Action::Remove(_)) {
                 rows.entry(name).or_insert_with(|| SkillRow {
                     kind: *kind,
-                    change: Outcome::Removed,
+                    change: if is_own { Outcome::Unchanged } else { Outcome::Removed },
+                    version: if is_own { "own" } else { "" }.to_owned(),
                     ..row(name)
                 });
             }

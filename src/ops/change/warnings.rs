@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::author::validate;
 use crate::host::{Config, Gap, Key, Layout};
 use crate::lock::{Lock, Locked};
-use crate::model::{Difference, Notice, ServerName, VarName, list, secrets};
+use crate::model::{Difference, Kind, Notice, ServerName, VarName, list, secrets};
 use crate::ops::{Change, programs};
 use crate::package::{PLUGINS_FOLDER, Servers};
 use crate::project::{Checkout, Project, Scope, Variables, dotenv};
@@ -93,7 +93,8 @@ fn incomplete(plan: &Plan) -> Vec<Notice> {
 
 /// The files of vendored copies that a rule of the user's, such as `dist/`, keeps out of git.
 pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
-    let is_vendored = plan.survey.target.layout.is_vendored && project.scope == Scope::Project;
+    let is_vendored =
+        project.scope == Scope::Project && plan.copies.iter().any(|(copy, _)| copy.is_vendored);
     let Some(checkout) = is_vendored.then(|| Checkout::around(&project.root)).flatten() else {
         return Vec::new();
     };
@@ -300,16 +301,17 @@ pub fn blocked(copy: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     let name = &copy.owner.name;
     let left =
         |why: &str| Notice::new(format!("`{}` {why}, so it was left as it is", copy.shown()));
+    let is_plugins_piece = !copy.is_whole() && copy.owner.kind == Kind::Plugin;
     let files = match obstacle {
         Obstacle::Edited(files) => files,
-        Obstacle::NeverOurs if !copy.is_whole() => {
+        Obstacle::NeverOurs if is_plugins_piece => {
             return left("is your own").hint(format!(
                 "the plugin `{name}` has one of that name; \
                  rename yours, or move it to the trash with `--force`"
             ));
         }
         Obstacle::NeverOurs => {
-            return left("is a skill of your own").hint(
+            return left(&format!("is {} of your own", copy.owner.kind.with_article())).hint(
                 "install under another name with `--as`, or move yours to the trash with `--force`",
             );
         }
@@ -329,7 +331,7 @@ pub fn blocked(copy: &InstalledCopy, obstacle: &Obstacle) -> Notice {
     if files.len() > MOST_SHOWN {
         notice.details.push(format!("and {} more", files.len() - MOST_SHOWN));
     }
-    if !copy.is_whole() {
+    if is_plugins_piece {
         return notice.hint(format!("it is cut from `{PLUGINS_FOLDER}/{name}`: make the edits there and run `skillpm patch {name}`, then drop these with `skillpm sync --force`"));
     }
     notice.hint(format!(

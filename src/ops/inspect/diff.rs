@@ -69,15 +69,17 @@ fn capability_changes(entry: &Locked, before: &Files, after: &Files) -> Vec<Capa
 }
 
 pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
-    let names = workspace.named(names)?;
+    let plan = Status::of(workspace)?.plan;
+    let unknown = names.iter().filter(|name| !plan.survey.packages.contains_key(name.as_str()));
+    workspace.named(&Vec::from_iter(unknown.cloned()))?;
     let mut report = DiffReport::default();
-    for (copy, _) in Status::of(workspace)?.plan.copies {
+    for (copy, _) in plan.copies {
         let (Found::Folder(on_disk, listing), Some(wanted)) = (&copy.found, &copy.wanted) else {
             continue;
         };
         let is_as_installed =
             copy.recorded.iter().any(|state| state.files == *listing) && on_disk.strays.is_empty();
-        if names.as_ref().is_some_and(|names| !names.contains(&copy.owner.name))
+        if !names.is_empty() && !names.contains(&copy.owner.name.to_string())
             || is_as_installed
             || copy.current_files().is_some()
         {

@@ -67,6 +67,9 @@ impl InfoRow {
         let description = |files: &Files| match entry.id.kind {
             Kind::Skill => files.document().ok()?.frontmatter.description,
             Kind::Plugin => Parts::read(files).ok()?.text("description"),
+            Kind::Rule | Kind::Agent | Kind::Command => {
+                entry.single(files).ok()?.document.frontmatter.description
+            }
         };
         let unwanted = entry.request.without.iter().map(ToString::to_string);
         Self {

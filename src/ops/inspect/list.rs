@@ -210,9 +210,15 @@ fn lacks(host: &Host, package: &Package, folders: &SkillFolders) -> Option<Vec<S
     let target = Target::of_host(folders.project(), folders.requirements.as_ref()?, host).ok()?;
     let mut rendered = Rendered::default();
     let spec = folders.requirements.as_ref()?.spec(package.name());
-    let keep = spec.map(|spec| spec.placement.keep.clone()).unwrap_or_default();
+    let placement = spec.map(|spec| spec.placement.clone()).unwrap_or_default();
     target
-        .render(package, &Names::default(), &keep, &Vec::from_iter(&target.readers), &mut rendered)
+        .render(
+            package,
+            &Names::default(),
+            &placement,
+            &Vec::from_iter(&target.readers),
+            &mut rendered,
+        )
         .ok()?;
     rendered.gaps.sort();
     rendered.gaps.dedup();
@@ -228,7 +234,7 @@ fn warn_of_absent(folders: &SkillFolders, status: &Status, rows: &[ListRow]) {
                 !listed.contains(name.as_str())
                     && !matches!(state, SkillState::InSync | SkillState::Off)
             }
-            Kind::Plugin => state == SkillState::Missing,
+            Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => state == SkillState::Missing,
         }
     };
     let absent = list(status.lock.skills.keys().filter(is_absent));

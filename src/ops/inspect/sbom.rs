@@ -116,6 +116,7 @@ fn licence(entry: &Locked, source: &Files) -> Result<Option<Value>> {
     }
     let fields = match entry.id.kind {
         Kind::Skill => source.document()?.fields,
+        Kind::Rule | Kind::Agent | Kind::Command => entry.single(source)?.document.fields,
         Kind::Plugin => match entry.adapt(source, None)?.get(plugin::MANIFEST) {
             Some(file) => parse_object(plugin::MANIFEST, &file.content.read()?)?,
             None => return Ok(None),

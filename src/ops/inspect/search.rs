@@ -13,17 +13,16 @@ use crate::agent::ranking::{Counts, Query};
 use crate::model::secrets::redact;
 use crate::model::{Kind, Location, Pin, Request, Result, Spec};
 use crate::ops::install::add::{Candidate, Offer};
-use crate::ops::{SkillFolders, Workspace};
+use crate::ops::{Row, Rows, SkillFolders, Workspace};
 use crate::plugin;
 use crate::skill::{Search, count_scripts};
 use crate::sys::parallel;
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct SearchReport {
-    /// Best first.
-    pub skills: Vec<SearchRow>,
-    /// The plugins that the sources offer, best first.
-    pub plugins: Vec<SearchRow>,
+    /// Best first within each kind.
+    #[serde(flatten)]
+    pub rows: Rows<SearchRow>,
     /// The sources that could not be searched.
     pub unreachable: Vec<String>,
 }
@@ -91,7 +90,7 @@ pub fn search(folders: &SkillFolders, query: &Query) -> Result<SearchReport> {
                     None => own.frontmatter().description == candidate.summary.description,
                 }
             }),
-            Kind::Plugin => false,
+            Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => false,
         };
         let others = candidates.iter().filter(|candidate| !has_row(candidate));
         rows.extend(others.map(|candidate| place.row(&workspace, query, &search, candidate)));
@@ -121,14 +120,8 @@ impl SearchReport {
         rows.retain(|(_, row)| query.admits(&row.summary));
         let mut rows = query.rank(rows);
         rows.sort_by_key(|(counts, _)| Reverse(counts.coverage));
-        let mut report = Self::default();
-        for (_, row) in rows {
-            match row.kind {
-                Kind::Skill => report.skills.push(row),
-                Kind::Plugin => report.plugins.push(row),
-            }
-        }
-        report
+        rows.sort_by_key(|(_, row)| row.kind);
+        Self { rows: Rows(rows.into_iter().map(|(_, row)| row).collect()), ..Self::default() }
     }
 }
 
@@ -156,7 +149,7 @@ impl Place {
         let counts = query.count(summary, name);
         let scripts = match kind {
             Kind::Skill if query.finds(&counts) => count_scripts(&*search.tree, subdir),
-            Kind::Skill | Kind::Plugin => 0,
+            Kind::Skill | Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => 0,
         };
         let source = Some(self.spelling.clone());
         let row = SearchRow { kind: *kind, summary: summary.clone(), scripts, installed, source };
@@ -184,4 +177,10 @@ fn places(workspace: &Workspace) -> Vec<Place> {
         }
     }
     places
+}
+
+impl Row for SearchRow {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
 }

@@ -20,6 +20,7 @@ pub fn from_installed(copy: &Files, expected: &Files, entry: &Locked) -> Result<
         Kind::Plugin => {
             (unshaped(copy, expected, &entry.adapt(expected, None)?)?, plugin::MANIFEST, false)
         }
+        Kind::Rule | Kind::Agent | Kind::Command => return Ok(copy.clone()),
     };
     let is_executable =
         |files: &Files, path: &str| files.get(path).is_some_and(|file| file.executable);
@@ -117,6 +118,16 @@ pub fn entry_for(workspace: &Workspace, entry: &Locked) -> Result<EntryTable> {
     match entry.id.kind {
         Kind::Skill => skill_entry_for(workspace, entry),
         Kind::Plugin => Ok(EntryTable::at(&entry.source())),
+        Kind::Rule | Kind::Agent | Kind::Command => {
+            let Request { selector, paths, .. } = entry.request.clone();
+            let mut table = EntryTable {
+                subdir: Some(entry.pin.subdir().clone()).filter(|file| !file.is_root()),
+                paths: Some(paths).filter(|paths| !paths.is_empty()),
+                ..EntryTable::at(&entry.pin.location())
+            };
+            selector.into_iter().for_each(|selector| table.select(selector));
+            Ok(table)
+        }
     }
 }
 

@@ -21,7 +21,9 @@ pub fn prepare(
     let (lock, _) = workspace.current();
     let servers = Servers::wanted(&workspace.requirements, &lock)?;
     let parts = PartSwitch::all(&lock, &servers);
-    let skills = workspace.lock.skills.keys().chain(workspace.requirements.skills.keys());
+    let own = workspace.own_parts();
+    let skills =
+        workspace.lock.skills.keys().chain(workspace.requirements.skills.keys()).chain(own.keys());
     let known =
         Vec::from_iter(skills.map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str())));
     for name in names {
@@ -61,6 +63,10 @@ pub fn prepare(
     workspace.edit_personal(editor)?;
     let change = Change::new(workspace, ChangeOptions::default())?;
     if switch == Switch::Off {
+        for own in names.iter().filter_map(|name| own.get(name.as_str())?.own.as_ref()) {
+            let message = format!("a host that reads `{}` where it lies still has it", own.shown);
+            change.workspace.warn(Notice::new(message));
+        }
         names
             .iter()
             .filter_map(|name| still_required(&change, name))

@@ -201,7 +201,7 @@ fn above(folder: &Subdir) -> impl Iterator<Item = &str> {
     root.into_iter().chain(path.match_indices('/').map(|(at, _)| &path[..at]))
 }
 
-fn is_fixture_name(name: &str) -> bool {
+pub(super) fn is_fixture_name(name: &str) -> bool {
     const WORDS: [&str; 7] =
         ["test", "tests", "testdata", "fixture", "fixtures", "template", "templates"];
     name.to_lowercase().split(['-', '_', '.']).any(|word| WORDS.contains(&word))

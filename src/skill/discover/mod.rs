@@ -1,6 +1,7 @@
 //! Finding skills in a source, by name or all at once.
 
 mod choice;
+mod singles;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -11,7 +12,7 @@ use super::gather::real_path;
 use super::marketplace::Marketplace;
 use super::tree::{join, split};
 use super::{Document, Frontmatter, Node, SKILL_FILE, Tree, key_for};
-use crate::model::{Error, Notice, Result, SkillName, Subdir, list, nearest};
+use crate::model::{Error, Notice, Result, SkillName, Subdir, list, markdown_stem, nearest};
 use crate::sys::parallel;
 
 /// How far a search goes, so that a source of endless folders is refused quickly.
@@ -36,6 +37,8 @@ struct Walked {
     miscased: Vec<String>,
     /// Files that are named like a plugin's manifest.
     manifests: Vec<String>,
+    /// The other Markdown files, any of which may be a rule, an agent or a command.
+    markdown: Vec<String>,
     /// The submodules that were not entered.
     submodules: Vec<String>,
     /// Why those that should have been entered could not be.
@@ -164,6 +167,9 @@ impl Search {
                     }
                     _ if name.eq_ignore_ascii_case(SKILL_FILE) => {
                         walked.miscased.push(join(&folder, &name));
+                    }
+                    _ if markdown_stem(&name).is_some() => {
+                        walked.markdown.push(join(&folder, &name))
                     }
                     _ => {}
                 }

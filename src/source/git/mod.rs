@@ -40,6 +40,7 @@ use super::{Query, Searches, Setting, Source};
 use crate::lock::Locked;
 use crate::model::{
     Error, GitUrl, Kind, Location, ObjectId, Pin, Release, Request, Result, Selector, Subdir,
+    markdown_stem,
 };
 use crate::skill::{Outline, Search, Tree, marketplace};
 use crate::sys::memo::Memo;
@@ -158,6 +159,14 @@ impl GitSource {
         self.fetch_folders(&moved, Query::guess, Vec::new())
     }
 
+    /// The blob of a rule, an agent or a command, in a commit that has been fetched.
+    fn markdown_at(&self, commit: ObjectId, path: &Subdir) -> Option<ObjectId> {
+        markdown_stem(path.as_path())?;
+        let is_folder = self.tree_at(commit).ok()?.folder_id(path.as_path()).ok()?.is_some();
+        let root = self.objects.commit(commit).ok()?.tree;
+        self.objects.store.find(root, path.as_path()).filter(|_| !is_folder)
+    }
+
     /// The blobs that name a commit's plugins: its marketplace, or else their manifests.
     fn signposts(&self, commit: ObjectId, within: &Subdir) -> Result<Vec<ObjectId>> {
         let root = self.objects.commit(commit)?.tree;
@@ -180,6 +189,10 @@ impl GitSource {
         for &(query, commit) in moved {
             let search = self.search(&at_commit(commit), &query.within())?;
             for folder in guess(query, &search)? {
+                if let Some(blob) = self.markdown_at(commit, &folder) {
+                    blobs.push(blob);
+                    continue;
+                }
                 let Some(id) = self.tree_at(commit)?.folder_id(folder.as_path())? else {
                     in_submodules.push((Arc::clone(&search), folder));
                     continue;
@@ -270,6 +283,12 @@ impl Source for GitSource {
         parallel::map(by_repository.values(), |(objects, trees, commits)| {
             drop(objects.fetch_both(trees, commits));
         });
+        let file = |pin: &&Pin| {
+            let commit = pin.commit().filter(|_| pin.tree().is_none())?;
+            Some((self.markdown_at(commit, pin.subdir())?, commit))
+        };
+        let (blobs, commits): (Vec<_>, Vec<_>) = pins.iter().filter_map(file).unzip();
+        drop(self.objects.fetch_blobs(&blobs, &commits));
     }
 
     fn restore(&self, pin: &Pin) -> Result<(Arc<dyn Tree>, Subdir)> {

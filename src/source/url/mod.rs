@@ -48,7 +48,7 @@ impl UrlSource {
         let answer = self.http.get(address)?;
         if ARCHIVE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
             return answer.and_then(|page| Ok(file(page.unpack(cache)?, &page)));
-        } else if path.ends_with(".md") {
+        } else if crate::model::markdown_stem(&path).is_some() {
             return answer.and_then(|page| Ok(file(page.one_file_skill(cache)?, &page)));
         }
         let problem = match answer {

@@ -59,10 +59,8 @@ impl Observer<'_> {
     pub fn standings(&self, team: &Goal, mine: &Goal) -> Standings {
         let tracked =
             overlay::contested(team, mine).into_iter().filter(|path| self.git.tracks(path));
-        let mut standings = Standings {
-            of_paths: tracked.map(|path| (path, Standing::Tracked)).collect(),
-            is_vendored: self.layout.is_vendored,
-        };
+        let mut standings =
+            Standings { of_paths: tracked.map(|path| (path, Standing::Tracked)).collect() };
         for file in team.configs.keys().chain(mine.configs.keys()) {
             standings.of_paths.insert(file.path.clone(), self.standing(file));
         }

@@ -47,11 +47,17 @@ impl Observer<'_> {
                 files.skipped.extend(skipped_in(name, own.map(|host| host.id)));
                 continue;
             }
-            match IgnoreFile::read(self.project, name.to_owned()) {
-                Ok(file) => files.hosts.push((file, is_wanted)),
-                Err(error) if is_wanted => return Err(error),
-                // A file that skillpm has no business with may be broken.
-                Err(_) => {}
+            // A host that is started in a member reads that file there.
+            let skills = host.folder(self.project.scope).unwrap_or_default();
+            let homes =
+                disk.folders.keys().filter_map(|folder| folder.name.strip_suffix(skills.to_str()?));
+            for home in BTreeSet::from_iter(homes.filter(|home| home.ends_with('/')).chain([""])) {
+                match IgnoreFile::read(self.project, format!("{home}{name}")) {
+                    Ok(file) => files.hosts.push((file, is_wanted)),
+                    Err(error) if is_wanted => return Err(error),
+                    // A file that skillpm has no business with may be broken.
+                    Err(_) => {}
+                }
             }
         }
         Ok(files)
@@ -67,20 +73,27 @@ impl Observer<'_> {
         let mut found = Vec::new();
         for (name, copy) in copies {
             let wanted = goal.copies_in(folder).get(name);
+            let is_vendored = wanted.map_or(self.layout.is_vendored, |wanted| wanted.is_vendored);
             let paths = match &copy.found {
-                Found::Folder(on_disk, _) => self
-                    .secret_paths(on_disk, wanted.is_some_and(|wanted| wanted.entry.pin.is_path())),
+                Found::Folder(on_disk, _) => self.secret_paths(
+                    on_disk,
+                    wanted.is_some_and(|wanted| wanted.entry.pin.is_path()),
+                    is_vendored,
+                ),
                 // It was a managed copy, and the user has made it the skill's source.
-                Found::Source if for_git.text.content.contains(&format!("\n/{name}/")) => {
-                    self.secret_paths(&Installed::read(&folder.path.join(name.as_str()))?, true)
-                }
+                Found::Source if for_git.text.content.contains(&format!("\n/{name}/")) => self
+                    .secret_paths(
+                        &Installed::read(&folder.path.join(name.as_str()))?,
+                        true,
+                        is_vendored,
+                    ),
                 _ => continue,
             };
             found.extend(paths.into_iter().map(|path| (name.to_string(), path)));
         }
         let place = |(name, path): &(String, String)| folder.place_of(name, path);
         // A rule does nothing for a file that is committed, and every clone would have to write it.
-        if self.layout.is_vendored {
+        if self.layout.is_vendored || goal.copies_in(folder).values().any(|copy| copy.is_vendored) {
             found.retain(|secret| !self.git.tracks(&place(secret)));
         }
         for secret in ignore_file::listed_secrets(for_git) {
@@ -100,14 +113,13 @@ impl Observer<'_> {
     }
 
     /// In a skill that is the user's own, the files of secrets that it comes with are theirs too.
-    fn secret_paths(&self, copy: &Installed, is_users_own: bool) -> Vec<String> {
+    fn secret_paths(&self, copy: &Installed, is_users_own: bool, is_vendored: bool) -> Vec<String> {
         let mut paths = Vec::from_iter(copy.dotenvs.iter().map(|path| path.display().to_string()));
         paths.extend(copy.edits_with_secrets.iter().map(ToString::to_string));
         if is_users_own {
             // Reading every file is worth it only where git is about to see them.
             let is_secret = |file: &&File| {
-                is_secret_file(file.path.as_str())
-                    || self.layout.is_vendored && file.may_hold_secrets()
+                is_secret_file(file.path.as_str()) || is_vendored && file.may_hold_secrets()
             };
             paths.extend(copy.files.iter().filter(is_secret).map(|file| file.path.to_string()));
         }

@@ -25,6 +25,9 @@ impl Offer {
         table.editable = options.editable.then_some(true);
         match candidate.kind {
             Kind::Skill => self.point_at_skill(workspace, candidate, &name, &mut table)?,
+            Kind::Rule | Kind::Agent | Kind::Command => {
+                self.point_at_file(workspace, candidate, &name, &mut table)?
+            }
             Kind::Plugin => {
                 table.plugin = (name != candidate.key).then(|| candidate.name.clone());
                 table.without = (!options.without.is_empty())
@@ -103,7 +106,7 @@ impl Offer {
             let is_same_request = entry.request.skill == new.request.skill
                 && entry.request.subdir == new.request.subdir;
             match entry.id.kind {
-                Kind::Skill => {
+                Kind::Skill | Kind::Rule | Kind::Agent | Kind::Command => {
                     is_same_request || location.is_path() || *entry.pin.subdir() == found.subdir
                 }
                 Kind::Plugin => is_same_request,
@@ -112,7 +115,7 @@ impl Offer {
         if kind == new.kind && location == new.location && locked.is_none_or(is_same_folder) {
             return Ok(true);
         }
-        Err(Error::new(format!("the project has a {kind} `{name}` already"))
+        Err(Error::new(format!("the project has {} `{name}` already", kind.with_article()))
             .details([
                 format!("installed from {location}"),
                 format!("asked for from {}", new.location),
@@ -151,13 +154,10 @@ pub(super) fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryT
         entry = EntryTable { version: None, tag: None, branch: None, rev: None, ..entry };
         entry.select(selector);
     }
-    for group in new.groups.into_iter().flatten() {
-        let groups = entry.groups.get_or_insert_default();
-        if !groups.contains(&group) {
-            groups.push(group);
-        }
-    }
     Ok(EntryTable {
+        groups: joined(entry.groups, new.groups),
+        within: joined(entry.within, new.within),
+        vendor: new.vendor.or(entry.vendor),
         editable: new.editable.or(entry.editable),
         without: [new.without, entry.without]
             .into_iter()
@@ -165,5 +165,13 @@ pub(super) fn amended(old: Option<EntryTable>, new: EntryTable) -> Result<EntryT
             .reduce(|new, old| old.into_iter().chain(new).sorted().dedup().collect()),
         on_demand: new.on_demand.or(entry.on_demand),
         ..entry
+    })
+}
+
+fn joined<T: PartialEq>(old: Option<Vec<T>>, new: Option<Vec<T>>) -> Option<Vec<T>> {
+    [old, new].into_iter().flatten().reduce(|mut all, mut new| {
+        new.retain(|item| !all.contains(item));
+        all.extend(new);
+        all
     })
 }

@@ -29,6 +29,10 @@ impl Offer {
         let mut offers = Vec::new();
         let mut first_miss = None;
         for kind in Kind::iter() {
+            // The agents and commands of a plugin are parts of it, and reading each would be slow.
+            if kind.is_file() && offers.iter().any(|offer: &Self| !offer.spec.kind.is_file()) {
+                break;
+            }
             match Self::of(workspace, &options(kind)) {
                 Ok(offer) => offers.push(offer),
                 Err(why) if why.is_missing() => first_miss = first_miss.or(Some(why)),

@@ -2,6 +2,7 @@
 
 mod candidate;
 mod entries;
+mod files;
 mod look;
 mod place;
 mod plugins;
@@ -17,8 +18,8 @@ use place::Place;
 
 use crate::import::plugin_variables;
 use crate::model::{
-    EntryTable, Error, ErrorKind, GroupName, Kind, Location, Notice, Omission, Range, Release,
-    Result, Selector, SkillName, Spec, Subdir, list, lookup,
+    EntryTable, Error, ErrorKind, FolderGlob, GroupName, Kind, Location, Notice, Omission, Range,
+    Release, Result, Selector, SkillName, Spec, Subdir, list, lookup,
 };
 use crate::ops::change::warnings;
 use crate::ops::{Change, ChangeOptions, Owner, Workspace};
@@ -38,6 +39,8 @@ pub struct AddOptions {
     pub selector: Option<Selector>,
     pub editable: bool,
     pub groups: Vec<GroupName>,
+    pub within: Vec<FolderGlob>,
+    pub vendor: bool,
     pub on_demand: bool,
     pub owner: Owner,
     pub force: Force,
@@ -83,6 +86,9 @@ impl Offer {
             match options.kind {
                 Kind::Skill => offer.find_skills(workspace, &release, &place, options)?,
                 Kind::Plugin => offer.find_plugins(workspace, &place, options)?,
+                Kind::Rule | Kind::Agent | Kind::Command => {
+                    offer.find_files(workspace, &place, options)?
+                }
             }
             Ok(offer)
         };
@@ -108,7 +114,8 @@ impl Offer {
         let queries = named.iter().map(|(name, _)| Query::new(name, &self.spec.request));
         source.prepare(&Vec::from_iter(queries));
         for (name, range) in named {
-            let folder = locate(narrowed, name).map_err(|why| self.or_plugins(why, Some(name)))?;
+            let folder = locate(narrowed, name)
+                .map_err(|why| self.or_plugins(self.or_files(why, Some(name)), Some(name)))?;
             let found = narrowed.describe(&folder)?;
             if !name.contains('/')
                 && let Some(note) = narrowed.other_variants(&found)
@@ -128,6 +135,8 @@ impl Offer {
 
     fn list(&mut self, workspace: &Workspace, search: &Search, options: &AddOptions) -> Result<()> {
         let (mut found, mut passed_over) = search.all(|_| true)?;
+        let copies = workspace.copies();
+        found.retain(|skill| !copies.hold(&self.spec.location, &skill.subdir));
         if found.is_empty() && !passed_over.is_empty() {
             let lines = |note: Notice| [note.message].into_iter().chain(note.details);
             return Err(Error::missing("it holds no skill that can be taken without being named")
@@ -137,7 +146,7 @@ impl Offer {
             let error = Error::missing("it holds no skill")
                 .details(search.near_misses())
                 .hint("a skill is a folder with a file named exactly SKILL.md");
-            return Err(self.or_plugins(error, None));
+            return Err(self.or_plugins(self.or_files(error, None), None));
         }
         if options.all
             && let elsewhere @ [_, ..] = &self.plugins_elsewhere()[..]
@@ -168,8 +177,16 @@ impl Offer {
     pub fn plugin(&self, candidate: &Candidate) -> Option<&str> {
         match candidate.kind {
             Kind::Skill => Some(&self.search.marketplace().ok()?.of(&candidate.subdir)?.1.name),
-            Kind::Plugin => None,
+            Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => None,
         }
+    }
+
+    /// The keys that the picks get.
+    pub fn names(&self, options: &AddOptions) -> Vec<SkillName> {
+        self.picks
+            .iter()
+            .map(|(found, _)| options.rename.as_ref().unwrap_or(&found.key).clone())
+            .collect()
     }
 
     /// Why a command with nobody to ask cannot go on.
@@ -206,6 +223,8 @@ impl Offer {
         for ((name, mut table), (found, _)) in entries.into_iter().zip(&self.picks) {
             workspace.check_owner(&name)?;
             table.groups = (!options.groups.is_empty()).then(|| options.groups.clone());
+            table.within = (!options.within.is_empty()).then(|| options.within.clone());
+            table.vendor = options.vendor.then_some(true);
             table.on_demand = options.on_demand.then_some(true);
             if !self.is_declared(&workspace, &name, &table, found)? {
                 fresh.push((name, table));
@@ -213,6 +232,8 @@ impl Offer {
                 || options.editable
                 || table.without.is_some()
                 || table.groups.is_some()
+                || table.within.is_some()
+                || options.vendor
                 || options.on_demand
             {
                 let entry = amended(editor.skill(&name), table)?;
@@ -289,7 +310,7 @@ fn check_added(change: &Change, names: &[SkillName], offer: &Offer) -> Result<()
             {
                 *hint += &format!(
                     "; or take its whole plugin with {}",
-                    offer.plugin_command(&[&plugin])
+                    offer.command(Kind::Plugin, &[&plugin])
                 );
             }
             workspace.warn(warning);

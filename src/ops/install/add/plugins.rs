@@ -122,12 +122,12 @@ impl Offer {
         });
         match self.spec.kind {
             Kind::Skill => fuller.collect(),
-            Kind::Plugin => Vec::new(),
+            Kind::Plugin | Kind::Rule | Kind::Agent | Kind::Command => Vec::new(),
         }
     }
 
-    /// The command that adds these plugins of the same source.
-    pub fn plugin_command(&self, names: &[&SkillName]) -> String {
+    /// The command that adds these entries from the same source.
+    pub fn command(&self, kind: Kind, names: &[&SkillName]) -> String {
         let source =
             self.table.source.as_ref().map_or(shell_word(&self.spec.location), ToString::to_string);
         let selector = self.table.selector().ok().flatten().map(|selector| match selector {
@@ -135,7 +135,7 @@ impl Offer {
             named => format!(" --{named}"),
         });
         format!(
-            "`skillpm add --plugin {source} {}{}`",
+            "`skillpm add --{kind} {source} {}{}`",
             names.iter().join(" "),
             selector.unwrap_or_default()
         )
@@ -162,7 +162,7 @@ impl Offer {
         let is_named = |listed: &str| name.is_none_or(|name| name == listed);
         let plugin = offered.iter().find(|plugin| is_named(&plugin.listing.name));
         let Some(plugin) = plugin.filter(|_| error.is_missing()) else { return error };
-        let command = self.plugin_command(&[&plugin.key]);
+        let command = self.command(Kind::Plugin, &[&plugin.key]);
         let hint = format!("it has a plugin; take that with {command}");
         error.details(self.plugins_elsewhere()).hint(hint)
     }

@@ -1,23 +1,30 @@
 //! `patch`: keeps local edits as a patch, and finishes a merge that has conflicts.
 
+mod carry;
 mod edits;
 mod merge;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::carry::Carried;
 use self::edits::{Edits, identity};
 use self::merge::Merge;
 use super::declare::{entry_for, free_path, refuse_secrets};
+use crate::host::ORIGINALS;
 use crate::lock::Locked;
 use crate::model::secrets::Secrets;
 use crate::model::{Digest, Error, RelPath, Result, SkillName};
 use crate::ops::change::report::{ChangeReport, FileRow};
-use crate::ops::{Change, ChangeOptions, Workspace};
+use crate::ops::{Change, ChangeOptions, Status, Workspace};
+use crate::package::Package;
 use crate::resolve::{Intent, Want, apply_without_base};
 use crate::skill::patch::{self, Merged};
 use crate::skill::{File, Files};
-use crate::sync::{Found, Overwrite};
+use crate::sync::{Found, Overwrite, Plan};
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -25,6 +32,9 @@ pub struct PatchReport {
     pub name: SkillName,
     /// The patch file. Absent when the skill is as its source has it.
     pub patch: Option<RelPath>,
+    /// The part of the project's own that the edits were written into, in place of a patch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<String>,
     /// The files that the patch changes.
     pub files: Vec<FileRow>,
     #[serde(flatten)]
@@ -36,6 +46,7 @@ pub struct Patching {
     pub change: Change,
     name: SkillName,
     patch: Option<RelPath>,
+    original: Option<String>,
     files: Vec<FileRow>,
     /// A patch file that there is no more use for.
     obsolete: Option<RelPath>,
@@ -49,6 +60,14 @@ pub enum Outcome {
 
 /// Records the edits in a skill's copies.
 pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<Outcome> {
+    let is_folder = |entry: &Locked| !entry.id.kind.is_file() || entry.is_editable();
+    if !workspace.lock.get(name).is_some_and(is_folder)
+        && let plan = Status::of(&workspace)?.plan
+        && let Some(package) = plan.survey.packages.get(name)
+        && (package.own.is_some() || !is_folder(&package.entry))
+    {
+        return carry_back(workspace, &plan, package, secrets);
+    }
     workspace.named(&[name.to_owned()])?;
     let resolution = workspace.resolve(Intent::Complete)?;
     if resolution.lock.named(name)?.is_editable() {
@@ -65,6 +84,44 @@ pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<
         }
         None => Outcome::NoEdits(as_it_is(&workspace, name)?.into()),
     })
+}
+
+/// Takes the edits in the hosts' translations to a part of the project's own, or to a file's patch.
+fn carry_back(
+    workspace: Workspace,
+    plan: &Plan,
+    package: &Package,
+    secrets: Secrets,
+) -> Result<Outcome> {
+    let (entry, name) = (&package.entry, package.name());
+    let in_originals = ORIGINALS.project.replace('*', name.as_str());
+    let original = package.own.as_ref().map_or(&in_originals, |own| &own.shown);
+    let Some(carried) = Carried::of(plan, package, original)? else {
+        return Ok(Outcome::NoEdits(as_it_is(&workspace, name.as_str())?.into()));
+    };
+    let Some((own, before)) = package.own.as_ref().zip(package.files.as_ref()) else {
+        let in_source = workspace.source_of(entry)?.only_file()?.clone();
+        let files = Files::new(vec![
+            in_source.holding(carried.files.only_file()?.content.read()?.to_vec())?,
+        ])?;
+        if secrets == Secrets::Refuse {
+            check_for_secrets(&workspace, entry, &files, name.as_str())?;
+        }
+        return Ok(Outcome::Ready(replacing(workspace, entry, &files, carried.copies)?.into()));
+    };
+    carried.write(&workspace, own, before)?;
+    let overwrite = Overwrite { copies: carried.copies, ..Overwrite::default() };
+    let options =
+        ChangeOptions { only: vec![name.to_string()], overwrite, ..ChangeOptions::default() };
+    Ok(Outcome::Ready(Box::new(Patching {
+        change: Change::new(workspace, options)?,
+        name: name.clone(),
+        patch: None,
+        original: Some(own.shown.clone()),
+        files: FileRow::between(before, &carried.files),
+        obsolete: None,
+        merge: None,
+    })))
 }
 
 /// Merges a skill's patch onto the release that its entry selects today.
@@ -127,6 +184,7 @@ fn as_it_is(workspace: &Workspace, name: &str) -> Result<PatchReport> {
     Ok(PatchReport {
         name: name.parse()?,
         patch,
+        original: None,
         files: Vec::new(),
         change: ChangeReport::default(),
     })
@@ -175,10 +233,29 @@ fn settle(
 
 /// Plans to have the skill at `target`, patched to `files`. Copies whose hash is `edited` are in `files`.
 fn prepare(
-    mut workspace: Workspace,
+    workspace: Workspace,
     target: &Locked,
     files: &Files,
     edited: Option<Digest>,
+) -> Result<Patching> {
+    let mut copies = BTreeSet::new();
+    for folder in workspace.homes_of(target)? {
+        let copy = folder.path_of(target.name());
+        if let Found::Folder(found, _) = Found::at(&copy)?
+            && Some(identity(&found.files)?) == edited
+        {
+            copies.insert(copy);
+        }
+    }
+    replacing(workspace, target, files, copies)
+}
+
+/// The same, given the `copies` whose edits are in `files`.
+fn replacing(
+    mut workspace: Workspace,
+    target: &Locked,
+    files: &Files,
+    copies: BTreeSet<PathBuf>,
 ) -> Result<Patching> {
     let name = target.name().clone();
     let readable = target.adapt(files, None).and_then(|files| target.clone().read_parts(&files));
@@ -223,21 +300,13 @@ fn prepare(
     };
     workspace.edit_manifest(editor)?;
 
-    let mut overwrite = Overwrite::default();
-    for folder in workspace.homes_of(target)? {
-        let copy = folder.path.join(name.as_str());
-        if let Found::Folder(found, _) = Found::at(&copy)?
-            && Some(identity(&found.files)?) == edited
-        {
-            overwrite.copies.insert(copy);
-        }
-    }
+    let overwrite = Overwrite { copies, ..Overwrite::default() };
     let intent = Intent::Adopt([(name.clone(), target.pin.clone())].into());
     let options =
         ChangeOptions { intent, only: vec![name.to_string()], overwrite, ..Default::default() };
     let change = Change::new(workspace, options)?;
     let files = FileRow::between(&source, files);
-    Ok(Patching { change, name, patch: path, files, obsolete, merge: None })
+    Ok(Patching { change, name, patch: path, original: None, files, obsolete, merge: None })
 }
 
 impl Patching {
@@ -252,6 +321,12 @@ impl Patching {
             }
         }
         self.merge.iter().try_for_each(Merge::remove)?;
-        Ok(PatchReport { name: self.name, patch: self.patch, files: self.files, change })
+        Ok(PatchReport {
+            name: self.name,
+            patch: self.patch,
+            original: self.original,
+            files: self.files,
+            change,
+        })
     }
 }

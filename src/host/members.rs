@@ -1,0 +1,222 @@
+//! The members of a monorepo, and what a host that is started in one does not find above it.
+//!
+//! Most hosts look in every folder up to the repository's root. What one [misses](Miss) is handed
+//! down to each member, where links work by a link.
+//!
+//! A whole place, such as `apps/web/.gemini/agents`, is one link, or a hundred members would each need
+//! one for every agent. It leads to the root's place, or to a [view](VIEW) if the member has parts of
+//! its own. So it never has to turn into a folder, and nothing is ever written through it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::facts::Miss;
+use super::layout::Layout;
+use super::located::{ConfigFile, Folder, LINKS, VIEW};
+use super::places::{PLUGINS, Place, SHARED};
+use super::target::{Reader, Target};
+use crate::model::{FolderGlob, Result, SkillName};
+use crate::package::Audience;
+use crate::project::Project;
+use crate::sys::fs;
+
+pub struct Member {
+    /// Its folder, from the root.
+    pub name: String,
+    /// The patterns in `members` and in any `within` that match it.
+    pub globs: BTreeSet<FolderGlob>,
+    /// Where the parts go that are for it alone. `None` if nothing can be.
+    pub target: Option<Target>,
+    pub heirs: Vec<Heir>,
+}
+
+/// A place in a member that stands in for places above it.
+pub struct Heir {
+    pub miss: Miss,
+    pub place: Spot,
+    /// The places that it stands in for, the root's first.
+    pub above: Vec<Spot>,
+    /// The link where the host looks, as a folder and a name, if it does not look at `place` itself.
+    pub link: Option<(Folder, SkillName)>,
+}
+
+#[derive(Clone)]
+pub enum Spot {
+    Folder(Folder),
+    File(ConfigFile),
+}
+
+impl Spot {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Folder(folder) => &folder.path,
+            Self::File(file) => &file.path,
+        }
+    }
+}
+
+impl Target {
+    /// The members that `folder`, which is given from the root, is or lies in. The outermost is first.
+    pub fn members_around(&self, folder: &Path) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(move |member| folder.starts_with(&member.name))
+    }
+
+    /// Where the parts go that are for these folders. A member inside another has that one's already.
+    pub fn takers(&self, within: &Audience<FolderGlob>) -> Vec<&Self> {
+        let Audience::Only(globs) = within else { return vec![self] };
+        let mut members: Vec<&Member> = Vec::new();
+        for member in self.members.iter().filter(|member| !member.globs.is_disjoint(globs)) {
+            if !members.iter().any(|outer| Path::new(&member.name).starts_with(&outer.name)) {
+                members.push(member);
+            }
+        }
+        members.into_iter().filter_map(|member| member.target.as_ref()).collect()
+    }
+
+    /// The root's, and each member's.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.members.iter().filter_map(|member| member.target.as_ref()))
+    }
+
+    pub(super) fn add_members(&mut self, project: &Project) -> Result<()> {
+        let Layout { members: globs, within, own, .. } = &self.layout;
+        for (name, globs) in project.members(globs, own)? {
+            let site = Site { project, root: self, name: &name };
+            let has_parts = globs.iter().any(|glob| within.contains(*glob))
+                || own.iter().any(|own| Path::new(own).starts_with(&name));
+            let target = has_parts.then(|| site.target()).transpose()?;
+            let heirs = site.heirs(target.as_ref())?;
+            let globs = globs.into_iter().cloned().chain(name.parse()).collect();
+            self.members.push(Member { name, globs, target, heirs });
+        }
+        Ok(())
+    }
+
+    /// The place that a host reads, and does not find from below.
+    fn spot(&self, reader: &Reader, miss: Miss) -> Option<Spot> {
+        let own = self.readers.iter().find(|own| own.host.id == reader.host.id)?;
+        match miss {
+            Miss::Plugins | Miss::Skills(_) => own.skills.clone().map(Spot::Folder),
+            Miss::Rules => self
+                .layout
+                .configs
+                .iter()
+                .find(|file| file.is_read_by(own.host.id))
+                .cloned()
+                .map(Spot::File),
+            Miss::All(place) if place.is_config() => {
+                self.places.file(&place).ok().cloned().map(Spot::File)
+            }
+            Miss::All(place) => self.places.folder(&place).ok().cloned().map(Spot::Folder),
+            Miss::Originals => self.places.folder(&PLUGINS).ok().cloned().map(Spot::Folder),
+        }
+    }
+}
+
+/// Works out where things are for one member.
+struct Site<'a> {
+    project: &'a Project,
+    root: &'a Target,
+    name: &'a str,
+}
+
+impl Site<'_> {
+    fn misses(&self) -> impl Iterator<Item = (&Reader, Miss)> {
+        let readers = self.root.readers.iter();
+        let own = readers
+            .clone()
+            .flat_map(|reader| reader.host.misses.iter().map(move |miss| (reader, *miss)));
+        let takes_pieces = |reader: &&Reader| !reader.host.loads_whole_plugins(self.project.scope);
+        own.chain(readers.filter(takes_pieces).take(1).map(|reader| (reader, Miss::Originals)))
+    }
+
+    /// Whether a link can stand at this path in the member. What the user has put there stays.
+    fn may_link(&self, path: &str) -> bool {
+        let found = fs::kind(&self.project.root.join(self.name).join(path)).ok().flatten();
+        self.root.has_links && found.is_none_or(|kind| kind.is_symlink())
+    }
+
+    /// Where the member has what a host reads at `path`, from the root.
+    fn locate(&self, path: &Path) -> PathBuf {
+        let is_it = |place: &Place| path == Path::new(place.project);
+        let of_hosts = self.root.layout.hosts.iter().flat_map(|host| host.only_at_root);
+        if SHARED.iter().chain(of_hosts).any(is_it) {
+            return path.to_owned();
+        }
+        let is_linked = |linked: &&str| path.starts_with(linked) && self.may_link(linked);
+        let mut parts = path.iter();
+        match self
+            .misses()
+            .filter_map(|(_, miss)| miss.linked_path())
+            .find(is_linked)
+            .and_then(|_| parts.next())
+        {
+            Some(home) => Path::new(self.name).join(home).join(VIEW).join(parts.as_path()),
+            None => Path::new(self.name).join(path),
+        }
+    }
+
+    fn target(&self) -> Result<Target> {
+        let Self { project, root, .. } = *self;
+        let locate = |path: &Path| self.locate(path);
+        let mut layout = Layout {
+            folders: Vec::new(),
+            configs: Vec::new(),
+            members: BTreeSet::new(),
+            ..root.layout.clone()
+        };
+        layout.add_hosts_folders(project, &locate)?;
+        layout.add_configs(project, &locate)?;
+        let mut target = Target::placed(project, layout, &locate)?;
+        target.places.is_member = true;
+        target.places.agents_file_readers.clone_from(&root.places.agents_file_readers);
+        Ok(target)
+    }
+
+    fn heirs(&self, own: Option<&Target>) -> Result<Vec<Heir>> {
+        let Self { project, root, name } = *self;
+        let outer =
+            root.members_around(Path::new(name)).filter_map(|member| member.target.as_ref());
+        let chain: Vec<_> = [root].into_iter().chain(outer).collect();
+        let mut heirs = Vec::new();
+        for (reader, miss) in self.misses() {
+            let mut above: Vec<_> =
+                chain.iter().filter_map(|target| target.spot(reader, miss)).collect();
+            above.dedup_by(|a, b| a.path() == b.path());
+            let link = match miss
+                .linked_path()
+                .filter(|path| self.may_link(path))
+                .and_then(|path| path.rsplit_once('/'))
+            {
+                Some((home, file)) => {
+                    let folder = Folder::new(
+                        project,
+                        &Path::new(name).join(home).join(format!("*{LINKS}")),
+                    )?;
+                    Some((folder, file.replace('.', "_").parse()?))
+                }
+                None => None,
+            };
+            let folder = |path: &Path| Folder::new(project, &self.locate(path)).map(Spot::Folder);
+            let place = match (miss, above.first()) {
+                (Miss::Plugins, _) => {
+                    reader.host.folder(project.scope).map(|path| folder(&path)).transpose()?
+                }
+                (Miss::Skills(path), _) => Some(folder(Path::new(path))?),
+                (Miss::Rules, _) => own.and_then(|own| own.spot(reader, miss)),
+                (Miss::Originals, roots) => roots.filter(|_| link.is_some()).cloned(),
+                (Miss::All(place), Some(Spot::File(roots))) => {
+                    let file = ConfigFile::new(
+                        project,
+                        &self.locate(Path::new(place.project)),
+                        roots.dialect,
+                    )?;
+                    Some(Spot::File(ConfigFile { readers: roots.readers.clone(), ..file }))
+                }
+                (Miss::All(place), _) => Some(folder(Path::new(place.project))?),
+            };
+            heirs.extend(place.map(|place| Heir { miss, place, above, link }));
+        }
+        Ok(heirs)
+    }
+}

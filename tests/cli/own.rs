@@ -1,0 +1,191 @@
+//! The project's own skills, agents, commands and rules.
+#![cfg(unix)]
+
+use crate::support::{Project, World};
+
+fn project(world: &World) -> Project {
+    let hosts = "'claude-code', 'codex', 'gemini-cli', 'github-copilot', 'opencode'";
+    let project = world.project(&format!("[project]\nhosts = [{hosts}]\nown = '.claude'\n"));
+    project
+        .skill(".claude/skills/tidy", "", "Tidy up.")
+        .write(".claude/skills/tidy/notes.md", "Notes.\n");
+    project.write(
+        ".claude/agents/Code Reviewer.md",
+        "---\nname: reviewer\ndescription: Reviews.\n---\nReview it.\n",
+    );
+    project.write(".claude/agents/README.md", "What these are.\n");
+    project
+        .write(".claude/commands/git/push.md", "Push $ARGUMENTS.\n")
+        .write(".claude/commands/tidy.md", "Tidy.\n");
+    project.commit();
+    project
+}
+
+#[test]
+fn own_parts_reach_every_host_with_nothing_for_the_lock_or_git() {
+    let world = World::new();
+    let project = project(&world);
+    let before = project.files(".claude");
+    project.run("sync --check").exits(1).says("tidy");
+    project.sync().says("+ tidy").says("+ reviewer");
+    for file in [
+        ".codex/agents/reviewer.toml",
+        ".gemini/commands/git-push.toml",
+        ".opencode/commands/tidy.md",
+    ] {
+        assert!(project.has(file), "{file}");
+    }
+    assert_eq!(project.files(".claude"), before);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+
+    project.replace(".claude/skills/tidy/SKILL.md", "Tidy up.", "Tidy more.");
+    assert!(project.read(".agents/skills/tidy/SKILL.md").contains("Tidy more."));
+    project.ok("list").says("own");
+
+    project.remove(".claude/skills/tidy").remove(".claude/agents");
+    project.sync().says("- reviewer").omits("trash");
+    assert!(!project.has(".agents/skills") && !project.has(".codex/agents"));
+}
+
+#[test]
+fn what_skillpm_installed_among_them_is_not_taken_for_own() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.skill("pdf", "", "One.").write("rules/tone.md", "Plainly.\n");
+    repo.write("kit/.claude-plugin/plugin.json", r#"{ "name": "kit" }"#)
+        .skill("kit/skills/tidy", "", "The kit's.")
+        .commit();
+    let project = project(&world);
+    project.replace("skills.toml", "own =", "vendor = true\nown =");
+    for command in ["add o/r pdf", "add --rule o/r tone", "add --plugin o/r kit"] {
+        project.settles(command);
+    }
+    assert!(project.read(".agents/skills/tidy/SKILL.md").contains("Tidy up."));
+    assert!(project.has(".agents/skills/kit-tidy"));
+
+    let clone = world.clone_of(&project, "clone");
+    assert!(!clone.has(".agents/skills/tidy"));
+    clone.settles("remove pdf tone kit");
+    assert_eq!(
+        clone
+            .files_holding("", "Plainly.")
+            .iter()
+            .filter(|path| !path.starts_with(".skillpm"))
+            .count(),
+        0
+    );
+    assert!(!clone.has(".agents/skills/pdf") && clone.has(".agents/skills/tidy"));
+}
+
+#[test]
+fn an_own_part_and_a_fetched_one_of_one_name_is_an_error_that_says_how_to_rename() {
+    let world = World::new();
+    world
+        .repo("o/r")
+        .skill("tidy", "", "Theirs.")
+        .write("agents/reviewer.md", "---\ndescription: R.\n---\nTheirs.\n")
+        .commit();
+    let project = project(&world);
+    project.sync();
+    project.refuses("add --agent o/r", 2).says("are both the agent `reviewer`").says("--as");
+    project.refuses("add o/r tidy", 2).says("are both the skill `tidy`").says("--as");
+    project.settles("add o/r tidy --as their-tidy");
+}
+
+#[test]
+fn an_edit_to_a_copy_is_carried_back_or_the_reason_is_given() {
+    let world = World::new();
+    let project = project(&world);
+    project.git(&["config", "core.symlinks", "false"]);
+    project.sync();
+    assert!(!project.join(".agents/skills/tidy").is_symlink());
+
+    project.write(".agents/skills/tidy/new.md", "New.\n").remove(".agents/skills/tidy/notes.md");
+    project.replace(".opencode/agents/reviewer.md", "Review it.", "Review it twice.");
+    project.refuses("sync", 1).says("skillpm patch tidy").says("skillpm patch reviewer");
+    project.ok("patch tidy").says(".claude/skills/tidy");
+    project.settles("patch reviewer");
+    assert!(
+        project.has(".claude/skills/tidy/new.md") && !project.has(".claude/skills/tidy/notes.md")
+    );
+    assert_eq!(
+        project.read(".claude/agents/Code Reviewer.md"),
+        "---\nname: reviewer\ndescription: Reviews.\n---\nReview it twice.\n"
+    );
+    assert!(
+        project.read(".codex/agents/reviewer.toml").contains("twice") && !project.has("patches")
+    );
+
+    project.replace(".codex/agents/reviewer.toml", "twice", "thrice");
+    project
+        .refuses("patch reviewer", 2)
+        .says("translation")
+        .says(".claude/agents/Code Reviewer.md");
+    project
+        .write(".agents/skills/tidy/new.md", "Mine.\n")
+        .write(".claude/skills/tidy/new.md", "Theirs.\n");
+    project.refuses("patch tidy", 2).says("has changed too");
+}
+
+#[test]
+fn a_hosts_committed_version_stands_and_a_broken_rule_is_named() {
+    let world = World::new();
+    let project = project(&world);
+    project.write(".gemini/commands/tidy.toml", "prompt = 'By hand.'\n").commit();
+    project.sync();
+    assert_eq!(project.read(".gemini/commands/tidy.toml"), "prompt = 'By hand.'\n");
+
+    project.write(".claude/rules/api/rest.md", "---\npaths: '*.{ts'\n---\nRest.\n");
+    project.refuses("sync", 2).says("`.claude/rules/api/rest.md`: its scope cannot be read");
+    project.replace(".claude/rules/api/rest.md", "{ts", "ts");
+    project.sync();
+    assert!(
+        project.read(".agents/always/api-rest.md").contains("read `.claude/rules/api/rest.md`")
+    );
+    project.ok("doctor").says("rule");
+    project.settles("disable reviewer");
+    assert!(!project.has(".opencode/agents"));
+}
+
+#[test]
+fn a_link_that_came_with_a_clone_hands_no_host_a_file_from_elsewhere() {
+    let world = World::new();
+    let project = project(&world);
+    world.home.write("secret.md", "Private.\n");
+    project.link(".claude/rules/leak.md", world.home.join("secret.md")).commit();
+    project.refuses("sync", 2).says("leads out of the project");
+}
+
+#[test]
+fn new_writes_into_the_own_folder_and_declares_nothing() {
+    let world = World::new();
+    let project = project(&world);
+    let manifest = project.read("skills.toml");
+    project.settles("new fresh");
+    assert!(project.has(".claude/skills/fresh/SKILL.md") && project.has(".agents/skills/fresh"));
+    assert_eq!(project.read("skills.toml"), manifest);
+}
+
+#[test]
+fn a_source_over_a_hosts_folder_leaves_out_what_skillpm_put_there() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.write("kit/.claude-plugin/plugin.json", r#"{ "name": "kit" }"#).skill(
+        "kit/skills/plan",
+        "",
+        "Plan.",
+    );
+    repo.skill("pdf", "", "One.").commit();
+    let project = world.project(
+        "[project]\nhosts = ['claude-code', 'codex']\n[sources]\nours = { path = '.claude/skills', include = ['*'] }\n",
+    );
+    project.skill(".claude/skills/tidy", "", "Tidy up.");
+    project.settles("add --plugin o/r kit");
+    project.settles("add o/r pdf");
+    project.settles("remove pdf");
+    assert!(
+        project.locked("plan").is_null()
+            && project.locked("pdf").is_null()
+            && !project.locked("tidy").is_null()
+    );
+}
