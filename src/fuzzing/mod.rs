@@ -2,16 +2,20 @@
 //! when it does not hold. No ordinary build has this module.
 #![allow(clippy::unwrap_used)]
 
+mod adapter;
 mod dotenv;
 mod frontmatter;
 mod lock;
 mod patch;
+mod rule;
 mod spelling;
 
+pub use adapter::adapter;
 pub use dotenv::dotenv;
 pub use frontmatter::frontmatter;
 pub use lock::lock;
 pub use patch::patch;
+pub use rule::rule;
 pub use spelling::spelling;
 
 use crate::skill::{File, Files};
@@ -30,9 +34,16 @@ mod tests {
     /// The seeds include each input that a fuzzer once broke a parser with.
     #[test]
     fn every_seed_passes() {
-        let names = ["dotenv", "frontmatter", "lock", "patch", "spelling"];
-        let checks =
-            [super::dotenv, super::frontmatter, super::lock, super::patch, super::spelling];
+        let names = ["adapter", "dotenv", "frontmatter", "lock", "patch", "rule", "spelling"];
+        let checks = [
+            super::adapter,
+            super::dotenv,
+            super::frontmatter,
+            super::lock,
+            super::patch,
+            super::rule,
+            super::spelling,
+        ];
         for (name, check) in names.into_iter().zip(checks) {
             let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
             let paths = Vec::from_iter(fs_err::read_dir(seeds).unwrap().map(|s| s.unwrap().path()));

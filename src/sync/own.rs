@@ -154,6 +154,7 @@ impl Finder<'_> {
     ) -> Packages {
         let mut keys = BTreeSet::new();
         let mut keyed = Vec::new();
+        parts.sort_by_key(|part| part.id.kind);
         for part in parts {
             let is_taken = |key: &SkillName| keys.contains(key) || others.contains_key(key);
             let Id { kind, name } = &part.id;

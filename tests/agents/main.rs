@@ -6,12 +6,15 @@
 #![allow(clippy::disallowed_methods, clippy::print_stderr, clippy::unwrap_used)]
 
 mod hosts;
+mod members;
 mod model;
 mod on_demand;
+mod rules;
 mod sse;
 #[path = "../cli/support/mod.rs"]
 mod support;
 mod table;
+mod trial;
 
 use std::process::Stdio;
 

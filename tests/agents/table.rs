@@ -1,35 +1,16 @@
 //! What one plugin does in each real host: a behaviour in each row, and a host in each column.
-//!
-//! The table is in `docs/plugins.md`. A test fails unless its host does what its column says, and
-//! with `SKILLPM_BLESS=1` it writes the column.
+//! The table is in `docs/plugins.md`.
 
 use serde_json::json;
 
-use crate::hosts::{CLAUDE_CODE, CODEX, COPILOT_CLI, Driver, GEMINI_CLI, OPENCODE};
-use crate::model::{Call, Model};
-use crate::support::{Project, World};
-use crate::{quiet_project, run};
+use crate::hosts::Driver;
+use crate::model::Call;
+use crate::support::Project;
+use crate::trial::{Column, Trial, cell, check_column};
 
-const FIVE: &str = "'claude-code', 'codex', 'gemini-cli', 'opencode', 'github-copilot'";
-
-/// Each row's words, with what was seen.
-type Column = Vec<(&'static str, &'static str)>;
-
-fn cell(row: &'static str, holds: bool) -> (&'static str, &'static str) {
-    (row, if holds { "Yes" } else { "No" })
-}
-
-struct Trial<'a> {
-    host: &'a Driver,
-    world: World,
-    project: Project,
-    model: Model,
-}
-
-impl<'a> Trial<'a> {
-    /// With all five hosts in the project, each can also see the others' copies.
-    fn new(host: &'a Driver) -> Self {
-        let (world, model) = (World::new(), Model::new());
+impl Trial<'_> {
+    fn add_kit(&self) {
+        let Self { host, world, project, .. } = self;
         let repo = world.repo("o/kit");
         let group = |matcher: &str, hook: &str| {
             let command = format!("node ${{CLAUDE_PLUGIN_ROOT}}/hook.mjs {hook}");
@@ -58,42 +39,13 @@ impl<'a> Trial<'a> {
         repo.write("commands/ship.md", "---\ndescription: Ships it.\n---\nSend $0 off $1.\n");
         repo.skill("skills/launch", "disable-model-invocation: true", "Launch.").commit();
 
-        let url = &model.server.url;
-        let project = quiet_project(&world, FIVE)
-            .with_env("ANTHROPIC_BASE_URL", url)
-            .with_env("ANTHROPIC_API_KEY", "none")
-            .with_env("GOOGLE_GEMINI_BASE_URL", url)
-            .with_env("GEMINI_API_KEY", "none")
-            .with_env("npm_config_offline", "true")
-            .with_env("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1"));
-        // Only in a git repository does Codex run, and Copilot CLI read the project's settings.
-        project.commit();
         project.settles("add --plugin o/kit");
         project.commit();
-        (host.set_up)(&world, &project, url);
         if let Some(waiting) = host.waits_for {
             project.ok("doctor").says(waiting);
-            (host.approve)(&world, &project);
+            (host.approve)(world, project);
             project.ok("doctor").omits(waiting);
         }
-        Self { host, world, project, model }
-    }
-
-    /// The requests that the model gets for a line, on which it takes these steps.
-    fn requests(&self, project: &Project, line: &str, steps: Vec<Option<Call>>) -> Vec<String> {
-        self.model.will(steps);
-        let said = run(&project.with_env("PWD", project.path.to_str().unwrap()), line);
-        let requests = self.model.take_requests();
-        eprintln!("$ {line}\n{said}\n[{} requests]", requests.len());
-        requests
-    }
-
-    fn ask(&self, prompt: &str, steps: Vec<Option<Call>>) -> Vec<String> {
-        self.requests(&self.project, &format!("{} {prompt}", self.host.asks), steps)
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.project.join(name).display().to_string()
     }
 
     fn hooks(&self) -> Column {
@@ -241,47 +193,9 @@ impl<'a> Trial<'a> {
 
 fn does_what_the_docs_say(host: &Driver) {
     let trial = Trial::new(host);
+    trial.add_kit();
     let column = [trial.hooks(), trial.not_installed(), trial.agents_and_commands()].concat();
-
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/plugins.md");
-    let page = std::fs::read_to_string(path).unwrap();
-    let header = page.lines().find(|line| line.starts_with("| What was seen |")).unwrap();
-    let at = header.split('|').position(|name| name.trim() == host.name).unwrap();
-    let (mut blessed, mut wrong) = (page.clone(), Vec::new());
-    for (row, seen) in column {
-        let line = page.lines().find(|line| line.starts_with(&format!("| {row} |"))).expect(row);
-        let mut cells: Vec<_> = line.split('|').map(str::to_owned).collect();
-        wrong.extend((cells[at].trim() != seen).then_some((row, seen)));
-        cells[at] = format!(" {seen} ");
-        blessed = blessed.replace(line, &cells.join("|"));
-    }
-    if std::env::var_os("SKILLPM_BLESS").is_some() {
-        return std::fs::write(path, blessed).unwrap();
-    }
-    assert_eq!(wrong, []);
+    check_column("plugins.md", host, column);
 }
 
-#[test]
-fn claude_code() {
-    does_what_the_docs_say(&CLAUDE_CODE);
-}
-
-#[test]
-fn codex() {
-    does_what_the_docs_say(&CODEX);
-}
-
-#[test]
-fn gemini_cli() {
-    does_what_the_docs_say(&GEMINI_CLI);
-}
-
-#[test]
-fn opencode() {
-    does_what_the_docs_say(&OPENCODE);
-}
-
-#[test]
-fn copilot_cli() {
-    does_what_the_docs_say(&COPILOT_CLI);
-}
+crate::for_each_host!(does_what_the_docs_say);
