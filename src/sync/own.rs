@@ -148,7 +148,7 @@ impl Finder<'_> {
     /// cannot be read.
     pub fn read(
         &self,
-        parts: Vec<OwnPart>,
+        mut parts: Vec<OwnPart>,
         others: &Packages,
         faults: &mut Vec<Error>,
     ) -> Packages {
