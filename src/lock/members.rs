@@ -10,8 +10,9 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::pattern;
-use crate::model::{Ecosystem, Error, PackageName, PackageRequest, Result, WebUrl};
+use crate::model::{
+    Ecosystem, Error, PackageName, PackageRequest, Result, WebUrl, is_same_version, pattern,
+};
 use crate::sys::text;
 
 /// The first line of a tree that pip resolved, and that other platforms need other packages for.
@@ -61,22 +62,15 @@ pub fn read(
     for package in packages {
         let is_it = |member: &Member| {
             package.is_named(member.name.as_str())
-                && package.exact_version().is_none_or(|exact| is_same(exact, &member.version))
+                && package
+                    .exact_version()
+                    .is_none_or(|exact| is_same_version(exact, &member.version))
         };
         if !members.iter().any(is_it) {
             return Err(Error::new(format!("the package tree does not hold `{package}`")));
         }
     }
     Ok(members.into_iter().collect())
-}
-
-/// To Python, `1.0` is `1.0.0`, and `2025.01` is `2025.1`.
-fn is_same(a: &str, b: &str) -> bool {
-    let plain = |version: &str| {
-        let parts = version.split('.').map(|part| part.trim_start_matches('0'));
-        Vec::from_iter(parts).join(".").trim_end_matches('.').to_lowercase()
-    };
-    plain(a) == plain(b)
 }
 
 fn of_package_lock(text: &str) -> Result<BTreeSet<Member>> {

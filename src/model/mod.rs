@@ -97,5 +97,5 @@ pub use server_table::{Defaults, Options, ServerTable, Timeout, Transport};
 pub use skip::Skip;
 pub use spec::{ARCHIVE_ENDINGS, Listed, Location, Release, Request, Selector, Spec};
 pub use template::Template;
-pub use version::{Range, Scheme, is_beyond, parse_version};
+pub use version::{Range, Scheme, is_beyond, is_same_version, parse_version};
 pub use words::{count, is_deceptive, list, nearest, pattern, shell_word};

@@ -52,12 +52,34 @@ pub enum Pin {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum PackageRegistry {
     Npm,
     Pypi,
     Crates,
     R,
+}
+
+impl PackageRegistry {
+    /// The registry and the package, if `location` is one.
+    pub fn of(location: &Location) -> Option<(Self, &PackageName)> {
+        match location {
+            Location::Npm(name) => Some((Self::Npm, name)),
+            Location::Pypi(name) => Some((Self::Pypi, name)),
+            Location::Crate(name) => Some((Self::Crates, name)),
+            Location::R(name) => Some((Self::R, name)),
+            Location::Git(_) | Location::Path(_) | Location::Url(_) => None,
+        }
+    }
+
+    pub fn location(self, name: PackageName) -> Location {
+        match self {
+            Self::Npm => Location::Npm(name),
+            Self::Pypi => Location::Pypi(name),
+            Self::Crates => Location::Crate(name),
+            Self::R => Location::R(name),
+        }
+    }
 }
 
 /// The keys of a pin as they are written, in that order.
@@ -144,12 +166,7 @@ impl Pin {
             Self::Git { url, .. } => Location::Git(url.clone()),
             Self::Url { url, .. } => Location::Url(url.clone()),
             Self::Path { path, .. } => Location::Path(path.clone()),
-            Self::Package { registry, name, .. } => match registry {
-                PackageRegistry::Npm => Location::Npm(name.clone()),
-                PackageRegistry::Pypi => Location::Pypi(name.clone()),
-                PackageRegistry::Crates => Location::Crate(name.clone()),
-                PackageRegistry::R => Location::R(name.clone()),
-            },
+            Self::Package { registry, name, .. } => registry.location(name.clone()),
         }
     }
 

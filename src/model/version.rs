@@ -31,6 +31,13 @@ pub fn is_beyond(newest: &str, pinned: Option<&str>) -> bool {
 pub struct Range(String);
 checked_text!(Range);
 
+impl super::Request {
+    /// Whether it says `version = "project"`.
+    pub fn follows_project(&self) -> bool {
+        self.range().is_some_and(Range::is_project)
+    }
+}
+
 impl Range {
     pub fn caret(label: &str) -> Option<Self> {
         let mut version = parse_version(label)?;
@@ -42,8 +49,21 @@ impl Range {
         self.0 == "*"
     }
 
+    /// `project`, which for a package is the version in the project's own lockfile.
+    pub fn project() -> Self {
+        Self("project".to_owned())
+    }
+
+    pub fn is_project(&self) -> bool {
+        self.0 == "project"
+    }
+
     /// Reads it with Cargo's syntax, as every source but a package does.
     pub fn requirement(&self) -> Result<VersionReq> {
+        if self.is_project() {
+            return Err(Error::new("only a package can have the version `project`")
+                .hint("use it with `npm`, `pypi`, `crate` or `r`, or write a range like `^1`"));
+        }
         self.0.strip_prefix('v').unwrap_or(&self.0).parse().map_err(|why| {
             Error::new(format!("`{self}` is not a version range: {why}"))
                 .hint("write one like `^1.2`, `~1.2`, `=1.2.3` or `>=1, <3`")
@@ -93,6 +113,15 @@ pub enum Scheme {
     RepositoryTags,
     /// Whichever kind of tag it has.
     Tags,
+}
+
+/// To Python, `1.0` is `1.0.0`, and `2025.01` is `2025.1`.
+pub fn is_same_version(a: &str, b: &str) -> bool {
+    let plain = |version: &str| {
+        let parts = version.split('.').map(|part| part.trim_start_matches('0'));
+        Vec::from_iter(parts).join(".").trim_end_matches('.').to_lowercase()
+    };
+    plain(a) == plain(b)
 }
 
 #[cfg(test)]

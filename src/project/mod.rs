@@ -5,6 +5,7 @@
 
 mod checkout;
 mod checkout_inputs;
+mod dependencies;
 pub mod dotenv;
 mod excludes;
 mod hidden;
@@ -20,6 +21,7 @@ use std::path::{Component, Path, PathBuf};
 use itertools::Itertools;
 
 pub use checkout::Checkout;
+pub use dependencies::{Dependencies, Dependency, in_renv_library};
 pub use dotenv::Variables;
 pub use excludes::exclude_for_good;
 pub use hidden::HiddenFiles;

@@ -62,6 +62,11 @@ pub fn misfit(spec: &Spec, entry: Option<&Locked>) -> Option<String> {
         Some("is declared with another `subdir` or `skill` than it is locked with".to_owned())
     } else if spec.request.skips(&entry.pin.release()) {
         Some(format!("is locked at {}, which `skip` rules out", entry.pin.label()))
+    } else if spec.request.follows_project() && !selects(&spec.request, entry) {
+        Some(format!(
+            "is locked at {}, and not at the version in the project's lockfile",
+            entry.pin.label()
+        ))
     } else if !selects(&spec.request, entry) {
         let (label, old, new) = (entry.pin.label(), asked(&entry.request), asked(&spec.request));
         Some(format!("is locked at {label} for {old}, which does not answer {new}"))

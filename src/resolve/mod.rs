@@ -14,6 +14,7 @@ mod fit;
 mod include;
 mod packages;
 mod pin;
+mod project_versions;
 mod reviewed;
 mod settle;
 mod signatures;
@@ -180,6 +181,7 @@ pub fn resolve(inputs: Inputs, intent: Intent) -> Result<Resolution> {
     let settled = resolver.settle(inputs.lock.theirs.as_ref())?;
     resolver.adopt();
     resolver.take_reviewed()?;
+    resolver.follow_project();
     for (name, spec) in &requirements.skills {
         if let Some(digest) = resolver.old.get(name).and_then(|entry| entry.patch) {
             resolver.patches.recover(spec, digest)?;

@@ -54,8 +54,9 @@ impl<'a> Reviewed<'a> {
         // What is declared is taken before what is only required.
         let mut seen = BTreeSet::from_iter(pending.iter().map(|(.., entry)| entry.name().clone()));
         while let Some((by, pins, entry)) = pending.pop() {
-            // A folder in the baseline is pinned by the baseline's own commit.
-            if !entry.pin.is_path() {
+            // A folder in the baseline is pinned by the baseline's own commit, and each project has
+            // a lockfile of its own.
+            if !entry.pin.is_path() && !entry.request.follows_project() {
                 reviewed.skills.insert(entry.name(), (by, entry));
             }
             for (name, ..) in entry.needs() {

@@ -9,7 +9,7 @@ use crate::support::site::{Site, sha256, tar_gz};
 use crate::support::{Project, World, skill};
 
 /// Publishes these versions of `kit`. The second needs a Rust that does not exist.
-fn publish(world: &World, site: &Site, versions: &[&str]) {
+pub fn publish(world: &World, site: &Site, versions: &[&str]) {
     let entry = |(version, rust): (&&str, &str)| {
         let manifest =
             format!("[package]\nname = 'kit'\nversion = '{version}'\nrust-version = '{rust}'\n");
@@ -38,7 +38,7 @@ fn publish(world: &World, site: &Site, versions: &[&str]) {
 }
 
 /// The `cargo` on PATH may be rustup's, which finds no toolchain in a test's home.
-fn with_cargo(project: &Project) -> Project {
+pub fn with_cargo(project: &Project) -> Project {
     preferring(project, Path::new(env!("CARGO")).parent().unwrap())
 }
 

@@ -15,6 +15,7 @@ mod docs;
 mod environments;
 mod https;
 mod lfs;
+mod lockfiles;
 #[cfg(target_os = "linux")]
 mod mounts;
 mod npm;

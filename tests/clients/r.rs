@@ -4,7 +4,7 @@ use crate::set_up;
 use crate::support::{World, skill};
 
 /// Installs a package that leaves a trace when it is loaded.
-fn install(world: &World, version: &str, body: &str) {
+pub fn install(world: &World, version: &str, body: &str) {
     let about = "Title: Kit\nDescription: A kit.\nLicense: MIT\nAuthor: Test\nMaintainer: Test <test@example.com>";
     let source = world.root.dir("kit");
     source

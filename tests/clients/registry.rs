@@ -92,7 +92,7 @@ impl Registry {
                 format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}\n"),
             ),
             ("WHEEL", format!("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")),
-            ("RECORD", String::new()),
+            ("RECORD", String::from_iter(files.iter().map(|(path, _)| format!("{path},,\n")))),
         ];
         let about = about.map(|(file, text)| (format!("{name}-{version}.dist-info/{file}"), text));
         let files = files.iter().map(|(path, text)| (path.to_string(), text.to_string()));

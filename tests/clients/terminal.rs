@@ -5,7 +5,12 @@ use serde_json::json;
 use crate::support::{Project, World};
 
 /// Runs a command on a terminal, typing `answer` and Enter whenever it shows `question`.
-fn answering(project: &Project, question: &str, answer: &str, args: &str) -> (Option<i32>, String) {
+pub fn answering(
+    project: &Project,
+    question: &str,
+    answer: &str,
+    args: &str,
+) -> (Option<i32>, String) {
     let mut python = project.program("python3");
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/typist.py"));
     python.args([question, answer, env!("CARGO_BIN_EXE_skillpm")]).args(args.split(' '));

@@ -71,7 +71,7 @@ fn a_dependency_that_verdaccio_gets_after_locking_does_not_reach_a_teammate() {
 fn a_dependency_moves_with_update_alone_and_every_report_shows_it() {
     let (world, registry) = (World::new(), Registry::new());
     let project = with_oven(&world, &registry);
-    project.sync();
+    project.sync().says("Commit what is new in `skills.locks/`");
     assert!(registry.asked().iter().all(|path| !path.ends_with(".tgz")));
     let tree = project.tree();
     project.commit();

@@ -6,7 +6,7 @@ use crate::model::{
     FolderGlob, GroupName, Kind, Notice, Omission, Range, RefName, Result, Rev, Selector,
     SkillName, count, list,
 };
-use crate::ops::install::add::{AddOptions, Offer};
+use crate::ops::install::add::{AddOptions, Candidate, Offer, dependencies};
 use crate::ops::install::init;
 use crate::ops::{Change, Context, Owner, Workspace};
 use crate::squad::{Addition, Squads};
@@ -18,10 +18,14 @@ use crate::squad::{Addition, Squads};
 pub struct Args {
     /// A catalog name, a named source, owner/repo[/folder][#ref], a git or browser URL, a path, a
     /// download, or npm:, pypi:, crate: or r: and a package
-    source: String,
+    #[arg(required_unless_present = "from_deps")]
+    source: Option<String>,
     /// The ones to take from it
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
+    /// Offer the skills that the project's installed dependencies ship, in place of a source
+    #[arg(long, conflicts_with_all = ["plugin", "rule", "agent", "command", "rename", "selector", "editable"])]
+    from_deps: bool,
     /// Take whole plugins: skills with their agents, commands, hooks and servers
     #[arg(long)]
     plugin: bool,
@@ -105,12 +109,15 @@ impl Args {
         }
         let within =
             self.within.iter().map(|dir| FolderGlob::typed(dir, &cwd, &context.project.root));
+        let mut words = self.source.into_iter().chain(self.skills);
+        let source = if self.from_deps { String::new() } else { words.next().unwrap_or_default() };
         let options = AddOptions {
-            kind: flagged.or_else(|| Kind::of_address(&self.source)).unwrap_or_default(),
+            kind: flagged.or_else(|| Kind::of_address(&source)).unwrap_or_default(),
             within: within.collect::<Result<_>>()?,
             vendor: self.vendor,
-            source: self.source,
-            skills: self.skills,
+            source,
+            from_deps: self.from_deps,
+            skills: words.collect(),
             without: self.without,
             all: self.all,
             rename: self.rename,
@@ -142,10 +149,10 @@ fn preview(
         Owner::Project => Workspace::read_or_start(context)?,
         Owner::Person => Workspace::read(context)?.for_person()?,
     };
-    let (offer, options) = choose(&workspace, options, true, ui)?;
+    let (offers, options) = choose(&workspace, options, true, ui)?;
     init::add_hosts(&mut workspace, named_hosts)?;
-    let names = offer.names(&options);
-    let change = offer.prepare(workspace, &options)?;
+    let names = Vec::from_iter(offers.iter().flat_map(|offer| offer.names(&options)));
+    let change = Offer::prepare_all(&offers, workspace, &options)?;
     let concerns = changes::show_concerns(&change, ui)?;
     tell_of_committable(&change, &names, ui);
     Ok(changes::conclude(&change.preview().with(concerns), ui))
@@ -157,15 +164,43 @@ fn choose(
     options: &AddOptions,
     may_be_plugins: bool,
     ui: &Ui,
-) -> Result<(Offer, AddOptions)> {
+) -> Result<(Vec<Offer>, AddOptions)> {
+    if options.from_deps {
+        return Ok((from_dependencies(workspace, options, ui)?, options.clone()));
+    }
     let mut offer = Offer::of(workspace, options)?;
     if offer.picks.is_empty() {
         pick(&mut offer, ui)?;
     }
     if may_be_plugins && let Some(plugins) = prefer_plugins(&offer, options, ui)? {
-        return Ok((Offer::of(workspace, &plugins)?, plugins));
+        return Ok((vec![Offer::of(workspace, &plugins)?], plugins));
     }
-    Ok((offer, options.clone()))
+    Ok((vec![offer], options.clone()))
+}
+
+fn from_dependencies(workspace: &Workspace, options: &AddOptions, ui: &Ui) -> Result<Vec<Offer>> {
+    let offers = dependencies::offers(workspace, options)?;
+    let choices = Vec::from_iter(dependencies::choices(&offers));
+    let names = if !options.skills.is_empty() {
+        options.skills.clone()
+    } else if choices.is_empty() {
+        ui.status("No installed dependency has a skill that the project lacks");
+        Vec::new()
+    } else if options.all {
+        choices.iter().map(|(_, skill)| skill.key.to_string()).collect()
+    } else if ui.has_picker() {
+        let rows = choices.iter().map(|(offer, skill)| row(skill, Some(&offer.spec.location)));
+        ui.pick(rows.collect())?.into_iter().map(|at| choices[at].1.key.to_string()).collect()
+    } else {
+        return Err(dependencies::undecided(&offers));
+    };
+    dependencies::picking(workspace, offers, &names)
+}
+
+/// A line of the picker, with the plugin or the package that the skill is in.
+fn row(skill: &Candidate, within: Option<impl std::fmt::Display>) -> (String, String) {
+    let within = within.map(|name| format!("[{name}] ")).unwrap_or_default();
+    (skill.key.to_string(), within + skill.summary.description.as_deref().unwrap_or_default())
 }
 
 pub(super) fn install(
@@ -181,15 +216,18 @@ pub(super) fn install(
         Owner::Project => Workspace::edit_or_start(context)?,
         Owner::Person => Workspace::edit(context)?.for_person()?,
     };
-    let (offer, options) = choose(&workspace, options, squad.is_none(), ui)?;
+    let (offers, options) = choose(&workspace, options, squad.is_none(), ui)?;
+    if offers.is_empty() {
+        return Ok(Exit::Done);
+    }
     let (mut chosen, mut unread) = (named_hosts.to_vec(), None);
     if workspace.is_new() {
         chosen = hosts::choose(&context.project, named_hosts, ui)?;
         unread = hosts::unread(&context.project, &chosen);
     }
     init::add_hosts(&mut workspace, &chosen)?;
-    let names = offer.names(&options);
-    let mut change = offer.prepare(workspace, &options)?;
+    let names = Vec::from_iter(offers.iter().flat_map(|offer| offer.names(&options)));
+    let mut change = Offer::prepare_all(&offers, workspace, &options)?;
     tell_of_committable(&change, &names, ui);
     let concerns = changes::approve(&change, ui)?;
     if ui.asks() {
@@ -232,10 +270,7 @@ fn pick(offer: &mut Offer, ui: &Ui) -> Result<()> {
     if !ui.has_picker() {
         return Err(offer.undecided());
     }
-    let choices = offer.choices.iter().map(|found| {
-        let plugin = offer.plugin(found).map(|name| format!("[{name}] ")).unwrap_or_default();
-        (found.key.to_string(), plugin + found.summary.description.as_deref().unwrap_or_default())
-    });
+    let choices = offer.choices.iter().map(|found| row(found, offer.plugin(found)));
     let ticked = ui.pick(choices.collect())?;
     offer.picks = ticked.into_iter().map(|index| (offer.choices[index].clone(), None)).collect();
     Ok(())

@@ -9,7 +9,7 @@ use super::undo::Undo;
 use crate::lock::{Lock, LockedTree, TreeName};
 use crate::model::Result;
 use crate::ops::Workspace;
-use crate::project::{PERSONAL_TREES, TREES, exclude_for_good};
+use crate::project::{PERSONAL_TREES, Scope, TREES, exclude_for_good};
 use crate::sync::StateDir;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -39,6 +39,14 @@ impl Workspace {
         undo: &mut Undo,
     ) -> Result<()> {
         let project = self.project();
+        let is_new =
+            |path: &PathBuf| path.starts_with(project.root.join(TREES)) && !fs::exists(path);
+        if project.scope == Scope::Project && unwritten.iter().any(|(path, _)| is_new(path)) {
+            // `git commit -a` would leave it out, and no teammate could sync.
+            self.context
+                .progress
+                .status(&format!("Commit what is new in `{TREES}/` with the lock"));
+        }
         for (path, tree) in unwritten {
             if path.starts_with(project.root.join(PERSONAL_TREES)) {
                 exclude_for_good(&project.root.join(PERSONAL_TREES))?;

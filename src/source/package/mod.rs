@@ -15,7 +15,7 @@ pub mod uv;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use r::RSource;
 
@@ -24,9 +24,10 @@ use super::archive::{Archive, Format, Root};
 use super::download::{self, Download};
 use super::{Query, Searches, Setting, Source};
 use crate::model::{
-    Ecosystem, Error, Location, PackageName, PackageRequest, Range, Release, Request, Result,
-    Subdir, list, parse_version,
+    Ecosystem, Error, Location, PackageName, PackageRegistry, PackageRequest, Range, Release,
+    Request, Result, Subdir, list, parse_version,
 };
+use crate::project::{Dependencies, Dependency};
 use crate::skill::Search;
 use crate::sys::memo::Memo;
 
@@ -45,6 +46,7 @@ pub struct PackageSource {
     /// What npm makes of each range.
     picks: Memo<Option<Range>, Result<String>>,
     releases: Memo<Option<Range>, Result<Release>>,
+    in_project: OnceLock<Result<Dependency>>,
 }
 
 impl PackageSource {
@@ -56,6 +58,7 @@ impl PackageSource {
             searches: Searches::new(&Location::Npm(name.clone())),
             picks: Memo::default(),
             releases: Memo::default(),
+            in_project: OnceLock::new(),
         }
     }
 
@@ -65,6 +68,9 @@ impl PackageSource {
 
     /// The release that `range` means. `known` is not downloaded again if it turns out to be that.
     fn resolve(&self, range: Option<&Range>, known: Option<&Release>) -> Result<Release> {
+        if range.is_some_and(Range::is_project) {
+            return self.as_in_project(known);
+        }
         let (setting, mut range) = (&*self.setting, range.filter(|it| !it.is_any()).cloned());
         if let Registry::Npm = self.registry {
             let package = self.request(Ecosystem::Npm, range.clone());
@@ -77,6 +83,29 @@ impl PackageSource {
             range = Some(version.parse()?);
         }
         self.download(range, None)
+    }
+
+    /// The release that the project's own lockfile has.
+    fn as_in_project(&self, known: Option<&Release>) -> Result<Release> {
+        let registry = match self.registry {
+            Registry::Npm => PackageRegistry::Npm,
+            Registry::Pypi => PackageRegistry::Pypi,
+            Registry::Crates => PackageRegistry::Crates,
+        };
+        let read = || Dependencies::read(&self.setting.root, registry)?.only(&self.name);
+        let dependency = self.in_project.get_or_init(read).clone()?;
+        let release = self.resolve(Some(&dependency.range()?), known)?;
+        // The project may have it from a registry of its own, and a stranger's package have that name.
+        // Its lockfile may leave out the wheels of platforms that it does not run on.
+        let is_for_all = release.file.as_ref().is_none_or(|file| file.ends_with("-none-any.whl"));
+        if is_for_all && !dependency.may_be_in(&self.file_of(&release)?)? {
+            let version = dependency.version;
+            return Err(Error::new(format!(
+                "the project's lockfile has other bytes for {version}"
+            ))
+            .hint("have npm, pip or cargo use the registry that the project has it from"));
+        }
+        Ok(release)
     }
 
     /// Has the client put the package into the cache. `file` says which wheel.
@@ -138,6 +167,9 @@ impl Source for PackageSource {
     }
 
     fn newest(&self, query: &Query) -> Result<Option<Release>> {
+        if query.request.follows_project() {
+            return Ok(None);
+        }
         newest_allowed(self.resolve(None, query.locked.map(|entry| entry.pin.release()).as_ref()))
     }
 

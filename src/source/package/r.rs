@@ -7,7 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::client::{Client, Program};
 use crate::lock::Locked;
-use crate::model::{Error, Location, PackageName, Pin, Range, Release, Request, Result, Subdir};
+use crate::model::{
+    Error, Location, PackageName, PackageRegistry, Pin, Range, Release, Request, Result, Subdir,
+};
+use crate::project::{Dependencies, in_renv_library};
 use crate::skill::{Content, DirTree, Node, Search, Tree, hash_of};
 
 use crate::source::{Query, Searches, Setting, Source};
@@ -49,6 +52,9 @@ impl RSource {
     }
 
     fn find(&self) -> Result<PathBuf> {
+        if let Some(folder) = in_renv_library(&self.setting.root, self.name.as_str()) {
+            return Ok(folder);
+        }
         let mut r = Client::new(&self.setting, &RSCRIPT, "Rscript")?;
         fs::create(&r.folder().join("find.R"), Mode::Plain)?.write_all(FIND.as_bytes())?;
         r.command.args(["--default-packages=base", "find.R", self.name.as_str()]);
@@ -95,7 +101,12 @@ impl RSource {
 impl Source for RSource {
     fn browse(&self, request: &Request) -> Result<Release> {
         let Installed { version, release, published, .. } = self.installed()?;
-        let range = request.range().filter(|range| !range.is_any());
+        let mut range = request.range().filter(|range| !range.is_any()).cloned();
+        if range.as_ref().is_some_and(Range::is_project) {
+            let dependencies = Dependencies::read(&self.setting.root, PackageRegistry::R)?;
+            range = Some(dependencies.only(&self.name)?.range()?);
+        }
+        let range = range.as_ref();
         if let Some(range) = range
             && !admits(range, version)?
         {
@@ -124,7 +135,10 @@ impl Source for RSource {
         }
     }
 
-    fn newest(&self, _: &Query) -> Result<Option<Release>> {
+    fn newest(&self, query: &Query) -> Result<Option<Release>> {
+        if query.request.follows_project() {
+            return Ok(None);
+        }
         super::newest_allowed(self.browse(&Request::default()))
     }
 

@@ -1,6 +1,7 @@
 //! `add`: from what the user pasted to explicit entries in the manifest, and on to a sync.
 
 mod candidate;
+pub mod dependencies;
 mod entries;
 mod files;
 mod look;
@@ -17,6 +18,7 @@ use entries::amended;
 use place::Place;
 
 use crate::import::plugin_variables;
+use crate::manifest::Editor;
 use crate::model::{
     EntryTable, Error, ErrorKind, FolderGlob, GroupName, Kind, Location, Notice, Omission, Range,
     Release, Result, Selector, SkillName, Spec, Subdir, list, lookup,
@@ -31,6 +33,8 @@ use crate::sync::{Action, Force};
 #[derive(Clone, Default)]
 pub struct AddOptions {
     pub source: String,
+    /// Look in the project's own dependencies, and not in `source`.
+    pub from_deps: bool,
     pub skills: Vec<String>,
     pub kind: Kind,
     pub without: Vec<Omission>,
@@ -77,6 +81,7 @@ impl Offer {
         let spec = workspace.requirements.spec_as(options.kind, &table)?;
         let location = spec.location.clone();
         let is_bare_name = table == EntryTable::default() && options.source != DEFAULT_SOURCE;
+        let follows_project = spec.request.follows_project();
         let look = || {
             let source = workspace.sources.get(&spec.location)?;
             let release = source.browse(&spec.request)?;
@@ -95,6 +100,9 @@ impl Offer {
         look().map_err(|error: Error| match error.is_missing() && is_bare_name {
             true => error.context(location).details([
                 "that is the default source; for another, name it first: `add OWNER/REPO SKILL`",
+            ]),
+            false if error.is_missing() && follows_project => error.context(location).details([
+                "that is in the version that the project has; for the newest, pass `--version '*'`",
             ]),
             false => error.context(location),
         })
@@ -205,7 +213,35 @@ impl Offer {
         .hint("name the ones you want after the source, or pass `--all`")
     }
 
-    pub fn prepare(self, mut workspace: Workspace, options: &AddOptions) -> Result<Change> {
+    pub fn prepare(self, workspace: Workspace, options: &AddOptions) -> Result<Change> {
+        Self::prepare_all(&[self], workspace, options)
+    }
+
+    /// One change that adds what is picked from each of `offers`.
+    pub fn prepare_all(
+        offers: &[Self],
+        mut workspace: Workspace,
+        options: &AddOptions,
+    ) -> Result<Change> {
+        let mut editor = workspace.editor()?;
+        let declare = |offer: &Self| offer.declare(&workspace, &mut editor, options);
+        let names = offers.iter().map(declare).collect::<Result<Vec<_>>>()?;
+        workspace.edit_manifest(editor)?;
+        workspace.upgrade_lock();
+        let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
+        for (offer, names) in offers.iter().zip(names) {
+            check_added(&change, &names, offer)?;
+        }
+        Ok(change)
+    }
+
+    /// Puts the picks in the manifest, and gives their names.
+    fn declare(
+        &self,
+        workspace: &Workspace,
+        editor: &mut Editor,
+        options: &AddOptions,
+    ) -> Result<Vec<SkillName>> {
         if options.rename.is_some() && self.picks.len() != 1 {
             return Err(Error::new(format!(
                 "`--as` names one skill, but {} were chosen",
@@ -215,9 +251,8 @@ impl Offer {
         let entries = self
             .picks
             .iter()
-            .map(|pick| self.entry_for(&workspace, pick, options))
+            .map(|pick| self.entry_for(workspace, pick, options))
             .collect::<Result<Vec<_>>>()?;
-        let mut editor = workspace.editor()?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| name.clone()));
         let mut fresh = Vec::new();
         for ((name, mut table), (found, _)) in entries.into_iter().zip(&self.picks) {
@@ -226,7 +261,7 @@ impl Offer {
             table.within = (!options.within.is_empty()).then(|| options.within.clone());
             table.vendor = options.vendor.then_some(true);
             table.on_demand = options.on_demand.then_some(true);
-            if !self.is_declared(&workspace, &name, &table, found)? {
+            if !self.is_declared(workspace, &name, &table, found)? {
                 fresh.push((name, table));
             } else if table.selector()?.is_some()
                 || options.editable
@@ -240,7 +275,7 @@ impl Offer {
                 editor.set_skill(options.kind, &name, &workspace.requirements.shortest(entry)?)?;
             }
         }
-        self.give_ranges(&workspace, &mut fresh)?;
+        self.give_ranges(workspace, &mut fresh)?;
         for (index, (name, table)) in fresh.iter().enumerate() {
             if fresh[..index].iter().any(|(other, its)| other == name && its != table) {
                 return Err(Error::new(format!("two of these skills are called `{name}`"))
@@ -255,11 +290,7 @@ impl Offer {
         if self.spec.location.has_credentials() && self.table.source.is_none() {
             workspace.warn(unsaved_credentials(&self.spec.location));
         }
-        workspace.edit_manifest(editor)?;
-        workspace.upgrade_lock();
-        let change = Change::new(workspace, ChangeOptions::forcing(options.force))?;
-        check_added(&change, &names, &self)?;
-        Ok(change)
+        Ok(names)
     }
 }
 

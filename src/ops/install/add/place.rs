@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::dependencies;
 use super::spelling::{self, Origin, Spelling};
 use crate::model::{
     EntryTable, Error, LocalPath, Location, Range, Request, Result, Selector, Subdir, present,
@@ -64,6 +65,9 @@ impl Place {
         };
         place.table = EntryTable::at(&location);
         selectors.extend(spelling.range.map(Selector::Version));
+        if selectors.is_empty() && dependencies::should_follow(workspace, &location) {
+            selectors.push(Selector::Version(Range::project()));
+        }
         let remote = Remote { workspace, location: &location };
         if let Some(reference) = &spelling.reference {
             selectors.push(
