@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
     /// Offer the skills that the project's installed dependencies ship, in place of a source
-    #[arg(long, conflicts_with_all = ["plugin", "rule", "agent", "command", "rename", "selector", "editable"])]
+    #[arg(long, conflicts_with_all = ["kind", "rename", "selector", "editable"])]
     from_deps: bool,
     /// Take whole plugins: skills with their agents, commands, hooks and servers
     #[arg(long)]
