@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import growth
+import plugins
 import tools
 import workload
 from measure import CASES, COLD, COPY, NOTHING, SERVER, STATUS, WARM, Result, measure
@@ -120,6 +121,16 @@ def grow(program: str, server: Server, rounds: int) -> None:
         row("Ten times as many", *map(ratio, lots, few))
 
 
+def six_plugins(program: str, other: str | None, server: Server, rounds: int) -> None:
+    programs = [program, *([os.path.abspath(other)] if other else [])]
+    outcomes = plugins.measure(programs, server, rounds)
+    head("Six plugins in five hosts", WARM, "Files", "Size")
+    for name, outcome in zip(["skillpm", "The other"], outcomes, strict=False):
+        row(name, duration(outcome.seconds), outcome.files, f"{outcome.size / 1e6:.1f} MB")
+    if other:
+        row("The other ÷ skillpm", ratio(outcomes[1].seconds, outcomes[0].seconds), "", "")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skillpm", help="the binary to time; by default a release build")
@@ -129,6 +140,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds; the median is shown")
     parser.add_argument("--scale", action="store_true", help="time 200 and 2,000 skills instead")
     parser.add_argument("--growth", action="store_true", help="time each command at two sizes")
+    parser.add_argument("--plugins", action="store_true", help="time six plugins in five hosts")
     options = parser.parse_args()
     if options.against and (options.scale or options.growth):
         parser.error("--against does not go with --scale or --growth")
@@ -146,6 +158,11 @@ def main() -> int:
             (scratch / owner.name).symlink_to(owner)
         if options.growth:
             grow(program, server, options.rounds)
+            return 0
+        if options.plugins:
+            if not is_real:
+                plugins.generate(server.root)
+            six_plugins(program, options.against, server, options.rounds)
             return 0
         if options.scale:
             ours = scale(program, server, options.rounds)
