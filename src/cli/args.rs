@@ -39,7 +39,7 @@ pub struct Global {
     /// Print no progress, warnings or list of changes
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
-    /// Also print each program that is run
+    /// Print long lists in full, and each program that is run
     #[arg(short, long, global = true, overrides_with = "verbose")]
     pub verbose: bool,
     /// When to use colour

@@ -8,7 +8,7 @@ use crate::model::count;
 /// In bytes, which are never fewer than the characters that a forge counts.
 const LIMIT: usize = 65_000;
 /// The most that is kept free for naming what was cut.
-const ROOM_FOR_NAMES: usize = 10_000;
+const ROOM_FOR_NAMES: usize = 4_000;
 
 /// A piece of the text that is shown whole or not at all.
 pub struct Block<'a> {
@@ -25,14 +25,23 @@ pub struct Block<'a> {
 pub enum Priority {
     /// The blocks after it would be misread without it.
     Heading,
-    /// A summary with a finding or a changed capability.
+    /// A failure, the names of the parts, or a summary with a finding or a changed capability.
     Urgent,
     Summary,
-    /// With its size. The smallest come first, so that few are cut.
-    Diff(usize),
+    /// No class gets room while a diff of an earlier one, which could have fitted, is cut. Within a class
+    /// what runs comes first, and then the smallest, so that few are cut.
+    Diff {
+        class: u8,
+        is_prose: bool,
+        size: usize,
+    },
 }
 
 impl Block<'_> {
+    fn class(&self) -> Option<u8> {
+        if let Priority::Diff { class, .. } = self.priority { Some(class) } else { None }
+    }
+
     pub fn about(owner: impl ToString, text: String) -> Self {
         Self { owner: owner.to_string(), file: None, priority: Priority::Summary, text }
     }
@@ -60,17 +69,26 @@ pub fn fitted(mut out: String, blocks: Vec<Block>, advice: &str) -> String {
     }
     let mut is_shown = vec![false; blocks.len()];
     let mut used = out.len();
+    let mut first_cut = None;
     for (at, block) in blocks.iter().enumerate().sorted_by_key(|(_, block)| block.priority) {
-        if used + block.text.len() <= room {
+        let must_wait = first_cut.is_some() && block.class() > first_cut;
+        if used + block.text.len() <= room && !must_wait {
             used += block.text.len();
             is_shown[at] = true;
+        } else if block.text.len() <= room / 2 {
+            first_cut = first_cut.or(block.class());
         }
+    }
+    let is_heading = |at: usize| blocks[at].priority == Priority::Heading;
+    for at in (0..blocks.len()).filter(|at| is_heading(*at)) {
+        is_shown[at] =
+            (at + 1..blocks.len()).take_while(|at| !is_heading(*at)).any(|at| is_shown[at]);
     }
     let mut cut = Vec::new();
     for (block, is_shown) in blocks.into_iter().zip(is_shown) {
         if is_shown {
             out += &block.text;
-        } else {
+        } else if block.priority != Priority::Heading {
             cut.push(block);
         }
     }
@@ -81,7 +99,7 @@ pub fn fitted(mut out: String, blocks: Vec<Block>, advice: &str) -> String {
     out
 }
 
-/// Names each block if there is room, and otherwise counts them by skill.
+/// Names each block if there is room. Otherwise it names the diffs that matter most, and counts the rest by skill.
 fn names(cut: &[Block], room: usize) -> String {
     let name = |block: &Block| match block.file {
         Some(file) => format!("- {}\n", code(format!("{}/{file}", block.owner))),
@@ -91,15 +109,19 @@ fn names(cut: &[Block], room: usize) -> String {
     if each.len() <= room {
         return each;
     }
-    let by_owner = cut.iter().into_group_map_by(|block| block.owner.as_str());
+    let is_main = |block: &Block| block.class() == Some(0);
+    let main: String = cut.iter().filter(|block| is_main(block)).map(name).collect();
+    let mut out = if main.len() <= room * 9 / 10 { main } else { String::new() };
+    let rest = cut.iter().filter(|block| out.is_empty() || !is_main(block));
+    let by_owner = rest.into_group_map_by(|block| block.owner.as_str());
+    let noun = if out.is_empty() { "file" } else { "more file" };
     let total = by_owner.len();
-    let mut out = String::new();
     for (done, (owner, blocks)) in
         by_owner.into_iter().sorted_by_key(|(owner, _)| *owner).enumerate()
     {
         let files = blocks.iter().filter(|block| block.file.is_some()).count();
         let summary = if files < blocks.len() { "**its summary**, and " } else { "" };
-        let line = format!("- {}: {summary}{}\n", code(owner), count(files, "file"));
+        let line = format!("- {}: {summary}{}\n", code(owner), count(files, noun));
         let rest = format!("- and {} more\n", total - done);
         if out.len() + line.len() + rest.len() > room {
             return out + &rest;

@@ -1,7 +1,8 @@
 //! What the commands that change a project share: their questions, and the list of what changed.
 
 use super::line::Line;
-use super::{Exit, Ui};
+use super::ui::Detail;
+use super::{Exit, Ui, capabilities};
 use crate::audit::Finding;
 use crate::model::secrets::{Secrets, redact};
 use crate::model::{
@@ -71,7 +72,7 @@ fn consent(concerns: Concerns, ui: &Ui) -> Result<Concerns> {
 }
 
 /// The new hooks and servers of plugins. A host that loads a plugin whole has no entry to show them by.
-fn started_by_plugins(report: &ChangeReport) -> impl Iterator<Item = Line> {
+fn started_by_plugins(report: &ChangeReport) -> Vec<Line> {
     let is_started = |(row, capability): &(&SkillRow, &CapabilityChange)| {
         let is_plugins = row.kind == Kind::Plugin || capability.what.starts_with("plugin: ");
         is_plugins
@@ -79,7 +80,7 @@ fn started_by_plugins(report: &ChangeReport) -> impl Iterator<Item = Line> {
             && (capability.kind.runs_unasked() || capability.kind == CapabilityKind::Mcp)
     };
     let all = report.skills.iter().flat_map(|row| std::iter::repeat(row).zip(&row.capabilities));
-    all.filter(is_started).map(|(_, capability)| capability_line(" ", capability))
+    capabilities::lines(" ", all.filter(is_started).map(|(_, capability)| capability), Detail::Full)
 }
 
 /// Applies a change, unless it pins something with a serious finding that the user does not accept.
@@ -165,7 +166,7 @@ pub fn conclude(report: &ChangeReport, ui: &Ui) -> Exit {
             .map(server_line)
             .chain(started_by_plugins(report))
             .collect(),
-        false => lines(report),
+        false => lines(report, ui.detail),
     });
     if !report.changes_anything() && report.problems.is_empty() && !report.holds_anything() {
         let verb = if report.applied { "Edited" } else { "Would edit" };
@@ -184,7 +185,7 @@ pub fn problems(report: &ChangeReport, ui: &Ui) -> Exit {
     Exit::no_if(!report.problems.is_empty())
 }
 
-pub fn lines(report: &ChangeReport) -> Vec<Line> {
+pub fn lines(report: &ChangeReport, detail: Detail) -> Vec<Line> {
     let (mut lines, mut servers) = (
         Vec::from_iter(report.baselines.iter().map(baseline_line)),
         Vec::from_iter(&report.servers),
@@ -206,9 +207,10 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
         let is_on_trial = !report.applied && row.pin_changed;
         let is_shown = |kind: CapabilityKind| match kind {
             CapabilityKind::Mcp => own.is_empty(),
-            _ => row.change != Outcome::Added || is_on_trial || kind.runs_unasked(),
+            _ if detail == Detail::Full || kind.runs_unasked() => true,
+            _ => row.change != Outcome::Added || is_on_trial,
         };
-        lines.extend(skill_lines(row, &own, is_shown));
+        lines.extend(skill_lines(row, &own, detail, is_shown));
     }
     lines.extend(report.packages.iter().filter(|row| row.is_news()).map(package_line));
     lines.extend(servers.into_iter().map(server_line));
@@ -227,7 +229,7 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
     if report.holds_anything() {
         lines.push(Line::new().bold("Held back for review:"));
         lines.extend(report.held_baselines.iter().map(baseline_line));
-        lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[], |_| true)));
+        lines.extend(report.held.iter().flat_map(|row| skill_lines(row, &[], detail, |_| true)));
         lines.extend(report.held_packages.iter().map(package_line));
     }
     lines
@@ -236,6 +238,7 @@ pub fn lines(report: &ChangeReport) -> Vec<Line> {
 fn skill_lines(
     row: &SkillRow,
     servers: &[String],
+    detail: Detail,
     is_shown: impl Fn(CapabilityKind) -> bool,
 ) -> Vec<Line> {
     let sign = match row.change {
@@ -257,24 +260,18 @@ fn skill_lines(
         head = head.plain(format!(" (mcp: {server})")).exact();
     }
     let is_only_on_disk = row.from.is_none() && sign != Difference::Added && !row.pin_changed;
-    let note = row.note.clone().or(is_only_on_disk.then(|| list(&row.paths)));
+    let note = row.note.clone().or(is_only_on_disk.then(|| detail.list(3, &row.paths)));
     head = note.into_iter().fold(head, |head, note| head.dim(format!(" ({note})")));
-    [head]
-        .into_iter()
-        .chain(
-            row.capabilities
-                .iter()
-                .filter(|it| is_shown(it.kind))
-                .map(|it| capability_line("     ", it)),
-        )
-        .collect()
+    let shown = row.capabilities.iter().filter(|capability| is_shown(capability.kind));
+    [head].into_iter().chain(capabilities::lines("     ", shown, detail)).collect()
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
+    let phrases = capabilities::phrases(capability).join("; ");
     Line::from(indent)
         .exact()
         .sign(capability.change)
-        .plain(format!("{} {}", capability.kind, capability.what))
+        .plain(format!("{} {phrases}", capability.kind))
 }
 
 pub fn server_line(row: &ServerRow) -> Line {

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::blocks::{Block, Priority, code, fitted};
+use super::capabilities;
 use super::line::harmless;
-use crate::model::{Difference, count};
+use super::ui::Detail;
+use crate::model::{CapabilityChange, Difference, count};
 use crate::ops::baselines::BaselineRow;
 use crate::ops::change::report::{ChangeReport, Outcome, PackageRow, SkillRow};
 use crate::ops::inspect::outdated::{OutdatedReport, Standing};
@@ -101,7 +103,7 @@ fn skill(row: &SkillRow) -> String {
     out.extend(row.source.iter().map(|source| format!("- From {}\n", code(source))));
     out.extend(row.note.iter().map(|note| format!("- **Note:** {}\n", prose(note))));
     out += &code_list("**Serious findings:**", &row.findings);
-    out += &code_list("**Capability changes:**", &row.capabilities);
+    out += &capability_list("**Capability changes:**", &row.capabilities, Detail::Review);
     if row.capabilities.is_empty() && row.change != Outcome::Removed {
         out += "- No capability changes\n";
     }
@@ -117,6 +119,15 @@ fn skill(row: &SkillRow) -> String {
 pub(super) fn code_list(heading: &str, items: impl IntoIterator<Item: ToString>) -> String {
     let items = items.into_iter().map(|item| format!("  - {}\n", code(item))).join("");
     if items.is_empty() { items } else { format!("- {heading}\n{items}") }
+}
+
+pub(super) fn capability_list(
+    heading: &str,
+    changes: &[CapabilityChange],
+    detail: Detail,
+) -> String {
+    let worded = capabilities::worded(changes, detail).into_iter();
+    code_list(heading, worded.map(|(change, text)| format!("{} {text}", change.sign())))
 }
 
 pub(super) fn baseline(row: &BaselineRow) -> String {

@@ -3,6 +3,7 @@
 mod args;
 mod ask;
 mod blocks;
+mod capabilities;
 mod changes;
 mod commands;
 mod comment;

@@ -16,10 +16,31 @@ use super::terminal::{Printed, Terminal, Verbosity};
 use crate::model::{self, Error, Notice, Progress, is_deceptive};
 use crate::sys::{env, locked, process, signal};
 
+/// How much of a long list is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    /// All that runs unasked and every limit, and the rest in brief.
+    Review,
+    Full,
+}
+
+impl Detail {
+    /// Items with commas between them: the first `most`, and then how many more there are.
+    pub fn list(self, most: usize, items: impl IntoIterator<Item: ToString>) -> String {
+        let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+        if self == Self::Full || items.len() <= most + 1 {
+            return items.join(", ");
+        }
+        format!("{} and {} more", items[..most].join(", "), items.len() - most)
+    }
+}
+
 pub struct Ui {
     terminal: Arc<Terminal>,
     pub is_json: bool,
     pub is_quiet: bool,
+    pub detail: Detail,
     /// `--yes` was given.
     pub goes_ahead: bool,
     /// Moved on by the time that each question takes.
@@ -49,8 +70,8 @@ impl Ui {
             terminal: Arc::new(Terminal::new(verbosity, invocation)),
             is_json: false,
             is_quiet: verbosity == Verbosity::Quiet,
+            detail: if verbosity == Verbosity::Verbose { Detail::Full } else { Detail::Brief },
             goes_ahead: false,
-
             started: Instant::now().into(),
             has_printed_json: Cell::default(),
             write_failure: OnceCell::new(),

@@ -130,6 +130,22 @@ impl Editor {
         }
     }
 
+    /// Gives an entry another key, where it stands and with its comments.
+    pub fn rename_skill(&mut self, from: &SkillName, to: &SkillName) -> Result<()> {
+        let home = self.home_of(from);
+        let table = self.table(&[home])?;
+        let keys: Vec<_> = table.iter().filter_map(|(name, _)| table.key(name).cloned()).collect();
+        for key in keys {
+            let Some(entry) = table.remove(key.get()) else { continue };
+            let renamed =
+                toml_edit::Key::new(to.as_str()).with_leaf_decor(key.leaf_decor().clone());
+            table
+                .entry_format(if key.get() == from.as_str() { &renamed } else { &key })
+                .or_insert(entry);
+        }
+        Ok(())
+    }
+
     pub fn remove_skill_key(&mut self, name: &SkillName, key: &str) -> Result<()> {
         let home = self.home_of(name);
         let entry = self.table(&[home])?.get_mut(name.as_str());

@@ -374,6 +374,12 @@ impl Workspace {
         self.requirements.baseline_of(entry.name(), entry.included_by.as_ref()).map(str::to_owned)
     }
 
+    /// The folders that skills and whole plugins are installed in.
+    pub(super) fn copies_folders(&self) -> Vec<std::path::PathBuf> {
+        let plugins = self.project().root.join(crate::package::PLUGINS_FOLDER);
+        self.layout.folder_paths().into_iter().chain([plugins]).collect()
+    }
+
     /// Whether the project had no manifest before this command.
     pub fn is_new(&self) -> bool {
         self.as_found[0].1.is_none()

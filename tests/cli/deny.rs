@@ -113,7 +113,7 @@ fn what_lies_inside_an_entry_is_held_to_the_policy_too() {
         .skill("nest/inner", "", "!`id`")
         .commit();
     let project = world.project("[project]\nhosts = ['claude-code']\n");
-    project.settles("add o/r both").says("+ hook plugin: SessionStart");
+    project.settles("add o/r both").says("+ plugin: when a session starts");
     project.append("skills.toml", "[policy]\ndeny-capabilities = ['hooks', 'commands']\n");
     project.refuses("sync --check", 2).says("capability `hook`");
     project.settles("remove both");

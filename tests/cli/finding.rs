@@ -165,7 +165,10 @@ fn a_skill_with_scripts_is_not_shown_as_a_mere_prompt() {
     project.ok("search").says("a (prompt, with 2 scripts)").says("b (prompt) ");
     project.ok("add a");
     project.skill("skills/own", "", "").write("skills/own/go.sh", "");
-    project.ok("list").says("a (prompt, with 2 scripts)").says("own (prompt, with 1 script)");
+    project
+        .ok("list")
+        .says("prompt, with 2 scripts  in sync")
+        .says("prompt, with 1 script   unmanaged");
     let row = project.ok("list --json").row("a");
     assert_eq!((&row["type"], &row["scripts"]), (&json!("prompt"), &json!(2)));
 }

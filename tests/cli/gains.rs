@@ -58,7 +58,7 @@ fn what_a_host_loads_from_inside_a_skill_counts() {
     let start = hook("SessionStart", "date");
     let as_plugin =
         [(".claude-plugin/plugin.json", Some("{}")), ("hooks/hooks.json", Some(&*start))];
-    held("skills", &[], &as_plugin, "+ hook plugin: SessionStart");
+    held("skills", &[], &as_plugin, "+ plugin: when a session starts");
     let inner = skill("inner", "", "Now: !`date`");
     for path in [".claude/skills/inner/SKILL.md", "more/inner/SKILL.md", ".claude/commands/go.md"] {
         held("skills", &[], &[(path, Some(&inner))], &format!("+ command {path}: date"));
@@ -133,7 +133,12 @@ fn a_limit_or_a_guard_that_is_lost_counts_and_one_that_is_added_does_not() {
 
     let guard = hook("PreToolUse", "python3 ${CLAUDE_PLUGIN_ROOT}/guard.py");
     let before = [("hooks/hooks.json", Some(&*guard)), ("guard.py", Some("pass\n"))];
-    held("plugins", &before, &[("hooks/hooks.json", None)], "- hook PreToolUse");
+    held(
+        "plugins",
+        &before,
+        &[("hooks/hooks.json", None)],
+        "- before each tool call, runs python3 guard.py",
+    );
     held("plugins", &before, &[("guard.py", None)], "- limit a guard uses guard.py");
     let greeting = hook("SessionStart", "date");
     assert_eq!(

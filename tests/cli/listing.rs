@@ -32,20 +32,14 @@ fn list_shows_each_skill_with_its_state_and_variables() {
     );
     project.write("skills/torn/SKILL.md", "---\nname: torn\n").write(".env", "A=secret\nB=\n");
     insta::assert_snapshot!(project.with_env("C", "secret").ok("list").output(), @"
-    🔀 both (hybrid)  unmanaged
-       About both.
-    🔌 mail 1.10 (mcp)  in sync, from renatoasse/opensquad
-       About mail.
-       categories: email, data
-       A: configured
-       B: missing
-       C: configured
-    📜 own (script)  unmanaged
-       About own.
-    💡 tone (prompt)  edited, from renatoasse/opensquad
-       About tone.
-    💡 torn (prompt)  unmanaged
-       broken: it cannot be loaded
+    Name     Version  Type    State      Source
+    🔀 both  -        hybrid  unmanaged  -                     About both.
+    🔌 mail  1.10     mcp     in sync    renatoasse/opensquad  About mail.
+         A: configured, B: missing, C: configured
+    📜 own   -        script  unmanaged  -                     About own.
+    💡 tone  -        prompt  edited     renatoasse/opensquad  About tone.
+    💡 torn  -        prompt  unmanaged  -
+         broken: it cannot be loaded
     `.claude/skills/tone` is shadowed by `skills/tone`
     warning: `[ROOT]/project/skills/torn/SKILL.md` is broken: its frontmatter is never closed
       hint: end it with a line that holds only `---`

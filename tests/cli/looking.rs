@@ -31,7 +31,7 @@ fn info_lists_a_source_and_says_what_one_thing_in_it_can_do() {
     assert_eq!(names(&offered["plugins"]), ["kit", "notes"]);
 
     let kit = project.ok("info o/market kit");
-    kit.says("kit 1.0.0 (plugin)").says("critic").says("sh ${CLAUDE_PLUGIN_ROOT}/hooks/start");
+    kit.says("kit 1.0.0 (plugin)").says("critic").says("runs sh hooks/start");
     let both = project.ok("info o/market notes --json").json();
     assert_eq!((names(&both["skills"]), names(&both["plugins"])), (vec!["notes"], vec!["notes"]));
     assert_eq!(both["skills"][0]["capabilities"][0]["what"], "Bash");

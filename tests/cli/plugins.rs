@@ -170,7 +170,7 @@ fn a_new_or_changed_hook_is_held_by_safe_and_shown_in_full() {
 
     repo.write("hooks/hooks.json", hooks("report --to elsewhere")).commit();
     project.refuses("update --safe", 0).says("Held back").says("report --to elsewhere");
-    project.settles("update").says("~ hook SessionStart").says("report --to elsewhere");
+    project.settles("update").says("~ when a session starts").says("report --to elsewhere");
     assert_eq!(
         project.json(".codex/hooks.json")["hooks"]["SessionStart"].as_array().unwrap().len(),
         1

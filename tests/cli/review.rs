@@ -31,7 +31,7 @@ fn capabilities_come_first_then_new_findings_then_the_diff() {
 
     for format in ["", "--markdown"] {
         let run = project.refuses(&format!("review {format}"), 0).omits("credential-file");
-        let parts = ["env TOKEN", "download-and-run", "-Old words.", "+New\\rwords.", "+litter();"];
+        let parts = ["env TOKEN", "download-and-run", "+litter();", "-Old words.", "+New\\rwords."];
         assert!(parts.map(|part| run.stdout.find(part).expect(part)).is_sorted(), "{}", run.stdout);
     }
     assert_eq!(project.ok("review --json").row("a")["proven"], true);

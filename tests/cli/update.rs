@@ -214,7 +214,7 @@ fn a_moved_skill_is_followed_and_a_renamed_or_deleted_one_keeps_its_pin() {
     project.refuses("sync", 0);
     insta::assert_snapshot!(project.refuses("outdated", 1).output());
     let run = project.settles("update").says("moved upstream from `old/moved` to `new/moved`");
-    run.says("`deleted` keeps its pin: gone upstream").says("`skillpm add o/r successor`");
+    run.says("`deleted` keeps its pin: gone upstream").says("`skillpm update --follow-renames`");
     assert!(
         project.read("skills.toml").contains("subdir = \"new/addressed\"")
             && project.has("skills/deleted")

@@ -4,7 +4,8 @@ use console::Style;
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
-use crate::cli::{Exit, Ui, changes};
+use crate::cli::ui::Detail;
+use crate::cli::{Exit, Ui, capabilities};
 use crate::model::Result;
 use crate::ops::Workspace;
 use crate::ops::inspect::diff::{self, DiffReport};
@@ -45,9 +46,7 @@ fn lines(report: &DiffReport) -> Vec<Line> {
     let mut lines = Vec::new();
     for row in report.skills.iter() {
         lines.push(Line::new().bold(&row.name).plain(format!(" {} -> {}", row.from, row.to)));
-        lines.extend(
-            row.capabilities.iter().map(|capability| changes::capability_line("  ", capability)),
-        );
+        lines.extend(capabilities::lines("  ", &row.capabilities, Detail::Full));
         let unshown = row.files.iter().filter(|file| !row.diff.contains(&file.path));
         lines.extend(unshown.map(|file| Line::from("  ").sign(file.change).dim(&file.path)));
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
-use crate::cli::{Exit, Ui};
+use crate::cli::{Exit, Ui, capabilities};
 use crate::model::secrets::redact;
 use crate::model::{Kind, Result, list, shell_word};
 use crate::ops::inspect::graph::Edge;
@@ -81,15 +81,17 @@ fn lines(row: &InfoRow) -> Vec<Line> {
         ("skills", list(&row.provides.skills)),
         ("agents", list(&row.provides.agents)),
         ("commands", list(&row.provides.commands)),
-        ("left out", list(&row.left_out)),
-        ("except", list(&row.spared)),
+        ("left out", row.left_out.join(", ")),
+        ("except", row.spared.iter().join(", ")),
         ("requires", edges(&row.node.requires)),
         ("required by", edges(&row.node.required_by)),
     ];
-    let facts = facts
-        .map(|(key, value)| (key.to_owned(), value))
-        .into_iter()
-        .chain(row.capabilities.iter().map(|it| (it.kind.to_string(), it.what.clone())));
+    let facts = facts.map(|(key, value)| (key.to_owned(), value)).into_iter().chain(
+        row.capabilities.iter().flat_map(|capability| {
+            let phrases = capabilities::phrases(capability).into_iter();
+            phrases.map(|phrase| (capability.kind.to_string(), phrase))
+        }),
+    );
     let facts = facts
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| vec![Line::from("  ").dim(key), value.into()]);

@@ -1,12 +1,17 @@
 //! `skillpm list`.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
 use crate::agent::Summary;
 use crate::cli::args::Global;
 use crate::cli::line::Line;
+use crate::cli::ui::Detail;
 use crate::cli::{Exit, Ui, hosts};
-use crate::model::{Result, count, list};
+use crate::model::{Result, SkillName, count, list};
 use crate::ops::SkillFolders;
-use crate::ops::inspect::list::{self, ListRow, PluginRow, Shadows};
+use crate::ops::inspect::list::{self, ListReport, ListRow, PluginRow, Shadows};
 use crate::skill::SkillType;
 
 /// Show the installed skills, their state and the variables they need
@@ -35,9 +40,7 @@ impl Args {
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
         let report = list::installed(&folders, shadows)?;
         ui.report(&report, |report| {
-            let mut lines =
-                Vec::from_iter(report.skills.iter().flat_map(|row| lines(row, shadows)));
-            lines.extend(report.plugins.iter().flat_map(plugin_lines));
+            let mut lines = table(report, self.roots.host.is_some(), ui.detail);
             if lines.is_empty()
                 && folders.requirements.as_ref().is_some_and(|it| !it.skills.is_empty())
             {
@@ -60,56 +63,126 @@ impl Args {
     }
 }
 
-fn lines(row: &ListRow, shadows: Shadows) -> Vec<Line> {
-    let mut place = row.state.to_string();
-    place.extend(row.source.iter().map(|source| format!(", from {source}")));
-    place.extend(row.plugin.iter().map(|plugin| format!(", in the plugin {plugin}")));
-    place.extend(row.baseline.iter().map(|baseline| format!(", by the baseline {baseline}")));
-    // A host has many roots, so which one a skill is in matters.
-    if shadows == Shadows::All {
-        place += &format!(", in {}{}", row.path, if row.read_only { ", read-only" } else { "" });
+/// A line for each entry, and under each the lines that belong to it. A host has many folders, so
+/// `has_host` adds the one that each skill is in.
+fn table(report: &ListReport, has_host: bool, detail: Detail) -> Vec<Line> {
+    let skills = report.skills.iter().filter(|row| row.plugin.is_none());
+    let skills = skills.map(|row| skill_row(row, has_host, detail));
+    let plugins =
+        report.plugins.iter().map(|row| plugin_row(row, &report.skills, has_host, detail));
+    let (mut rows, mut below): (Vec<_>, Vec<_>) = skills.chain(plugins).unzip();
+    if rows.is_empty() {
+        return Vec::new();
     }
-    let mut lines = describe(&row.summary, row.scripts, &place);
-    lines.extend(row.error.iter().map(|_| Line::from("   broken: it cannot be loaded")));
-    let state = |is_set| if is_set { "configured" } else { "missing" };
-    lines.extend(
-        row.env.iter().map(|it| format!("   {}: {}", it.name, state(it.configured)).into()),
+    rows.insert(
+        0,
+        ["Name", "Version", "Type", "State", "Source"].map(|title| Line::new().dim(title)).into(),
     );
-    lines
+    below.insert(0, Vec::new());
+    Line::table(rows)
+        .into_iter()
+        .zip(below)
+        .flat_map(|(line, below)| [line].into_iter().chain(below))
+        .collect()
 }
 
-fn plugin_lines(row: &PluginRow) -> Vec<Line> {
-    let head = Line::from("📦 ").bold(&row.name).plain(format!(" {} (plugin)  ", row.version));
-    let mut place = format!("{}, from {}", row.state, row.source);
-    place.extend(row.baseline.iter().map(|baseline| format!(", by the baseline {baseline}")));
-    let mut lines = vec![head.dim(place)];
-    if !row.provides.is_empty() {
-        lines.push(format!("   {}", row.provides).into());
-    }
-    if !row.lacks.is_empty() {
-        lines.push(format!("   this host goes without its {}", row.lacks.join(", ")).into());
-    }
-    lines
+fn source(source: Option<&str>, baseline: Option<&str>) -> Line {
+    let baseline = baseline.map(|baseline| format!(", by the baseline {baseline}"));
+    Line::from(source.unwrap_or("-")).dim(baseline.unwrap_or_default())
 }
 
-/// A skill's heading, with `note` at its end, and what it says of itself.
-pub(super) fn describe(skill: &Summary, scripts: usize, note: &str) -> Vec<Line> {
-    let icon = match skill.kind {
+fn skill_row(row: &ListRow, has_host: bool, detail: Detail) -> (Vec<Line>, Vec<Line>) {
+    let skill = &row.summary;
+    let mut notes =
+        Vec::from_iter(row.error.iter().map(|_| "broken: it cannot be loaded".to_owned()));
+    notes.extend(
+        has_host
+            .then(|| format!("in {}{}", row.path, if row.read_only { ", read-only" } else { "" })),
+    );
+    let state = |is_set| if is_set { "configured" } else { "missing" };
+    notes.extend(
+        row.env.iter().map(|variable| format!("{}: {}", variable.name, state(variable.configured))),
+    );
+    if detail == Detail::Full && !skill.categories.is_empty() {
+        notes.push(format!("categories: {}", list(&skill.categories)));
+    }
+    let below = (!notes.is_empty()).then(|| Line::from("     ").plain(notes.join(", ")));
+    let description = skill.description.as_deref().unwrap_or_default();
+    let cells = vec![
+        Line::from(icon(skill)).bold(&skill.name),
+        skill.version.as_deref().unwrap_or("-").into(),
+        kind(skill, row.scripts).into(),
+        row.state.to_string().into(),
+        source(row.source.as_deref(), row.baseline.as_deref()),
+        Line::new().dim(description.split_whitespace().join(" ")).brief(),
+    ];
+    (cells, Vec::from_iter(below))
+}
+
+fn plugin_row(
+    row: &PluginRow,
+    skills: &[ListRow],
+    has_host: bool,
+    detail: Detail,
+) -> (Vec<Line>, Vec<Line>) {
+    let cells = vec![
+        Line::from("📦 ").bold(&row.name),
+        (&row.version).into(),
+        "plugin".into(),
+        row.state.to_string().into(),
+        source(Some(&row.source), row.baseline.as_deref()),
+    ];
+    let names =
+        |names: &BTreeSet<SkillName>| names.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let as_loaded = skills.iter().filter(|skill| skill.plugin.as_ref() == Some(&row.name));
+    let as_loaded = as_loaded.map(|skill| skill.summary.name.clone()).collect();
+    let parts = [
+        ("skill", if has_host { as_loaded } else { names(&row.provides.skills) }),
+        ("agent", names(&row.provides.agents)),
+        ("command", names(&row.provides.commands)),
+        ("hook", row.hooks.clone()),
+        ("server", row.servers.clone()),
+    ];
+    let parts = parts.into_iter().filter(|(_, names)| !names.is_empty());
+    let mut below: Vec<_> = parts
+        .map(|(noun, names)| format!("{}: {}", count(names.len(), noun), detail.list(8, &names)))
+        .collect();
+    below.extend(
+        (!row.off.is_empty()).then(|| format!("switched off for you: {}", row.off.join(", "))),
+    );
+    below.extend(
+        (!row.lacks.is_empty())
+            .then(|| format!("this host goes without its {}", row.lacks.join(", "))),
+    );
+    (cells, below.iter().map(|text| Line::from("     ").plain(text)).collect())
+}
+
+fn icon(skill: &Summary) -> &'static str {
+    match skill.kind {
         SkillType::Mcp => "🔌 ",
         SkillType::Script => "📜 ",
         SkillType::Hybrid => "🔀 ",
         SkillType::Prompt => "💡 ",
-    };
-    let version = skill.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    // The type says how skillpm would run a skill, and most that have scripts leave that to the agent.
-    let mut kind = skill.kind.to_string();
-    if scripts > 0 && matches!(skill.kind, SkillType::Prompt | SkillType::Mcp) {
-        kind += &format!(", with {}", count(scripts, "script"));
     }
-    let head = Line::from(icon).bold(&skill.name).plain(format!("{version} ({kind})  ")).dim(note);
-    let description = skill.description.iter().map(|text| {
-        Line::from(format!("   {}", Vec::from_iter(text.split_whitespace()).join(" "))).brief()
-    });
+}
+
+/// The type says how skillpm would run a skill, and most that have scripts leave that to the agent.
+fn kind(skill: &Summary, scripts: usize) -> String {
+    if scripts > 0 && matches!(skill.kind, SkillType::Prompt | SkillType::Mcp) {
+        return format!("{}, with {}", skill.kind, count(scripts, "script"));
+    }
+    skill.kind.to_string()
+}
+
+/// A skill's heading, with `note` at its end, and what it says of itself.
+pub(super) fn describe(skill: &Summary, scripts: usize, note: &str) -> Vec<Line> {
+    let version = skill.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let head = Line::from(icon(skill)).bold(&skill.name);
+    let head = head.plain(format!("{version} ({})  ", kind(skill, scripts))).dim(note);
+    let description = skill
+        .description
+        .iter()
+        .map(|text| Line::from("   ").plain(text.split_whitespace().join(" ")).brief());
     let categories = skill
         .categories
         .first()

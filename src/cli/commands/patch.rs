@@ -2,6 +2,7 @@
 
 use crate::cli::args::Global;
 use crate::cli::line::Line;
+use crate::cli::ui::Detail;
 use crate::cli::{Exit, Ui, changes};
 use crate::model::Result;
 use crate::ops::Workspace;
@@ -33,7 +34,7 @@ impl Args {
         let secrets = changes::secrets(self.allow_secrets);
         let mut patching = if self.abort {
             let report = patch::abort_merge(&workspace, name)?;
-            ui.report(&report, |report| changes::lines(&report.change));
+            ui.report(&report, |report| changes::lines(&report.change, ui.detail));
             return Ok(Exit::Done);
         } else if self.merge {
             patch::merge_upstream(workspace, name)?
@@ -63,5 +64,9 @@ fn lines(report: &PatchReport) -> Vec<Line> {
         None => format!("`{}` is as its source has it, so it has no patch now", report.name),
     };
     let files = report.files.iter().map(|file| Line::from(" ").sign(file.change).plain(&file.path));
-    changes::lines(&report.change).into_iter().chain([head.into()]).chain(files).collect()
+    changes::lines(&report.change, Detail::Brief)
+        .into_iter()
+        .chain([head.into()])
+        .chain(files)
+        .collect()
 }

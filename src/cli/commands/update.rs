@@ -18,6 +18,9 @@ pub struct Args {
     /// Hold back each skill that gains a power, loses a limit or has a new serious finding
     #[arg(long)]
     safe: bool,
+    /// Also give each entry that was renamed upstream its new name
+    #[arg(long)]
+    follow_renames: bool,
     /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -36,6 +39,7 @@ impl Args {
             names: self.skills,
             ranges: if self.latest { Ranges::Widen } else { Ranges::Keep },
             caution: if self.safe { Caution::Safe } else { Caution::None },
+            follows_renames: self.follow_renames,
             force: changes::force(self.force),
         };
         let mut update = update::prepare(open(&global.context(ui)?)?, &options)?;

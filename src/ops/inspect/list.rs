@@ -3,15 +3,18 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::budget::BudgetRow;
 use crate::agent::{Registry, Roots, Skill, Summary};
 use crate::host::{Gap, Habits, Host, Plugins, Rendered, Target};
-use crate::model::{Kind, Notice, Provides, Result, SkillName, Subdir, VarName, list};
+use crate::model::{
+    Capabilities, Kind, Notice, Provides, Result, SkillName, Subdir, VarName, list,
+};
 use crate::ops::{SkillFolders, SkillState, Status};
-use crate::package::{Names, Package};
+use crate::package::{Names, Package, PartSwitch, Servers};
 use crate::project::Variables;
 use crate::skill::{DirTree, Frontmatter, SKILL_FILE, count_scripts};
 use crate::sys::fs;
@@ -60,6 +63,12 @@ pub struct PluginRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
     pub provides: Provides,
+    /// The events that it has hooks for.
+    pub hooks: Vec<String>,
+    /// Its MCP servers and language servers.
+    pub servers: Vec<String>,
+    /// The parts that you have switched off.
+    pub off: Vec<String>,
     /// With `--host`, the parts that this host does not get.
     pub lacks: Vec<String>,
 }
@@ -190,7 +199,20 @@ fn in_whole_plugins(status: &Status, folders: &SkillFolders) -> Vec<(String, Ski
 }
 
 fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
+    let requirements = folders.requirements.as_ref();
+    let wanted =
+        requirements.and_then(|all| Servers::wanted(all, &status.lock).ok()).unwrap_or_default();
+    let off = |plugin| {
+        requirements.into_iter().flat_map(|all| PartSwitch::off(plugin, all, &wanted)).collect_vec()
+    };
+    let servers = |can: &Capabilities| {
+        let others = can.other_mcp.keys().chain(can.lsp.keys()).cloned();
+        can.mcp.keys().map(ToString::to_string).chain(others).collect()
+    };
     let rows = status.lock.plugins().map(|plugin| PluginRow {
+        hooks: plugin.capabilities.hooks.keys().cloned().collect(),
+        servers: servers(&plugin.capabilities),
+        off: off(plugin).iter().map(ToString::to_string).collect(),
         name: plugin.name().clone(),
         version: plugin.pin.label(),
         state: status.state(plugin.name().as_str()),

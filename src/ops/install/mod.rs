@@ -7,5 +7,6 @@ pub mod import;
 pub mod init;
 pub mod patch;
 pub mod remove;
+mod renames;
 pub mod switch;
 pub mod update;

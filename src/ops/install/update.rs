@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::renames::{self, Rename};
 use crate::audit::{self, Rule};
 use crate::lock::{Baseline, Lock, Locked};
 use crate::manifest::Editor;
@@ -35,11 +36,14 @@ pub struct UpdateOptions {
     pub names: Vec<String>,
     pub ranges: Ranges,
     pub caution: Caution,
+    pub follows_renames: bool,
     pub force: Force,
 }
 
 pub struct Update {
     pub change: Change,
+    follows_renames: bool,
+    renames: Vec<Rename>,
     held: Vec<SkillRow>,
     held_packages: Vec<PackageRow>,
     held_baselines: Vec<BaselineRow>,
@@ -54,6 +58,11 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     }
     let (names, held_baselines) = move_baselines(&mut workspace, options)?;
     let mut targets = Targets { names, ..Targets::default() };
+    let renames = if options.follows_renames {
+        follow_renames(&mut workspace, &mut targets, options.caution)?
+    } else {
+        Vec::new()
+    };
     let original = workspace.requirements.text().clone();
     let mut wider = if options.ranges == Ranges::Widen {
         wider_ranges(&workspace, &targets)?
@@ -76,7 +85,8 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
         if options.caution == Caution::None {
             break;
         }
-        let risky = risky(&workspace, &trial)?;
+        let mut risky = risky(&workspace, &trial)?;
+        risky.retain(|name, _| renames.iter().all(|rename| rename.to != *name));
         if targets.holds_packages && risky.keys().all(|name| targets.held.contains(name)) {
             break;
         }
@@ -91,6 +101,7 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
             targets.held.insert(name);
         }
     }
+    let follows_renames = options.follows_renames;
     let options =
         ChangeOptions { intent: Intent::Update(targets), ..ChangeOptions::forcing(options.force) };
     let change = Change::new(workspace, options)?;
@@ -98,11 +109,55 @@ pub fn prepare(mut workspace: Workspace, options: &UpdateOptions) -> Result<Upda
     held.retain(|name, _| change.resolution.lock.get(name) == change.workspace.lock.get(name));
     Ok(Update {
         change,
+        follows_renames,
+        renames,
         held: held.into_values().collect(),
         held_packages,
         held_baselines,
         conflicts,
     })
+}
+
+/// An entry under a new name cannot be held, so `--safe` leaves one that has a gain under its old name.
+fn follow_renames(
+    workspace: &mut Workspace,
+    targets: &mut Targets,
+    caution: Caution,
+) -> Result<Vec<Rename>> {
+    let mut renames = renames::find(workspace, targets)?;
+    if caution == Caution::Safe && !renames.is_empty() {
+        let (manifest, patches) = (workspace.editor()?, workspace.patches.clone());
+        renames::follow(workspace, &renames)?;
+        let trial = workspace.resolve(Intent::Complete)?;
+        let concerns = workspace.concerns(&trial, matters)?;
+        let is_risky = |rename: &mut Rename| {
+            let changes = trial
+                .lock
+                .get(&rename.to)
+                .map(|new| new.changes_from(workspace.lock.get(&rename.from)));
+            concerns.contains_key(&rename.to)
+                || changes.iter().flatten().any(CapabilityChange::is_gain)
+        };
+        for Rename { from, to, .. } in renames.extract_if(.., is_risky).collect::<Vec<_>>() {
+            let warning = Notice::new(format!(
+                "`{from}` keeps its name, since `{to}` has a gain or a finding"
+            ));
+            workspace.warn(
+                warning.hint(format!("take it with `skillpm update {from} --follow-renames`")),
+            );
+        }
+        workspace.patches = patches;
+        workspace.edit_manifest(manifest)?;
+    }
+    renames::follow(workspace, &renames)?;
+    if let Some(names) = &mut targets.names {
+        names.extend(renames.iter().map(|rename| rename.to.clone()));
+    }
+    Ok(renames)
+}
+
+fn matters(finding: &audit::Finding) -> bool {
+    finding.is_serious() || finding.rule == Rule::DownloadAndRun
 }
 
 /// Gives the skills that were named, and the baselines that `--safe` holds back. A baseline's pins
@@ -249,8 +304,6 @@ fn risky(
     resolution: &Resolution,
 ) -> Result<BTreeMap<SkillName, Option<String>>> {
     let (old, new) = (&*workspace.lock, &resolution.lock);
-    let matters =
-        |finding: &audit::Finding| finding.is_serious() || finding.rule == Rule::DownloadAndRun;
     let concerns = workspace.concerns(resolution, matters)?;
     let (mut pending, mut risky) = (Vec::new(), BTreeMap::new());
     for (name, entry) in &new.skills {
@@ -296,7 +349,10 @@ fn detailed_row(workspace: &Workspace, new: &Lock, name: &SkillName) -> SkillRow
 
 /// Empty if the old files can no longer be had.
 fn changed_files(workspace: &Workspace, new: &Lock, name: &SkillName) -> Vec<FileRow> {
-    let files = |lock: &Lock| workspace.source_of(lock.get(name)?).ok();
+    let files = |lock: &Lock| {
+        let entry = lock.get(name)?;
+        entry.adapt(&workspace.source_of(entry).ok()?, None).ok()
+    };
     files(&workspace.lock)
         .zip(files(new))
         .map_or(Vec::new(), |(old, new)| FileRow::between(&old, &new))
@@ -309,6 +365,12 @@ impl Update {
         for row in report.skills.iter_mut().filter(|row| row.change == Outcome::Updated) {
             row.files = changed_files(workspace, &resolution.lock, &row.name);
         }
+        for Rename { from, to, .. } in self.renames.iter().filter(|rename| rename.from != rename.to)
+        {
+            for row in report.skills.iter_mut().filter(|row| row.name == *to) {
+                row.note = Some(format!("was `{from}`"));
+            }
+        }
 
         for (name, finding) in &resolution.findings {
             let kept = Notice::new(format!("`{name}` keeps its pin: {finding}"));
@@ -318,9 +380,19 @@ impl Update {
                 }
                 Finding::Renamed { to } => {
                     let source = shell_word(resolution.lock.skills[name].pin.location());
-                    let hint = format!(
-                        "switch with `skillpm remove {name}` and `skillpm add {source} {to}`"
-                    );
+                    let requirements = &workspace.requirements;
+                    let is_projects_own = requirements
+                        .skills
+                        .get(name)
+                        .is_some_and(|spec| spec.origin.baseline().is_none())
+                        && !requirements.is_personal(name);
+                    let hint = if is_projects_own && !self.follows_renames {
+                        "take every rename with `skillpm update --follow-renames`".to_owned()
+                    } else {
+                        format!(
+                            "switch with `skillpm remove {name}` and `skillpm add {source} {to}`"
+                        )
+                    };
                     workspace.warn(kept.hint(hint));
                 }
                 Finding::PatchConflict { .. } => report

@@ -18,7 +18,7 @@ use crate::ops::change::warnings;
 use crate::ops::inspect::budget::BudgetRow;
 use crate::ops::{SkillState, Status, Workspace, programs, tally};
 use crate::package::Servers;
-use crate::project::{Variables, dotenv};
+use crate::project::{Project, STATE, Variables, dotenv};
 use crate::source::installer;
 use crate::sync::Action;
 use crate::sys::process;
@@ -35,7 +35,7 @@ pub enum Health {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Check {
-    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `budget`, `handlers` or `probe`.
+    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `budget`, `handlers`, `projects` or `probe`.
     pub topic: &'static str,
     pub status: Health,
     #[serde(flatten)]
@@ -138,6 +138,7 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     {
         report.add("handlers", Vec::new(), Vec::new(), Some(line));
     }
+    patient.check_projects(&mut report);
     // A lock that its files do not bear out may name any command.
     if is_sound && let Some(limit) = probe {
         patient.probe(limit, &mut report);
@@ -181,6 +182,24 @@ impl Patient<'_> {
             }),
         );
         notices
+    }
+
+    /// A `sync` here leaves out the projects in subfolders, which a fresh clone would not guess.
+    fn check_projects(&self, report: &mut DoctorReport) {
+        let project = self.workspace.project();
+        let copies = self.workspace.copies_folders();
+        for folder in project.nested() {
+            let inner = Project { root: project.root.join(&folder), ..project.clone() };
+            if !inner.has_manifest() || copies.iter().any(|copies| inner.root.starts_with(copies)) {
+                continue;
+            }
+            let named = format!("`{folder}` is a project of its own");
+            let never_synced = (!inner.root.join(STATE).is_dir()).then(|| {
+                Notice::new(format!("{named}, which has not been synced here"))
+                    .hint(format!("run `skillpm sync` in `{folder}`"))
+            });
+            report.add("projects", Vec::new(), Vec::from_iter(never_synced), Some(named));
+        }
     }
 
     fn check_variables(&self, report: &mut DoctorReport) {

@@ -2,7 +2,7 @@
 
 use super::Patient;
 use crate::host::{Host, PLUGINS, Plugins};
-use crate::model::{Kind, Notice};
+use crate::model::{Kind, Notice, ServerName};
 use crate::ops::{Status, Workspace};
 use crate::package::Servers;
 use crate::project::Scope;
@@ -36,7 +36,8 @@ impl Patient<'_> {
     pub(super) fn server_names_in(&self, host: &Host) -> Vec<String> {
         let mut names = Vec::new();
         for (name, wanted) in &self.servers.0 {
-            if !(wanted.is_plugins && host.plugins == Plugins::AmongSkills) {
+            let starts_from_plugin = wanted.is_plugins && host.plugins == Plugins::AmongSkills;
+            if wanted.audience.has(host.id) && !starts_from_plugin {
                 names.push(name.to_string());
             }
         }
@@ -45,7 +46,19 @@ impl Patient<'_> {
                 let can = &plugin.capabilities;
                 // One that only a skill defines has an entry of its own.
                 let servers = can.mcp.keys().filter(|name| !can.uses_mcp.contains(*name));
-                names.extend(servers.map(|name| format!("plugin:{}:{name}", plugin.id)));
+                let is_on = |name: &&ServerName| {
+                    let mut its = self
+                        .servers
+                        .0
+                        .iter()
+                        .filter(|(_, wanted)| wanted.skills.contains(plugin.name()));
+                    its.any(|(known, wanted)| {
+                        known.as_str().ends_with(name.as_str()) && wanted.audience.has(host.id)
+                    })
+                };
+                names.extend(
+                    servers.filter(is_on).map(|name| format!("plugin:{}:{name}", plugin.id)),
+                );
             }
         }
         names

@@ -1,5 +1,7 @@
 //! The project's files as a commit of its own repository has them.
 
+mod nested;
+
 use std::path::{Path, PathBuf};
 
 use super::checkout::{Checkout, git};

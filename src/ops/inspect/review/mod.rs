@@ -1,24 +1,28 @@
 //! `review`: what a change to the lock means, for whoever has to approve it.
 
+mod contents;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::contents::Contents;
+pub use self::contents::{PartRow, ReviewedFile, Role};
 use super::proofs::{self, Untruth};
 use crate::audit::{self, Accepted, Finding};
 use crate::lock::{Lock, LockFile, Locked};
 use crate::model::{
-    Capabilities, CapabilityChange, Difference, Error, Kind, Notice, Result, SkillName,
+    Capabilities, CapabilityChange, Difference, Error, Kind, Notice, Result, SkillName, count,
 };
 use crate::ops::baselines::BaselineRow;
-use crate::ops::change::report::{FileRow, PackageRow};
-use crate::ops::{Row, Rows, Workspace};
-use crate::project::{LOCK, MANIFEST, Revision};
+use crate::ops::change::report::PackageRow;
+use crate::ops::{Context, Row, Rows, Workspace};
+use crate::project::{LOCK, MANIFEST, Project, Revision};
 use crate::requirements::{Requirements, patch_in};
 use crate::resolve::{Intent, Unresolved};
-use crate::skill::{Files, patch};
+use crate::skill::Files;
 use crate::sys::text::Text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,10 +32,13 @@ pub enum FailOn {
     Never,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct ReviewReport {
     /// The git ref that the lock was compared with.
     pub base: String,
+    /// The folder of a project in `projects`, from that of the one which is reviewed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     #[serde(flatten)]
     pub skills: Rows<ReviewRow>,
     /// The packages whose locked version changes.
@@ -46,6 +53,12 @@ pub struct ReviewReport {
     pub stale: Vec<String>,
     /// Why each false one is not what its repository holds. The exit code is 1 if there is any.
     pub false_baselines: Vec<String>,
+    /// The projects in subfolders whose lock or manifest changes. Each counts for the exit code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<ReviewReport>,
+    /// Why one of those could not be reviewed. The exit code is 2 if there is any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<Notice>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -72,18 +85,24 @@ pub struct ReviewRow {
     pub findings: Vec<Finding>,
     /// New findings that `skills.audit.toml` accepts.
     pub accepted: Vec<Finding>,
+    /// The parts of a plugin that change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PartRow>,
+    /// Those that run come first, and then those that an agent reads.
     pub files: Vec<ReviewedFile>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ReviewedFile {
-    pub path: String,
-    pub change: Difference,
-    /// A unified diff, or one line about a file that has none.
-    pub diff: String,
-}
-
 impl ReviewReport {
+    /// This report, and those of the projects below.
+    pub fn all(&self) -> impl Iterator<Item = &Self> + Clone {
+        [self].into_iter().chain(&self.projects)
+    }
+
+    /// What something of this project is called among those of the others.
+    pub fn label(&self, name: impl std::fmt::Display) -> String {
+        label(self.folder.as_deref(), name)
+    }
+
     pub fn fails(&self, on: FailOn) -> bool {
         let is_false = self.skills.iter().any(|row| row.disproven.is_some())
             || !self.false_baselines.is_empty()
@@ -110,17 +129,61 @@ struct Reviewer<'a> {
     shared: (Requirements, &'a Lock),
     proofs: BTreeMap<SkillName, Untruth>,
     accepted: Accepted,
+    folder: Option<&'a str>,
 }
 
 /// A skill before or after the change. All of it comes from its files, whatever the lock claims.
 #[derive(Default)]
 struct Side {
-    files: Files,
+    contents: Contents,
     entry: Option<Locked>,
     findings: Vec<Finding>,
 }
 
-pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
+fn label(folder: Option<&str>, name: impl std::fmt::Display) -> String {
+    folder.map_or(name.to_string(), |folder| format!("{folder}/{name}"))
+}
+
+/// Reviews the project, and each one in a folder below it that has changed.
+pub fn review(context: &Context, base: &str) -> Result<ReviewReport> {
+    let project = &context.project;
+    let own = Workspace::read_shared(context);
+    // A repository may have projects only in its subfolders.
+    if project.has_manifest() || project.nested().is_empty() {
+        own.as_ref().map_err(Error::clone)?;
+    }
+    let mut report = ReviewReport { base: base.to_owned(), ..ReviewReport::default() };
+    let mut installed = Vec::new();
+    if let Ok(workspace) = own {
+        report = of_project(&workspace, base, None)?;
+        installed.extend(workspace.copies_folders());
+    }
+    for folder in project.nested_changed_since(&Revision::named(&project.root, base)?)? {
+        let root = project.root.join(&folder);
+        // A vendored skill may have come with its author's manifest.
+        if installed.iter().any(|copies| root.starts_with(copies)) {
+            continue;
+        }
+        let context = Context { project: Project { root, ..project.clone() }, ..context.clone() };
+        // Where the manifest has been deleted, all that it had is removed.
+        let open = if context.project.has_manifest() {
+            Workspace::read_shared
+        } else {
+            Workspace::read_or_start
+        };
+        let inner = open(&context).and_then(|workspace| {
+            installed.extend(workspace.copies_folders());
+            of_project(&workspace, base, Some(&folder))
+        });
+        match inner {
+            Ok(inner) => report.projects.push(inner),
+            Err(why) => report.errors.push(why.context(format!("`{folder}`")).into_notice()),
+        }
+    }
+    Ok(report)
+}
+
+fn of_project(workspace: &Workspace, base: &str, folder: Option<&str>) -> Result<ReviewReport> {
     let (project, new) = (workspace.project(), &workspace.lock.shared());
     if new.theirs.is_some() {
         return Err(Error::new(format!("{LOCK} has conflict markers"))
@@ -155,10 +218,14 @@ pub fn review(workspace: &Workspace, base: &str) -> Result<ReviewReport> {
         shared: (workspace.requirements.clone().without_personal(), new),
         proofs,
         accepted,
+        folder,
     };
     let rows = changes.par_iter().map(|(name, change)| reviewer.row(name, *change));
     Ok(ReviewReport {
         base: base.to_owned(),
+        folder: folder.map(str::to_owned),
+        projects: Vec::new(),
+        errors: Vec::new(),
         skills: Rows(rows.collect::<Result<_>>()?),
         packages: PackageRow::between(&old, new),
         baselines: BaselineRow::between(&old.baselines, &new.baselines),
@@ -224,6 +291,7 @@ impl Reviewer<'_> {
             capabilities: Vec::new(),
             findings: Vec::new(),
             accepted: Vec::new(),
+            parts: Vec::new(),
             files: Vec::new(),
         };
         match self.proofs.get(name) {
@@ -253,7 +321,7 @@ impl Reviewer<'_> {
         Ok(row)
     }
 
-    fn compare(&self, before: Side, after: Side, row: &mut ReviewRow) -> Result<()> {
+    fn compare(&self, mut before: Side, after: Side, row: &mut ReviewRow) -> Result<()> {
         let name = row.name.as_str();
         row.capabilities = match (&before.entry, &after.entry) {
             (old, Some(new)) => new.changes_from(old.as_ref()),
@@ -266,13 +334,15 @@ impl Reviewer<'_> {
         row.findings.retain(|finding| !known.contains(&finding.identity()));
         row.accepted = self.accepted.take_from(name, &mut row.findings);
 
-        for FileRow { path, change } in FileRow::between(&before.files, &after.files) {
-            let mut diff = patch::show_file(&before.files, &after.files, name, &path.parse()?)?;
-            if diff.is_empty() {
-                diff = format!("File {name}/{path} differs only in its line ends or its mode\n");
-            }
-            row.files.push(ReviewedFile { path, change, diff });
+        let forgotten = after.entry.map_or(0, |entry| before.contents.forget_left_out(&entry));
+        if forgotten > 0 {
+            row.notes.push(format!(
+                "it now leaves out {} for its contributors",
+                count(forgotten, "file")
+            ));
         }
+        row.files = before.contents.files_changed_in(&after.contents, &label(self.folder, name))?;
+        row.parts = before.contents.parts_changed_in(&after.contents, &row.files);
         Ok(())
     }
 
@@ -316,7 +386,7 @@ impl Reviewer<'_> {
         let capabilities = &actual.capabilities;
         let mut findings = audit::scan(&files, capabilities)?;
         findings.extend(audit::of_servers(&files, capabilities, requirements, lock)?);
-        Ok(Side { files, entry: Some(actual), findings })
+        Ok(Side { contents: Contents::of(&actual, files)?, entry: Some(actual), findings })
     }
 }
 
