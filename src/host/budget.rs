@@ -11,6 +11,8 @@ pub struct Budget {
     pub built_in: usize,
     /// The length of a skill's line without its description, given that of its name.
     pub bare_line: fn(usize) -> usize,
+    /// What comes with a description, given the length of the skill's name.
+    pub markup: fn(usize) -> usize,
     /// A description is never listed at greater length.
     pub longest_description: usize,
     pub descriptions: Descriptions,
@@ -64,8 +66,7 @@ impl Budget {
                 usage.left_out += 1;
             }
             if self.descriptions != Descriptions::Never {
-                // A colon and a space come with each.
-                descriptions.push(skill.description.min(self.longest_description) + 2);
+                descriptions.push(skill.description.min(self.longest_description) + (self.markup)(skill.name));
             }
         }
         usage.needed = names + descriptions.iter().sum::<usize>();

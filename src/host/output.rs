@@ -81,6 +81,12 @@ impl WantedCopy {
         self.is_whole && self.entry.id.kind == Kind::Plugin
     }
 
+    /// Claude Code starts no server of a plugin that lies outside the folder that it was started in.
+    pub fn works_through_a_link(&self) -> bool {
+        let can = &self.entry.capabilities;
+        !self.is_whole_plugin() || can.mcp.len() + can.other_mcp.len() + can.lsp.len() == 0
+    }
+
     /// What is written otherwise than `files` have it.
     pub fn rewritten(&self, files: &Files) -> Result<Rewritten> {
         self.starts.as_ref().map_or(Ok(Rewritten::default()), |starts| starts.rewrite(files))

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::dialect::{Dialect, MARKDOWN, SETTINGS};
 use super::facts::{Host, Plugins};
+use super::gaps::{Gap, Lack};
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, Places};
 use super::members::Member;
@@ -217,8 +220,8 @@ impl Target {
         name: &ServerName,
         wanted: &Arc<WantedServer>,
         warnings: &mut Vec<Notice>,
-    ) -> Vec<Output> {
-        let mut outputs = Vec::new();
+    ) -> Rendered {
+        let mut rendered = Rendered::default();
         for file in &self.layout.configs {
             let is_its_reader = |reader: &&Reader| {
                 file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
@@ -228,17 +231,16 @@ impl Target {
                 |reader: &Reader| wanted.is_plugins && self.places.loads_whole_plugins(reader.host);
             let server =
                 readers.clone().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
-            if let Some(whole) = readers.clone().find(|reader| starts_it_itself(reader)) {
-                for other in readers.clone().filter(|reader| !starts_it_itself(reader)) {
-                    warnings.push(Notice::new(format!(
-                        "{} goes without the server `{name}`: it shares `{}` with {}, which starts that from its plugin",
-                        other.host.name, file.name, whole.host.name
-                    )));
+            // An entry would give the server to the host that loads its plugin a second time.
+            if readers.clone().any(starts_it_itself) {
+                let others = readers.filter(|reader| !starts_it_itself(reader));
+                for (reader, owner) in others.cartesian_product(&wanted.skills) {
+                    let (host, owner) = (reader.host.name, owner.clone());
+                    rendered.gaps.push(Gap { host, owner, lack: Lack::Server, name: name.to_string() });
                 }
-            }
-            let Some(server) = server.filter(|_| !readers.clone().any(starts_it_itself)) else {
                 continue;
-            };
+            }
+            let Some(server) = server else { continue };
             let server = if wanted.is_vendored { server.standing_alone() } else { server };
             warnings.extend(readers.filter_map(|reader| reader.host.reserved_name_warning(name)));
             match file.entry(name, &server, self.layout.launch) {
@@ -251,7 +253,7 @@ impl Target {
                     }));
                     let owners = wanted.skills.clone();
                     let entry = WantedEntry { value, owners, server: Some(Arc::clone(wanted)) };
-                    outputs.push(Output::Entry(file.clone(), Key::Server(name.clone()), entry));
+                    rendered.outputs.push(Output::Entry(file.clone(), Key::Server(name.clone()), entry));
                 }
                 Err(why) => warnings.push(Notice::new(format!(
                     "the server `{name}` cannot go in `{}`: {why}",
@@ -259,6 +261,6 @@ impl Target {
                 ))),
             }
         }
-        outputs
+        rendered
     }
 }

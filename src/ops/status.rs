@@ -9,8 +9,10 @@ use serde::Serialize;
 
 use super::Workspace;
 use crate::lock::{Lock, Locked};
-use crate::model::{Error, Kind, Notice, Result, SkillName};
+use crate::model::{Error, FolderGlob, Kind, Notice, Result, SkillName};
 use crate::package::Packages;
+use crate::project::Project;
+use crate::sys::fs;
 use crate::source::Network;
 use crate::sync::{Action, Answers, Overwrite, Plan, Selection};
 
@@ -122,12 +124,29 @@ impl Status {
         self.lock.get(path.ancestors().find_map(|folder| self.pieces.get(folder))?)
     }
 
+    /// The innermost member that `folder` is or lies in, from the root. Outside any, that is empty.
+    pub fn member_at(&self, project: &Project, folder: &Path) -> PathBuf {
+        let inside = fs::real_path(folder).ok().and_then(|real| Some(real.strip_prefix(&project.root).ok()?.to_owned()));
+        let member = self.plan.survey.target.members_around(&inside.unwrap_or_default()).last().map(|member| member.name.clone());
+        member.unwrap_or_default().into()
+    }
+
+    /// The folders that a package is for, if it is not for all.
+    pub fn within(&self, name: &str) -> BTreeSet<FolderGlob> {
+        self.plan.survey.goal.deliveries.get(name).map(|delivery| delivery.within.named()).unwrap_or_default()
+    }
+
     /// The state of the skill that is installed as `name`.
     pub fn state(&self, name: &str) -> SkillState {
         let absent = if self.placed_nowhere.contains(name) {
             SkillState::Off
         } else if self.lock.skills.contains_key(name) {
             SkillState::Missing
+        } else if self.plan.survey.goal.switched_off.contains(name) {
+            SkillState::Off
+        } else if self.plan.survey.packages.contains_key(name) {
+            // One of the project's own, which every host reads where it lies.
+            SkillState::InSync
         } else {
             SkillState::Unmanaged
         };

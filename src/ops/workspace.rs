@@ -9,7 +9,7 @@ pub(super) use personal::overruled;
 
 use super::Context;
 use super::baselines::{self, Pinned};
-use crate::host::{self, Folder, Host, Layout, Output, Reader, Rendered, Target};
+use crate::host::{self, Folder, Host, Layout, Miss, Spot, Output, Reader, Rendered, Target};
 use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Placement, Result, SkillName};
@@ -273,7 +273,12 @@ impl Workspace {
             Output::Copy(folder, _, copy) if copy.piece.is_none() => Some(folder),
             _ => None,
         });
-        Ok(BTreeSet::from_iter(folders).into_iter().collect())
+        let heirs = target.members.iter().flat_map(|member| &member.heirs);
+        let in_members = heirs.filter_map(|heir| match &heir.place {
+            Spot::Folder(folder) if heir.miss == Miss::Plugins => Some(folder.clone()),
+            _ => None,
+        });
+        Ok(BTreeSet::from_iter(folders.chain(in_members)).into_iter().collect())
     }
 
     /// What reads the project for a plan, with these patches.

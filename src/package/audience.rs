@@ -2,6 +2,9 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::model::FolderGlob;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Audience<T = String> {
@@ -10,6 +13,13 @@ pub enum Audience<T = String> {
     Only(BTreeSet<T>),
     /// Every host and the project's `dirs`, or every folder.
     Everybody,
+}
+
+impl Audience<FolderGlob> {
+    /// Whether an agent is among them that is started in `member`, which is given from the root.
+    pub fn covers(&self, member: &Path) -> bool {
+        *self == Self::Everybody || self.named().iter().any(|glob| glob.covers(member))
+    }
 }
 
 impl<T: Ord + Clone> Audience<T> {

@@ -34,6 +34,8 @@ pub struct Goal {
     pub configs: BTreeMap<ConfigFile, WantedConfig>,
     /// The servers that are switched on, whether they have entries or start from a whole plugin.
     pub servers: Servers,
+    /// Who gets each package that is switched on.
+    pub deliveries: BTreeMap<SkillName, Delivery>,
     /// The lock's entries that no selected group holds, or that the person has disabled.
     pub switched_off: BTreeSet<SkillName>,
     /// The parts that hosts have no place for, sorted.
@@ -59,6 +61,7 @@ pub struct PersonalPart {
 pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goal> {
     let mut goal = Goal {
         servers: chosen.servers.clone(),
+        deliveries: chosen.deliveries.clone(),
         switched_off: chosen.switched_off.clone(),
         ..Goal::default()
     };
@@ -73,21 +76,17 @@ pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goa
         .map(|(name, delivery)| render(&packages[name], delivery, chosen, target))
         .collect();
     for rendered in rendered {
-        let Rendered { outputs, gaps, doubts } = rendered?;
-        outputs.into_iter().for_each(|output| goal.add(output));
-        goal.gaps.extend(gaps);
-        goal.doubts.extend(doubts);
+        goal.take(rendered?);
     }
-    goal.gaps.sort();
-    goal.gaps.dedup();
     for (name, server) in &chosen.servers.0 {
         let wanted = Arc::new(server.clone());
         for target in target.takers(&server.within) {
-            for output in target.render_server(name, &wanted, &mut goal.warnings) {
-                goal.add(output);
-            }
+            let rendered = target.render_server(name, &wanted, &mut goal.warnings);
+            goal.take(rendered);
         }
     }
+    goal.gaps.sort();
+    goal.gaps.dedup();
     goal.hand_down(target)?;
     Ok(goal)
 }
@@ -137,6 +136,12 @@ fn render(
 }
 
 impl Goal {
+    fn take(&mut self, Rendered { outputs, gaps, doubts }: Rendered) {
+        outputs.into_iter().for_each(|output| self.add(output));
+        self.gaps.extend(gaps);
+        self.doubts.extend(doubts);
+    }
+
     /// Hosts that share a place give it the same output, so the first one stands.
     pub(super) fn add(&mut self, output: Output) {
         match output {

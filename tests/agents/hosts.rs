@@ -146,7 +146,7 @@ pub const GEMINI_CLI: Driver = Driver {
     },
     waits_for: Some("the agent `kit-critic`"),
     approve: |world, project| {
-        let agents = project.files(".gemini/agents").into_iter();
+        let agents = project.files(".gemini/agents/").into_iter();
         let digest = |(file, text): (String, Vec<u8>)| {
             (file.replace(".md", ""), hex::encode(Sha256::digest(text)))
         };

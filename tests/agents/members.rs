@@ -31,15 +31,13 @@ fn equip(trial: &Trial, owner: &str, within: &str) {
         include_str!("touch.mjs").replace("Creates a file.", &format!("{mark}-OF-{owner}"))
     };
     let start = json!({ "command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/server.mjs"] });
-    plugin.write(
-        ".mcp.json",
-        json!({ "mcpServers": { format!("{owner}tools"): start } }).to_string(),
-    );
-    plugin.write("server.mjs", server("TOOL"));
+    let serving = repo.dir("serving");
+    serving.bare_plugin(".", &format!("{owner}-serving"), "").write("server.mjs", server("TOOL"));
+    serving.write(".mcp.json", json!({ "mcpServers": { format!("{owner}tools"): start } }).to_string());
     repo.commit();
 
     let flag = if within.is_empty() { String::new() } else { format!("--within {within}") };
-    for what in [format!("{owner}-skill"), "--rule".to_owned(), "--plugin".to_owned()] {
+    for what in [format!("{owner}-skill"), "--rule".to_owned(), "--plugin --all".to_owned()] {
         trial.project.ok(&format!("add o/{owner} {what} {flag}"));
     }
     let folders = json!(Vec::from_iter(Some(within).filter(|within| !within.is_empty())));
@@ -86,6 +84,11 @@ fn does_what_the_docs_say(host: &Driver) {
     let marks = |owner: &str| {
         let [rule, agent, hook, tool, server] =
             ["RULE", "AGENT", "HOOK", "TOOL", "SERVER"].map(|mark| format!("{mark}-OF-{owner}"));
+        // Claude Code names a server's tools, and describes them only when asked.
+        let [tool, server] = match host.id {
+            "claude-code" => [format!("_{owner}tools__touch"), format!("mcp__{owner}__touch")],
+            _ => [tool, server],
+        };
         [
             vec![skill(&format!("{owner}-skill")), rule],
             vec![skill(&format!("{owner}-inner")), agent],

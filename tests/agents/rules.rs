@@ -19,6 +19,7 @@ fn does_what_the_docs_say(host: &Driver) {
     project
         .append("skills.toml", "own = '.claude'\n")
         .write(".claude/rules/house.md", "HOUSE-RULE\n");
+    project.write("GEMINI.md", "BY-HAND\n");
     project.skill(".claude/skills/plan", "", "Plan.");
     project.write(
         ".claude/agents/helper.md",

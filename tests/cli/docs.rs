@@ -39,18 +39,21 @@ const REFERENCE: &[&str] = &[
     "sources",
 ];
 /// The commands in `agents.md` need Node, so `tests/clients` runs them.
-const GUIDES: [&str; 13] = [
+const GUIDES: &[&str] = &[
     "agents",
     "baselines",
     "choosing",
     "getting-started",
     "hosts",
+    "monorepos",
     "moving-in",
     "opensquad",
     "patches",
     "plugins",
     "review",
+    "rules",
     "security",
+    "team-guide",
     "teams",
     "writing-skills",
 ];
@@ -133,6 +136,44 @@ fn getting_started() {
     let world = World::new();
     stand_ins(&world);
     follow("docs/getting-started.md", &world.empty_project("project"), |_| {});
+}
+
+#[test]
+fn team_guide() {
+    let world = World::new();
+    stand_ins(&world);
+    let project = world.empty_project("project");
+    project.skill(".claude/skills/release", "", "Tag it.").write(".claude/rules/style.md", "Be brief.\n");
+    let servers = json!({ "mcpServers": { "tickets": { "type": "http", "url": "https://example.com/mcp" } } });
+    project.write(".mcp.json", servers.to_string()).commit();
+    follow("docs/team-guide.md", &project, |line| {
+        if let Some(args) = line.strip_prefix("git ").and_then(shlex::split) {
+            project.git(&Vec::from_iter(args.iter().map(String::as_str)));
+        }
+    });
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+    assert!(project.has(".agents/skills/release") && project.read(".codex/config.toml").contains("Be brief."));
+}
+
+#[test]
+fn rules() {
+    let world = World::new();
+    let handbook = world.repo("our-org/handbook");
+    handbook.write("rules/python.md", "Use ruff.\n").write("commands/ship.md", "Ship.\n").commit();
+    world.repo("github/awesome-copilot").write("agents/debug.agent.md", "---\ndescription: Debugs.\n---\nDebug.\n").commit();
+    let project = world.project("[project]\nhosts = ['claude-code']\n");
+    follow("docs/rules.md", &project, |_| {});
+    assert_eq!(project.files(".agents/originals").keys().filter(|file| file.ends_with(".md")).count(), 3);
+}
+
+#[test]
+fn monorepos() {
+    let world = World::new();
+    stand_ins(&world);
+    let project = world.project("[project]\nhosts = ['claude-code']\n");
+    project.write("apps/reports/package.json", "{}");
+    follow("docs/monorepos.md", &project, |_| {});
+    assert!(project.has("apps/reports/.claude/skills/pdf"));
 }
 
 #[test]

@@ -13,6 +13,7 @@ const FIVE: &str = "'claude-code', 'codex', 'gemini-cli', 'github-copilot', 'ope
 fn monorepo(world: &World, hosts: &str) -> Project {
     let repo = world.repo("o/r");
     repo.skill("skills/pdf", "", "Pdf.").skill("skills/css", "", "Css.").kit("kit");
+    repo.kit("lite").bare_plugin("lite", "lite", "").remove("lite/.mcp.json");
     repo.write("rules/tone.md", "Plainly.\n").write("rules/react.md", "Hooks first.\n").commit();
     let project = world.project(&format!("[project]\nhosts = [{hosts}]\nmembers = ['apps/*']\n"));
     for member in ["api", "docs", "web"] {
@@ -33,8 +34,14 @@ fn a_member_gets_by_links_what_its_hosts_do_not_find_above_it() {
     let world = World::new();
     let project = monorepo(&world, FIVE);
     project.settles("add --plugin o/r kit");
+    project.settles("add --plugin o/r lite");
     project.settles("add o/r pdf");
-    assert_eq!(leads_to(&project, "apps/web/.claude/skills/kit"), ".claude/skills/kit");
+    assert_eq!(leads_to(&project, "apps/web/.claude/skills/lite"), ".claude/skills/lite");
+    // Claude Code would not start its server through a link.
+    assert!(!project.join("apps/web/.claude/skills/kit").is_symlink());
+    project.replace("apps/web/.claude/skills/kit/notes/style.md", "brief", "kind");
+    project.settles("patch kit");
+    assert!(project.read("apps/api/.claude/skills/kit/notes/style.md").contains("kind"));
     assert!(!project.has("apps/web/.claude/skills/pdf") && !project.has("apps/web/.codex"));
     assert_eq!(leads_to(&project, "apps/web/.gemini/skills"), ".agents/skills");
     assert_eq!(leads_to(&project, "apps/web/.gemini/settings.json"), ".gemini/settings.json");
@@ -47,7 +54,7 @@ fn a_member_gets_by_links_what_its_hosts_do_not_find_above_it() {
     clone.remove("apps/api/.gemini/agents");
     clone.run("sync --check").exits(1).says("apps/api/.gemini/agents");
 
-    project.settles("remove kit pdf").omits("trash");
+    project.settles("remove kit lite pdf").omits("trash");
     assert_eq!(std::fs::read_dir(project.join("apps/web")).unwrap().count(), 1);
 }
 
@@ -95,11 +102,11 @@ fn members_share_one_copy_and_one_inside_another_gets_none() {
     let world = World::new();
     let project = monorepo(&world, "'claude-code'");
     project.write("apps/web/admin/index.js", "");
-    project.settles("add --plugin o/r kit --within apps/* --within apps/web/admin");
-    assert_eq!(leads_to(&project, "apps/web/.claude/skills/kit"), "apps/api/.claude/skills/kit");
+    project.settles("add --plugin o/r lite --within apps/* --within apps/web/admin");
+    assert_eq!(leads_to(&project, "apps/web/.claude/skills/lite"), "apps/api/.claude/skills/lite");
     assert_eq!(
-        leads_to(&project, "apps/web/admin/.claude/skills/kit"),
-        "apps/api/.claude/skills/kit"
+        leads_to(&project, "apps/web/admin/.claude/skills/lite"),
+        "apps/api/.claude/skills/lite"
     );
     project.settles("add o/r css --within apps/web --within apps/web/admin");
     assert!(!project.has("apps/web/admin/.claude/skills/css"));
@@ -109,7 +116,7 @@ fn members_share_one_copy_and_one_inside_another_gets_none() {
     project.git(&["rm", "-q", "apps/api/package.json"]);
     project.sync();
     assert!(!project.has("apps/api"));
-    assert_eq!(leads_to(&project, "apps/web/.claude/skills/kit"), "apps/docs/.claude/skills/kit");
+    assert_eq!(leads_to(&project, "apps/web/.claude/skills/lite"), "apps/docs/.claude/skills/lite");
 }
 
 #[test]

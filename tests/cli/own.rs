@@ -189,3 +189,16 @@ fn a_source_over_a_hosts_folder_leaves_out_what_skillpm_put_there() {
             && !project.locked("tidy").is_null()
     );
 }
+
+#[test]
+fn an_edit_to_a_copy_of_an_editable_skill_is_carried_back_too() {
+    let world = World::new();
+    let project = world.project("[project]\nhosts = ['claude-code', 'codex']\n");
+    project.skill(".claude/skills/tidy", "", "Tidy up.");
+    project.settles("add ./.claude/skills --all");
+    project.replace(".agents/skills/tidy/SKILL.md", "Tidy up.", "Better.");
+    let refused = project.refuses("sync", 1);
+    project.follow(&refused, "patch").exits(0);
+    project.sync();
+    assert!(project.read(".claude/skills/tidy/SKILL.md").contains("Better.") && !project.has("patches"));
+}

@@ -143,6 +143,7 @@ fn budget(root: &Path) -> Option<Budget> {
         size: exact.unwrap_or((3_000_000.0 * fraction.unwrap_or(0.01)) as usize),
         built_in: 6_400,
         bare_line: |name| name + "- \n".len(),
+        markup: |_| ": ".len(),
         longest_description: 1_536,
         descriptions: Descriptions::WholeOrNone,
         raised_by: "`skillListingBudgetFraction` in `.claude/settings.json`",

@@ -2,7 +2,7 @@ use heck::ToSnakeCase;
 
 use super::*;
 use crate::host::hook_list::hook_owner;
-use crate::model::Digest;
+use crate::model::{Digest, Notice};
 use crate::project::in_main_checkout;
 
 const CONFIG: &str = "${CODEX_HOME:-~/.codex}/config.toml";
@@ -28,9 +28,16 @@ pub const HOST: Host = Host {
         let is_trusted = |dir: &Path| projects[&*dir.to_string_lossy()]["trust_level"] == "trusted";
         root.ancestors().any(is_trusted) || in_main_checkout(root).is_some_and(|main| main.ancestors().any(is_trusted))
     },
+    pitfall,
     unapproved_pieces: |root, _| untrusted_hooks(root),
     ..Host::new("codex", "Codex", ".agents/skills", "~/.agents/skills")
 };
+
+fn pitfall(root: &Path) -> Option<Notice> {
+    let has_instructions = |file| settings(root, file)["developer_instructions"].is_string();
+    let notice = Notice::new("Codex takes the project's `developer_instructions` in place of yours");
+    [".codex/config.toml", CONFIG].into_iter().all(has_instructions).then(|| notice.hint("move yours to `AGENTS.md` in Codex's own folder"))
+}
 
 /// A fiftieth of the context window, at four characters a token.
 fn budget(root: &Path) -> Option<Budget> {
@@ -44,6 +51,7 @@ fn budget(root: &Path) -> Option<Budget> {
         size: (tokens as usize).saturating_mul(4),
         built_in: if has_descriptions { 2_000 } else { 400 },
         bare_line: |name| 2 * name + "- : (file: r1//SKILL.md)\n".len(),
+        markup: |_| ": ".len(),
         longest_description: 1_024,
         descriptions: if has_descriptions { Descriptions::Shortened } else { Descriptions::Never },
         raised_by: "`skills.max_context_tokens` in Codex's `config.toml`",

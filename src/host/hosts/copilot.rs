@@ -3,7 +3,7 @@ use crate::host::output::WantedCopy;
 use crate::model::{self, Notice};
 use crate::plugin::{self, Parts, Reading};
 use crate::skill::{File, Files, remove_fields};
-use crate::sys::fs;
+use crate::sys::{env, fs};
 
 const USER_SKILLS: &str = "${COPILOT_HOME:-~/.copilot}/skills";
 
@@ -15,6 +15,7 @@ pub const HOST: Host = Host {
     traces: &[".github/copilot-instructions.md", ".github/mcp.json", ".copilot"],
     loads: &[".github/skills", ".agents/skills", ".claude/skills", USER_SKILLS, "${COPILOT_HOME:-~/.agents}/skills"],
     habits: Habits::RECURSIVE,
+    budget,
     plugins: Plugins::Enabled,
     render,
     places: &[PROJECT_SETTINGS, MARKETPLACE, TAMED, AGENTS, COMMANDS, RULES, HOOK_FILES],
@@ -31,6 +32,19 @@ pub const HOST: Host = Host {
     pitfall,
     ..Host::new("github-copilot", "GitHub Copilot", ".agents/skills", USER_SKILLS)
 };
+
+/// It names the skills that do not fit after the list, where they cost nothing of the budget.
+fn budget(_: &Path) -> Option<Budget> {
+    Some(Budget {
+        size: env::var("SKILL_CHAR_BUDGET").and_then(|size| size.parse().ok()).unwrap_or(15_000),
+        built_in: 0,
+        bare_line: |_| 0,
+        markup: |name| name + 94,
+        longest_description: 1_024,
+        descriptions: Descriptions::WholeOrNone,
+        raised_by: "the variable `SKILL_CHAR_BUDGET`",
+    })
+}
 
 fn pitfall(root: &Path) -> Option<Notice> {
     let has_both =

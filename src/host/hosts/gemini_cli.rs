@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::*;
 use crate::host::facts::Loss;
-use crate::model::{Digest, Secret, VarName, pattern};
+use crate::model::{Digest, Notice, Secret, VarName, pattern};
 use crate::project::dotenv;
 use crate::sys::text;
 
@@ -38,6 +38,7 @@ pub const HOST: Host = Host {
     },
     unapproved_pieces: unacknowledged_agents,
     loses,
+    pitfall,
     ..Host::new("gemini-cli", "Gemini CLI", ".agents/skills", USER_SKILLS)
 };
 
@@ -49,6 +50,12 @@ const DIALECT: Dialect = &Spelling {
     launcher: Launcher::OnlyForUser,
     ..Spelling::new("gemini")
 };
+
+fn pitfall(root: &Path) -> Option<Notice> {
+    let names_files = |file| !settings(root, file)["context"]["fileName"].is_null();
+    let notice = Notice::new("Gemini CLI takes the project's `context.fileName` in place of yours");
+    [SETTINGS_FILE.project, SETTINGS_FILE.user].into_iter().all(names_files).then(|| notice.hint("list the files that you need in `.gemini/settings.json` too"))
+}
 
 fn loses(root: &Path, name: &VarName, value: &Secret) -> Option<Loss> {
     if let Ok(Some(own)) = text::read(&root.join(".gemini/.env"))

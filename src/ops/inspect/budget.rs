@@ -1,5 +1,8 @@
 //! How much of each host's listing budget the skills on disk use, and what to do past it.
 
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -26,14 +29,30 @@ pub struct BudgetRow {
 impl BudgetRow {
     /// `None` if the host finds no skill, or has no budget that skillpm knows.
     pub fn of(host: &Host, project: &Project) -> Option<Self> {
+        Self::in_member(host, project, Path::new(""))
+    }
+
+    /// The same for an agent that is started in `member`, which is given from the root.
+    pub fn in_member(host: &Host, project: &Project, member: &Path) -> Option<Self> {
         let budget = (host.budget)(&project.root)?;
-        let roots = Roots { dirs: host.roots(project), habits: host.habits };
+        let below = |folder| host.roots(&Project { root: project.root.join(folder), ..project.clone() });
+        let roots = Roots { dirs: member.ancestors().flat_map(below).unique().collect(), habits: host.habits };
         let mut skills = Vec::new();
-        for skill in &Registry::of(&roots) {
+        let registry = Registry::of(&roots);
+        for skill in &registry {
             skills.extend(listed(skill.name(), &skill.document, host));
         }
-        if host.plugins == Plugins::AmongSkills {
-            skills.extend(listed_by_plugins(&roots, host));
+        match host.plugins {
+            Plugins::AmongSkills => skills.extend(listed_by_plugins(&roots.dirs, host)),
+            Plugins::Enabled => {
+                let folder = host.plugins_folder(project.scope).map(|folder| project.root.join(folder));
+                let is_new = |name: &str| registry.installed_as(name).is_none();
+                let roots = Roots { dirs: Vec::from_iter(folder), habits: host.habits };
+                for skill in Registry::of(&roots).iter().filter(|skill| is_new(skill.name())) {
+                    skills.extend(listed(skill.name(), &skill.document, host));
+                }
+            }
+            Plugins::InPieces => {}
         }
         if skills.is_empty() {
             return None;
@@ -76,9 +95,10 @@ impl BudgetRow {
 }
 
 /// Claude Code lists every plugin's commands and then their skills, with the plugin's name in front.
-fn listed_by_plugins(roots: &Roots, host: &Host) -> Vec<Listed> {
+fn listed_by_plugins(roots: &[PathBuf], host: &Host) -> Vec<Listed> {
     let (mut commands, mut skills) = (Vec::new(), Vec::new());
-    for entry in roots.dirs.iter().flat_map(|root| fs::entries(root).unwrap_or_default()) {
+    let entries = roots.iter().flat_map(|root| fs::entries(root).unwrap_or_default());
+    for entry in entries.unique_by(|entry| entry.file_name()) {
         if fs::is_file(&entry.path().join(MANIFEST))
             && let Ok(copy) = Installed::read(&entry.path())
             && let Ok(parts) = Parts::read(&copy.files)
@@ -97,7 +117,7 @@ fn listed_by_plugins(roots: &Roots, host: &Host) -> Vec<Listed> {
 /// `None` for one that the model is not shown: it has no description, or only the user can call it.
 fn listed(name: &str, document: &Document, host: &Host) -> Option<Listed> {
     let is_for_user = document.fields.get("disable-model-invocation") == Some(&Value::Bool(true));
-    if is_for_user && host.plugins == Plugins::AmongSkills {
+    if is_for_user && host.plugins != Plugins::InPieces {
         return None;
     }
     let description = document.frontmatter.description.as_ref()?.trim().chars().count();

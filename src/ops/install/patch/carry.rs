@@ -2,11 +2,11 @@
 //! parts, or the one file of a fetched rule, agent or command.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::model::{Difference, Error, Result};
 use crate::ops::Workspace;
-use crate::package::{Own, Package};
+use crate::package::Package;
 use crate::skill::{Document, File, Files};
 use crate::sync::{Action, Found, InstalledCopy, Obstacle, Plan};
 use crate::sys::fs::Mode;
@@ -45,15 +45,15 @@ impl Carried {
         Ok(carried)
     }
 
-    /// Writes them into the project's own part, whose files were `before`.
-    pub fn write(&self, workspace: &Workspace, own: &Own, before: &Files) -> Result<()> {
+    /// Writes them into the project's folder or file at `home`, whose files were `before`.
+    pub fn write(&self, workspace: &Workspace, home: &Path, before: &Files) -> Result<()> {
         let project = workspace.project();
-        let is_folder = crate::sys::fs::is_dir(&own.path);
+        let is_folder = crate::sys::fs::is_dir(home);
         for (path, _) in Difference::between(&before.listing().0, &self.files.listing().0) {
             let place = project.destination(if is_folder {
-                path.under(&own.path)
+                path.under(home)
             } else {
-                own.path.clone()
+                home.to_owned()
             })?;
             match self.files.get(path.as_str()) {
                 Some(file) => {

@@ -5,7 +5,7 @@ mod edits;
 mod merge;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -17,7 +17,7 @@ use super::declare::{entry_for, free_path, refuse_secrets};
 use crate::host::ORIGINALS;
 use crate::lock::Locked;
 use crate::model::secrets::Secrets;
-use crate::model::{Digest, Error, RelPath, Result, SkillName};
+use crate::model::{Digest, Error, Kind, RelPath, Result, SkillName};
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::ops::{Change, ChangeOptions, Status, Workspace};
 use crate::package::Package;
@@ -60,13 +60,23 @@ pub enum Outcome {
 
 /// Records the edits in a skill's copies.
 pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<Outcome> {
-    let is_folder = |entry: &Locked| !entry.id.kind.is_file() || entry.is_editable();
-    if !workspace.lock.get(name).is_some_and(is_folder)
+    let takes_a_plain_patch = |entry: &Locked| !entry.id.kind.is_file() && !entry.is_editable();
+    if !workspace.lock.get(name).is_some_and(takes_a_plain_patch)
         && let plan = Status::of(&workspace)?.plan
         && let Some(package) = plan.survey.packages.get(name)
-        && (package.own.is_some() || !is_folder(&package.entry))
+        && (package.own.is_some() || !takes_a_plain_patch(&package.entry))
     {
-        return carry_back(workspace, &plan, package, secrets);
+        let home = home_of(&workspace, package)?;
+        let in_originals = || ORIGINALS.project.replace('*', name);
+        let original = home.as_ref().map_or_else(in_originals, |home| workspace.project().show(home));
+        match (Carried::of(&plan, package, &original)?, home) {
+            (Some(carried), Some(home)) => return write_back(workspace, package, carried, &home),
+            (Some(carried), None) if !package.entry.is_editable() => {
+                return patch_file(workspace, &package.entry, carried, secrets);
+            }
+            _ if package.own.is_none() && package.entry.is_editable() => {}
+            _ => return Ok(Outcome::NoEdits(as_it_is(&workspace, name)?.into())),
+        }
     }
     workspace.named(&[name.to_owned()])?;
     let resolution = workspace.resolve(Intent::Complete)?;
@@ -86,42 +96,44 @@ pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<
     })
 }
 
-/// Takes the edits in the hosts' translations to a part of the project's own, or to a file's patch.
-fn carry_back(
-    workspace: Workspace,
-    plan: &Plan,
-    package: &Package,
-    secrets: Secrets,
-) -> Result<Outcome> {
-    let (entry, name) = (&package.entry, package.name());
-    let in_originals = ORIGINALS.project.replace('*', name.as_str());
-    let original = package.own.as_ref().map_or(&in_originals, |own| &own.shown);
-    let Some(carried) = Carried::of(plan, package, original)? else {
-        return Ok(Outcome::NoEdits(as_it_is(&workspace, name.as_str())?.into()));
-    };
-    let Some((own, before)) = package.own.as_ref().zip(package.files.as_ref()) else {
-        let in_source = workspace.source_of(entry)?.only_file()?.clone();
-        let files = Files::new(vec![
-            in_source.holding(carried.files.only_file()?.content.read()?.to_vec())?,
-        ])?;
-        if secrets == Secrets::Refuse {
-            check_for_secrets(&workspace, entry, &files, name.as_str())?;
-        }
-        return Ok(Outcome::Ready(replacing(workspace, entry, &files, carried.copies)?.into()));
-    };
-    carried.write(&workspace, own, before)?;
+/// Where the project itself keeps a package's files, if its copies are those files unchanged.
+fn home_of(workspace: &Workspace, package: &Package) -> Result<Option<PathBuf>> {
+    let entry = &package.entry;
+    let is_plain = entry.id.kind != Kind::Plugin && entry.request.skill.is_none() && entry.patch.is_none();
+    match &package.own {
+        Some(own) => Ok(Some(own.path.clone())),
+        None if entry.is_editable() && is_plain => entry.pin.local_folder(&workspace.project().root),
+        None => Ok(None),
+    }
+}
+
+fn write_back(workspace: Workspace, package: &Package, carried: Carried, home: &Path) -> Result<Outcome> {
+    let (name, before) = (package.name(), package.files.clone().unwrap_or_default());
+    carried.write(&workspace, home, &before)?;
+    let original = Some(workspace.project().show(home));
+    let context = workspace.context.clone();
+    drop(workspace);
     let overwrite = Overwrite { copies: carried.copies, ..Overwrite::default() };
-    let options =
-        ChangeOptions { only: vec![name.to_string()], overwrite, ..ChangeOptions::default() };
+    let options = ChangeOptions { only: vec![name.to_string()], overwrite, ..ChangeOptions::default() };
     Ok(Outcome::Ready(Box::new(Patching {
-        change: Change::new(workspace, options)?,
+        // What was read before the edits were written is of no more use.
+        change: Change::new(Workspace::edit(&context)?, options)?,
         name: name.clone(),
         patch: None,
-        original: Some(own.shown.clone()),
-        files: FileRow::between(before, &carried.files),
+        original,
+        files: FileRow::between(&before, &carried.files),
         obsolete: None,
         merge: None,
     })))
+}
+
+fn patch_file(workspace: Workspace, entry: &Locked, carried: Carried, secrets: Secrets) -> Result<Outcome> {
+    let edited = carried.files.only_file()?.content.read()?.to_vec();
+    let files = Files::new(vec![workspace.source_of(entry)?.only_file()?.holding(edited)?])?;
+    if secrets == Secrets::Refuse {
+        check_for_secrets(&workspace, entry, &files, entry.name().as_str())?;
+    }
+    Ok(Outcome::Ready(replacing(workspace, entry, &files, carried.copies)?.into()))
 }
 
 /// Merges a skill's patch onto the release that its entry selects today.
