@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import growth
+import monorepo
 import plugins
 import tools
 import workload
@@ -131,6 +132,16 @@ def six_plugins(program: str, other: str | None, server: Server, rounds: int) ->
         row("The other ÷ skillpm", ratio(outcomes[1].seconds, outcomes[0].seconds), "", "")
 
 
+def large(program: str, server: Server, rounds: int) -> None:
+    outcomes = monorepo.measure(program, server, rounds)
+    head("", WARM, NOTHING, STATUS, f"{NOTHING} ÷ that")
+    for name, own in outcomes.items():
+        times = map(duration, (own.warm, own.nothing, own.status))
+        row(name, *times, ratio(own.nothing, own.status))
+    one, hundred, _ = outcomes.values()
+    row("100 ÷ 1", ratio(hundred.warm, one.warm), ratio(hundred.nothing, one.nothing), "", "")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skillpm", help="the binary to time; by default a release build")
@@ -141,6 +152,7 @@ def main() -> int:
     parser.add_argument("--scale", action="store_true", help="time 200 and 2,000 skills instead")
     parser.add_argument("--growth", action="store_true", help="time each command at two sizes")
     parser.add_argument("--plugins", action="store_true", help="time six plugins in five hosts")
+    parser.add_argument("--monorepo", action="store_true", help="time members and own skills")
     options = parser.parse_args()
     if options.against and (options.scale or options.growth):
         parser.error("--against does not go with --scale or --growth")
@@ -159,10 +171,13 @@ def main() -> int:
         if options.growth:
             grow(program, server, options.rounds)
             return 0
-        if options.plugins:
+        if options.plugins or options.monorepo:
             if not is_real:
                 plugins.generate(server.root)
-            six_plugins(program, options.against, server, options.rounds)
+            if options.plugins:
+                six_plugins(program, options.against, server, options.rounds)
+            if options.monorepo:
+                large(program, server, options.rounds)
             return 0
         if options.scale:
             ours = scale(program, server, options.rounds)

@@ -66,7 +66,9 @@ impl Budget {
                 usage.left_out += 1;
             }
             if self.descriptions != Descriptions::Never {
-                descriptions.push(skill.description.min(self.longest_description) + (self.markup)(skill.name));
+                descriptions.push(
+                    skill.description.min(self.longest_description) + (self.markup)(skill.name),
+                );
             }
         }
         usage.needed = names + descriptions.iter().sum::<usize>();

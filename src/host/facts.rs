@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::budget::Budget;
 use super::dialect::{Dialect, Launch, Launcher, SETTINGS};
 use super::hooks::HookDialect;
+use super::located::Places;
 use super::places::{PLUGINS, Place, expand};
-use super::render::Rendering;
+use super::render::{Rendering, Taker};
 use crate::model::{Notice, Result, Secret, Server, VarName};
 use crate::package::Part;
 use crate::project::{Project, Scope};
@@ -219,6 +220,21 @@ impl Host {
     pub fn loads_whole_plugins(&self, scope: Scope) -> bool {
         self.plugins == Plugins::AmongSkills
             || self.plugins == Plugins::Enabled && scope == Scope::Project
+    }
+
+    /// A host that takes plugins from its settings reads those at the root alone.
+    pub(super) fn loads_whole_plugins_in(&self, places: &Places) -> bool {
+        self.loads_whole_plugins(places.scope)
+            && !(places.is_member && self.plugins == Plugins::Enabled)
+    }
+
+    pub(super) fn as_taker(&self) -> Taker {
+        Taker {
+            id: self.id,
+            name: self.name,
+            has_rules: self.has_rules,
+            groups: self.habits.groups,
+        }
     }
 
     pub fn has_places_only_at_root(&self) -> bool {

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::dialect::{Dialect, Launch};
-use super::facts::{Host, Plugins};
 use super::places::{ON_DEMAND, Place};
 use crate::model::{Error, Result, Server, ServerName, SkillName};
 use crate::project::{Project, Scope};
@@ -28,12 +27,6 @@ pub struct Places {
 }
 
 impl Places {
-    /// A host that takes plugins from its settings reads those at the root alone.
-    pub fn loads_whole_plugins(&self, host: &Host) -> bool {
-        host.loads_whole_plugins(self.scope)
-            && !(self.is_member && host.plugins == Plugins::Enabled)
-    }
-
     pub fn folder(&self, place: &Place) -> Result<&Folder> {
         found(&self.folders, place)
     }

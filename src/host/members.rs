@@ -14,46 +14,11 @@ use super::facts::Miss;
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, LINKS, VIEW};
 use super::places::{PLUGINS, Place, SHARED};
-use super::target::{Reader, Target};
-use crate::model::{FolderGlob, Result, SkillName};
+use super::target::{Heir, Member, Reader, Spot, Target};
+use crate::model::{FolderGlob, Result};
 use crate::package::Audience;
 use crate::project::Project;
 use crate::sys::fs;
-
-pub struct Member {
-    /// Its folder, from the root.
-    pub name: String,
-    /// The patterns in `members` and in any `within` that match it.
-    pub globs: BTreeSet<FolderGlob>,
-    /// Where the parts go that are for it alone. `None` if nothing can be.
-    pub target: Option<Target>,
-    pub heirs: Vec<Heir>,
-}
-
-/// A place in a member that stands in for places above it.
-pub struct Heir {
-    pub miss: Miss,
-    pub place: Spot,
-    /// The places that it stands in for, the root's first.
-    pub above: Vec<Spot>,
-    /// The link where the host looks, as a folder and a name, if it does not look at `place` itself.
-    pub link: Option<(Folder, SkillName)>,
-}
-
-#[derive(Clone)]
-pub enum Spot {
-    Folder(Folder),
-    File(ConfigFile),
-}
-
-impl Spot {
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Folder(folder) => &folder.path,
-            Self::File(file) => &file.path,
-        }
-    }
-}
 
 impl Target {
     /// The members that `folder`, which is given from the root, is or lies in. The outermost is first.

@@ -39,14 +39,13 @@ pub use hosts::HOSTS;
 pub use json::{Scaffold, member_name};
 pub use layout::Layout;
 pub use located::{ConfigFile, Folder, VIEW};
-pub use members::{Heir, Spot};
 
 pub use gaps::Gap;
 pub use output::{Key, LINK, Output, WantedCopy, WantedEntry, files_of_link};
 use places::expand;
 pub use places::{ON_DEMAND, ORIGINALS, PLUGINS};
 pub use render::Rendered;
-pub use target::{Reader, Target};
+pub use target::{Heir, Reader, Spot, Target};
 
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{Error, Notice, Result, nearest};

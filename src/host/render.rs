@@ -12,7 +12,6 @@ use super::gaps::{Gap, Lack};
 use super::located::{ConfigFile, Folder, Places};
 use super::output::{Key, Output, WantedCopy, WantedEntry};
 use super::places::{ORIGINALS, PLUGINS, Place};
-use super::{Host, Reader};
 use crate::model::{Notice, Placement, Result, SkillName, Subdir};
 use crate::package::{PLUGINS_FOLDER, Package, Part, Prompt, Root};
 use crate::plugin::manifest_reader;
@@ -28,16 +27,32 @@ pub struct Rendered {
     pub doubts: BTreeSet<Notice>,
 }
 
+/// What rendering needs to know of a host. One of the project's `dirs` has an empty id.
+#[derive(Clone, Copy)]
+pub(super) struct Taker {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub has_rules: bool,
+    /// How many folders may lie between its skills folder and a skill.
+    pub groups: usize,
+}
+
+impl Taker {
+    pub fn is_host(&self) -> bool {
+        !self.id.is_empty()
+    }
+}
+
 /// One part on its way to one host.
 pub struct Rendering<'a> {
     pub places: &'a Places,
     pub package: &'a Package,
     pub(super) placement: &'a Placement,
-    pub(super) reader: &'a Reader,
+    pub(super) host: Taker,
     /// All that get the package, with this one.
-    pub(super) fellows: &'a [&'a Reader],
+    pub(super) fellows: &'a [Taker],
     /// All that the project has.
-    pub(super) hosts: &'a [&'static Host],
+    pub(super) hosts: &'a [Taker],
     pub skills: Option<&'a Folder>,
     pub(super) mcp_file: Option<&'a ConfigFile>,
     /// Whether another host gets the whole plugin in this one's skills folder.
@@ -104,7 +119,7 @@ impl Rendering<'_> {
 
     /// Whether the host with this id gets the package too.
     pub fn is_beside(&self, host: &str) -> bool {
-        self.fellows.iter().any(|reader| reader.host.id == host)
+        self.fellows.iter().any(|fellow| fellow.id == host)
     }
 
     fn whole_in(&mut self, folder: &Folder) {
@@ -120,8 +135,8 @@ impl Rendering<'_> {
         // Loose skills beside a whole plugin would be listed twice by the host that loads it.
         if self.is_beside_whole_plugin {
             // Those of a whole plugin lie two folders down.
-            if self.reader.is_host() && self.reader.host.habits.groups < 2 {
-                let host = self.reader.host.name;
+            if self.host.is_host() && self.host.groups < 2 {
+                let host = self.host.name;
                 let why = "its skills folder is also that of a host which loads plugins whole";
                 let message = format!("{host} gets no skills of plugins: {why}");
                 self.doubt(
@@ -186,7 +201,7 @@ impl Rendering<'_> {
 
     /// Whether an agent or a command needs no translating. One in this host's dialect is written as it is.
     fn is_settled(&mut self, place: &Place, prompt: &Prompt) -> Result<bool> {
-        let host = Some(manifest_reader(self.reader.host.id));
+        let host = Some(manifest_reader(self.host.id));
         match prompt.written.as_ref().filter(|written| written.host == host) {
             Some(written) => self.file(place, "", written.text.clone()).map(|()| true),
             None => Ok(self.lies_in(place)),
@@ -247,8 +262,8 @@ impl Rendering<'_> {
     }
 
     pub fn lacks(&mut self, lack: Lack, name: impl ToString) {
-        if self.reader.is_host() {
-            let host = self.reader.host.name;
+        if self.host.is_host() {
+            let host = self.host.name;
             let owner = self.package.name().clone();
             self.rendered.gaps.push(Gap { host, owner, lack, name: name.to_string() });
         }

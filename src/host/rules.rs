@@ -12,8 +12,8 @@ use serde_json::json;
 use super::json::member_name;
 use super::output::Key;
 use super::places::{ALWAYS, ORIGINALS, PLUGINS, Place};
-use super::render::Rendering;
-use super::{Reader, rule_block};
+use super::render::{Rendering, Taker};
+use super::rule_block;
 use crate::model::{FileGlob, Result};
 use crate::package::{Part, Rule};
 use crate::project::Scope;
@@ -65,24 +65,23 @@ impl Rendering<'_> {
     }
 
     /// Whether `reader` finds a rule in `AGENTS.md`, since some host can have it in no other way.
-    pub(super) fn is_in_agents_file(&self, rule: &Rule, reader: &Reader) -> bool {
-        let has_no_other_way = |other: &Reader| other.is_host() && !other.host.has_rules;
+    pub(super) fn is_in_agents_file(&self, rule: &Rule, reader: &Taker) -> bool {
+        let has_no_other_way = |other: &Taker| other.is_host() && !other.has_rules;
         self.places.scope == Scope::Project
-            && self.places.agents_file_readers.contains(&reader.host.id)
+            && self.places.agents_file_readers.contains(&reader.id)
             && self.takers(rule).any(has_no_other_way)
     }
 
     /// Whether the host with this id gets a rule by its own means.
     pub fn is_rule_for(&self, rule: &Rule, host: &str) -> bool {
-        self.takers(rule)
-            .any(|reader| reader.host.id == host && !self.is_in_agents_file(rule, reader))
+        self.takers(rule).any(|reader| reader.id == host && !self.is_in_agents_file(rule, reader))
     }
 
     /// A plugin may have a rule for some hosts only.
-    fn takers(&self, rule: &Rule) -> impl Iterator<Item = &Reader> {
+    fn takers(&self, rule: &Rule) -> impl Iterator<Item = &Taker> {
         let is_it = |part: &Part| matches!(part, Part::Rule(own) if own.name == rule.name);
-        let fellows = self.fellows.iter().copied();
-        fellows.filter(move |reader| self.package.parts_for(reader.host.id).any(is_it))
+        let fellows = self.fellows.iter();
+        fellows.filter(move |reader| self.package.parts_for(reader.id).any(is_it))
     }
 
     pub fn body_of(&self, rule: &Rule) -> Result<String> {

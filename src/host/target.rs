@@ -7,15 +7,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::dialect::{Dialect, MARKDOWN, SETTINGS};
-use super::facts::{Host, Plugins};
+use super::facts::{Host, Miss, Plugins};
 use super::gaps::{Gap, Lack};
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, Places};
-use super::members::Member;
 use super::output::{Key, Output, WantedEntry};
 use super::places::{AGENTS_FILE, SHARED};
 use super::render::{Rendered, Rendering};
-use crate::model::{Notice, Placement, Result, ServerName};
+use crate::model::{FolderGlob, Notice, Placement, Result, ServerName, SkillName};
 use crate::package::{Names, Package, Part, WantedServer};
 use crate::project::{Checkout, Project, Scope};
 use crate::requirements::Requirements;
@@ -48,6 +47,41 @@ pub struct Target {
     /// By their folders, so that one comes after any that it lies in.
     pub members: Vec<Member>,
     pub has_links: bool,
+}
+
+pub struct Member {
+    /// Its folder, from the root.
+    pub name: String,
+    /// The patterns in `members` and in any `within` that match it.
+    pub globs: BTreeSet<FolderGlob>,
+    /// Where the parts go that are for it alone. `None` if nothing can be.
+    pub target: Option<Target>,
+    pub heirs: Vec<Heir>,
+}
+
+/// A place in a member that stands in for places above it.
+pub struct Heir {
+    pub miss: Miss,
+    pub place: Spot,
+    /// The places that it stands in for, the root's first.
+    pub above: Vec<Spot>,
+    /// The link where the host looks, as a folder and a name, if it does not look at `place` itself.
+    pub link: Option<(Folder, SkillName)>,
+}
+
+#[derive(Clone)]
+pub enum Spot {
+    Folder(Folder),
+    File(ConfigFile),
+}
+
+impl Spot {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Folder(folder) => &folder.path,
+            Self::File(file) => &file.path,
+        }
+    }
 }
 
 impl Target {
@@ -171,12 +205,14 @@ impl Target {
         readers: &[&Reader],
         rendered: &mut Rendered,
     ) -> Result<()> {
+        let fellows: Vec<_> = readers.iter().map(|reader| reader.host.as_taker()).collect();
+        let hosts: Vec<_> = self.layout.hosts.iter().map(|host| host.as_taker()).collect();
         for reader in readers {
             let takes_it_whole_there = |other: &&Reader| {
                 other.host.plugins == Plugins::AmongSkills && other.skills == reader.skills
             };
             let is_whole = matches!(package.parts_for(reader.host.id).next(), Some(Part::Plugin))
-                && self.places.loads_whole_plugins(reader.host);
+                && reader.host.loads_whole_plugins_in(&self.places);
             // Only Claude Code runs a plugin's hooks as they are meant.
             let is_needed = |part: &&Part| {
                 !is_whole
@@ -190,9 +226,9 @@ impl Target {
                     places: &self.places,
                     package,
                     placement,
-                    reader,
-                    fellows: readers,
-                    hosts: &self.layout.hosts,
+                    host: reader.host.as_taker(),
+                    fellows: &fellows,
+                    hosts: &hosts,
                     skills: reader.skills.as_ref(),
                     mcp_file: self
                         .layout
@@ -204,7 +240,7 @@ impl Target {
                     rendered,
                 };
                 match part {
-                    Part::Rule(rule) if to.is_in_agents_file(rule, reader) => {
+                    Part::Rule(rule) if to.is_in_agents_file(rule, &to.host) => {
                         to.rule_in_file(&AGENTS_FILE, rule)?
                     }
                     _ => (reader.host.render)(&mut to, part)?,
@@ -227,8 +263,9 @@ impl Target {
                 file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
             };
             let readers = self.readers.iter().filter(is_its_reader);
-            let starts_it_itself =
-                |reader: &Reader| wanted.is_plugins && self.places.loads_whole_plugins(reader.host);
+            let starts_it_itself = |reader: &Reader| {
+                wanted.is_plugins && reader.host.loads_whole_plugins_in(&self.places)
+            };
             let server =
                 readers.clone().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
             // An entry would give the server to the host that loads its plugin a second time.
@@ -236,7 +273,12 @@ impl Target {
                 let others = readers.filter(|reader| !starts_it_itself(reader));
                 for (reader, owner) in others.cartesian_product(&wanted.skills) {
                     let (host, owner) = (reader.host.name, owner.clone());
-                    rendered.gaps.push(Gap { host, owner, lack: Lack::Server, name: name.to_string() });
+                    rendered.gaps.push(Gap {
+                        host,
+                        owner,
+                        lack: Lack::Server,
+                        name: name.to_string(),
+                    });
                 }
                 continue;
             }
@@ -253,7 +295,11 @@ impl Target {
                     }));
                     let owners = wanted.skills.clone();
                     let entry = WantedEntry { value, owners, server: Some(Arc::clone(wanted)) };
-                    rendered.outputs.push(Output::Entry(file.clone(), Key::Server(name.clone()), entry));
+                    rendered.outputs.push(Output::Entry(
+                        file.clone(),
+                        Key::Server(name.clone()),
+                        entry,
+                    ));
                 }
                 Err(why) => warnings.push(Notice::new(format!(
                     "the server `{name}` cannot go in `{}`: {why}",

@@ -12,9 +12,9 @@ use crate::lock::{Lock, Locked};
 use crate::model::{Error, FolderGlob, Kind, Notice, Result, SkillName};
 use crate::package::Packages;
 use crate::project::Project;
-use crate::sys::fs;
 use crate::source::Network;
 use crate::sync::{Action, Answers, Overwrite, Plan, Selection};
+use crate::sys::fs;
 
 /// Where a skill has several copies, the last of these that any is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -126,14 +126,28 @@ impl Status {
 
     /// The innermost member that `folder` is or lies in, from the root. Outside any, that is empty.
     pub fn member_at(&self, project: &Project, folder: &Path) -> PathBuf {
-        let inside = fs::real_path(folder).ok().and_then(|real| Some(real.strip_prefix(&project.root).ok()?.to_owned()));
-        let member = self.plan.survey.target.members_around(&inside.unwrap_or_default()).last().map(|member| member.name.clone());
+        let inside = fs::real_path(folder)
+            .ok()
+            .and_then(|real| Some(real.strip_prefix(&project.root).ok()?.to_owned()));
+        let member = self
+            .plan
+            .survey
+            .target
+            .members_around(&inside.unwrap_or_default())
+            .last()
+            .map(|member| member.name.clone());
         member.unwrap_or_default().into()
     }
 
     /// The folders that a package is for, if it is not for all.
     pub fn within(&self, name: &str) -> BTreeSet<FolderGlob> {
-        self.plan.survey.goal.deliveries.get(name).map(|delivery| delivery.within.named()).unwrap_or_default()
+        self.plan
+            .survey
+            .goal
+            .deliveries
+            .get(name)
+            .map(|delivery| delivery.within.named())
+            .unwrap_or_default()
     }
 
     /// The state of the skill that is installed as `name`.

@@ -9,7 +9,7 @@ pub(super) use personal::overruled;
 
 use super::Context;
 use super::baselines::{self, Pinned};
-use crate::host::{self, Folder, Host, Layout, Miss, Spot, Output, Reader, Rendered, Target};
+use crate::host::{self, Folder, Host, Layout, Miss, Output, Reader, Rendered, Spot, Target};
 use crate::lock::{Baselines, Lock, LockFile, Locked};
 use crate::manifest::Editor;
 use crate::model::{Error, Notice, Placement, Result, SkillName};

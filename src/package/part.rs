@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Hooks, Rule, Tools, Written};
+use super::{Hooks, Tools};
 use crate::lock::Locked;
 use crate::model::{self, SkillName, Subdir};
 use crate::plugin::{self, Extra, FOR_PEOPLE, Parts};
-use crate::skill::{Document, Files, tool_names};
+use crate::skill::{Applies, Document, Files, tool_names};
 
 #[derive(Debug)]
 pub enum Part {
@@ -33,6 +33,26 @@ pub enum Part {
     Lsp(String),
     /// A file, such as an output style, that no piece can stand for.
     Extra(Extra, String),
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: SkillName,
+    pub description: Option<String>,
+    pub body: String,
+    pub applies: Applies,
+    /// Its file, if it lies in a plugin.
+    pub path: Option<String>,
+}
+
+/// An agent or a command of its own, as its author wrote it.
+#[derive(Debug)]
+pub struct Written {
+    /// The id of the host whose dialect it is in. That host gets `text`, with all that only it understands.
+    pub host: Option<&'static str>,
+    pub text: String,
+    /// The fields that another dialect has for Claude Code alone.
+    pub for_claude: Vec<(String, Value)>,
 }
 
 /// An agent or a command.

@@ -2,32 +2,10 @@
 
 use serde_json::Value;
 
-use super::part::{Part, Prompt};
+use super::part::{Part, Prompt, Rule, Written};
 use crate::model::{Kind, Result, SkillName, markdown_stem};
 use crate::plugin::{CLAUDE_CODE, COPILOT};
-use crate::skill::{
-    Applies, CLAUDE_NEST, Document, Files, Single, normalized, set_field, tool_names,
-};
-
-#[derive(Debug)]
-pub struct Rule {
-    pub name: SkillName,
-    pub description: Option<String>,
-    pub body: String,
-    pub applies: Applies,
-    /// Its file, if it lies in a plugin.
-    pub path: Option<String>,
-}
-
-/// An agent or a command of its own, as its author wrote it.
-#[derive(Debug)]
-pub struct Written {
-    /// The id of the host whose dialect it is in. That host gets `text`, with all that only it understands.
-    pub host: Option<&'static str>,
-    pub text: String,
-    /// The fields that another dialect has for Claude Code alone.
-    pub for_claude: Vec<(String, Value)>,
-}
+use crate::skill::{CLAUDE_NEST, Document, Files, Single, normalized, set_field, tool_names};
 
 /// `address` ends with the file's name in its source.
 pub(super) fn part(kind: Kind, name: &SkillName, address: &str, single: Single) -> Part {

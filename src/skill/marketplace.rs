@@ -34,6 +34,7 @@ pub struct Listing {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "a marketplace has a few hundred at most")]
 pub enum Place {
     Here(Subdir),
     /// The request's `subdir` is the plugin's folder.

@@ -78,7 +78,8 @@ impl Goal {
                     |copy: &WantedCopy| heir.miss != Miss::Plugins || copy.is_whole_plugin();
                 for (name, copy) in self.copies_in(from).iter().filter(|(_, copy)| is_missed(copy))
                 {
-                    let copy = match has_links && !from.holds_files() && copy.works_through_a_link() {
+                    let copy = match has_links && !from.holds_files() && copy.works_through_a_link()
+                    {
                         true => link(&copy.entry, &from.path_of(name), to)?,
                         false => {
                             WantedCopy { is_vendored: false, is_inherited: true, ..copy.clone() }
@@ -111,9 +112,9 @@ impl Goal {
             let Some(member) = target.members_around(Path::new(&folder.name)).last() else {
                 continue;
             };
-            for (name, copy) in
-                copies.iter_mut().filter(|(_, copy)| copy.link.is_none() && !copy.is_vendored && copy.works_through_a_link())
-            {
+            for (name, copy) in copies.iter_mut().filter(|(_, copy)| {
+                copy.link.is_none() && !copy.is_vendored && copy.works_through_a_link()
+            }) {
                 match firsts.entry((
                     folder.name[member.name.len()..].to_owned(),
                     name.clone(),

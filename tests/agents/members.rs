@@ -33,7 +33,10 @@ fn equip(trial: &Trial, owner: &str, within: &str) {
     let start = json!({ "command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/server.mjs"] });
     let serving = repo.dir("serving");
     serving.bare_plugin(".", &format!("{owner}-serving"), "").write("server.mjs", server("TOOL"));
-    serving.write(".mcp.json", json!({ "mcpServers": { format!("{owner}tools"): start } }).to_string());
+    serving.write(
+        ".mcp.json",
+        json!({ "mcpServers": { format!("{owner}tools"): start } }).to_string(),
+    );
     repo.commit();
 
     let flag = if within.is_empty() { String::new() } else { format!("--within {within}") };

@@ -143,7 +143,9 @@ fn team_guide() {
     let world = World::new();
     stand_ins(&world);
     let project = world.empty_project("project");
-    project.skill(".claude/skills/release", "", "Tag it.").write(".claude/rules/style.md", "Be brief.\n");
+    project
+        .skill(".claude/skills/release", "", "Tag it.")
+        .write(".claude/rules/style.md", "Be brief.\n");
     let servers = json!({ "mcpServers": { "tickets": { "type": "http", "url": "https://example.com/mcp" } } });
     project.write(".mcp.json", servers.to_string()).commit();
     follow("docs/team-guide.md", &project, |line| {
@@ -152,7 +154,10 @@ fn team_guide() {
         }
     });
     assert_eq!(project.git(&["status", "--porcelain"]), "");
-    assert!(project.has(".agents/skills/release") && project.read(".codex/config.toml").contains("Be brief."));
+    assert!(
+        project.has(".agents/skills/release")
+            && project.read(".codex/config.toml").contains("Be brief.")
+    );
 }
 
 #[test]
@@ -160,10 +165,16 @@ fn rules() {
     let world = World::new();
     let handbook = world.repo("our-org/handbook");
     handbook.write("rules/python.md", "Use ruff.\n").write("commands/ship.md", "Ship.\n").commit();
-    world.repo("github/awesome-copilot").write("agents/debug.agent.md", "---\ndescription: Debugs.\n---\nDebug.\n").commit();
+    world
+        .repo("github/awesome-copilot")
+        .write("agents/debug.agent.md", "---\ndescription: Debugs.\n---\nDebug.\n")
+        .commit();
     let project = world.project("[project]\nhosts = ['claude-code']\n");
     follow("docs/rules.md", &project, |_| {});
-    assert_eq!(project.files(".agents/originals").keys().filter(|file| file.ends_with(".md")).count(), 3);
+    assert_eq!(
+        project.files(".agents/originals").keys().filter(|file| file.ends_with(".md")).count(),
+        3
+    );
 }
 
 #[test]

@@ -168,7 +168,8 @@ fn a_gemini_extension_keeps_its_commands_hooks_and_servers() {
         "hooks/hooks.json": { "hooks": { "BeforeTool": [{ "hooks": [hook] }] } },
     });
     let project = with_kit(&world, "gemini-cli opencode claude-code", files);
-    let added = project.settles("add --plugin ./kit").says("context files (GEMINI.md)");
+    let added = project.settles("add --plugin ./kit");
+    assert_eq!(project.read(".claude/rules/kit--gemini.md"), "House rules.\n");
     assert_eq!(added.both().matches("hooks (BeforeTool)").count(), 2, "{}", added.both());
     assert_eq!(
         project.locked("kit")["capabilities"]["inner"]["gemini-cli"]["commands"],
@@ -217,7 +218,8 @@ fn a_skill_md_directly_in_skills_is_one_skill_under_its_own_name() {
         "skills/SKILL.md": prompt("guide"), "skills/a/SKILL.md": prompt("a"),
     });
     let project = with_kit(&world, "cursor", files);
-    project.settles("add --plugin ./kit").says("rules (rules/tone.mdc)");
+    project.settles("add --plugin ./kit");
+    assert!(project.read(".cursor/rules/kit--tone.mdc").ends_with("Be brief.\n"));
     assert!(
         project.has(".agents/skills/guide/SKILL.md") && project.has(".agents/skills/a/SKILL.md")
     );

@@ -54,7 +54,8 @@ fn a_member_gets_by_links_what_its_hosts_do_not_find_above_it() {
     clone.remove("apps/api/.gemini/agents");
     clone.run("sync --check").exits(1).says("apps/api/.gemini/agents");
 
-    project.settles("remove kit lite pdf").omits("trash");
+    project.settles("remove lite pdf").omits("trash");
+    project.settles("remove kit");
     assert_eq!(std::fs::read_dir(project.join("apps/web")).unwrap().count(), 1);
 }
 
@@ -89,6 +90,15 @@ fn within_gives_an_entry_to_those_folders_alone() {
     );
     assert!(!project.read(".codex/config.toml").contains("Hooks first."));
     assert_eq!(project.git(&["status", "--porcelain", "apps/web/.gemini"]), "");
+
+    project.ok("list").says("within apps/web");
+    let [web, api] = ["apps/web", "apps/api"].map(|member| project.moved_to(member));
+    web.ok("list").says("css").says("react").says("tone");
+    api.ok("list").says("`apps/api`").says("tone").omits("css").omits("react");
+    web.ok("doctor")
+        .says("gets 1 skill and 2 rules, with 2 servers")
+        .says("carries 2 rules of 20 characters");
+    api.ok("doctor").says("gets 1 rule, with 1 server").says("carries 1 rule of 8 characters");
 
     project.settles("remove react css");
     project.replace("skills.toml", "within = ['apps/web']\n", "");

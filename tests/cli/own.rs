@@ -200,5 +200,7 @@ fn an_edit_to_a_copy_of_an_editable_skill_is_carried_back_too() {
     let refused = project.refuses("sync", 1);
     project.follow(&refused, "patch").exits(0);
     project.sync();
-    assert!(project.read(".claude/skills/tidy/SKILL.md").contains("Better.") && !project.has("patches"));
+    assert!(
+        project.read(".claude/skills/tidy/SKILL.md").contains("Better.") && !project.has("patches")
+    );
 }

@@ -27,7 +27,8 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let probe = self.probe.then(|| Duration::from_secs(self.timeout.into()));
-        let report = doctor::doctor(&Workspace::read(&global.context(ui)?)?, probe)?;
+        let report =
+            doctor::doctor(&Workspace::read(&global.context(ui)?)?, &global.cwd()?, probe)?;
         ui.report(&report, |report| lines(report, ui));
         Ok(Exit::no_if(report.checks.iter().any(|check| check.status == Health::Problem)))
     }

@@ -9,12 +9,12 @@ use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::ui::Detail;
 use crate::cli::{Exit, Ui, hosts};
-use crate::model::{Result, SkillName, count, list};
+use crate::model::{FolderGlob, Result, SkillName, count, list};
 use crate::ops::SkillFolders;
-use crate::ops::inspect::list::{self, ListReport, ListRow, PluginRow, Shadows};
+use crate::ops::inspect::list::{self, FileRow, ListReport, ListRow, PluginRow, Shadows};
 use crate::skill::SkillType;
 
-/// Show the installed skills, their state and the variables they need
+/// Show what is installed, its state and the variables that it needs
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -38,7 +38,10 @@ impl Args {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit> {
         let folders = self.roots.folders(global, ui)?.with_on_demand();
         let shadows = if self.roots.host.is_some() { Shadows::All } else { Shadows::Differing };
-        let report = list::installed(&folders, shadows)?;
+        let report = list::installed(&folders, shadows, &global.cwd()?)?;
+        if let Some(member) = &report.member {
+            ui.status(format!("An agent that is started in `{member}` gets these:"));
+        }
         ui.report(&report, |report| {
             let mut lines = table(report, self.roots.host.is_some(), ui.detail);
             if lines.is_empty()
@@ -70,7 +73,8 @@ fn table(report: &ListReport, has_host: bool, detail: Detail) -> Vec<Line> {
     let skills = skills.map(|row| skill_row(row, has_host, detail));
     let plugins =
         report.plugins.iter().map(|row| plugin_row(row, &report.skills, has_host, detail));
-    let (mut rows, mut below): (Vec<_>, Vec<_>) = skills.chain(plugins).unzip();
+    let (mut rows, mut below): (Vec<_>, Vec<_>) =
+        skills.chain(plugins).chain(report.files.iter().map(file_row)).unzip();
     if rows.is_empty() {
         return Vec::new();
     }
@@ -86,9 +90,21 @@ fn table(report: &ListReport, has_host: bool, detail: Detail) -> Vec<Line> {
         .collect()
 }
 
-fn source(source: Option<&str>, baseline: Option<&str>) -> Line {
+fn source(source: Option<&str>, baseline: Option<&str>, within: &BTreeSet<FolderGlob>) -> Line {
     let baseline = baseline.map(|baseline| format!(", by the baseline {baseline}"));
-    Line::from(source.unwrap_or("-")).dim(baseline.unwrap_or_default())
+    let within = (!within.is_empty()).then(|| format!(", within {}", list(within)));
+    Line::from(source.unwrap_or("-")).dim(baseline.into_iter().chain(within).join(""))
+}
+
+fn file_row(row: &FileRow) -> (Vec<Line>, Vec<Line>) {
+    let cells = vec![
+        Line::from("📄 ").bold(&row.name),
+        row.version.as_deref().unwrap_or("-").into(),
+        row.kind.to_string().into(),
+        row.state.to_string().into(),
+        source(Some(&row.source), row.baseline.as_deref(), &row.within),
+    ];
+    (cells, Vec::new())
 }
 
 fn skill_row(row: &ListRow, has_host: bool, detail: Detail) -> (Vec<Line>, Vec<Line>) {
@@ -113,7 +129,7 @@ fn skill_row(row: &ListRow, has_host: bool, detail: Detail) -> (Vec<Line>, Vec<L
         skill.version.as_deref().unwrap_or("-").into(),
         kind(skill, row.scripts).into(),
         row.state.to_string().into(),
-        source(row.source.as_deref(), row.baseline.as_deref()),
+        source(row.source.as_deref(), row.baseline.as_deref(), &row.within),
         Line::new().dim(description.split_whitespace().join(" ")).brief(),
     ];
     (cells, Vec::from_iter(below))
@@ -130,7 +146,7 @@ fn plugin_row(
         (&row.version).into(),
         "plugin".into(),
         row.state.to_string().into(),
-        source(Some(&row.source), row.baseline.as_deref()),
+        source(Some(&row.source), row.baseline.as_deref(), &row.within),
     ];
     let names =
         |names: &BTreeSet<SkillName>| names.iter().map(ToString::to_string).collect::<Vec<_>>();

@@ -35,8 +35,12 @@ pub const HOST: Host = Host {
 
 fn pitfall(root: &Path) -> Option<Notice> {
     let has_instructions = |file| settings(root, file)["developer_instructions"].is_string();
-    let notice = Notice::new("Codex takes the project's `developer_instructions` in place of yours");
-    [".codex/config.toml", CONFIG].into_iter().all(has_instructions).then(|| notice.hint("move yours to `AGENTS.md` in Codex's own folder"))
+    let notice =
+        Notice::new("Codex takes the project's `developer_instructions` in place of yours");
+    [".codex/config.toml", CONFIG]
+        .into_iter()
+        .all(has_instructions)
+        .then(|| notice.hint("move yours to `AGENTS.md` in Codex's own folder"))
 }
 
 /// A fiftieth of the context window, at four characters a token.

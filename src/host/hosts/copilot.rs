@@ -87,7 +87,7 @@ pub const HOOK_FILES: Place =
 
 fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     match part {
-        Part::Plugin if to.places.loads_whole_plugins(&HOST) => {
+        Part::Plugin if HOST.loads_whole_plugins_in(to.places) => {
             enable(to).and_then(|()| to.as_usual(part))
         }
         Part::Agent(agent) => render_agent(to, agent),

@@ -54,7 +54,10 @@ const DIALECT: Dialect = &Spelling {
 fn pitfall(root: &Path) -> Option<Notice> {
     let names_files = |file| !settings(root, file)["context"]["fileName"].is_null();
     let notice = Notice::new("Gemini CLI takes the project's `context.fileName` in place of yours");
-    [SETTINGS_FILE.project, SETTINGS_FILE.user].into_iter().all(names_files).then(|| notice.hint("list the files that you need in `.gemini/settings.json` too"))
+    [SETTINGS_FILE.project, SETTINGS_FILE.user]
+        .into_iter()
+        .all(names_files)
+        .then(|| notice.hint("list the files that you need in `.gemini/settings.json` too"))
 }
 
 fn loses(root: &Path, name: &VarName, value: &Secret) -> Option<Loss> {

@@ -35,8 +35,12 @@ impl BudgetRow {
     /// The same for an agent that is started in `member`, which is given from the root.
     pub fn in_member(host: &Host, project: &Project, member: &Path) -> Option<Self> {
         let budget = (host.budget)(&project.root)?;
-        let below = |folder| host.roots(&Project { root: project.root.join(folder), ..project.clone() });
-        let roots = Roots { dirs: member.ancestors().flat_map(below).unique().collect(), habits: host.habits };
+        let below =
+            |folder| host.roots(&Project { root: project.root.join(folder), ..project.clone() });
+        let roots = Roots {
+            dirs: member.ancestors().flat_map(below).unique().collect(),
+            habits: host.habits,
+        };
         let mut skills = Vec::new();
         let registry = Registry::of(&roots);
         for skill in &registry {
@@ -45,7 +49,8 @@ impl BudgetRow {
         match host.plugins {
             Plugins::AmongSkills => skills.extend(listed_by_plugins(&roots.dirs, host)),
             Plugins::Enabled => {
-                let folder = host.plugins_folder(project.scope).map(|folder| project.root.join(folder));
+                let folder =
+                    host.plugins_folder(project.scope).map(|folder| project.root.join(folder));
                 let is_new = |name: &str| registry.installed_as(name).is_none();
                 let roots = Roots { dirs: Vec::from_iter(folder), habits: host.habits };
                 for skill in Registry::of(&roots).iter().filter(|skill| is_new(skill.name())) {

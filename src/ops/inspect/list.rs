@@ -1,6 +1,6 @@
 //! `list`: what is installed, where from, and in what state.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use itertools::Itertools;
@@ -11,18 +11,25 @@ use super::budget::BudgetRow;
 use crate::agent::{Registry, Roots, Skill, Summary};
 use crate::host::{Gap, Habits, Host, Plugins, Rendered, Target};
 use crate::model::{
-    Capabilities, Kind, Notice, Provides, Result, SkillName, Subdir, VarName, list,
+    Capabilities, FolderGlob, Kind, Notice, Provides, Result, SkillName, Subdir, VarName, list,
 };
 use crate::ops::{SkillFolders, SkillState, Status};
-use crate::package::{Names, Package, PartSwitch, Servers};
+use crate::package::{Audience, Names, Package, PartSwitch, Servers};
 use crate::project::Variables;
 use crate::skill::{DirTree, Frontmatter, SKILL_FILE, count_scripts};
 use crate::sys::fs;
+
+const OWN: &str = "own";
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ListReport {
     pub skills: Vec<ListRow>,
     pub plugins: Vec<PluginRow>,
+    /// The rules, agents and commands that are no part of a plugin.
+    pub files: Vec<FileRow>,
+    /// The member of a monorepo that these are listed for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
     /// The skills that lose their name to another.
     pub shadowed: Vec<ShadowedRow>,
     /// With `--host`, how much of that host's listing budget is used.
@@ -37,7 +44,7 @@ pub struct ListRow {
     pub scripts: usize,
     pub env: Vec<VariableRow>,
     pub state: SkillState,
-    /// Null for a skill that skillpm does not manage.
+    /// `own` for one of the project's own. Null for a skill that skillpm does not manage.
     pub source: Option<String>,
     /// The baseline that declares it, unless the project does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +52,9 @@ pub struct ListRow {
     /// The plugin that it is a part of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plugin: Option<SkillName>,
+    /// The folders whose agents get it, if not all do.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub within: BTreeSet<FolderGlob>,
     /// Its folder.
     pub path: String,
     /// Whether it lies in a root that skillpm does not install to.
@@ -62,6 +72,9 @@ pub struct PluginRow {
     /// The baseline that declares it, unless the project does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
+    /// The folders whose agents get it, if not all do.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub within: BTreeSet<FolderGlob>,
     pub provides: Provides,
     /// The events that it has hooks for.
     pub hooks: Vec<String>,
@@ -71,6 +84,24 @@ pub struct PluginRow {
     pub off: Vec<String>,
     /// With `--host`, the parts that this host does not get.
     pub lacks: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FileRow {
+    #[schemars(with = "String")]
+    pub kind: Kind,
+    pub name: SkillName,
+    /// Null for one of the project's own.
+    pub version: Option<String>,
+    pub state: SkillState,
+    /// `own` for one of the project's own.
+    pub source: String,
+    /// The baseline that declares it, unless the project does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
+    /// The folders whose agents get it, if not all do.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub within: BTreeSet<FolderGlob>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -96,7 +127,8 @@ pub enum Shadows {
     Differing,
 }
 
-pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport> {
+/// In a member of a monorepo, `here` leaves out what is for other members.
+pub fn installed(folders: &SkillFolders, shadows: Shadows, here: &Path) -> Result<ListReport> {
     let status =
         || folders.requirements.as_ref().map(|_| Status::of(&folders.workspace()?)).transpose();
     let (registry, status) = rayon::join(|| folders.survey(), status);
@@ -130,6 +162,7 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             source: plugin.or(entry).map(|entry| entry.pin.location().to_string()),
             baseline: status.and_then(|status| status.baselines.get(owner).cloned()),
             plugin: plugin.map(|it| it.name().clone()),
+            within: BTreeSet::new(),
             path: project.show(dir),
             read_only: !is_in_place && !writable.iter().any(|root| dir.starts_with(root)),
             error: None,
@@ -147,10 +180,39 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
                 skills.push(row(&name, skill.frontmatter(), skill.dir()));
             }
         }
+        for (package, skill) in beyond_the_roots(status) {
+            let name = package.name().as_str();
+            let source =
+                package.own.as_ref().map_or(package.entry.source().to_string(), |_| OWN.to_owned());
+            let within = status.within(name);
+            let same = skills.iter().position(|row| {
+                within.is_empty() && row.summary.name == skill.name() && row.plugin.is_none()
+            });
+            let row = ListRow {
+                state: status.state(name),
+                source: Some(source),
+                baseline: status.baselines.get(name).cloned(),
+                read_only: false,
+                within,
+                ..row(skill.name(), skill.frontmatter(), skill.dir())
+            };
+            match same {
+                Some(at) => skills[at] = row,
+                None => skills.push(row),
+            }
+        }
         status.stale.iter().for_each(|stale| folders.warn(stale.clone()));
         warn_of_absent(folders, status, &skills);
     }
-    let plugins = status.map(|status| plugins(&status, folders)).unwrap_or_default();
+    let mut plugins = status.as_ref().map(|status| plugins(status, folders)).unwrap_or_default();
+    let mut files = status.as_ref().map(files).unwrap_or_default();
+    let member = status.map(|status| status.member_at(project, here)).unwrap_or_default();
+    let is_here = |within: &BTreeSet<_>| {
+        member.as_os_str().is_empty() || Audience::of(within).covers(&member)
+    };
+    skills.retain(|row| is_here(&row.within));
+    plugins.retain(|row| is_here(&row.within));
+    files.retain(|row| is_here(&row.within));
 
     let path = |skill: &Skill| skill.dir().map(|dir| project.show(dir)).unwrap_or_default();
     let shadowed = registry.shadowed.iter().filter_map(|it| {
@@ -161,8 +223,56 @@ pub fn installed(folders: &SkillFolders, shadows: Shadows) -> Result<ListReport>
             || ShadowedRow { name: loser.name().to_owned(), path: path(loser), by: path(winner) };
         (shadows == Shadows::All || !is_copy).then(row)
     });
-    let budget = folders.host.and_then(|host| BudgetRow::of(host, project));
-    Ok(ListReport { skills, plugins, budget, shadowed: shadowed.collect() })
+    let budget = folders.host.and_then(|host| BudgetRow::in_member(host, project, &member));
+    let member = Some(member.display().to_string()).filter(|name| !name.is_empty());
+    Ok(ListReport { skills, plugins, files, member, budget, shadowed: shadowed.collect() })
+}
+
+/// The project's own skills, and those that are installed only in members.
+fn beyond_the_roots(status: &Status) -> Vec<(&Package, Skill)> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for (name, package) in &status.plan.survey.packages {
+        let copies = status.plan.copies.iter().map(|(copy, _)| copy);
+        let in_member = || {
+            copies
+                .filter(|copy| copy.owner.name == *name && copy.is_whole())
+                .map(|copy| copy.path())
+                .next()
+        };
+        let path = match &package.own {
+            _ if package.entry.id.kind != Kind::Skill => None,
+            Some(own) => Some(own.path.clone()),
+            None => (!status.within(name.as_str()).is_empty()).then(in_member).flatten(),
+        };
+        if let Some((folder, path)) = path.as_ref().and_then(|path| path.parent().zip(Some(path))) {
+            folders.entry(folder.to_owned()).or_default().push((&**package, path.clone()));
+        }
+    }
+    let mut skills = Vec::new();
+    for (folder, packages) in folders {
+        let registry = Registry::of(&Roots { dirs: vec![folder], habits: Habits::default() });
+        let skill_at =
+            |path: &Path| registry.iter().find(|skill| skill.dir() == Some(path)).cloned();
+        skills.extend(
+            packages.into_iter().filter_map(|(package, path)| Some((package, skill_at(&path)?))),
+        );
+    }
+    skills
+}
+
+fn files(status: &Status) -> Vec<FileRow> {
+    let packages =
+        status.plan.survey.packages.iter().filter(|(_, package)| package.entry.id.kind.is_file());
+    let rows = packages.map(|(name, package)| FileRow {
+        kind: package.entry.id.kind,
+        name: name.clone(),
+        version: package.own.is_none().then(|| package.entry.pin.label()),
+        state: status.state(name.as_str()),
+        source: package.own.as_ref().map_or(package.entry.source().to_string(), |_| OWN.to_owned()),
+        baseline: status.baselines.get(name).cloned(),
+        within: status.within(name.as_str()),
+    });
+    rows.sorted_by_key(|row| row.kind).collect()
 }
 
 /// How many scripts the skill in `dir` has. A bare file's folder is not its own, and has none.
@@ -218,6 +328,7 @@ fn plugins(status: &Status, folders: &SkillFolders) -> Vec<PluginRow> {
         state: status.state(plugin.name().as_str()),
         source: plugin.source().to_string(),
         baseline: status.baselines.get(plugin.name()).cloned(),
+        within: status.within(plugin.name().as_str()),
         provides: plugin.provides.clone(),
         lacks: folders
             .host

@@ -1,10 +1,12 @@
 //! `doctor`: whether this machine can run the project's skills, with the fix for each fault.
 
 mod hosts;
+mod parts;
 mod plugins;
 mod servers;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -35,7 +37,7 @@ pub enum Health {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Check {
-    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `budget`, `handlers`, `projects` or `probe`.
+    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `members`, `rules`, `budget`, `handlers`, `projects` or `probe`.
     pub topic: &'static str,
     pub status: Health,
     #[serde(flatten)]
@@ -91,7 +93,7 @@ struct Patient<'a> {
 }
 
 /// With `probe`, each server is also started or called, and given that long to answer.
-pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorReport> {
+pub fn doctor(workspace: &Workspace, here: &Path, probe: Option<Duration>) -> Result<DoctorReport> {
     let (project, mut status) = (workspace.project(), Status::of(workspace)?);
     let variables = workspace.variables();
     let goal = &status.plan.survey.goal;
@@ -114,7 +116,9 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
         Vec::new(),
         fits,
     );
-    let in_sync = format!("{} in sync", tally(patient.status.lock.entries()));
+    let own = plan.survey.packages.values().filter(|package| package.own.is_some());
+    let entries = patient.status.lock.entries().chain(own.map(|package| &*package.entry));
+    let in_sync = format!("{} in sync", tally(entries));
     report.add(
         "skills",
         patient.drift(),
@@ -127,7 +131,12 @@ pub fn doctor(workspace: &Workspace, probe: Option<Duration>) -> Result<DoctorRe
     patient.check_variables(&mut report);
     patient.check_programs(&mut report);
     patient.check_hosts(&mut report);
-    for row in workspace.layout.hosts.iter().filter_map(|host| BudgetRow::of(host, project)) {
+    let member = &patient.status.member_at(project, here);
+    patient.check_member(member, &mut report);
+    patient.check_rules(member, &mut report);
+    for row in
+        workspace.layout.hosts.iter().filter_map(|host| BudgetRow::in_member(host, project, member))
+    {
         let status = if row.is_exceeded() { Health::Warning } else { Health::Ok };
         report.checks.push(Check { topic: "budget", status, notice: row.notice() });
         report.budgets.push(row);

@@ -16,13 +16,21 @@ impl Patient<'_> {
         let survey = &self.status.plan.survey;
         if member.as_os_str().is_empty() {
             let members = Some(survey.target.members.len()).filter(|members| *members > 0);
-            let line = members.map(|members| format!("{}; run this in one to see what an agent gets there", count(members, "member")));
+            let line = members.map(|members| {
+                format!(
+                    "{}; run this in one to see what an agent gets there",
+                    count(members, "member")
+                )
+            });
             return report.add("members", Vec::new(), Vec::new(), line);
         }
-        let packages = survey.goal.deliveries.iter().filter(|(_, delivery)| delivery.within.covers(member));
+        let packages =
+            survey.goal.deliveries.iter().filter(|(_, delivery)| delivery.within.covers(member));
         let servers = self.servers.0.iter().filter(|(_, server)| server.within.covers(member));
         let shown = |name| survey.own(name).map_or(name, |own| &own.name).to_string();
-        let its_own = packages.clone().map(|(name, delivery)| (shown(name), &delivery.within))
+        let its_own = packages
+            .clone()
+            .map(|(name, delivery)| (shown(name), &delivery.within))
             .chain(servers.clone().map(|(name, server)| (name.to_string(), &server.within)))
             .filter_map(|(name, within)| (*within != Audience::Everybody).then_some(name));
         let its_own = Some(list(its_own)).filter(|names| !names.is_empty());
@@ -40,7 +48,8 @@ impl Patient<'_> {
         let hosts = self.workspace.layout.hosts.iter();
         let by_load = hosts.map(|host| (self.rules_for(host, member), host.name)).into_group_map();
         for ((always, characters, scoped), hosts) in by_load.into_iter().sorted() {
-            let later = (scoped > 0).then(|| format!(", and {} only where needed", count(scoped, "more rule")));
+            let later = (scoped > 0)
+                .then(|| format!(", and {} only where needed", count(scoped, "more rule")));
             let line = format!(
                 "every prompt in {} carries {} of {characters} characters (about {}){}",
                 list(hosts),
@@ -59,7 +68,9 @@ impl Patient<'_> {
         for (name, delivery) in &survey.goal.deliveries {
             let narrowed = survey.packages[name].narrowed(&delivery.off).ok().flatten();
             let parts = narrowed.as_ref().unwrap_or(&survey.packages[name]).parts_for(host.id);
-            for part in parts.filter(|_| delivery.listed.has(host.id) && delivery.within.covers(member)) {
+            for part in
+                parts.filter(|_| delivery.listed.has(host.id) && delivery.within.covers(member))
+            {
                 match part {
                     Part::Rule(rule) if rule.applies == Applies::Always => {
                         always += 1;

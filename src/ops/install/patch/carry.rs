@@ -50,11 +50,8 @@ impl Carried {
         let project = workspace.project();
         let is_folder = crate::sys::fs::is_dir(home);
         for (path, _) in Difference::between(&before.listing().0, &self.files.listing().0) {
-            let place = project.destination(if is_folder {
-                path.under(home)
-            } else {
-                home.to_owned()
-            })?;
+            let place =
+                project.destination(if is_folder { path.under(home) } else { home.to_owned() })?;
             match self.files.get(path.as_str()) {
                 Some(file) => {
                     let mode = if file.executable { Mode::Executable } else { Mode::Plain };

@@ -24,7 +24,7 @@ use crate::package::Package;
 use crate::resolve::{Intent, Want, apply_without_base};
 use crate::skill::patch::{self, Merged};
 use crate::skill::{File, Files};
-use crate::sync::{Found, Overwrite, Plan};
+use crate::sync::{Found, Overwrite};
 use crate::sys::fs;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -60,21 +60,23 @@ pub enum Outcome {
 
 /// Records the edits in a skill's copies.
 pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<Outcome> {
-    let takes_a_plain_patch = |entry: &Locked| !entry.id.kind.is_file() && !entry.is_editable();
-    if !workspace.lock.get(name).is_some_and(takes_a_plain_patch)
+    let locked = workspace.lock.get(name);
+    let is_editable = locked.is_some_and(Locked::is_editable);
+    if (is_editable || locked.is_none_or(|entry| entry.id.kind.is_file()))
         && let plan = Status::of(&workspace)?.plan
         && let Some(package) = plan.survey.packages.get(name)
-        && (package.own.is_some() || !takes_a_plain_patch(&package.entry))
+        && (is_editable || package.own.is_some() || package.entry.id.kind.is_file())
     {
-        let home = home_of(&workspace, package)?;
+        let home = home_of(&workspace, package, is_editable)?;
         let in_originals = || ORIGINALS.project.replace('*', name);
-        let original = home.as_ref().map_or_else(in_originals, |home| workspace.project().show(home));
+        let original =
+            home.as_ref().map_or_else(in_originals, |home| workspace.project().show(home));
         match (Carried::of(&plan, package, &original)?, home) {
             (Some(carried), Some(home)) => return write_back(workspace, package, carried, &home),
-            (Some(carried), None) if !package.entry.is_editable() => {
+            (Some(carried), None) if !is_editable => {
                 return patch_file(workspace, &package.entry, carried, secrets);
             }
-            _ if package.own.is_none() && package.entry.is_editable() => {}
+            _ if is_editable => {}
             _ => return Ok(Outcome::NoEdits(as_it_is(&workspace, name)?.into())),
         }
     }
@@ -97,24 +99,31 @@ pub fn from_edits(workspace: Workspace, name: &str, secrets: Secrets) -> Result<
 }
 
 /// Where the project itself keeps a package's files, if its copies are those files unchanged.
-fn home_of(workspace: &Workspace, package: &Package) -> Result<Option<PathBuf>> {
+fn home_of(workspace: &Workspace, package: &Package, is_editable: bool) -> Result<Option<PathBuf>> {
     let entry = &package.entry;
-    let is_plain = entry.id.kind != Kind::Plugin && entry.request.skill.is_none() && entry.patch.is_none();
+    let is_plain =
+        entry.id.kind != Kind::Plugin && entry.request.skill.is_none() && entry.patch.is_none();
     match &package.own {
         Some(own) => Ok(Some(own.path.clone())),
-        None if entry.is_editable() && is_plain => entry.pin.local_folder(&workspace.project().root),
+        None if is_editable && is_plain => entry.pin.local_folder(&workspace.project().root),
         None => Ok(None),
     }
 }
 
-fn write_back(workspace: Workspace, package: &Package, carried: Carried, home: &Path) -> Result<Outcome> {
+fn write_back(
+    workspace: Workspace,
+    package: &Package,
+    carried: Carried,
+    home: &Path,
+) -> Result<Outcome> {
     let (name, before) = (package.name(), package.files.clone().unwrap_or_default());
     carried.write(&workspace, home, &before)?;
     let original = Some(workspace.project().show(home));
     let context = workspace.context.clone();
     drop(workspace);
     let overwrite = Overwrite { copies: carried.copies, ..Overwrite::default() };
-    let options = ChangeOptions { only: vec![name.to_string()], overwrite, ..ChangeOptions::default() };
+    let options =
+        ChangeOptions { only: vec![name.to_string()], overwrite, ..ChangeOptions::default() };
     Ok(Outcome::Ready(Box::new(Patching {
         // What was read before the edits were written is of no more use.
         change: Change::new(Workspace::edit(&context)?, options)?,
@@ -127,7 +136,12 @@ fn write_back(workspace: Workspace, package: &Package, carried: Carried, home: &
     })))
 }
 
-fn patch_file(workspace: Workspace, entry: &Locked, carried: Carried, secrets: Secrets) -> Result<Outcome> {
+fn patch_file(
+    workspace: Workspace,
+    entry: &Locked,
+    carried: Carried,
+    secrets: Secrets,
+) -> Result<Outcome> {
     let edited = carried.files.only_file()?.content.read()?.to_vec();
     let files = Files::new(vec![workspace.source_of(entry)?.only_file()?.holding(edited)?])?;
     if secrets == Secrets::Refuse {
