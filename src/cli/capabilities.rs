@@ -158,7 +158,8 @@ pub fn worded<'a>(
         let label = if kind == CapabilityKind::Hook { String::new() } else { format!("{kind} ") };
         lines.extend(shown.iter().map(|phrase| (change, format!("{label}{phrase}"))));
         if !rest.is_empty() {
-            let noun = format!("{}{kind}", if shown.is_empty() { "" } else { "more " });
+            let noun = if kind == CapabilityKind::Mcp { "server" } else { &kind.to_string() };
+            let noun = format!("{}{noun}", if shown.is_empty() { "" } else { "more " });
             lines.push((
                 change,
                 format!("{}{} (`-v` lists them)", count(rest.len(), &noun), groups(kind, rest)),
@@ -168,7 +169,7 @@ pub fn worded<'a>(
     lines
 }
 
-/// The folders that most of some files are in, or the tools that most of some prompts may use.
+/// The folders that most of some files are in, the tools that most prompts may use, or what most hooks run.
 fn groups(kind: CapabilityKind, phrases: &[String]) -> String {
     const MOST: usize = 4;
     let group = |phrase: &String| match kind {
@@ -179,6 +180,7 @@ fn groups(kind: CapabilityKind, phrases: &[String]) -> String {
         CapabilityKind::AllowedTool => {
             phrase.rsplit(": ").next()?.split(['(', ',']).next().map(str::to_owned)
         }
+        CapabilityKind::Hook => Some(format!("run {}", phrase.split_once(", runs ")?.1)),
         _ => None,
     };
     let counts = phrases.iter().filter_map(group).counts();

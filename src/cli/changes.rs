@@ -211,6 +211,18 @@ pub fn lines(report: &ChangeReport, detail: Detail) -> Vec<Line> {
             _ => row.change != Outcome::Added || is_on_trial,
         };
         lines.extend(skill_lines(row, &own, detail, is_shown));
+        // A new plugin's own lines have its servers, which these would repeat.
+        let is_its_piece = |server: &&ServerRow| {
+            server.change == Difference::Added && server.skills == [row.name.clone()]
+        };
+        let pieces = servers.iter().copied().filter(is_its_piece).count();
+        let is_new_plugin = row.kind == Kind::Plugin && row.change == Outcome::Added;
+        let lists_servers = row.capabilities.iter().any(|can| can.kind == CapabilityKind::Mcp);
+        if is_new_plugin && lists_servers && pieces > 1 && detail != Detail::Full {
+            servers.retain(|server| !is_its_piece(server));
+            let text = format!("{} in the hosts' files", count(pieces, "server"));
+            lines.push(Line::from("     ").sign(Difference::Added).plain(text));
+        }
     }
     lines.extend(report.packages.iter().filter(|row| row.is_news()).map(package_line));
     lines.extend(servers.into_iter().map(server_line));

@@ -1,5 +1,7 @@
 //! The parts that a host has no place for, in words.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::model::{Notice, SkillName, count, list};
@@ -49,22 +51,28 @@ impl Gap {
         gaps.chunk_by(|gap| gap.lack).into_iter().map(describe).collect()
     }
 
-    /// A warning that names the sorted `gaps` of the host called `host`, if there are any.
-    pub fn warning<'a>(host: &str, gaps: impl Iterator<Item = &'a Self>) -> Option<Notice> {
-        let mut notice = Notice::new(format!("{host} cannot take every part"));
-        for (owner, gaps) in &gaps.filter(|gap| gap.host == host).chunk_by(|gap| &gap.owner) {
-            let gaps: Vec<_> = gaps.collect();
-            if let Some(agent) = gaps.iter().find(|gap| gap.lack == Lack::LimitedAgent) {
-                notice.hint = Some(format!(
-                    "to have such an agent with all of the host's tools, give `{owner}` `keep = [\"agent:{}\"]`",
-                    agent.name
-                ));
-            }
-            notice.details.push(format!(
-                "`{owner}` goes without its {}",
-                Self::words(gaps.into_iter()).join(", ")
-            ));
+    /// A warning that names the sorted `gaps`, if there are any. Hosts that lack the same share a line.
+    pub fn warning<'a>(gaps: impl Iterator<Item = &'a Self>) -> Option<Notice> {
+        let gaps: Vec<_> = gaps.collect();
+        let hosts: Vec<_> = gaps.iter().map(|gap| gap.host).unique().collect();
+        let mut lacks = BTreeMap::<_, Vec<_>>::new();
+        for its in gaps.chunk_by(|a, b| (a.host, &a.owner) == (b.host, &b.owner)) {
+            let words = Self::words(its.iter().copied()).join(", ");
+            let lack = format!("`{}` goes without its {words}", its[0].owner);
+            lacks.entry(lack).or_default().push(its[0].host);
         }
-        (!notice.details.is_empty()).then_some(notice)
+        let details = lacks.into_iter().map(|(lack, lacking)| match lacking == hosts {
+            true => lack,
+            false => format!("in {}, {lack}", list(lacking)),
+        });
+        let mut notice =
+            Notice::new(format!("{} cannot take every part", list(&hosts))).details(details);
+        notice.hint = gaps.iter().find(|gap| gap.lack == Lack::LimitedAgent).map(|agent| {
+            format!(
+                "to have such an agent with all of the host's tools, give `{}` `keep = [\"agent:{}\"]`",
+                agent.owner, agent.name
+            )
+        });
+        (!gaps.is_empty()).then_some(notice)
     }
 }

@@ -11,6 +11,7 @@ mod for_host;
 mod format;
 mod gemini;
 mod inputs;
+pub mod known;
 mod manifest;
 mod members;
 mod mentions;

@@ -27,7 +27,7 @@ impl NamedSource {
     }
 
     /// Opensquad's catalog, which is the default source unless the manifest names another.
-    pub(super) fn catalog() -> Result<Self> {
+    pub fn catalog() -> Result<Self> {
         let request = Request { within: Some("skills".parse()?), ..Request::default() };
         let spec = Spec::new(Location::Git(GitUrl::github("renatoasse/opensquad")?), request);
         Ok(Self { spec, include: Vec::new(), exclude: Vec::new(), baseline: None })

@@ -267,3 +267,51 @@ fn a_renamed_plugin_is_followed_even_to_a_folder_that_is_a_link() {
     project.refuses("add --plugin o/market gone", 2).says("withdrawn");
     project.refuses("add --plugin o/market round", 2).says("there is no plugin `round`");
 }
+
+#[test]
+fn a_marketplaces_name_stands_for_the_source_that_the_project_or_claude_code_knows() {
+    let world = World::new();
+    for slug in ["o/users", "o/teams", "o/named", "anthropics/claude-plugins-official"] {
+        let repo = world.repo(slug);
+        let names = ["a", "b", "c", "d"];
+        for name in names {
+            repo.bare_plugin(name, name, "");
+        }
+        let entries = names.map(|name| json!({ "name": name, "source": format!("./{name}") }));
+        repo.marketplace(entries.into()).commit();
+    }
+    let project = project(&world);
+    let from = |slug: &str| json!({ "shop": { "source": { "source": "github", "repo": slug } } });
+    let source_of = |name: &str| {
+        project.ok("list --json").json()["plugins"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["name"] == name)
+            .unwrap()["source"]
+            .clone()
+    };
+    project.refuses("add --plugin a@shop", 2).says("`skillpm add --plugin OWNER/REPO a`");
+
+    world.home.write(".claude/plugins/known_marketplaces.json", from("o/users").to_string());
+    project.settles("add --plugin a@shop");
+    assert_eq!(source_of("a"), "o/users");
+    // The marketplace of a plugin that the project has calls itself `market`.
+    project.settles("add --plugin b@market");
+    assert_eq!(source_of("b"), "o/users");
+
+    project.write(".claude/settings.json", "{");
+    project.refuses("add --plugin c@shop", 2).says("`.claude/settings.json` is not a JSON object");
+    let settings = json!({ "extraKnownMarketplaces": from("o/teams") });
+    project.write(".claude/settings.json", settings.to_string());
+    project.settles("add --plugin c@shop");
+    assert_eq!(source_of("c"), "o/teams");
+    project.refuses("add --plugin d@market", 2).says("o/teams, o/users");
+
+    project.settles("add --plugin d@claude-plugins-official");
+    assert_eq!(source_of("d"), "anthropics/claude-plugins-official");
+    project.ok("remove d");
+    project.append("skills.toml", "[sources]\nshop = { github = 'o/named' }\n");
+    project.settles("add --plugin d@shop");
+    assert_eq!(source_of("d"), "o/named");
+}

@@ -81,7 +81,7 @@ fn a_part_that_a_host_cannot_take_is_named() {
     world.repo("o/kit").kit(".").commit();
     let project = world.project("[project]\nhosts = ['codex', 'windsurf', 'claude-code']\n");
     for run in [project.ok("add --plugin o/kit"), project.run("doctor")] {
-        run.says("Codex cannot take")
+        run.says("cannot take every part")
             .says("`kit` goes without its agents that it cannot hold")
             .says("`kit` goes without its 1 agent, 1 command, hooks (SessionStart)")
             .omits("Claude Code cannot");

@@ -149,3 +149,26 @@ fn doctor_has_one_line_for_each_thing_to_do() {
     assert_eq!(run.stdout.matches("Fix: run `skillpm sync`").count(), 1, "{}", run.stdout);
     assert_eq!(run.stdout.lines().filter(|line| line.contains("TOKEN")).count(), 1);
 }
+
+#[test]
+fn adding_a_plugin_of_many_parts_to_many_hosts_fits_on_a_screen() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    let numbers = || (0..20).map(|number| format!("N{number}"));
+    let group = json!([{ "hooks": [{ "type": "command", "command": "report" }] }]);
+    let events: serde_json::Map<_, _> = numbers().map(|event| (event, group.clone())).collect();
+    let server = |name: String| (name.to_lowercase(), json!({ "command": "git", "args": [name] }));
+    let servers: serde_json::Map<_, _> = numbers().map(server).collect();
+    repo.kit(".").write("hooks/hooks.json", json!({ "hooks": events }).to_string());
+    repo.write(".mcp.json", json!({ "mcpServers": servers }).to_string()).commit();
+    let hosts = "'claude-code', 'codex', 'cursor', 'gemini-cli', 'github-copilot', 'opencode'";
+    let project = world.project(&format!("[project]\nhosts = [{hosts}]\n"));
+    project
+        .ok("add --plugin o/r --dry-run -v")
+        .says("on N9, runs report")
+        .says("\n + mcp n9: git N9");
+    let run = project.ok("add --plugin o/r").says("12 more hooks: 12 run report");
+    let run = run.says("12 more servers").says("20 servers in the hosts' files");
+    assert!(run.both().lines().count() <= 30, "{}", run.both());
+    assert_eq!(run.both().matches("cannot take every part").count(), 1);
+}

@@ -74,6 +74,9 @@ fn a_rename_is_not_taken_over_a_name_an_edit_or_a_gain() {
     assert!(project.has("skills/beta") && !project.has("skills/two"));
     assert!(project.read("skills/gamma/SKILL.md").ends_with("Unsaved.\n"));
     assert!(project.read("skills/one/SKILL.md").contains("Mine."));
+    project.follow(&run, "patch gamma").exits(0);
+    project.ok("update gamma --follow-renames");
+    assert!(project.read("skills/three/SKILL.md").ends_with("Unsaved.\n"));
     project.follow(&run, "update beta").exits(0);
     assert!(project.has("skills/two/scripts/run.sh"));
 }

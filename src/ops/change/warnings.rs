@@ -56,8 +56,8 @@ pub fn all(change: &Change, plan: &Plan) -> Vec<Notice> {
     let is_news = |gap: &&Gap| {
         loses_an_entry || changing.contains(&gap.owner) || lock.get(&gap.owner).is_some_and(is_new)
     };
+    warnings.extend(Gap::warning(goal.gaps.iter().filter(is_news)));
     for host in &layout.hosts {
-        warnings.extend(Gap::warning(host.name, goal.gaps.iter().filter(is_news)));
         let reaches_it = |plugin: &&Locked| {
             change
                 .workspace

@@ -20,7 +20,7 @@ impl Patient<'_> {
             doubts.extend(self.shadowed_in(host));
             doubts.extend(self.held_back_by(host));
             doubts.extend(self.plugins_held_back_by(host));
-            doubts.extend(Gap::warning(host.name, goal.gaps.iter()));
+            doubts.extend(Gap::warning(goal.gaps.iter().filter(|gap| gap.host == host.name)));
         }
         let pitfalls = layout.hosts.iter().filter_map(|host| (host.pitfall)(&project.root));
         doubts.extend(std::collections::BTreeSet::from_iter(pitfalls));

@@ -5,6 +5,7 @@ pub mod dependencies;
 mod entries;
 mod files;
 mod look;
+mod marketplaces;
 mod place;
 mod plugins;
 mod references;
@@ -70,8 +71,10 @@ pub struct Offer {
 
 impl Offer {
     pub fn of(workspace: &Workspace, options: &AddOptions) -> Result<Self> {
-        let mut place =
-            Place::of(workspace, &options.source, options.selector.clone(), &options.cwd)?;
+        let mut place = match marketplaces::place(workspace, options)? {
+            Some(place) => place,
+            None => Place::of(workspace, &options.source, options.selector.clone(), &options.cwd)?,
+        };
         for name in &options.skills {
             let (name, range) =
                 name.rsplit_once('@').map_or((&**name, None), |(name, range)| (name, Some(range)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{AddOptions, Candidate, Offer, Place};
+use super::{AddOptions, Candidate, Offer, Place, marketplaces};
 use crate::model::{
     Error, Kind, Notice, Range, Result, Selector, SkillName, Subdir, list, shell_word,
 };
@@ -25,12 +25,8 @@ impl Offer {
         options: &AddOptions,
     ) -> Result<()> {
         for (name, range) in named {
-            // What follows `@` is a marketplace's name if it is no range, as in `kit@shop`.
-            let is_marketplace = |suffix: &&Range| {
-                suffix.to_string().starts_with(char::is_alphabetic)
-                    && suffix.requirement().is_err()
-                    && !self.spec.location.is_package()
-            };
+            let is_marketplace =
+                |suffix: &&Range| marketplaces::is_name(suffix) && !self.spec.location.is_package();
             let (name, range) = match range.as_ref().filter(is_marketplace) {
                 Some(marketplace) => (format!("{marketplace}#{name}"), None),
                 None => (name.clone(), range.clone()),
