@@ -59,6 +59,8 @@ pub struct Host {
     pub(super) http_secrets: HttpSecrets,
     /// The names under which it takes a server without complaint, and then never starts it.
     pub(super) reserved_servers: &'static [&'static str],
+    /// The file and the list in which it can be told to pass over a server that is there for another host.
+    pub(super) declined_servers: Option<(Place, &'static str)>,
     /// Whether the user has told it to trust a project, without which it starts no server.
     pub(super) trusts: fn(&Path) -> bool,
     /// Keeps those of a trusted project's servers that the user has yet to approve one by one.
@@ -204,6 +206,7 @@ impl Host {
             user_mcp: &[],
             http_secrets: HttpSecrets::Environment,
             reserved_servers: &[],
+            declined_servers: None,
             trusts: |_| true,
             keep_unapproved: |_, servers| servers.clear(),
             unapproved_pieces: |_, _| Vec::new(),

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use itertools::Itertools;
+use serde_json::json;
 
 use super::dialect::{Dialect, MARKDOWN, SETTINGS};
 use super::facts::{Host, Miss, Plugins};
-use super::gaps::{Gap, Lack};
+use super::json::member_name;
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, Places};
 use super::output::{Key, Output, WantedEntry};
@@ -256,8 +256,8 @@ impl Target {
         name: &ServerName,
         wanted: &Arc<WantedServer>,
         warnings: &mut Vec<Notice>,
-    ) -> Rendered {
-        let mut rendered = Rendered::default();
+    ) -> Vec<Output> {
+        let mut outputs = Vec::new();
         for file in &self.layout.configs {
             let is_its_reader = |reader: &&Reader| {
                 file.is_read_by(reader.host.id) && wanted.audience.has(reader.host.id)
@@ -266,23 +266,23 @@ impl Target {
             let starts_it_itself = |reader: &Reader| {
                 wanted.is_plugins && reader.host.loads_whole_plugins_in(&self.places)
             };
+            let (have_it, need_it): (Vec<&Reader>, Vec<_>) =
+                readers.clone().partition(|reader| starts_it_itself(reader));
             let server =
-                readers.clone().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
-            // An entry would give the server to the host that loads its plugin a second time.
-            if readers.clone().any(starts_it_itself) {
-                let others = readers.filter(|reader| !starts_it_itself(reader));
-                for (reader, owner) in others.cartesian_product(&wanted.skills) {
-                    let (host, owner) = (reader.host.name, owner.clone());
-                    rendered.gaps.push(Gap {
-                        host,
-                        owner,
-                        lack: Lack::Server,
-                        name: name.to_string(),
-                    });
-                }
+                need_it.iter().find_map(|reader| wanted.for_host(reader.host.id, self.scope()));
+            // A host that starts it from its plugin would start the entry too, unless it can decline that.
+            let declined = have_it.iter().map(|reader| {
+                let (place, list) =
+                    reader.host.declined_servers.filter(|_| self.places.is_member)?;
+                let key = Key::Setting(format!("{list}/{}", member_name(&json!(name))));
+                let entry =
+                    WantedEntry { value: json!(name), owners: wanted.skills.clone(), server: None };
+                Some(Output::Entry(self.places.file(&place).ok()?.clone(), key, entry))
+            });
+            let Some((server, declined)) = server.zip(declined.collect::<Option<Vec<_>>>()) else {
                 continue;
-            }
-            let Some(server) = server else { continue };
+            };
+            outputs.extend(declined);
             let server = if wanted.is_vendored { server.standing_alone() } else { server };
             warnings.extend(readers.filter_map(|reader| reader.host.reserved_name_warning(name)));
             match file.entry(name, &server, self.layout.launch) {
@@ -295,11 +295,7 @@ impl Target {
                     }));
                     let owners = wanted.skills.clone();
                     let entry = WantedEntry { value, owners, server: Some(Arc::clone(wanted)) };
-                    rendered.outputs.push(Output::Entry(
-                        file.clone(),
-                        Key::Server(name.clone()),
-                        entry,
-                    ));
+                    outputs.push(Output::Entry(file.clone(), Key::Server(name.clone()), entry));
                 }
                 Err(why) => warnings.push(Notice::new(format!(
                     "the server `{name}` cannot go in `{}`: {why}",
@@ -307,6 +303,6 @@ impl Target {
                 ))),
             }
         }
-        rendered
+        outputs
     }
 }

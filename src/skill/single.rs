@@ -22,7 +22,7 @@ const OTHER_NESTS: [&str; 2] = ["cursor", "copilot"];
 
 pub struct Single {
     pub document: Document,
-    /// The whole file, with `\n` line ends.
+    /// The whole file, with `\n` line ends and no blank lines at its end.
     pub text: String,
     /// Anything but a rule always applies.
     pub applies: Applies,
@@ -48,8 +48,12 @@ impl Single {
                     kind.with_article()
                 )));
             }
-            let text = text::with_lf(&Text::decode(bytes)?.content).into_owned();
-            let mut document = Document::parse(bytes)?;
+            let text = text::with_lf(&Text::decode(bytes)?.content).replace('\r', "\n");
+            if text.trim().is_empty() {
+                return Err(Error::new("it is empty"));
+            }
+            let text = format!("{}\n", text.trim_end());
+            let mut document = Document::parse(text.as_bytes())?;
             if let Some(Value::Object(own)) = document.fields.get(CLAUDE_NEST).cloned() {
                 document.fields.extend(own);
                 document.frontmatter = Frontmatter::read(&document.fields);
@@ -193,6 +197,21 @@ mod tests {
         ] {
             assert_eq!(read("a.md", header).unwrap(), wanted, "{header}");
         }
+    }
+
+    #[test]
+    fn line_ends_change_nothing_and_an_empty_file_is_refused() {
+        let read = |text: &str| {
+            Single::read(Kind::Agent, "a.md", text.as_bytes(), &[]).map(|agent| agent.text)
+        };
+        for text in [
+            "---\rname: a\r---\rText.\r",
+            "---\nname: a\n---\nText.",
+            "---\r\nname: a\r\n---\r\nText.\r\n \r\n",
+        ] {
+            assert_eq!(read(text).unwrap(), "---\nname: a\n---\nText.\n");
+        }
+        assert!(read("\n").is_err());
     }
 
     #[test]

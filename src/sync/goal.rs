@@ -81,8 +81,8 @@ pub fn goal(chosen: &Chosen, packages: &Packages, target: &Target) -> Result<Goa
     for (name, server) in &chosen.servers.0 {
         let wanted = Arc::new(server.clone());
         for target in target.takers(&server.within) {
-            let rendered = target.render_server(name, &wanted, &mut goal.warnings);
-            goal.take(rendered);
+            let outputs = target.render_server(name, &wanted, &mut goal.warnings);
+            outputs.into_iter().for_each(|output| goal.add(output));
         }
     }
     goal.gaps.sort();

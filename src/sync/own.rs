@@ -110,7 +110,8 @@ impl Finder<'_> {
             let stem = match kind {
                 Kind::Skill => fs::is_file(&path.join(SKILL_FILE)).then(|| name.clone()),
                 _ if Kind::of_file(&format!("{}/{name}", kind.table())).is_none()
-                    || !fs::is_file(&path) =>
+                    || !fs::metadata(&path)
+                        .is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) =>
                 {
                     None
                 }

@@ -210,3 +210,39 @@ fn a_cmd_launcher_is_found_and_gets_its_arguments_variables_and_exit_code_throug
     project.ok("doctor").says("found skillpm, tool");
     project.run("exec --env KEY -- tool 'a b' c").exits(7).says("[a b][c][secret]");
 }
+
+#[test]
+fn a_guard_blocks_through_the_adapter_from_a_member() {
+    let world = World::new();
+    let hook =
+        json!({ "type": "command", "command": "${CLAUDE_PLUGIN_ROOT}/guard.cmd", "args": [] });
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [hook] }] } });
+    let repo = world.repo("o/guard");
+    repo.bare_plugin(".", "guard", "").write("hooks/hooks.json", hooks.to_string());
+    repo.write("guard.cmd", "@echo off\r\necho Sealed in %CD% 1>&2\r\nexit /b 2\r\n").commit();
+    let [_, project] = twins(&world, &format!("{HOSTS}members = ['apps/*']\nown = '.claude'\n"));
+    project.write("apps/web/package.json", "{}").skill(".claude/skills/tidy", "", "Tidy.");
+    project.settles("add --plugin o/guard");
+    assert!(
+        project.has("apps/web/.claude/skills/guard/guard.cmd")
+            && project.has(".agents/skills/tidy/SKILL.md")
+    );
+
+    let entry = &project.json(".codex/hooks.json")["hooks"]["PreToolUse"][0]["hooks"][0];
+    let line = entry["command"].as_str().unwrap().split(" || ").next().unwrap();
+    let answer = |tool: &str| {
+        let input = json!({ "tool_name": tool, "tool_input": { "command": "dir" } });
+        world.root.write("input.json", input.to_string());
+        let mut adapter = project.moved_to("apps/web").command(line.trim_start_matches("skillpm "));
+        let output = adapter
+            .stdin(std::fs::File::open(world.root.join("input.json")).unwrap())
+            .output()
+            .unwrap();
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["hookSpecificOutput"]
+            .clone()
+    };
+    let refusal = answer("Bash");
+    assert_eq!(refusal["permissionDecision"], "deny");
+    assert_eq!(refusal["permissionDecisionReason"], format!("Sealed in {}", on_z(&project.path)));
+    assert!(answer("spawn_agent").is_null());
+}

@@ -17,7 +17,7 @@ pub const HOST: Host = Host {
     budget,
     plugins: Plugins::AmongSkills,
     render,
-    places: &[AGENTS, COMMANDS, RULES, UNSHARED_RULES],
+    places: &[AGENTS, COMMANDS, RULES, UNSHARED_RULES, SETTINGS_FILE],
     has_rules: true,
     reads_agents_file: |root| {
         let own = ["CLAUDE.md", ".claude/CLAUDE.md"].map(|name| root.join(name));
@@ -29,6 +29,7 @@ pub const HOST: Host = Host {
     project_mcp: &[(DIALECT, &[".mcp.json"])],
     user_mcp: &[(DIALECT, &[STATE])],
     reserved_servers: &["workspace"],
+    declined_servers: Some((SETTINGS_FILE, "/disabledMcpjsonServers")),
     http_secrets: HttpSecrets::HeadersHelper,
     trusts: |root| {
         projects(root, root.ancestors()).iter().any(|state| state["hasTrustDialogAccepted"] == true)
@@ -70,6 +71,8 @@ fn render(to: &mut Rendering, part: &Part) -> Result<()> {
     }
     Ok(())
 }
+
+const SETTINGS_FILE: Place = Place { project: ".claude/settings.json", user: "" };
 
 const AGENTS: Place =
     Place { project: ".claude/agents/*.md", user: "${CLAUDE_CONFIG_DIR:-~/.claude}/agents/*.md" };
