@@ -8,6 +8,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
+use crate::servers::server;
 use crate::support::server::{Request, Response, git_backend};
 use crate::support::{Project, World, skill};
 use crate::{preferring, set_up};
@@ -167,6 +168,18 @@ fn a_download_goes_through_the_proxy_and_needs_its_ca() {
         .says("SSL_CERT_FILE");
     project.settles("add https://forge.test/SKILL.md");
     assert_eq!(project.read("skills/notes/SKILL.md"), skill("notes", "", ""));
+}
+
+#[test]
+fn uv_trusts_the_ca_that_pip_is_given_for_its_index() {
+    let (world, proxy, _) = private();
+    let project = world.project(&server("s", "uvx tool==1")).with_env("https_proxy", &proxy.url);
+    let project = project.with_env("UV_DEFAULT_INDEX", "");
+    let project = project.with_env("PIP_INDEX_URL", "https://me:other@forge.test/simple/");
+    project.ok("sync").says("certificate");
+    assert!(proxy.signed_in.lock().unwrap().is_empty());
+    project.with_env("PIP_CERT", "../tls/ca.pem").ok("sync").omits("certificate");
+    assert_eq!(proxy.signed_in.lock().unwrap()[0], "forge.test");
 }
 
 #[test]

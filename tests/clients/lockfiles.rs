@@ -182,9 +182,18 @@ fn add_follows_the_project_unless_it_is_given_a_version_and_a_clone_needs_no_ins
     // A bump that leaves the skill's files as they are moves the pin too.
     registry.npm("kit", "1.0.1", json!({}), &[(GUIDE, &skill("guide", "", "For 1.0.0."))]);
     project.settles("add npm:kit --version project").says("2.0.0 -> 1.0.0");
+    project.commit();
     run(&project, &["npm"], "update --no-audit");
+    project.refuses("review", 1).says("not at the version in the project's lockfile");
     project.settles("sync");
     assert_eq!(project.locked("guide")["version"], "1.0.1");
+    project.ok("review");
+
+    let source = "[sources]\nkit = { npm = 'kit', version = 'project', include = ['*'] }\n";
+    project.write("skills.toml", source);
+    project.sync();
+    run(&project, &["npm"], "install --no-audit kit@1.1");
+    project.sync().says("guide 1.0.1 -> 1.1.0");
 }
 
 #[test]

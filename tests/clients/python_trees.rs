@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::registry::Registry;
 use crate::servers::server;
+use crate::support::server::Response;
 use crate::support::{Project, World};
 use crate::without_uv;
 
@@ -61,6 +62,22 @@ fn two_mirrors_give_the_same_files_and_uv_takes_its_index_from_pip() {
         });
     assert_eq!(first.1.len(), 2);
     assert_eq!(first, second);
+}
+
+#[test]
+fn uv_asks_no_index_where_pip_is_to_ask_none() {
+    let (world, registry) = (World::new(), Registry::new());
+    let project = with_tool(&world, &registry, "").with_env("UV_DEFAULT_INDEX", "");
+    world.home.write(".config/uv/uv.toml", format!("index-url = '{}/simple/'\n", registry.url));
+    registry.python_inner("1.1", "later");
+    let link = |name: &str| format!("<a href='/files/{name}-1.0-py3-none-any.whl'>{name}</a>");
+    let page =
+        Response::new(200, link("tool") + &link("inner")).header("Content-Type", "text/html");
+    let project = project.with_env("PIP_NO_INDEX", "1");
+    let project = project.with_env("PIP_FIND_LINKS", registry.answer("/wheels/", page));
+    project.sync();
+    assert_eq!(project.serves("s"), "1.0 locked");
+    assert!(!registry.asked().iter().any(|path| path.contains("simple")));
 }
 
 #[test]

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::registry::Registry;
 use crate::servers::{PROGRAM, manifest_of_server, server};
-use crate::support::server::Mood;
+use crate::support::server::{Mood, Response};
+use crate::support::site::tar_gz;
 use crate::support::{Project, World};
 use crate::tool;
 
@@ -155,6 +156,38 @@ fn an_install_script_that_the_registry_does_not_list_never_runs() {
     project.sync().omits("install script");
     assert_eq!(project.serves("s"), "1.0.0 1.1.0");
     assert!(!world.root.has("ran"));
+}
+
+#[test]
+fn an_optional_package_may_fail_to_build_but_not_to_arrive() {
+    let (world, registry) = (World::new(), Registry::new());
+    let project = with_oven(&world, &registry);
+    let scripted = |script: &str| json!({ "scripts": { "postinstall": script } });
+    let publish_native = || registry.npm("native", "1.0.0", scripted("echo '' > index.js"), &[]);
+    publish_native();
+    registry.npm("broken", "1.0.0", scripted("exit 1"), &[("index.js", "")]);
+    registry.npm("foreign", "1.0.0", json!({ "os": ["aix"] }), &[]);
+    let optional = json!({ "alias": "npm:native@1", "broken": "1", "foreign": "1" });
+    let code =
+        "const has = (name) => { try { require(name); return true } catch { return false } };
+                module.exports = ['alias', 'broken'].filter(has).join();";
+    registry.npm(
+        "inner",
+        "1.1.0",
+        json!({ "optionalDependencies": optional }),
+        &[("index.js", code)],
+    );
+    project.sync();
+
+    registry.answer("/npm/native/-/1.0.0.tgz", Response::new(503, ""));
+    project.cannot_serve("s").says("could not reach the registry").says("native@1.0.0");
+    registry.put("/npm/native/-/1.0.0.tgz", tar_gz(&[("package/index.js", "")]));
+    project.cannot_serve("s").says("other bytes for a locked version");
+    registry.npm("native", "1.0.0", json!({}), &[]);
+    project.cannot_serve("s").says("other bytes for a locked version");
+    world.home.remove(".npm");
+    publish_native();
+    assert_eq!(project.serves("s"), "1.0.0 alias");
 }
 
 #[test]

@@ -96,6 +96,7 @@ impl Environment {
     }
 
     fn install(&self, setting: &Setting, tree: &LockedTree) -> Result<Built> {
+        // This also refuses a tree that would have its client install anything that it does not list.
         tree.enforce(&setting.policy)?;
         for attempt in fs::entries(&self.home)?.iter().filter(|entry| entry.file_name() != "lock") {
             drop(fs::remove(&attempt.path()));

@@ -1,6 +1,7 @@
 //! Asking the user's `npm`.
 
 use std::path::Path;
+use std::process::Output;
 use std::time::Duration;
 
 use semver::Version;
@@ -62,6 +63,14 @@ pub(super) fn client_for_scripts<'a>(
 
 pub(super) fn answer(npm: &mut Client, task: String) -> Result<Value> {
     let output = npm.run(task)?;
+    judge(npm, &output)
+}
+
+pub(super) fn unreachable() -> Error {
+    Error::new("could not reach the registry").hint("check npm's settings, and the network")
+}
+
+pub(super) fn judge(npm: &Client, output: &Output) -> Result<Value> {
     let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     if output.status.success() {
         return Ok(answer);
@@ -73,16 +82,19 @@ pub(super) fn answer(npm: &mut Client, task: String) -> Result<Value> {
     Err(match answer["error"]["code"].as_str() {
         Some("E404" | "ETARGET") => Error::missing("the registry has no such package or version"),
         Some("EINTEGRITY") => super::other_bytes(),
-        Some(code) if UNREACHABLE.iter().any(|start| code.starts_with(start)) => {
-            Error::new("could not reach the registry").hint("check npm's settings, and the network")
-        }
+        Some(code) if UNREACHABLE.iter().any(|start| code.starts_with(start)) => unreachable(),
         _ => Error::new("npm failed"),
     }
     .details(said))
 }
 
 /// Some fields of each version that `spec` admits. No package is downloaded.
-fn view(setting: &Setting, spec: &str, fields: &[&str], patience: Patience) -> Result<Vec<Value>> {
+pub(super) fn view(
+    setting: &Setting,
+    spec: &str,
+    fields: &[&str],
+    patience: Patience,
+) -> Result<Vec<Value>> {
     let mut npm = client(setting, "view", None, patience)?;
     // Its log shows that it is alive, so that a slow start is not taken for a stall.
     npm.command.arg("--loglevel=verbose");

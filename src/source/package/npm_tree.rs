@@ -1,14 +1,16 @@
 //! Having the user's `npm` resolve a package tree, and install exactly that.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::client::{Client, Patience, timestamp};
-use super::npm::{answer, client, client_for_scripts};
+use super::client::{Patience, timestamp};
+use super::npm::{answer, client, client_for_scripts, judge, unreachable, view};
 use super::npmrc::NPMRC;
 use crate::lock::LockedTree;
-use crate::model::{Error, PackageSet, Result};
+use crate::model::{Error, PackageSet, Result, pattern, present};
 use crate::source::Setting;
 use crate::sys::fs::{self, Mode};
 use crate::sys::text;
@@ -85,23 +87,75 @@ fn write_project(folder: &Path, lock: &Value) -> Result<()> {
 
 /// Installs a tree into an empty folder. Only the install scripts that it lists are run.
 pub fn install(setting: &Setting, set: &PackageSet, tree: &LockedTree, into: &Path) -> Result<()> {
-    let members = tree.members()?;
-    write_project(into, &serde_json::from_str(tree.text()?).unwrap_or_default())?;
-    let run = |mut npm: Client, task: String| {
-        let outcome = answer(&mut npm, task);
+    let lock: Value = serde_json::from_str(tree.text()?).unwrap_or_default();
+    write_project(into, &lock)?;
+    let mut npm = client(setting, "ci", Some(into), Patience::Full)?;
+    npm.command.args(SHAPE).args(["--no-package-lock-only", "--bin-links", "--loglevel=verbose"]);
+    let output = npm.run(format!("Installing {set}"))?;
+    fs::remove(&into.join(NPMRC))?;
+    judge(&npm, &output)?;
+    let nodes = lock["packages"].as_object().into_iter().flatten();
+    let (installed, absent): (Vec<Node>, Vec<Node>) = nodes
+        .filter(|(path, _)| !path.is_empty())
+        .partition(|(path, _)| fs::exists(&into.join(path)));
+    let log = String::from_utf8_lossy(&output.stderr);
+    absent.into_iter().try_for_each(|node| check_absent(setting, node, &log))?;
+
+    let run_scripts = |nodes: &[Node]| {
+        let mut npm = client_for_scripts(setting, "rebuild", Some(into), Patience::Full)?;
+        npm.command.arg("--").args(nodes.iter().map(|(path, node)| {
+            format!("{}@{}", folder_name(path), node["version"].as_str().unwrap_or_default())
+        }));
+        let outcome = answer(&mut npm, format!("Running the install scripts of {set}"));
         fs::remove(&into.join(NPMRC))?;
         outcome.map(drop)
     };
-    let mut npm = client(setting, "ci", Some(into), Patience::Full)?;
-    npm.command.args(SHAPE).args(["--no-package-lock-only", "--bin-links"]);
-    run(npm, format!("Installing {set}"))?;
+    let scripted = installed.into_iter().filter(|(_, node)| node["hasInstallScript"] == true);
+    let (optional, required): (Vec<Node>, Vec<Node>) =
+        scripted.partition(|(_, node)| node["optional"] == true);
+    if !required.is_empty() {
+        run_scripts(&required)?;
+    }
+    // As under `npx`, the others do without an optional package that cannot be built here.
+    for (path, node) in optional {
+        if run_scripts(&[(path, node)]).is_err() {
+            fs::remove(&into.join(path))?;
+        }
+    }
+    Ok(())
+}
 
-    let scripted: Vec<_> = members.iter().filter(|member| member.has_install_script).collect();
-    if scripted.is_empty() {
+/// A package of the tree, by its folder.
+type Node<'a> = (&'a String, &'a Value);
+
+/// An alias has a name of its own, which is that of its folder.
+fn folder_name(path: &str) -> &str {
+    path.rsplit("node_modules/").next().unwrap_or(path)
+}
+
+/// npm succeeds without an optional package that it could not fetch, and does not say why. That is
+/// often the native program for this platform, which the environment would then lack for good.
+fn check_absent(setting: &Setting, (path, node): Node, log: &str) -> Result<()> {
+    static FAILED_FETCH: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"http fetch GET (?:5\d\d |\S+ attempt \d+ failed)"));
+    let name = node["name"].as_str().unwrap_or(folder_name(path));
+    // The registry is never asked about one for another platform.
+    let address = format!("/{} ", name.replace('/', "%2f"));
+    if !log.lines().any(|line| line.contains("http") && line.contains(&address)) {
         return Ok(());
     }
-    let mut npm = client_for_scripts(setting, "rebuild", Some(into), Patience::Full)?;
-    let specs = scripted.iter().map(|member| format!("{}@{}", member.name, member.version));
-    npm.command.arg("--").args(specs);
-    run(npm, format!("Running the install scripts of {set}"))
+    let spec = format!("{name}@{}", node["version"].as_str().unwrap_or_default());
+    let is_listed_otherwise = || -> Result<bool> {
+        let rows = present(view(setting, &spec, &["dist.integrity"], Patience::Full))?;
+        let locked = node["integrity"].as_str().unwrap_or_default();
+        let mut listed = rows.iter().flatten().filter_map(|row| row["dist.integrity"].as_str());
+        Ok(listed.any(|hash| !locked.contains(hash)))
+    };
+    if log.contains("tarball data for") || is_listed_otherwise()? {
+        Err(super::other_bytes().details([spec]))
+    } else if FAILED_FETCH.is_match(log) {
+        Err(unreachable().details([spec]))
+    } else {
+        Ok(())
+    }
 }

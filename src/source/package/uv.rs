@@ -1,5 +1,6 @@
 //! Asking the user's `uv`, which unlike pip can resolve for every platform at once.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -35,14 +36,34 @@ fn client<'a>(setting: &'a Setting, verb: &[&str], patience: Patience) -> Result
     if verb[0] == "pip" {
         uv.command.arg("--no-build");
         if env::var("UV_DEFAULT_INDEX").or(env::var("UV_INDEX_URL")).is_none() {
-            let pips = setting.pip_settings.get_or_init(|| pip::settings(setting));
-            let keys = [("index-url", "UV_INDEX_URL"), ("extra-index-url", "UV_EXTRA_INDEX_URL")];
-            for (key, variable) in keys.into_iter().filter(|(_, name)| env::var(name).is_none()) {
-                uv.command.envs(pips.get(key).map(|value| (variable, value)));
-            }
+            follow_pip(&mut uv, setting.pip_settings.get_or_init(|| pip::settings(setting)));
         }
     }
     Ok(uv)
+}
+
+/// Has uv look for packages where pip does, and trust what pip trusts there.
+fn follow_pip(uv: &mut Client, pips: &BTreeMap<String, String>) {
+    let keys = [
+        ("index-url", "UV_INDEX_URL"),
+        ("extra-index-url", "UV_EXTRA_INDEX_URL"),
+        ("cert", "SSL_CERT_FILE"),
+        ("trusted-host", "UV_INSECURE_HOST"),
+    ];
+    for (key, variable) in keys.into_iter().filter(|(_, name)| env::var(name).is_none()) {
+        // A relative path starts from the user's folder, and uv runs in another.
+        let whole = |value: &String| match key {
+            "cert" => std::path::absolute(value).unwrap_or_default().into_os_string(),
+            _ => value.into(),
+        };
+        uv.command.envs(pips.get(key).map(|value| (variable, whole(value))));
+    }
+    // Beside an index, a machine's own wheels would put hashes in the tree that no other can meet.
+    let is_on = |value: &String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
+    if pips.get("no-index").is_some_and(is_on) {
+        let links = pips.get("find-links").into_iter().flat_map(|links| links.split_whitespace());
+        uv.command.arg("--no-index").args(links.map(|link| format!("--find-links={link}")));
+    }
 }
 
 fn finish(uv: &mut Client, task: String) -> Result<()> {
