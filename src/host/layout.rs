@@ -162,8 +162,13 @@ impl Layout {
 
     /// A warning for each host that cannot be given servers in this scope.
     pub fn without_servers(&self, scope: Scope) -> impl Iterator<Item = Notice> {
-        self.hosts.iter().filter(move |host| host.mcp_files(scope).is_empty()).map(
-            |host| match host.user_mcp {
+        // Beside others, `universal` is there for a folder and a file that many programs read.
+        let is_program = |host: &&&Host| host.id != super::SHARED_HOST || self.hosts.len() == 1;
+        self.hosts
+            .iter()
+            .filter(is_program)
+            .filter(move |host| host.mcp_files(scope).is_empty())
+            .map(|host| match host.user_mcp {
                 [] => Notice::new(format!(
                     "skillpm knows no MCP file of {}, so it gets no servers",
                     host.name
@@ -174,7 +179,6 @@ impl Layout {
                     host.name
                 ))
                 .hint("to give it the servers, add the skills with `-g`"),
-            },
-        )
+            })
     }
 }

@@ -45,6 +45,7 @@ pub use output::{Key, LINK, Output, WantedCopy, WantedEntry, files_of_link};
 use places::expand;
 pub use places::{ON_DEMAND, ORIGINALS, PLUGINS};
 pub use render::Rendered;
+pub use rule_block::without_rules;
 pub use target::{Heir, Reader, Spot, Target};
 
 use crate::manifest::DEFAULT_HOST;

@@ -37,6 +37,11 @@ fn span(text: &str, end_of_line: &str) -> Option<Range<usize>> {
     (start < end).then_some(start..end)
 }
 
+/// `text` without its block.
+pub fn without_rules(text: &str) -> String {
+    spliced(text, None, str::to_owned)
+}
+
 fn rules_in(text: &str) -> Rules {
     let block = span(text, "").map_or("", |span| &text[span]).trim_end_matches(END);
     let rules = block.split(RULE).skip(1).filter_map(|rule| rule.split_once(" -->"));

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Copier, Fingerprint};
-use crate::model::{Error, Location, Notice, ObjectId, Range, Result, Server, ServerName, Subdir};
+use crate::model::{
+    Error, FolderGlob, Location, Notice, ObjectId, Range, Result, Server, ServerName, Subdir,
+};
 
 /// A tool whose files skillpm can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -20,6 +22,8 @@ pub enum Tool {
     Vercel,
     Gh,
     Claude,
+    Ruler,
+    Rulesync,
 }
 
 impl fmt::Display for Tool {
@@ -105,6 +109,16 @@ impl Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Members(pub BTreeSet<Subdir>);
 
+impl Members {
+    /// What `within` is to say, which is nothing for what the root has.
+    pub fn within(&self) -> Result<Option<Vec<FolderGlob>>> {
+        let is_everywhere = self.0.is_empty() || self.0.iter().any(Subdir::is_root);
+        (!is_everywhere)
+            .then(|| self.0.iter().map(|member| member.as_path().parse()).collect())
+            .transpose()
+    }
+}
+
 /// A tool's word on one skill.
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -122,6 +136,19 @@ pub struct ClaimedServer {
     pub files: BTreeSet<String>,
 }
 
+/// A tool that writes the hosts' files from a folder of sources.
+#[derive(Debug)]
+pub struct Generator {
+    pub tool: Tool,
+    pub member: Subdir,
+    /// Such as `.ruler`.
+    pub folder: &'static str,
+    /// The agents that it writes for, in its own words.
+    pub agents: Vec<String>,
+    /// The files that it is told to write rules to, beside the usual ones.
+    pub outputs: Vec<PathBuf>,
+}
+
 /// A plugin that a host's own settings enable.
 #[derive(Debug)]
 pub struct EnabledPlugin {
@@ -129,6 +156,7 @@ pub struct EnabledPlugin {
     pub id: String,
     pub name: String,
     pub file: PathBuf,
+    pub member: Subdir,
     /// Its marketplace, as `add` takes it.
     pub source: Result<String>,
 }
@@ -147,6 +175,7 @@ pub struct Claims {
     pub skills: BTreeMap<String, Claim>,
     /// Sources that were declared whole, with no record of which skills they gave.
     pub catalogs: Vec<(Tool, Origin)>,
+    pub generators: Vec<Generator>,
     pub plugins: Vec<EnabledPlugin>,
     pub servers: BTreeMap<ServerName, ClaimedServer>,
     /// The agents that the tools were told to serve, in the tools' own words.

@@ -76,7 +76,7 @@ fn meant(mut fields: Map<String, Value>) -> Value {
 }
 
 /// A YAML writer may fold a text, and write `1.10` back as `1.1` and a date as a time.
-fn same_value(ours: &Value, theirs: &Value) -> bool {
+pub fn same_value(ours: &Value, theirs: &Value) -> bool {
     match (ours, theirs) {
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len()

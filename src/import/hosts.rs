@@ -21,13 +21,34 @@ pub struct Audience {
 
 /// skillpm's id for what another tool calls an agent.
 fn host_called(name: &str) -> Result<&'static Host> {
-    let aliased = HOSTS.iter().find(|host| !name.is_empty() && host.alias == name);
-    Host::find(aliased.map_or(name, |host| host.id))
+    const SPELLINGS: [(&str, &str); 6] = [
+        ("agentsmd", SHARED_HOST),
+        ("augmentcode", "augment"),
+        ("codexcli", "codex"),
+        ("copilotcli", "github-copilot"),
+        ("factorydroid", "droid"),
+        ("kilocode", "kilo"),
+    ];
+    let name = SPELLINGS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, id)| id);
+    let is_called = |host: &&Host| host.alias == name || host.id.replace('-', "") == name;
+    let called = HOSTS.iter().find(|host| !name.is_empty() && is_called(host));
+    Host::find(called.map_or(name, |host| host.id))
+}
+
+/// The ids of those agents that skillpm knows.
+pub fn hosts_called(names: &[String]) -> Vec<&'static str> {
+    names.iter().filter_map(|name| host_called(name).ok()).map(|host| host.id).unique().collect()
 }
 
 impl Audience {
     pub fn of(requirements: &Requirements) -> Self {
         Self { hosts: requirements.hosts.to_vec(), dirs: requirements.dirs.to_vec() }
+    }
+
+    pub fn add(&mut self, host: &str) {
+        if !self.hosts.iter().any(|id| id == host) {
+            self.hosts.push(host.to_owned());
+        }
     }
 
     /// Adds the agents that the tools name, and then whatever it takes to reach each copy.
@@ -37,6 +58,7 @@ impl Audience {
         project: &Project,
         claims: &Claims,
         skills: &[&Recognised],
+        needs_shared_folder: bool,
     ) -> Result<Vec<Notice>> {
         let base = if project.scope == Scope::User { env::home()? } else { project.root.clone() };
         let copies = skills.iter().flat_map(|skill| &skill.copies);
@@ -51,13 +73,13 @@ impl Audience {
                 agents.push("claude");
             }
         }
+        agents.extend(needs_shared_folder.then_some("agent-skills"));
         let mut unknown = Vec::new();
         for agent in agents {
             match host_called(agent) {
-                Ok(host) if self.hosts.iter().any(|id| id == host.id) => {}
-                Ok(host) => self.hosts.push(host.id.to_owned()),
+                Ok(host) => self.add(host.id),
                 Err(_) if agent == "all" => {}
-                Err(_) if agent == "agent-skills" => {
+                Err(_) if ["agent-skills", "agentsskills"].contains(&agent) => {
                     folders.push(Folder::new(project, &base.join(SHARED_FOLDER))?)
                 }
                 Err(_) if agent.contains('/') => {
@@ -72,9 +94,9 @@ impl Audience {
         for folder in folders.iter().unique_by(|folder| &folder.path) {
             self.reach(project, folder)?;
         }
-        // That host has no MCP file, which each sync would warn of; a plain folder expects none.
-        let has_servers = !claims.servers.is_empty() && self.hosts.len() > 1;
-        if has_servers && !was_universal && project.scope == Scope::Project {
+        // That host has no MCP file, and no agents, which each sync would warn of; a plain folder expects none.
+        let has_more = !claims.servers.is_empty() || !claims.generators.is_empty();
+        if has_more && self.hosts.len() > 1 && !was_universal && project.scope == Scope::Project {
             for _ in self.hosts.extract_if(.., |id| id == SHARED_HOST) {
                 self.dirs.push(SHARED_FOLDER.parse()?);
             }

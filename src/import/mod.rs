@@ -8,21 +8,25 @@ mod compare;
 mod copier;
 mod copies;
 mod fingerprint;
-mod formatting;
+pub mod formatting;
 mod history;
 mod hosts;
+pub mod instructions;
 mod likeness;
 mod local;
+pub mod members;
 mod plugins;
 mod survey;
 mod tools;
 
-pub use claim::{ClaimedServer, Claims, EnabledPlugin, Members, Origin, Place, Tool, Wanted};
+pub use claim::{
+    ClaimedServer, Claims, EnabledPlugin, Generator, Members, Origin, Place, Tool, Wanted,
+};
 pub use compare::{Evidence, Match};
 use copier::Copier;
-pub use copies::{Copy, skills_folders};
+pub use copies::{Copy, GENERATORS, skills_folders};
 use fingerprint::Fingerprint;
-pub use hosts::Audience;
+pub use hosts::{Audience, hosts_called};
 pub use plugins::plugin_variables;
 pub use survey::{Recognised, Survey};
 pub use tools::skillcask::NAMES as SKILLCASK_NAMES;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::Hunt;
 use super::tools::gh;
-use super::{Claims, Copy, Evidence, Match, Origin, Place, Tool, Wanted, local};
+use super::{Claims, Copy, Evidence, Match, Members, Origin, Place, Tool, Wanted, local};
 use crate::model::{Error, Location, Notice, Request, Result, Selector, SkillName};
 use crate::project::Project;
 use crate::requirements::{DEFAULT_SOURCE, Requirements};
@@ -22,6 +22,7 @@ pub struct Recognised {
     pub request: Request,
     pub found: Match,
     pub copies: Vec<Copy>,
+    pub members: Members,
 }
 
 #[derive(Default)]
@@ -39,6 +40,7 @@ struct Lead {
     /// The name of its folder.
     name: String,
     copies: Vec<Copy>,
+    members: Members,
     /// Where a tool says that it is from.
     claim: Option<(Tool, Result<Origin>)>,
     /// Sources that may have a skill of that name, likeliest first.
@@ -81,7 +83,10 @@ impl Survey {
                 local::drop_source(&mut copies, origin, project);
             }
             let catalogs = catalogs(requirements, claims, &copies, claim.is_some());
-            leads.push(Lead { key, name, copies, claim, catalogs });
+            let mut members =
+                claims.skills.get(&name).map(|claim| claim.members.clone()).unwrap_or_default();
+            members.0.extend(copies.iter().map(|copy| copy.member.clone()));
+            leads.push(Lead { key, name, copies, members, claim, catalogs });
         }
 
         fetch_ahead(&leads, sources);
@@ -131,7 +136,10 @@ fn by_name(
     let mut by_name = BTreeMap::<String, Vec<Copy>>::new();
     for copy in copies {
         match local::document_in(&copy.path).and_then(|it| gh::origin(&it, &project.root)) {
-            Some(origin) => claims.claim(&copy.name, Tool::Gh, origin),
+            Some(origin) => {
+                claims.member = copy.member.clone();
+                claims.claim(&copy.name, Tool::Gh, origin);
+            }
             // Only gh installs under a namespace; anything else there is someone's own order.
             None if copy.is_nested() => continue,
             None => {}
@@ -203,10 +211,13 @@ fn fetch_ahead(leads: &[Lead], sources: &Sources) {
 impl Lead {
     /// `None` if the skill is the user's own.
     fn follow(&self, project: &Project, sources: &Sources) -> Result<Option<Recognised>> {
-        let variants = match Copy::variants(&self.copies, project) {
-            Err(_) if self.claim.is_none() => return Ok(None),
-            variants => variants?,
-        };
+        // A generator drops the fields that it does not know, so only its source can tell.
+        let source = self.copies.iter().find(|copy| copy.is_generators_source());
+        let variants =
+            match Copy::variants(source.map_or(&self.copies, std::slice::from_ref), project) {
+                Err(_) if self.claim.is_none() => return Ok(None),
+                variants => variants?,
+            };
         if variants.len() <= 1 {
             return self.recognise(variants.first(), sources);
         }
@@ -269,7 +280,15 @@ impl Lead {
             .get(&location)
             .and_then(|source| Hunt::new(&*source, &name, &self.name, origin, copy).run())
             .map_err(|error| error.context(&location))?;
-        Ok(Recognised { name, tool, location, request, found, copies: self.copies.clone() })
+        Ok(Recognised {
+            name,
+            tool,
+            location,
+            request,
+            found,
+            copies: self.copies.clone(),
+            members: self.members.clone(),
+        })
     }
 }
 

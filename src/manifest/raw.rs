@@ -62,17 +62,20 @@ pub enum Folders {
 }
 
 impl Folders {
-    pub fn checked(&self) -> Result<Vec<Subdir>> {
+    /// The folders, and the paths after a `!`.
+    pub fn checked(&self) -> Result<(Vec<Subdir>, Vec<Subdir>)> {
         let texts = match self {
             Self::One(text) => std::slice::from_ref(text),
             Self::Many(texts) => texts,
         };
-        let check = |text: &String| {
+        let check = |text: &str| {
             let is_absolute = text.starts_with(['/', '~']) || text.contains(':');
             let folder = text.parse().ok().filter(|_| !is_absolute);
             folder.ok_or_else(|| Error::new(format!("`{text}` is not a folder inside the project")))
         };
-        texts.iter().map(check).collect()
+        let folders = texts.iter().filter(|text| !text.starts_with('!')).map(|text| check(text));
+        let passed_over = texts.iter().filter_map(|text| text.strip_prefix('!')).map(check);
+        Ok((folders.collect::<Result<_>>()?, passed_over.collect::<Result<_>>()?))
     }
 }
 
@@ -85,6 +88,7 @@ pub struct RawProject {
     /// More folders to install into.
     pub dirs: Vec<LocalPath>,
     /// The folders that hold the project's own `skills`, `agents`, `commands` and `rules`.
+    /// A path after a `!` stays where it is, and reaches no other host.
     pub own: Folders,
     /// The folders in which people start an agent, beside the root. Globs are allowed.
     pub members: Vec<FolderGlob>,

@@ -115,6 +115,20 @@ impl Checkout {
         })
     }
 
+    /// Takes `paths`, and all in them, out of git's index. The files stay.
+    pub fn untrack(&self, paths: &[&Path]) -> Result<()> {
+        let tracked = paths.iter().filter(|path| self.tracks(path));
+        let names = String::from_iter(tracked.map(|path| fs::relative(path, &self.root) + "\0"));
+        let command = "--literal-pathspecs rm -qrf --cached --ignore-unmatch --pathspec-from-file=- --pathspec-file-nul";
+        if names.is_empty()
+            || git(&self.root, &Vec::from_iter(command.split(' ')), names.as_bytes()).is_some()
+        {
+            return Ok(());
+        }
+        Err(Error::new("git could not take the old copies out of its index")
+            .hint("run `git rm -r --cached` on what `git ls-files -ci --exclude-standard` lists"))
+    }
+
     /// The addresses of its remotes, as they are written.
     pub fn remotes(&self) -> Vec<String> {
         let found = git(&self.root, &["config", "--get-regexp", r"^remote\..*\.url$"], b"");

@@ -46,6 +46,8 @@ pub struct Requirements {
     pub dirs: Declared<Vec<LocalPath>>,
     /// The folders of the project's own parts.
     pub own: Declared<Vec<Subdir>>,
+    /// What lies in those and is no part.
+    pub not_own: Vec<Subdir>,
     pub members: Declared<Vec<FolderGlob>>,
     pub vendor: bool,
     pub dotenv: bool,
@@ -103,9 +105,11 @@ impl Requirements {
         })?;
         let extends = Extend::check_all(&keys.project.extends)
             .map_err(|error| at("project", "extends").blame(error))?;
-        let own = keys.project.own.checked().map_err(|error| at("project", "own").blame(error))?;
+        let (own, not_own) =
+            keys.project.own.checked().map_err(|error| at("project", "own").blame(error))?;
         Ok(Self {
             own: Declared { value: own, origin: at("project", "own") },
+            not_own,
             members: Declared {
                 value: keys.project.members.clone(),
                 origin: at("project", "members"),

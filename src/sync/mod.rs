@@ -46,6 +46,7 @@ pub use entries::{Answers, ConfigPlan, EntryAction, EntryStep};
 pub use index::Index;
 pub use inherit::LINKS_OWNER;
 pub use load::Loader;
+pub use own::{Finder, OwnPart};
 pub use plan::Plan;
 pub use record::{Record, RecordedCopy};
 pub use state_dir::{Guard, StateDir};

@@ -48,7 +48,19 @@ impl Finder<'_> {
                 let kind =
                     if name == "skills" { Some(Kind::Skill) } else { Kind::of_folder(&name) };
                 if let Some(kind) = kind {
-                    self.walk(kind, &folder.join(name), &mut Vec::new(), &mut found)?;
+                    let mut parts = Vec::new();
+                    self.walk(kind, &folder.join(&name), &mut Vec::new(), &mut parts)?;
+                    // Plain Markdown in `.claude/prompts` is no command. Copilot's files say what they are.
+                    let says_its_kind = |part: &OwnPart| {
+                        part.path
+                            .file_name()
+                            .and_then(|file| Kind::of_file(file.to_str()?))
+                            .is_some()
+                    };
+                    let is_copilots = matches!(name.as_str(), "prompts" | "instructions");
+                    found.extend(
+                        parts.into_iter().filter(|part| !is_copilots || says_its_kind(part)),
+                    );
                 }
             }
         }

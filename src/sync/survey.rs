@@ -212,6 +212,13 @@ impl Surveyor<'_> {
                 .filter(|copy| copy.may_be_ours())
                 .map(InstalledCopy::path)
                 .chain(recorded)
+                .chain(
+                    loader
+                        .requirements
+                        .not_own
+                        .iter()
+                        .map(|path| project.root.join(path.as_path())),
+                )
                 .collect(),
             target,
             needs_sidecar: layout.hosts.iter().any(|host| host.id == CODEX),

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::cli::args::Global;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, changes};
@@ -10,7 +12,7 @@ use crate::model::{CapabilityKind, Difference, Result, count, list};
 use crate::ops::install::import::{self, ImportReport, ImportRow};
 use crate::ops::{Access, Context};
 
-/// Take over another tool's skills, at the versions that they are
+/// Take over another tool's skills at the versions that they are, and the project's own files
 #[derive(clap::Args)]
 pub struct Args {
     /// Import only this file of another tool, or this folder of skills
@@ -44,17 +46,19 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
                 ui.insist("Go ahead?", true)?;
             }
             import.carry_out(|change| changes::apply(change, ui))?;
-            let ImportReport { skills, plugins, .. } = &import.report;
-            let more = if plugins.is_empty() {
-                String::new()
-            } else {
-                format!(" and {}", count(plugins.len(), "plugin"))
-            };
-            ui.status(format!("Imported {}{more}", count(skills.len(), "skill")));
+            let ImportReport { skills, plugins, parts, .. } = &import.report;
+            let mut taken = vec![count(skills.len(), "skill")];
+            taken.extend((!plugins.is_empty()).then(|| count(plugins.len(), "plugin")));
+            taken.extend(
+                (!parts.is_empty()).then(|| format!("{} of your own", count(parts.len(), "part"))),
+            );
+            ui.status(format!("Imported {}", taken.join(" and ")));
         }
     }
     let report = &import.report;
-    if report.skills.is_empty() && !report.own.is_empty() {
+    let has_own_skills =
+        !report.own.is_empty() || report.parts.iter().any(|part| part.contains("/skills/"));
+    if report.skills.is_empty() && has_own_skills {
         ui.status(
             "If one of your own is from a repository, name that under `[sources]` and import again",
         );
@@ -86,8 +90,14 @@ fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
         lines.push(Line::new().bold("Vendored:").plain(" the skills stay in git"));
     }
     lines.extend(labelled("Kept:", &kept));
-    lines.extend(labelled("New copies:", &report.installed));
-    lines.extend(labelled("Moved to the trash for a plain copy:", &report.replaced));
+    lines.extend(labelled("Your own, now for every host:", &by_folder(&report.parts)));
+    lines.extend(labelled("New copies:", &by_folder(&report.installed)));
+    lines.extend(labelled("Moved to the trash for a plain copy:", &by_folder(&report.replaced)));
+    lines.extend(labelled(
+        "Moved to the trash and out of git, as `sync` now writes them:",
+        &by_folder(&report.retired),
+    ));
+    lines.extend(labelled("Rewritten, with the old text in the trash:", &report.rewritten));
     lines.extend(labelled("Switched off for the locked copy:", &report.switched_off));
     lines.extend(labelled("Left as your own:", &report.own));
     if !report.left.is_empty() {
@@ -100,6 +110,21 @@ fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
     lines
 }
 
+/// Paths, of which many in one folder are given as that folder and their number.
+fn by_folder(paths: &[String]) -> Vec<String> {
+    const MOST: usize = 3;
+    let folder_of = |path: &&String| {
+        let hidden = path.split('/').position(|part| part.starts_with('.')).unwrap_or(0);
+        path.split('/').take(hidden + 2).join("/")
+    };
+    let folders = paths.iter().sorted().chunk_by(folder_of);
+    let shown = |(folder, paths)| match Iterator::cloned::<String>(paths).collect_vec() {
+        many if many.len() > MOST => vec![format!("{} in {folder}", many.len())],
+        few => few,
+    };
+    folders.into_iter().flat_map(shown).collect()
+}
+
 fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
     let why = match row.evidence {
         Evidence::Files => "same files",
@@ -110,8 +135,14 @@ fn skill_lines(row: &ImportRow, report: &ImportReport) -> Vec<Line> {
     };
     let patch = row.patch.as_ref().map(|path| format!(", and {path}")).unwrap_or_default();
     let head = Line::from(" ").sign(Difference::Added).bold(&row.name);
-    let head =
-        head.plain(format!(" {} from {}", row.version, row.source)).dim(format!(" ({why}{patch})"));
+    let within = if row.within.is_empty() {
+        String::new()
+    } else {
+        format!(" within {}", list(&row.within))
+    };
+    let head = head
+        .plain(format!(" {} from {}{within}", row.version, row.source))
+        .dim(format!(" ({why}{patch})"));
     let mut lines = vec![head];
     for file in &row.files {
         lines.push(Line::from("     ").sign(file.change).plain(&file.path));

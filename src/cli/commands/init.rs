@@ -30,19 +30,25 @@ impl Args {
         }
         let report = match self.with_skill {
             true => new::init_with_skill(&context, &chosen)?,
-            false => init::init(&context.project, &chosen)?,
+            false => init::init(&context, &chosen)?,
         };
         ui.report(&report, |it| {
             let wrote = format!("Wrote {} for {}", it.manifest, list(&it.hosts));
             let skill = it.skill.iter().map(|path| format!("Installed {path}"));
-            [wrote].into_iter().chain(skill).map(Line::from).collect()
+            let own = (!it.own.is_empty())
+                .then(|| format!("`skillpm sync` gives each of them what is in {}", list(&it.own)));
+            [wrote].into_iter().chain(own).chain(skill).map(Line::from).collect()
         });
         unread.into_iter().for_each(|warning| ui.warn(warning));
         if has_skills {
-            if ui.asks() && ui.confirm("There are skills here already. Import them?", true)? {
+            if ui.asks()
+                && ui.confirm("There are skills or servers here already. Import them?", true)?
+            {
                 return super::import::run(&context, None, Access::Write, ui);
             }
-            ui.status("There are skills here already; take them over with `skillpm import`");
+            ui.status(
+                "There are skills or servers here already; take them over with `skillpm import`",
+            );
         }
         ui.status("Add a skill with `skillpm add SOURCE`");
         Ok(Exit::Done)

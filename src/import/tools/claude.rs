@@ -53,6 +53,7 @@ pub fn read(reader: &mut Reader) -> Result<()> {
             id: id.clone(),
             name: name.into(),
             file,
+            member: reader.claims.member.clone(),
             source,
         });
     }

@@ -3,6 +3,7 @@
 mod apm;
 mod claude;
 mod dotagents;
+mod generators;
 pub mod gh;
 mod servers;
 pub mod skillcask;
@@ -24,12 +25,14 @@ use crate::skill::yaml;
 use crate::sys::{env, fs, text};
 
 /// The names of the files that show each tool.
-const FILES: [(Tool, &[&str]); 5] = [
+const FILES: [(Tool, &[&str]); 7] = [
     (Tool::Skillcask, &[MANIFEST, LOCK, skillcask::NAMES[0].1, skillcask::NAMES[1].1]),
     (Tool::Apm, &[apm::MANIFEST, apm::LOCKS[0], apm::LOCKS[1]]),
     (Tool::Dotagents, &[dotagents::MANIFEST, dotagents::LOCK]),
     (Tool::Vercel, &["skills-lock.json", ".skill-lock.json"]),
     (Tool::Claude, &[claude::SETTINGS]),
+    (Tool::Ruler, &[generators::RULER]),
+    (Tool::Rulesync, &[generators::RULESYNC]),
 ];
 
 /// One of another tool's files. Those that belong with it are found beside it.
@@ -50,6 +53,7 @@ impl ToolFile {
             MANIFEST => is_skillcask(&text::read(path).ok()??.content),
             LOCK => syntax::is_skillcask_lock(&text::read(path).ok()??.content),
             claude::SETTINGS => claude::enables_plugins(path),
+            generators::RULER | generators::RULESYNC => path.is_dir(),
             _ => path.is_file(),
         };
         is_theirs.then(|| Self { tool, path: path.to_owned(), member: Subdir::default() })
@@ -85,6 +89,8 @@ impl ToolFile {
             Tool::Apm => apm::read(reader),
             Tool::Claude => claude::read(reader),
             Tool::Dotagents => dotagents::read(reader),
+            Tool::Ruler => generators::read_ruler(reader),
+            Tool::Rulesync => generators::read_rulesync(reader),
             Tool::Vercel | Tool::Gh => vercel::read(reader, &name),
         }
     }

@@ -55,15 +55,13 @@ pub fn create(folders: &SkillFolders, name: &SkillName, files: &Files) -> Result
 pub fn init_with_skill(context: &Context, hosts: &[String]) -> Result<InitReport> {
     let (project, path) = (&context.project, context.project.destination(MANIFEST)?);
     let is_new = !project.has_manifest() || !hosts.is_empty();
-    if is_new {
-        init(project, hosts)?;
-    }
+    let own = if is_new { init(context, hosts)?.own } else { Vec::new() };
     let install = || {
         let folders = SkillFolders::open(context.clone(), None)?;
         let skill = create(&folders, &builtin::NAME.parse()?, &builtin::files()?)?.path;
         let hosts =
             folders.requirements.map(|requirements| requirements.hosts.value).unwrap_or_default();
-        Ok(InitReport { manifest: project.show(&path), hosts, skill: Some(skill) })
+        Ok(InitReport { manifest: project.show(&path), hosts, own, skill: Some(skill) })
     };
     install().inspect_err(|_| drop(is_new.then(|| fs::remove(&path))))
 }

@@ -182,7 +182,11 @@ impl Change {
 
     /// Each folder of the user's that `--force` is to replace, with how the new files differ from it.
     pub fn overwrites(&self) -> Vec<(String, Vec<FileRow>)> {
-        let Some(plan) = &self.plan else { return Vec::new() };
+        let Some(plan) =
+            self.plan.as_ref().filter(|plan| plan.survey.overwrite.force == Force::Trash)
+        else {
+            return Vec::new();
+        };
         let forced = plan.copies.iter().filter(|(copy, action)| {
             *action == Action::Replace(Old::Trash) && copy.recorded_state().is_none()
         });
@@ -206,6 +210,15 @@ impl Change {
         self.plan =
             self.plan.take().map(|plan| Plan::new(plan.survey, &self.variables, &self.answers));
         Ok(())
+    }
+
+    /// Makes a new plan, for a command that has moved files since.
+    pub fn plan_again(&mut self) -> Result<()> {
+        let Some(Plan { survey, .. }) = &self.plan else { return Ok(()) };
+        let Resolution { live, patches, .. } = &self.resolution;
+        let surveyor = self.workspace.surveyor(patches, Network::Online);
+        let survey = surveyor.survey(live, survey.selection.clone(), survey.overwrite.clone())?;
+        self.plan.insert(Plan::new(Arc::new(survey), &self.variables, &self.answers)).check()
     }
 
     pub fn store_secret(&mut self, name: &VarName, value: &Secret) -> Result<()> {

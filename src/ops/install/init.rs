@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::import;
 use crate::host::Host;
 use crate::model::{Error, Result};
-use crate::ops::Workspace;
 use crate::ops::workspace::first_manifest;
-use crate::project::{MANIFEST, Project};
+use crate::ops::{Context, Workspace};
+use crate::project::MANIFEST;
 use crate::requirements::Requirements;
 use crate::sys::fs::Mode;
 
@@ -15,11 +16,14 @@ use crate::sys::fs::Mode;
 pub struct InitReport {
     pub manifest: String,
     pub hosts: Vec<String>,
+    /// The folders in which the project's own parts were found.
+    pub own: Vec<String>,
     /// The folder of the skill that `--with-skill` installed.
     pub skill: Option<String>,
 }
 
-pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
+pub fn init(context: &Context, hosts: &[String]) -> Result<InitReport> {
+    let project = &context.project;
     if Requirements::read(project)?.is_some() {
         let hint = match hosts {
             [] => "add skills to it with `skillpm add SOURCE`",
@@ -27,9 +31,15 @@ pub fn init(project: &Project, hosts: &[String]) -> Result<InitReport> {
         };
         return Err(Error::new(format!("there is a {MANIFEST} here already")).hint(hint));
     }
-    let (requirements, path) = (first_manifest(project, hosts)?, project.destination(MANIFEST)?);
+    let requirements = import::with_own(context, first_manifest(project, hosts)?)?;
+    let path = project.destination(MANIFEST)?;
     project.write(&path, &requirements.text().to_bytes(), Mode::Plain)?;
-    Ok(InitReport { manifest: project.show(&path), hosts: requirements.hosts.value, skill: None })
+    Ok(InitReport {
+        manifest: project.show(&path),
+        own: requirements.own.iter().map(ToString::to_string).collect(),
+        hosts: requirements.hosts.value,
+        skill: None,
+    })
 }
 
 /// Adds hosts to the manifest's. In a new manifest they replace those that were guessed.

@@ -29,6 +29,7 @@ impl Entry {
         let id = Id { kind: Kind::Skill, name: name.clone() };
         let locked = Locked { request, ..Locked::new(id, loaded.pin) };
         let mut table = entry_for(workspace, &locked)?;
+        table.within = skill.members.within()?;
 
         let (mut patch, mut patched_files) = (Vec::new(), Vec::new());
         if found.evidence != Evidence::Files
@@ -58,6 +59,8 @@ impl Entry {
     }
 
     fn is_in_place(&self, copy: &Copy) -> bool {
-        copy.path == copy.folder.path.join(self.skill.name.as_str())
+        // What the root has reaches its members from there.
+        let is_needed = copy.member.is_root() || self.table.within.is_some();
+        is_needed && copy.path == copy.folder.path.join(self.skill.name.as_str())
     }
 }

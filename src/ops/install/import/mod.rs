@@ -1,6 +1,7 @@
 //! `import`: takes over another tool's skills at the versions that they are.
 
 mod entry;
+mod own;
 mod plugins;
 mod report;
 mod scope;
@@ -12,10 +13,13 @@ use std::path::{Path, PathBuf};
 pub use report::{ImportReport, ImportRow, KeptRow};
 
 use self::entry::Entry;
+use self::own::{OwnParts, Retirement, Search, Twin};
 use self::plugins::Plugin;
 use self::scope::{Finds, Focus};
+use crate::host::{SHARED_HOST, Target};
 use crate::import::{
-    Audience, Claims, Copy, EnabledPlugin, Origin, Recognised, SKILLCASK_NAMES, Survey, ToolFile,
+    Audience, Claims, Copy, EnabledPlugin, Origin, Recognised, SKILLCASK_NAMES, Survey, Tool,
+    ToolFile,
 };
 use crate::lock::LockFile;
 use crate::manifest::{DEFAULT_HOST, Editor};
@@ -26,7 +30,7 @@ use crate::ops::{Access, Change, ChangeOptions, Context, Status, Workspace};
 use crate::project::{Checkout, LOCK, MANIFEST, Project, Scope};
 use crate::requirements::Requirements;
 use crate::resolve::Intent;
-use crate::sync::{Guard, Overwrite};
+use crate::sync::{Guard, Overwrite, Plan};
 use crate::sys::fs::Mode;
 
 pub struct Import {
@@ -37,12 +41,52 @@ pub struct Import {
     misplaced: BTreeSet<PathBuf>,
     /// The plugins that a host fetches for itself, and of which it is to load the locked copy alone.
     superseded: Vec<EnabledPlugin>,
+    /// The copies of the project's own parts that give way to skillpm's.
+    twins: Vec<Twin>,
+}
+
+/// What is taken over whichever skills and plugins turn out to fit.
+struct Rest {
+    claims: Claims,
+    own: OwnParts,
 }
 
 /// Whether the project has anything that `import` would look at.
 pub fn is_on_offer(project: &Project) -> bool {
-    Finds::everywhere(project, &[])
-        .is_ok_and(|finds| !finds.files.is_empty() || !finds.copies.is_empty())
+    Finds::everywhere(project, &[]).is_ok_and(|finds| {
+        !finds.files.is_empty() || !finds.copies.is_empty() || finds.has_servers()
+    })
+}
+
+/// A first manifest with `own` for the project's own parts. Where another tool has a say in which
+/// those are, or a copy must give way, that is left to `import`.
+pub fn with_own(context: &Context, manifest: Requirements) -> Result<Requirements> {
+    let project = &context.project;
+    let mut workspace = Workspace::new(context, manifest, LockFile::default(), None)?;
+    let finds = Finds::everywhere(project, &[]).unwrap_or_default();
+    if project.scope == Scope::Project && finds.files.iter().all(|file| file.tool == Tool::Claude) {
+        let none = &BTreeSet::new();
+        let checkout = Checkout::around(&project.root);
+        let target = &Target::new(project, workspace.layout.clone())?;
+        let search = Search {
+            workspace: &workspace,
+            target,
+            checkout: checkout.as_ref(),
+            members: &finds.members,
+            generators: &[],
+            takes_hosts_folders: true,
+            copies: none,
+            foreign: none,
+        };
+        let own = search.run()?;
+        if own.twins.iter().all(|twin| checkout.as_ref().is_some_and(|git| git.tracks(&twin.path)))
+        {
+            let mut editor = workspace.editor()?;
+            own.declare(&mut editor, &workspace, BTreeSet::new())?;
+            workspace.edit_manifest(editor)?;
+        }
+    }
+    Ok(workspace.requirements)
 }
 
 fn is_skillcasks(project: &Project, file: &str) -> bool {
@@ -71,26 +115,41 @@ fn audience_of(workspace: &Workspace) -> Result<Audience> {
     let (project, requirements) = (workspace.project(), &workspace.requirements);
     let is_new = !project.has_manifest() || is_skillcasks(project, MANIFEST);
     // Where `init` finds no host it writes the default one, which is no wish for copies there.
-    let is_placeholder = requirements.text()
-        == first_manifest(project, &[DEFAULT_HOST.to_owned()])?.text()
-        && !project.root.join("_opensquad").exists();
+    let placeholder = first_manifest(project, &[DEFAULT_HOST.to_owned()])?;
+    let lines = requirements
+        .text()
+        .content
+        .lines()
+        .filter(|line| !line.starts_with("own = ") && !line.starts_with("members = "));
+    let is_placeholder =
+        lines.eq(placeholder.text().content.lines()) && !project.root.join("_opensquad").exists();
     Ok(if is_new || is_placeholder { Audience::default() } else { Audience::of(requirements) })
 }
 
 pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result<Import> {
     let workspace = open(context, access)?;
     let (project, folders) = (&context.project, &workspace.layout.folders);
-    let finds = match path {
+    let mut finds = match path {
         Some(path) => Finds::at(path, project, folders)?,
         None => Finds::everywhere(project, folders)?,
     };
     let mut report = ImportReport::reading(&finds.files, project);
-    let mut claims = read(&workspace, &finds, &mut report)?;
-    let mut survey = survey(&workspace, finds, &mut claims);
+    let installed = Status::of(&workspace)?.plan;
+    let managed = installed.copies.iter().filter(|(copy, action)| action.leaves_it_managed(copy));
+    let mut managed = BTreeSet::from_iter(managed.map(|(copy, _)| copy.path()));
+    finds.copies.retain(|copy| !managed.contains(&copy.path));
+    let mut claims = read(&installed, project, &finds, &mut report)?;
+    let mut survey = survey(&workspace, &finds, &mut claims);
     claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
-    report.own = survey.own.iter().map(Copy::shown).collect();
     report.left = std::mem::take(&mut claims.left);
     report.kept = kept_files(project)?;
+
+    let is_own = |copy: &&Copy| {
+        copy.is_nested() && !claims.skills.contains_key(&copy.name)
+            || survey.own.iter().any(|own| own.path == copy.path)
+    };
+    let foreign =
+        finds.copies.iter().filter(|copy| !is_own(copy)).map(|copy| copy.path.clone()).collect();
 
     let mut entries = Vec::new();
     for skill in std::mem::take(&mut survey.recognised) {
@@ -100,50 +159,93 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
             Err(why) => survey.fail(name.as_str(), why),
         }
     }
+    for Entry { skill, pin, .. } in &entries {
+        managed.extend(skill.copies.iter().map(|copy| copy.path.clone()));
+        managed.extend(pin.local_folder(&project.root)?);
+    }
+    let mut own = Search {
+        workspace: &workspace,
+        target: &installed.survey.target,
+        checkout: Checkout::around(&project.root).as_ref(),
+        members: if project.scope == Scope::Project { &finds.members } else { &[] },
+        generators: &claims.generators,
+        takes_hosts_folders: finds.focus == Focus::Everything,
+        copies: &managed,
+        foreign: &foreign,
+    }
+    .run()?;
+    report.left.append(&mut own.left);
+    let is_shared = |copy: &&Copy| {
+        own.has(&copy.path)
+            || installed
+                .survey
+                .packages
+                .values()
+                .any(|package| package.own.as_ref().is_some_and(|own| own.path == copy.path))
+    };
+    report.own = survey.own.iter().filter(|copy| !is_shared(copy)).map(Copy::shown).collect();
+
     let (mut superseded, undeclared) = std::mem::take(&mut claims.plugins)
         .into_iter()
         .partition::<Vec<_>, _>(|enabled| plugins::is_locked(&workspace, enabled));
     let mut plugins = plugins::declare(&workspace, undeclared, &entries, &mut report.left);
     let mut taken = Vec::from_iter(&entries);
-    if taken.is_empty() && plugins.is_empty() && claims.servers.is_empty() {
+    let has_rest = !claims.servers.is_empty() || !own.is_empty();
+    let is_idle = taken.is_empty() && plugins.is_empty() && claims.servers.is_empty();
+    if is_idle && !has_rest {
         refuse_if_any(&survey.problems)?;
         if report.kept.is_empty() && superseded.is_empty() {
-            return Ok(Import { change: None, report, misplaced: BTreeSet::new(), superseded });
+            return Ok(Import::nothing(report));
         }
     }
 
-    let (change, unknown_agents) = match change_with(workspace, &claims, &taken, &plugins) {
+    let rest = Rest { claims, own };
+    let (change, unknown_agents) = match change_with(workspace, &rest, &taken, &plugins) {
         Ok(planned) => planned,
         Err(_) => {
             let try_with = |skills: &[&Entry], plugins: &[Plugin]| {
-                change_with(open(context, Access::Read)?, &claims, skills, plugins)
+                change_with(open(context, Access::Read)?, &rest, skills, plugins)
             };
             // What fails with nothing in it is no skill's or plugin's fault.
             try_with(&[], &[])?;
             plugins.retain(|plugin| {
                 let failure = try_with(&[], std::slice::from_ref(plugin)).err();
-                failure.map(|why| report.left.push(plugin.enabled.passed_over(why))).is_none()
+                failure.map(|why| report.left.push(plugin.enabled[0].passed_over(why))).is_none()
             });
             let attempt = |some: &[&Entry]| try_with(some, &plugins);
             let all = std::mem::take(&mut taken);
             sift(&all, &mut taken, &mut survey, &attempt);
-            if taken.is_empty() && plugins.is_empty() && claims.servers.is_empty() {
+            if taken.is_empty() && plugins.is_empty() && !has_rest {
                 refuse_if_any(&survey.problems)?;
             }
-            change_with(open(context, access)?, &claims, &taken, &plugins)?
+            change_with(open(context, access)?, &rest, &taken, &plugins)?
         }
     };
+    let Rest { mut own, .. } = rest;
+    for twin in
+        own.twins.extract_if(.., |twin| change.plan.iter().any(|plan| twin.is_irreplaceable(plan)))
+    {
+        let what = format!(
+            "`{}`, which stays, since skillpm has no such file for its host",
+            project.show(&twin.path)
+        );
+        report.left.push(Notice::new(what));
+    }
+    if is_idle && own.is_empty() && report.kept.is_empty() && superseded.is_empty() {
+        refuse_if_any(&survey.problems)?;
+        return Ok(Import::nothing(report));
+    }
     report.left.extend(unknown_agents);
     report.problems = survey.problems;
     let mut misplaced = BTreeSet::new();
     for entry in &taken {
         misplaced.extend(entry.misplaced(project)?);
     }
-    report.foresee(&change, &taken, &plugins, &misplaced)?;
-    superseded.extend(plugins.into_iter().map(|plugin| plugin.enabled));
+    report.foresee(&change, &taken, &plugins, &misplaced, &own)?;
+    superseded.extend(plugins.into_iter().flat_map(|plugin| plugin.enabled));
     let shown = |plugin: &EnabledPlugin| format!("{} in {}", plugin.id, project.show(&plugin.file));
     report.switched_off = superseded.iter().map(shown).collect();
-    Ok(Import { change: Some(change), report, misplaced, superseded })
+    Ok(Import { change: Some(change), report, misplaced, superseded, twins: own.twins })
 }
 
 /// When nothing can be imported, the skills' problems are the command's error.
@@ -175,7 +277,7 @@ fn sift<'e, T>(
 /// The change that takes `entries` and the tools' servers over, and the agents that it cannot serve.
 fn change_with(
     mut workspace: Workspace,
-    claims: &Claims,
+    Rest { claims, own }: &Rest,
     entries: &[&Entry],
     plugins: &[Plugin],
 ) -> Result<(Change, Vec<Notice>)> {
@@ -194,17 +296,29 @@ fn change_with(
         pins.insert(name.clone(), entry.pin.clone());
         overwrite.copies.extend(entry.in_place());
     }
-    for Plugin { name, table, .. } in plugins {
-        editor.set_skill(Kind::Plugin, name, &workspace.requirements.shortest(table.clone())?)?;
+    for plugin in plugins {
+        editor.set_skill(
+            Kind::Plugin,
+            &plugin.name,
+            &workspace.requirements.shortest(plugin.table()?)?,
+        )?;
     }
+    overwrite.copies.extend(own.twins.iter().map(|twin| twin.path.clone()));
     servers::declare(&mut editor, claims)?;
     let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
     let mut audience = audience_of(&workspace)?;
-    if !plugins.is_empty() && !audience.hosts.iter().any(|id| id == plugins::HOST) {
-        audience.hosts.push(plugins::HOST.to_owned());
+    own.add_hosts(&mut audience);
+    if !plugins.is_empty() {
+        audience.add(plugins::HOST);
     }
-    let unknown_agents = audience.widen(workspace.project(), claims, &skills)?;
+    let unknown_agents =
+        audience.widen(workspace.project(), claims, &skills, own.needs_shared_folder())?;
+    if own.needs_agents_file() {
+        audience.add(SHARED_HOST);
+    }
     set_project(&mut editor, &workspace, audience, &skills)?;
+    let names = pins.keys().chain(plugins.iter().map(|plugin| &plugin.name));
+    own.declare(&mut editor, &workspace, names.cloned().collect())?;
     workspace.edit_manifest(editor)?;
     let options = ChangeOptions { intent: Intent::Adopt(pins), overwrite, ..Default::default() };
     let mut change = Change::new(workspace, options)?;
@@ -213,39 +327,39 @@ fn change_with(
 }
 
 /// What the tools' files and the hosts' MCP files say.
-fn read(workspace: &Workspace, finds: &Finds, report: &mut ImportReport) -> Result<Claims> {
-    let project = workspace.project();
+fn read(
+    plan: &Plan,
+    project: &Project,
+    finds: &Finds,
+    report: &mut ImportReport,
+) -> Result<Claims> {
     let mut claims = Claims::default();
     for file in &finds.files {
         claims.member = file.member.clone();
         file.read(project, &mut claims)?;
     }
-    if finds.configs.is_empty() {
-        return Ok(claims);
-    }
-    let plan = Status::of(workspace)?.plan;
     let is_shared = project.scope == Scope::Project && finds.focus == Focus::Everything;
     let checkout = Checkout::around(&project.root).filter(|_| is_shared);
     for (member, file) in &finds.configs {
         claims.member = member.clone();
-        if servers::read(file, &plan, checkout.as_ref(), &mut claims) {
+        if servers::read(file, plan, checkout.as_ref(), &mut claims) {
             report.read.push(file.name.clone());
         }
     }
     Ok(claims)
 }
 
-fn survey(workspace: &Workspace, mut finds: Finds, claims: &mut Claims) -> Survey {
+fn survey(workspace: &Workspace, finds: &Finds, claims: &mut Claims) -> Survey {
     let Workspace { requirements, sources, lock, .. } = workspace;
-    if finds.focus == Focus::Files && claims.catalogs.is_empty() {
-        finds.copies.retain(|copy| claims.skills.contains_key(&copy.name));
+    let mut copies = finds.copies.clone();
+    if finds.focus == Focus::Files && claims.catalogs.is_empty() && claims.generators.is_empty() {
+        copies.retain(|copy| claims.skills.contains_key(&copy.name));
     } else if finds.focus == Focus::Copies {
         claims.skills.retain(|name, _| finds.copies.iter().any(|copy| copy.name == *name));
     }
     let is_managed =
         |name: &_| requirements.skills.contains_key(name) || lock.skills.contains_key(name);
-    let survey =
-        Survey::of(workspace.project(), requirements, sources, claims, finds.copies, is_managed);
+    let survey = Survey::of(workspace.project(), requirements, sources, claims, copies, is_managed);
     for (tool, Origin { location, .. }) in &claims.catalogs {
         let gave_some = survey.recognised.iter().any(|skill| skill.location == *location);
         if !gave_some && !requirements.names(location) {
@@ -299,6 +413,16 @@ fn kept_files(project: &Project) -> Result<Vec<KeptRow>> {
 }
 
 impl Import {
+    fn nothing(report: ImportReport) -> Self {
+        Self {
+            change: None,
+            report,
+            misplaced: BTreeSet::new(),
+            superseded: Vec::new(),
+            twins: Vec::new(),
+        }
+    }
+
     /// `apply` carries the change out, once skillcask's files are safe.
     pub fn carry_out(
         &mut self,
@@ -310,7 +434,23 @@ impl Import {
             let bytes = bytes_of(&project, path)?.unwrap_or_default();
             project.write(&project.destination(to)?, &bytes, Mode::Plain)?;
         }
-        self.report.change = apply(change)?;
+        self.report.change = if self.twins.is_empty() {
+            apply(change)?
+        } else {
+            // What a host is given, and where, depends on the files that it has.
+            let mut retirement = Retirement::new(&project)?;
+            let started = retirement.start(&self.twins).and_then(|()| change.plan_again());
+            match started.and_then(|()| apply(change)) {
+                Ok(mut applied) => {
+                    applied.trashed.push(retirement.finish()?);
+                    applied
+                }
+                Err(why) => {
+                    retirement.undo();
+                    return Err(why);
+                }
+            }
+        };
         // Only now is the same skill in its place, and with both an agent would load it twice.
         if self.report.change.problems.is_empty() {
             for path in &self.misplaced {

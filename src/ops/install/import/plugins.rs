@@ -1,7 +1,7 @@
 //! Declaring the plugins that a host has enabled, as `add --plugin` would.
 
 use super::entry::Entry;
-use crate::import::EnabledPlugin;
+use crate::import::{EnabledPlugin, Members};
 use crate::model::{EntryTable, Error, Kind, Notice, Result, SkillName};
 use crate::ops::Workspace;
 use crate::ops::install::add::{AddOptions, Offer};
@@ -10,9 +10,17 @@ use crate::ops::install::add::{AddOptions, Offer};
 pub const HOST: &str = "claude-code";
 
 pub struct Plugin {
-    pub enabled: EnabledPlugin,
+    /// Once for each file that enables it.
+    pub enabled: Vec<EnabledPlugin>,
     pub name: SkillName,
-    pub table: EntryTable,
+    table: EntryTable,
+}
+
+impl Plugin {
+    pub fn table(&self) -> Result<EntryTable> {
+        let members = Members(self.enabled.iter().map(|enabled| enabled.member.clone()).collect());
+        Ok(EntryTable { within: members.within()?, ..self.table.clone() })
+    }
 }
 
 /// Whether the host gets a plugin of this name from the lock already.
@@ -30,6 +38,10 @@ pub fn declare(
 ) -> Vec<Plugin> {
     let mut plugins = Vec::<Plugin>::new();
     for enabled in enabled {
+        if let Some(known) = plugins.iter_mut().find(|plugin| plugin.enabled[0].id == enabled.id) {
+            known.enabled.push(enabled);
+            continue;
+        }
         let is_taken = |name: &SkillName| {
             workspace.lock.skills.contains_key(name)
                 || skills.iter().any(|entry| entry.skill.name == *name)
@@ -42,7 +54,7 @@ pub fn declare(
                         .hint("add it with `--plugin` and `--as NAME`"),
                 ),
             ),
-            Ok((name, table)) => plugins.push(Plugin { enabled, name, table }),
+            Ok((name, table)) => plugins.push(Plugin { enabled: vec![enabled], name, table }),
             Err(why) => left.push(enabled.passed_over(why)),
         }
     }

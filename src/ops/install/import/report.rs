@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::Entry;
+use super::own::OwnParts;
 use super::plugins::Plugin;
 use crate::import::{Evidence, Tool, ToolFile};
-use crate::model::{LocalPath, Notice, RelPath, Result, SkillName};
+use crate::model::{FolderGlob, LocalPath, Notice, RelPath, Result, SkillName};
 use crate::ops::Change;
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::project::Project;
@@ -21,6 +22,12 @@ pub struct ImportReport {
     pub read: Vec<String>,
     pub skills: Vec<ImportRow>,
     pub plugins: Vec<ImportRow>,
+    /// The project's own skills, agents, commands and rules, which now reach every host.
+    pub parts: Vec<String>,
+    /// Their copies, which go to the trash and out of git, since skillpm writes its own.
+    pub retired: Vec<String>,
+    /// The committed files of instructions that a generator wrote. Their old text goes to the trash.
+    pub rewritten: Vec<String>,
     /// The manifest's `hosts`, `dirs` and `vendor` afterwards.
     pub hosts: Vec<String>,
     pub dirs: Vec<LocalPath>,
@@ -50,6 +57,8 @@ pub struct ImportRow {
     pub source: String,
     /// Its version, tag or commit.
     pub version: String,
+    /// The only folders whose agents get it.
+    pub within: Vec<FolderGlob>,
     pub evidence: Evidence,
     pub patch: Option<RelPath>,
     /// The files that the patch changes.
@@ -80,7 +89,14 @@ impl ImportReport {
         entries: &[&Entry],
         plugins: &[Plugin],
         misplaced: &BTreeSet<PathBuf>,
+        own: &OwnParts,
     ) -> Result<()> {
+        let project = change.workspace.project();
+        self.parts = own.parts().map(|part| project.show(&part.path)).collect();
+        for twin in &own.twins {
+            let paths = if twin.rest.is_some() { &mut self.rewritten } else { &mut self.retired };
+            paths.push(project.show(&twin.path));
+        }
         let requirements = &change.workspace.requirements;
         (self.hosts, self.vendor) = (requirements.hosts.to_vec(), requirements.vendor);
         self.dirs = requirements.dirs.to_vec();
@@ -90,6 +106,7 @@ impl ImportReport {
                 tool: skill.tool,
                 source: skill.location.to_string(),
                 version: change.resolution.lock.named(skill.name.as_str())?.pin.label(),
+                within: table.within.clone().unwrap_or_default(),
                 evidence: skill.found.evidence,
                 patch: table.patch.clone(),
                 files: patched_files.clone(),
@@ -97,13 +114,14 @@ impl ImportReport {
                 reformatted: skill.found.reformatted.clone(),
             });
         }
-        for Plugin { name, .. } in plugins {
+        for plugin @ Plugin { name, .. } in plugins {
             let pin = &change.resolution.lock.named(name.as_str())?.pin;
             self.plugins.push(ImportRow {
                 name: name.clone(),
                 tool: Some(Tool::Claude),
                 source: pin.location().to_string(),
                 version: pin.label(),
+                within: plugin.table()?.within.unwrap_or_default(),
                 evidence: Evidence::None,
                 patch: None,
                 files: Vec::new(),
@@ -111,14 +129,19 @@ impl ImportReport {
                 reformatted: Vec::new(),
             });
         }
+        let is_taken_over = |name: &SkillName| {
+            let is_own = change.plan.iter().any(|plan| plan.survey.own(name).is_some());
+            !is_own && own.parts().all(|part| part.id.name != *name)
+        };
         for (copy, action) in change.plan.iter().flat_map(|plan| &plan.copies) {
             match action {
+                _ if !is_taken_over(&copy.owner.name) => {}
                 Action::Replace(_) => self.replaced.push(copy.shown()),
                 Action::Install => self.installed.push(copy.shown()),
                 _ => {}
             }
         }
-        self.replaced.extend(misplaced.iter().map(|path| change.workspace.project().show(path)));
+        self.replaced.extend(misplaced.iter().map(|path| project.show(path)));
         self.change = change.planned();
         Ok(())
     }

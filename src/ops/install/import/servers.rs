@@ -3,7 +3,7 @@
 use crate::host::{Config, ConfigFile, Key};
 use crate::import::{ClaimedServer, Claims, carry_entry};
 use crate::manifest::Editor;
-use crate::model::{Notice, Result, shell_word};
+use crate::model::{Notice, Result, ServerName, list, shell_word};
 use crate::ops::{Change, Question};
 use crate::project::Checkout;
 use crate::sync::Plan;
@@ -28,13 +28,22 @@ pub fn read(
     managed.extend(plan.survey.goal.servers.0.keys().map(ToString::to_string));
     let mut names = config.server_names();
     names.retain(|name| !managed.contains(name));
-    if names.is_empty() {
-        return false;
-    }
     if checkout.is_some_and(|git| !git.would_commit(&file.path)) {
-        let what = format!("`{}`: its MCP servers, since git ignores the file", file.name);
-        let hint = format!("to share them, run `skillpm import {}`", shell_word(&file.name));
-        claims.left.push(Notice::new(what).hint(hint));
+        // Those that a generator's sources define were written from there.
+        let is_shared = |name: &String| {
+            name.parse().is_ok_and(|name: ServerName| claims.servers.contains_key(&name))
+        };
+        let personal = list(names.extract_if(.., |name| !is_shared(name)));
+        if !personal.is_empty() {
+            let what = format!(
+                "`{}`: its MCP servers ({personal}), since git ignores the file",
+                file.name
+            );
+            let hint = format!("to share them, run `skillpm import {}`", shell_word(&file.name));
+            claims.left.push(Notice::new(what).hint(hint));
+        }
+    }
+    if names.is_empty() {
         return false;
     }
     let host = file.readers.first().copied();
@@ -46,10 +55,13 @@ pub fn read(
 }
 
 pub fn declare(editor: &mut Editor, claims: &Claims) -> Result<()> {
-    for (name, ClaimedServer { server, .. }) in &claims.servers {
+    for (name, ClaimedServer { server, members, .. }) in &claims.servers {
         let keys = serde_json::to_value(server).map_err(std::io::Error::from)?;
         for (key, value) in keys.as_object().into_iter().flatten() {
             editor.set(&["mcp", name.as_str(), key], value)?;
+        }
+        if let Some(within) = members.within()? {
+            editor.set(&["mcp", name.as_str(), "within"], &within)?;
         }
     }
     Ok(())
