@@ -371,7 +371,7 @@ fn import_takes_the_plugins_that_claude_code_has_enabled() {
         .ok("import")
         .says("+ kit 1.0.0 from o/market")
         .says("hooks/start")
-        .says("and 2 plugins");
+        .says("Imported 2 plugins");
     run.says("Switched off for the locked copy: kit@m in .claude/settings.json")
         .says("marketplace `nowhere`")
         .says("the plugin `torn@m`");

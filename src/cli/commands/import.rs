@@ -46,13 +46,7 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
                 ui.insist("Go ahead?", true)?;
             }
             import.carry_out(|change| changes::apply(change, ui))?;
-            let ImportReport { skills, plugins, parts, .. } = &import.report;
-            let mut taken = vec![count(skills.len(), "skill")];
-            taken.extend((!plugins.is_empty()).then(|| count(plugins.len(), "plugin")));
-            taken.extend(
-                (!parts.is_empty()).then(|| format!("{} of your own", count(parts.len(), "part"))),
-            );
-            ui.status(format!("Imported {}", taken.join(" and ")));
+            ui.status(summary(&import.report));
         }
     }
     let report = &import.report;
@@ -67,6 +61,19 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
     report.problems.iter().for_each(|problem| ui.error(problem));
     let exit = changes::problems(&report.change, ui);
     Ok(if report.problems.is_empty() { exit } else { Exit::No })
+}
+
+fn summary(ImportReport { skills, plugins, parts, change, .. }: &ImportReport) -> String {
+    let some = |number: usize, noun| (number > 0).then(|| count(number, noun));
+    let own = some(parts.len(), "part").map(|parts| format!("{parts} of your own"));
+    let taken = [some(skills.len(), "skill"), some(plugins.len(), "plugin"), own];
+    match taken.iter().flatten().join(" and ") {
+        none if none.is_empty() => format!(
+            "Imported {}",
+            some(change.servers.len(), "server").unwrap_or(count(0, "skill"))
+        ),
+        taken => format!("Imported {taken}"),
+    }
 }
 
 fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
