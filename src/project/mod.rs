@@ -30,7 +30,7 @@ pub use revision::Revision;
 
 use crate::model::{Error, Result, SkillName, names_git};
 use crate::sys::env;
-use crate::sys::fs::{self, Draft, Mode};
+use crate::sys::fs::{self, Draft, Flush, Mode};
 
 pub use worktree::in_main_checkout;
 
@@ -103,7 +103,7 @@ impl Project {
     pub fn destination(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.root.join(path);
         let mut links = Vec::new();
-        let real = fs::follow(&path, &mut |link| links.push(link.to_owned()))?;
+        let real = fs::follow(&self.root, &path, &mut |link| links.push(link.to_owned()))?;
         if self.scope == Scope::User {
             return Ok(real);
         }
@@ -133,7 +133,7 @@ impl Project {
     /// A path in the folder that holds the record, the trash and the like. None may be a link.
     pub fn state(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.root.join(STATE).join(path);
-        if fs::real_path(&path)? != path {
+        if fs::follow(&self.root, &path, &mut |_| {})? != path {
             return Err(Error::new(format!("`{}` is or lies behind a link", self.show(&path)))
                 .hint("remove the link"));
         }
@@ -143,13 +143,20 @@ impl Project {
     /// New bytes for the file at `path`, kept where a crash leaves nothing to commit or load.
     /// The caller holds the project's guard.
     pub fn draft(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
-        self.draft_in(&self.state(DRAFTS)?, path, bytes, mode)
+        self.draft_in(&self.state(DRAFTS)?, path, bytes, mode, Flush::Now)
     }
 
     /// A [draft](Self::draft) in another folder that the next run clears.
-    pub fn draft_in(&self, dir: &Path, path: &Path, bytes: &[u8], mode: Mode) -> Result<Draft> {
+    pub fn draft_in(
+        &self,
+        dir: &Path,
+        path: &Path,
+        bytes: &[u8],
+        mode: Mode,
+        flush: Flush,
+    ) -> Result<Draft> {
         let (draft, trash) =
-            (Draft::new(dir, path, bytes, mode), self.root.join(STATE).join(TRASH));
+            (Draft::new(dir, path, bytes, mode, flush), self.root.join(STATE).join(TRASH));
         draft.map(|draft| draft.with_trash(trash)).map_err(|why| {
             Error::from(why).context(format!("could not write `{}`", self.show(path)))
         })

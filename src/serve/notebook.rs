@@ -111,7 +111,7 @@ impl Notebook {
             };
             // Drafted beside the skills folder, where no host finds what a crash leaves.
             let outside = dir.ancestors().nth(2).unwrap_or(&dir);
-            fs::Draft::new(outside, &file, &new, Mode::Plain)?.publish()?;
+            fs::Draft::new(outside, &file, &new, Mode::Plain, fs::Flush::Now)?.publish()?;
         }
         Ok((from, to))
     }

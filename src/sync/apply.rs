@@ -3,10 +3,10 @@
 //! New copies are staged first. Then the record takes both the old and the new state of each, so
 //! that the next run knows either for skillpm's own. Only then does anything move, by rename.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::edit::edit_config;
@@ -45,19 +45,18 @@ impl Plan {
     pub fn stage<'a>(&'a self, project: &'a Project) -> Result<Staged<'a>> {
         self.check_writable(project)?;
         let mut state_dirs = BTreeMap::from([(project.root.clone(), StateDir::of(project)?)]);
-        for (copy, action) in &self.copies {
-            let state_dir = match state_dirs.entry(copy.folder.path.clone()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(StateDir::near(project, &copy.folder.path)?),
-            };
-            if action.moves() {
+        for copies in self.copies.chunk_by(|(a, _), (b, _)| a.folder == b.folder) {
+            let folder = &copies[0].0.folder.path;
+            let state_dir = StateDir::near(project, folder)?;
+            if copies.iter().any(|(_, action)| action.moves()) {
                 state_dir.prepare()?;
             }
+            state_dirs.insert(folder.clone(), state_dir);
         }
         let during = self.record_of(&self.configs, Phase::During)?;
         let mut staged =
             Staged { written: None, plan: self, project, state_dirs, ignore_files: Vec::new() };
-        for state_dir in staged.state_dirs.values() {
+        for state_dir in staged.state_dirs.values().unique() {
             state_dir.clear_stage()?;
         }
         // A draft is flushed, and the copies need not wait for that.
@@ -78,7 +77,12 @@ impl Plan {
         let mut folders: BTreeSet<_> =
             configs.chain(ignore_files).filter_map(|file| file.parent()).collect();
         folders.extend(moving.map(|(copy, _)| copy.folder.path.as_path()));
-        match folders.into_iter().map(nearest_existing).find(|folder| !fs::is_writable(folder)) {
+        match folders
+            .into_iter()
+            .map(nearest_existing)
+            .unique()
+            .find(|folder| !fs::is_writable(folder))
+        {
             Some(folder) => Err(Error::new(format!(
                 "`{}` is read-only, so nothing was changed",
                 project.show(folder)
@@ -108,8 +112,10 @@ impl Staged<'_> {
             let unfetched = || Error::new(format!("`{}` was not fetched", copy.name));
             let files = copy.wanted_files.as_ref().ok_or_else(unfetched)?;
             let stage = self.swap(index, copy).stage;
-            if let Some(target) = copy.wanted.as_ref().and_then(|wanted| wanted.link.as_ref()) {
-                return Ok(fs::link(Path::new(target), &self.swap(index, copy).staged)?);
+            if let Some(target) = copy.link_target() {
+                // Where nothing is in the way, a link is made whole in its place.
+                let staged = (*action != Action::Install).then(|| self.swap(index, copy).staged);
+                return Ok(staged.map_or(Ok(()), |staged| fs::link(target, &staged))?);
             }
             let rewritten = copy.wanted.as_ref().map(|wanted| wanted.rewritten(files));
             rewritten.transpose()?.unwrap_or_default().over(files)?.write_to(&stage)?;
@@ -131,10 +137,9 @@ impl Staged<'_> {
             // A skills folder may be on another file system, where its stage is too.
             let near = edit.path.parent().and_then(|folder| self.state_dirs.get(folder));
             let stage = near.unwrap_or(&self.state_dirs[&self.project.root]).stage();
-            let draft = edit
-                .bytes
-                .as_ref()
-                .map(|bytes| self.project.draft_in(&stage, &edit.path, bytes, Mode::Plain));
+            let draft = edit.bytes.as_ref().map(|bytes| {
+                self.project.draft_in(&stage, &edit.path, bytes, Mode::Plain, edit.flush)
+            });
             drafts.push((edit.path.clone(), draft.transpose()?));
         }
         Ok(drafts)
@@ -243,7 +248,7 @@ impl Staged<'_> {
 impl Drop for Staged<'_> {
     fn drop(&mut self) {
         // What cannot be cleared now is cleared by the next run.
-        for state_dir in self.state_dirs.values() {
+        for state_dir in self.state_dirs.values().unique() {
             drop(fs::remove(&state_dir.stage()));
             let parking = state_dir.parking();
             if let Some(parent) = parking.parent().filter(|_| fs::exists(&parking)) {

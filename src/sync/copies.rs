@@ -1,7 +1,7 @@
 //! What to do with one copy. Nothing here touches a disk.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::choice::Selection;
 use super::disk::{Disk, Found};
@@ -152,6 +152,10 @@ impl InstalledCopy {
         was_locked
             || self.force == Force::Trash
             || self.current_files().or(self.previous_files()).is_some()
+    }
+
+    pub(super) fn link_target(&self) -> Option<&Path> {
+        self.wanted.as_ref()?.link.as_deref().map(Path::new)
     }
 
     pub fn is_link(&self) -> bool {

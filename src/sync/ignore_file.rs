@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use crate::host::{Folder, ORIGINALS};
 use crate::model::{Notice, Result};
 use crate::project::Project;
+use crate::sys::fs::Flush;
 use crate::sys::text::{self, Text};
 
 const START: &str = "# Installed by skillpm. Set `vendor = true` in skills.toml to commit them.";
@@ -47,6 +48,7 @@ pub struct Edit {
     pub bytes: Option<Vec<u8>>,
     /// It only guards against files that are not there yet, so a fresh clone is in sync without it.
     pub is_precaution: bool,
+    pub flush: Flush,
 }
 
 /// A file cut up at the list.
@@ -99,6 +101,7 @@ impl IgnoreFile {
             name: self.name.clone(),
             bytes,
             is_precaution: false,
+            flush: Flush::Now,
         })
     }
 }

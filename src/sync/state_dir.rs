@@ -70,6 +70,7 @@ impl Drop for Guard {
 }
 
 /// A `.skillpm` folder from which a rename reaches some skills folder or config.
+#[derive(PartialEq, Eq, Hash)]
 pub struct StateDir {
     dir: PathBuf,
 }

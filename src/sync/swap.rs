@@ -40,7 +40,10 @@ impl<'a> Swap<'a> {
         }
         let left = self.look_at_parked()?;
         if *action == Action::Install {
-            self.swap_in(&left)?;
+            match self.copy.link_target() {
+                Some(target) => fs::link(target, &self.copy.path())?,
+                None => self.swap_in(&left)?,
+            }
         }
         if !matches!(left, Found::Absent) {
             if action.leaves_it_managed(self.copy) {

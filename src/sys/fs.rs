@@ -151,6 +151,14 @@ pub fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether a draft waits for the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flush {
+    Now,
+    /// For a file that may as well be empty after a power cut.
+    Never,
+}
+
 /// A file's new bytes, safely on disk, and one rename away from replacing the old ones.
 pub struct Draft {
     file: NamedTempFile,
@@ -161,7 +169,13 @@ pub struct Draft {
 impl Draft {
     /// A crash leaves the draft in `scratch`, or beside `path` if that is on another file system.
     /// An existing file keeps its permissions; `mode` is for a new one.
-    pub fn new(scratch: &Path, path: &Path, bytes: &[u8], mode: Mode) -> io::Result<Self> {
+    pub fn new(
+        scratch: &Path,
+        path: &Path,
+        bytes: &[u8],
+        mode: Mode,
+        flush: Flush,
+    ) -> io::Result<Self> {
         let beside = path.parent().unwrap_or(path);
         let mut file =
             temp_file(if same_file_system(scratch, beside) { scratch } else { beside }, mode)?;
@@ -171,7 +185,7 @@ impl Draft {
                 file.as_file().set_permissions(metadata.permissions())?;
             }
             file.write_all(bytes)?;
-            file.as_file().sync_data()
+            if flush == Flush::Now { file.as_file().sync_data() } else { Ok(()) }
         };
         fill().map_err(|error| describe(error, "write", path))?;
         Ok(Self { file, path: path.to_owned(), trash: None })
@@ -223,7 +237,7 @@ fn overwrite(path: &Path, new: &Path, trash: &Path) -> io::Result<()> {
 /// Replaces a file so that a reader, or a crash, finds the old bytes or the new ones.
 /// The draft lies beside it, so this is not for a folder that is committed or loaded.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
-    Draft::new(path.parent().unwrap_or(path), path, bytes, mode)?.publish()
+    Draft::new(path.parent().unwrap_or(path), path, bytes, mode, Flush::Now)?.publish()
 }
 
 /// Makes a link at `path` that leads to `target`. Windows lets few users make one.

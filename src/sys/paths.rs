@@ -7,10 +7,11 @@ use super::describe;
 use super::inputs::{self, Depth};
 
 /// Where an absolute path really leads, even if its end, or a link's target, does not exist yet.
-/// `on_link` sees each link on the way.
-pub fn follow(path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf> {
-    let mut real = PathBuf::new();
-    walk_links(&mut real, path, &mut 40, on_link)
+/// `known` is a folder whose links have been followed already, and `on_link` sees each other one.
+pub fn follow(known: &Path, path: &Path, on_link: &mut dyn FnMut(&Path)) -> io::Result<PathBuf> {
+    let (mut real, rest) =
+        path.strip_prefix(known).map_or((PathBuf::new(), path), |rest| (known.to_owned(), rest));
+    walk_links(&mut real, rest, &mut 40, on_link)
         .map_err(|error| describe(error, "follow", path))?;
     let ignores_case = cfg!(any(windows, target_os = "macos"));
     Ok(ignores_case.then(|| as_on_disk(&real)).flatten().unwrap_or(real))
@@ -34,7 +35,7 @@ fn as_on_disk(path: &Path) -> Option<PathBuf> {
 
 /// [`follow`], for when the links on the way don't matter.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    follow(&std::path::absolute(path)?, &mut |_| {})
+    follow(Path::new(""), &std::path::absolute(path)?, &mut |_| {})
 }
 
 fn walk_links(
