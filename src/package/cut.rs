@@ -57,7 +57,7 @@ impl Root {
             return filled;
         };
         let is_in_name = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-        let code = text.split('`').skip(1).step_by(2);
+        let code = text.split('`').skip(1).step_by(2).take_while(|_| !programs.is_empty());
         let words: Vec<_> = code.flat_map(|code| code.split(|c| !is_in_name(c))).collect();
         for program in programs.iter().filter(|program| words.contains(&program.as_str())) {
             let path = format!("{}/bin/{program}", self.from_project);

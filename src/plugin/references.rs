@@ -38,7 +38,8 @@ pub fn respelled_prose(text: &str) -> String {
 }
 
 fn respelled_except(text: &str, is_own: impl Fn(&str) -> bool) -> String {
-    let foreign = SYNONYMS.iter().filter(|(name, _)| !is_own(name));
+    let has_variables = text.contains("${");
+    let foreign = SYNONYMS.iter().filter(|(name, _)| has_variables && !is_own(name));
     foreign.fold(text.to_owned(), |text, (name, ours)| text.replace(&format!("${{{name}}}"), ours))
 }
 

@@ -7,12 +7,16 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::cache::{Cache, SKILLS};
 use crate::model::{Digest, Location, Pin, RawPin, RelPath, Result};
 use crate::skill::{Content, File, Files, Outline, Tree};
-use crate::sys::fs;
+use crate::sys::{fs, parallel};
+
+/// Fewer files than this are hashed sooner than a thread is started.
+const BATCH: usize = 200;
 
 /// Each file's path, size and whether it is executable.
 type Index = Vec<(RelPath, u64, bool)>;
@@ -47,12 +51,17 @@ fn read(path: &Arc<Path>) -> Result<Files> {
     let index: Index = serde_json::from_reader(index).map_err(io::Error::from)?;
 
     let mut offset = 0u64;
-    let file = |(name, length, executable)| {
+    let slice = |(name, length, executable)| {
         let content = Content::Slice { file: Arc::clone(path), offset, length };
         offset = offset.saturating_add(length);
-        File::new(name, executable, content)
+        (name, executable, content)
     };
-    Files::new(index.into_iter().map(file).collect::<Result<_>>()?)
+    let slices = index.into_iter().map(slice).chunks(BATCH);
+    let hashed = parallel::map_on_cores(4, slices.into_iter().map(Vec::from_iter), |batch| {
+        let file = |(name, executable, content)| File::new(name, executable, content);
+        batch.into_iter().map(file).collect_vec()
+    });
+    Files::new(hashed.into_iter().flatten().collect::<Result<_>>()?)
 }
 
 /// Reads a skill out of its source into the cache, under the hash that it turns out to have.

@@ -172,3 +172,17 @@ fn adding_a_plugin_of_many_parts_to_many_hosts_fits_on_a_screen() {
     assert!(run.both().lines().count() <= 30, "{}", run.both());
     assert_eq!(run.both().matches("cannot take every part").count(), 1);
 }
+
+#[test]
+fn a_rule_of_its_own_is_what_the_agent_is_told() {
+    let world = World::new();
+    let repo = world.repo("o/r");
+    repo.write("rules/tone.md", "Be brief.\n").commit();
+    let project = world.project("[project]\nhosts = ['claude-code']\n");
+    project.ok("add --rule o/r tone");
+    project.commit();
+    repo.append("rules/tone.md", "Be kind.\n").commit();
+    project.ok("update");
+    let comment = project.ok("review --markdown").omits("The rest").stdout;
+    assert_in_order(&comment, &["### `tone`", "What the agent is told", "+Be kind."]);
+}
