@@ -64,7 +64,7 @@ def generate(root: Path) -> None:
 
 
 def measure(programs: list[str], server: Server, rounds: int) -> list[Outcome]:
-    """Each program has a lock and a cache of its own. They take turns, so a busy moment slows all."""
+    """Each has its own lock and cache. They take turns, so a busy moment slows them alike."""
     entries = (f'{each.name} = {{ git = "{server.url}/{each.slug}.git" }}\n' for each in PLUGINS)
     manifest = f"[project]\nhosts = {json.dumps(HOSTS)}\n[plugins]\n{''.join(entries)}"
     with tempfile.TemporaryDirectory() as scratch:
@@ -88,10 +88,11 @@ def measure(programs: list[str], server: Server, rounds: int) -> list[Outcome]:
 
         outcomes = []
         for folder, seconds in zip(folders, times, strict=True):
-            first, clone = installed(folder / "first"), installed(folder / "clone0")
-            if first != clone or not any(path.name == "SKILL.md" for path in clone):
+            sizes = installed(folder / "clone0")
+            has_skills = any(path.name == "SKILL.md" for path in sizes)
+            if sizes != installed(folder / "first") or not has_skills:
                 sys.exit("error: the cache did not give the files of the first install")
-            outcomes.append(Outcome(statistics.median(seconds), len(clone), sum(clone.values())))
+            outcomes.append(Outcome(statistics.median(seconds), len(sizes), sum(sizes.values())))
         return outcomes
 
 

@@ -49,8 +49,14 @@ pub fn phrases(capability: &CapabilityChange) -> Vec<String> {
         Some((name, value)) => vec![format!("{name}: {}", flat(&value))],
         None => vec![what.clone()],
     };
-    // Every path of a plugin's own starts with this.
-    let roots = ["\"${CLAUDE_PLUGIN_ROOT}\"/", "${CLAUDE_PLUGIN_ROOT}/"];
+    // Every path of a plugin's own starts with one of these.
+    let roots = [
+        "\"${CLAUDE_PLUGIN_ROOT}\"/",
+        "${CLAUDE_PLUGIN_ROOT}/",
+        "${PLUGIN_ROOT}/",
+        "${extensionPath}/",
+        "${extensionPath}${/}",
+    ];
     phrases
         .into_iter()
         .map(|text| roots.iter().fold(text, |text, root| text.replace(root, "")))

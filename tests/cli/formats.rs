@@ -170,7 +170,7 @@ fn a_gemini_extension_keeps_its_commands_hooks_and_servers() {
     let project = with_kit(&world, "gemini-cli opencode claude-code", files);
     let added = project.settles("add --plugin ./kit");
     assert_eq!(project.read(".claude/rules/kit--gemini.md"), "House rules.\n");
-    assert_eq!(added.both().matches("hooks (BeforeTool)").count(), 2, "{}", added.both());
+    added.says("Claude Code, OpenCode cannot take every part\n  `kit` goes without its hooks");
     assert_eq!(
         project.locked("kit")["capabilities"]["inner"]["gemini-cli"]["commands"],
         json!(["git log"])

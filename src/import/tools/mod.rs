@@ -20,6 +20,7 @@ pub use self::servers::carry_entry;
 use super::{Claims, Tool, local};
 use crate::manifest::is_skillcask;
 use crate::model::{Error, Location, Notice, Range, Result, Subdir};
+use crate::plugin::known;
 use crate::project::{LOCK, MANIFEST, Project, Scope, syntax};
 use crate::skill::yaml;
 use crate::sys::{env, fs, text};
@@ -77,7 +78,7 @@ impl ToolFile {
         dirs.push(home.join(".apm"));
         dirs.extend(var("DOTAGENTS_HOME").filter(|dir| *dir != home.join(".agents")));
         dirs.extend(var("XDG_STATE_HOME").map(|state| state.join("skills")));
-        dirs.extend([home.join(".agents"), claude::user_folder()?]);
+        dirs.extend([home.join(".agents"), known::user_folder()?]);
         Ok(dirs.iter().flat_map(|dir| Self::all_in(dir)).collect())
     }
 
