@@ -69,7 +69,7 @@ fn a_vercel_skill_is_pinned_where_it_is_and_can_then_be_updated() {
      + pdf [SHORT] from acme/skills (same files)
     Hosts: universal
     Your own, now for every host: .agents/skills/mine
-    Imported 1 skill and 1 part of your own
+    Imported 1 skill, 1 part of your own
     ");
     assert_eq!(project.locked("pdf")["commit"], commit);
     project.settles("update");

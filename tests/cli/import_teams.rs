@@ -162,6 +162,15 @@ fn a_committed_agents_file_goes_on_holding_rulers_rules() {
     let world = World::new();
     let project = ruled(&world);
     project.commit();
+    if cfg!(unix) {
+        let linked = world.clone_of(&project, "linked");
+        linked.settles("import");
+        assert!(
+            linked.join("CLAUDE.md").is_symlink() && linked.read("CLAUDE.md").contains("Be kind.")
+        );
+        assert!(!linked.has(".claude/rules"));
+    }
+    project.git(&["config", "core.symlinks", "false"]);
     project
         .settles("import")
         .says("Rewritten, with the old text in the trash: AGENTS.md, CLAUDE.md");
@@ -259,7 +268,9 @@ fn the_list_that_rulesync_puts_before_its_root_rule_is_no_text_of_the_users() {
         .write(".codex/memories/py.md", "Type it.\n")
         .commit();
     project.settles("import").omits("among other text");
-    assert_eq!(delivered(&project, "Be brief."), ["AGENTS.md"]);
+    assert!(
+        project.read("AGENTS.md").contains("Be brief.") && !project.has(".claude/rules/root.md")
+    );
     assert!(
         !project.has(".codex/memories")
             && project.read("AGENTS.md").contains("read `.rulesync/rules/api/py.md`")

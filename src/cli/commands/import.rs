@@ -67,7 +67,7 @@ fn summary(ImportReport { skills, plugins, parts, change, .. }: &ImportReport) -
     let some = |number: usize, noun| (number > 0).then(|| count(number, noun));
     let own = some(parts.len(), "part").map(|parts| format!("{parts} of your own"));
     let taken = [some(skills.len(), "skill"), some(plugins.len(), "plugin"), own];
-    match taken.iter().flatten().join(" and ") {
+    match taken.iter().flatten().join(", ") {
         none if none.is_empty() => format!(
             "Imported {}",
             some(change.servers.len(), "server").unwrap_or(count(0, "skill"))

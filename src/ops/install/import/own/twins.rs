@@ -139,18 +139,21 @@ impl<'a> Retirement<'a> {
             fs::rename(&twin.path, &to)?;
             self.moved.push(twin);
             let Some(note) = &twin.rest else { continue };
-            // These two hosts read `AGENTS.md` if their own file says so.
+            // These two hosts read `AGENTS.md` if their own file leads there.
             let beside = twin.path.with_file_name(AGENTS_FILE);
             let can_import =
                 ["CLAUDE.md", "GEMINI.md"].iter().any(|name| twin.path.ends_with(name));
             let has_rules_beside =
                 twins.iter().any(|other| other.path == beside && other.rest.is_some());
-            let rest = if can_import && has_rules_beside {
-                format!("@{AGENTS_FILE}\n")
-            } else {
-                note.clone()
-            };
-            self.project.write(&twin.path, rest.as_bytes(), Mode::Plain)?;
+            let write = |text: &str| self.project.write(&twin.path, text.as_bytes(), Mode::Plain);
+            match can_import && has_rules_beside {
+                // Copilot CLI reads these files too. It knows a link for the same text, but not an import.
+                true if Checkout::has_links(&self.project.root) => {
+                    fs::link(AGENTS_FILE.as_ref(), &twin.path)?
+                }
+                true => write(&format!("@{AGENTS_FILE}\n"))?,
+                false => write(note)?,
+            }
         }
         Ok(())
     }
