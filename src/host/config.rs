@@ -20,6 +20,7 @@ use super::dialect::{INPUT_PREFIX, Syntax};
 use super::document::{Document, Entries, is_hooks};
 use super::json::{Edits, Json, Scaffold, Shape};
 use super::json_scan::{self, is_comment, members_at, tokens};
+use super::places::is_listed_rule;
 use super::rule_block::{self, RULES};
 use super::{ConfigFile, Dialect, Key, hook_list};
 use crate::model::{Error, Result, SkillName, list};
@@ -103,10 +104,19 @@ impl Config {
         names
     }
 
-    /// The key of each rule in its block.
-    pub fn rule_keys(&self) -> impl Iterator<Item = Key> {
-        let rules = members_at(self.document.json(), &[RULES]);
-        rules.filter_map(|rule| rule.key?.parse().ok()).map(Key::Rule)
+    /// The key of each rule in its block, or in its list of files to load.
+    pub fn rule_keys(&self) -> Vec<Key> {
+        let json = self.document.json();
+        let in_block = members_at(json, &[RULES]).filter_map(|rule| rule.key?.parse().ok());
+        let mut keys: Vec<_> = in_block.map(Key::Rule).collect();
+        for list in [&["instructions"][..], &["context", "fileName"]] {
+            let items = members_at(json, list)
+                .filter(|item| is_listed_rule(&json_scan::value(&json[item.value.clone()])));
+            keys.extend(
+                items.map(|item| Key::Setting(format!("/{}/{}", list.join("/"), item.name(json)))),
+            );
+        }
+        keys
     }
 
     /// The key of each plugin's hooks for each event, with that plugin.

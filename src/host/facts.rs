@@ -47,8 +47,8 @@ pub struct Host {
     pub hooks: Option<&'static HookDialect>,
     /// Whether its `render` has a place for rules. Otherwise it gets them in `AGENTS.md`.
     pub(super) has_rules: bool,
-    /// Whether it reads the `AGENTS.md` in this folder.
-    pub(super) reads_agents_file: fn(&Path) -> bool,
+    /// Whether it reads the `AGENTS.md` in this root, also when it is started in one of these members.
+    pub(super) reads_agents_file: fn(&Path, &[PathBuf]) -> bool,
     /// What it does not find above the folder that it is started in.
     pub(super) misses: &'static [Miss],
     /// The places that it reads at the root alone, wherever it is started.
@@ -198,7 +198,7 @@ impl Host {
             settings: SETTINGS,
             hooks: None,
             has_rules: false,
-            reads_agents_file: |_| true,
+            reads_agents_file: |_, _| true,
             misses: &[],
             only_at_root: &[],
             refuses: &[],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::{Notice, SkillName, count, list};
+use crate::model::{Notice, SkillName, count, list, shell_word};
 use crate::plugin::Extra;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub struct Gap {
     pub lack: Lack,
     /// The part's own name, or the event of its hooks.
     pub name: String,
+    /// Its file, if it is one of the project's own.
+    pub own: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +60,16 @@ impl Gap {
         let mut lacks = BTreeMap::<_, Vec<_>>::new();
         for its in gaps.chunk_by(|a, b| (a.host, &a.owner) == (b.host, &b.owner)) {
             let words = Self::words(its.iter().copied()).join(", ");
-            let lack = format!("`{}` goes without its {words}", its[0].owner);
+            let Self { owner, name, own, .. } = its[0];
+            let lack = match its {
+                [only]
+                    if only.lack == Lack::LimitedAgent
+                        && (own.is_some() || owner.as_str() == name) =>
+                {
+                    format!("the agent `{name}` is left out, since it cannot be held to its tools")
+                }
+                _ => format!("`{owner}` goes without its {words}"),
+            };
             lacks.entry(lack).or_default().push(its[0].host);
         }
         let details = lacks.into_iter().map(|(lack, lacking)| match lacking == hosts {
@@ -68,9 +79,10 @@ impl Gap {
         let mut notice =
             Notice::new(format!("{} cannot take every part", list(&hosts))).details(details);
         notice.hint = gaps.iter().find(|gap| gap.lack == Lack::LimitedAgent).map(|agent| {
+            let declare = agent.own.as_ref().map(|file| format!("run `skillpm add --agent {} --editable` and ", shell_word(format!("./{file}"))));
             format!(
-                "to have such an agent with all of the host's tools, give `{}` `keep = [\"agent:{}\"]`",
-                agent.owner, agent.name
+                "to have such an agent with all of the host's tools, {}give `{}` `keep = [\"agent:{}\"]`",
+                declare.unwrap_or_default(), agent.owner, agent.name
             )
         });
         (!gaps.is_empty()).then_some(notice)

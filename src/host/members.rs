@@ -7,13 +7,18 @@
 //! one for every agent. It leads to the root's place, or to a [view](VIEW) if the member has parts of
 //! its own. So it never has to turn into a folder, and nothing is ever written through it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::facts::Miss;
+use super::json::member_name;
 use super::layout::Layout;
 use super::located::{ConfigFile, Folder, LINKS, VIEW};
-use super::places::{PLUGINS, Place, SHARED};
+use super::output::Key;
+use super::places::{PLUGINS, Place, SHARED, is_listed_rule, settings};
+use super::rule_block::{self, INSTRUCTIONS};
 use super::target::{Heir, Member, Reader, Spot, Target};
 use crate::model::{FolderGlob, Result};
 use crate::package::Audience;
@@ -43,15 +48,19 @@ impl Target {
         [self].into_iter().chain(self.members.iter().filter_map(|member| member.target.as_ref()))
     }
 
-    pub(super) fn add_members(&mut self, project: &Project) -> Result<()> {
-        let Layout { members: globs, within, own, .. } = &self.layout;
-        for (name, globs) in project.members(globs, own)? {
+    pub(super) fn add_members(
+        &mut self,
+        project: &Project,
+        found: BTreeMap<String, BTreeSet<FolderGlob>>,
+    ) -> Result<()> {
+        let Layout { within, own, .. } = &self.layout;
+        for (name, globs) in found {
             let site = Site { project, root: self, name: &name };
-            let has_parts = globs.iter().any(|glob| within.contains(*glob))
+            let has_parts = globs.iter().any(|glob| within.contains(glob))
                 || own.iter().any(|own| Path::new(own).starts_with(&name));
             let target = has_parts.then(|| site.target()).transpose()?;
             let heirs = site.heirs(target.as_ref())?;
-            let globs = globs.into_iter().cloned().chain(name.parse()).collect();
+            let globs = globs.into_iter().chain(name.parse()).collect();
             self.members.push(Member { name, globs, target, heirs });
         }
         Ok(())
@@ -168,20 +177,56 @@ impl Site<'_> {
                     reader.host.folder(project.scope).map(|path| folder(&path)).transpose()?
                 }
                 (Miss::Skills(path), _) => Some(folder(Path::new(path))?),
-                (Miss::Rules, _) => own.and_then(|own| own.spot(reader, miss)),
                 (Miss::Originals, roots) => roots.filter(|_| link.is_some()).cloned(),
-                (Miss::All(place), Some(Spot::File(roots))) => {
+                (Miss::All(_) | Miss::Rules, Some(Spot::File(roots))) => {
                     let file = ConfigFile::new(
                         project,
-                        &self.locate(Path::new(place.project)),
+                        &self.locate(Path::new(&roots.name)),
                         roots.dialect,
                     )?;
                     Some(Spot::File(ConfigFile { readers: roots.readers.clone(), ..file }))
                 }
+                (Miss::Rules, _) => None,
                 (Miss::All(place), _) => Some(folder(Path::new(place.project))?),
             };
-            heirs.extend(place.map(|place| Heir { miss, place, above, link }));
+            let Some(place) = place else { continue };
+            let read = |spot: Option<&Spot>| match spot {
+                Some(Spot::File(file)) => settings(&project.root, &file.name),
+                _ => Value::Null,
+            };
+            let has_instructions =
+                miss == Miss::Rules && read(Some(&place))[INSTRUCTIONS].is_string();
+            let mut by_hand = Vec::new();
+            if own.is_some() && miss == Miss::Rules && !has_instructions {
+                let text = read(above.first())[INSTRUCTIONS].as_str().map(rule_block::entry);
+                by_hand.extend([Key::Rule("0-from-the-root".parse()?)].into_iter().zip(text));
+            } else if (own.is_some() || chain.len() > 1) && link.is_some() {
+                gather(String::new(), read(above.first()), &mut by_hand);
+            }
+            heirs.push(Heir { miss, place, above, link, has_instructions, by_hand });
         }
         Ok(heirs)
+    }
+}
+
+/// Adds each setting at or below `pointer`, but for the maps and the items that skillpm writes.
+fn gather(pointer: String, value: Value, settings: &mut Vec<(Key, Value)>) {
+    match value {
+        _ if ["/hooks", "/mcpServers", "/skills/disabled"].contains(&pointer.as_str()) => {}
+        Value::Null => {}
+        Value::Object(fields) => {
+            for (key, value) in fields.into_iter().filter(|(key, _)| !key.contains(['/', '#'])) {
+                gather(format!("{pointer}/{key}"), value, settings);
+            }
+        }
+        names if pointer == "/context/fileName" => {
+            let names = names.as_array().cloned().unwrap_or(vec![names]);
+            let by_hand = names.into_iter().filter(|name| !is_listed_rule(name));
+            settings.extend(
+                by_hand
+                    .map(|name| (Key::Setting(format!("{pointer}/{}", member_name(&name))), name)),
+            );
+        }
+        value => settings.push((Key::Setting(pointer), value)),
     }
 }

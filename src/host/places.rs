@@ -31,6 +31,11 @@ pub const ORIGINALS: Place = Place::everywhere(".agents/originals/*.md");
 /// What every prompt carries of each rule, for the hosts whose settings list such files.
 pub const ALWAYS: Place = Place::everywhere(".agents/always/*.md");
 
+/// Whether an item of such a list is one of those files.
+pub fn is_listed_rule(item: &Value) -> bool {
+    item.as_str().is_some_and(|path| path.starts_with(ALWAYS.project.trim_end_matches("*.md")))
+}
+
 /// Where a host that has no other means gets rules.
 pub const AGENTS_FILE: Place = Place { project: "AGENTS.md", user: "" };
 

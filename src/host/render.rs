@@ -265,7 +265,13 @@ impl Rendering<'_> {
         if self.host.is_host() {
             let host = self.host.name;
             let owner = self.package.name().clone();
-            self.rendered.gaps.push(Gap { host, owner, lack, name: name.to_string() });
+            self.rendered.gaps.push(Gap {
+                host,
+                owner,
+                lack,
+                name: name.to_string(),
+                own: self.package.own.as_ref().map(|own| own.shown.clone()),
+            });
         }
     }
 

@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use toml_edit::Document;
 
 use super::json::Edits;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, secrets};
 use crate::sys::text::{line_at, line_end, with_lf};
 
 /// The key under which a [`Document`](super::document::Document) shows the rules in its block.
@@ -24,9 +25,19 @@ const END: &str = "<!-- skillpm: end -->";
 
 type Rules = BTreeMap<String, String>;
 
-/// A rule's text as the block holds it, with nothing in it that could be taken for a mark.
+/// A rule's text as the block holds it, with nothing in it that could be taken for a mark, and no token.
 pub fn entry(text: &str) -> Value {
-    json!(text.trim().replace(MARK, "<!--  skillpm"))
+    let mut text = text.trim().replace(MARK, "<!--  skillpm");
+    for (_, token) in Vec::from_iter(secrets::issued(text.as_bytes()))
+        .into_iter()
+        .sorted_by_key(|(_, token)| token.start)
+        .rev()
+    {
+        if text.get(token.clone()).is_some() {
+            text.replace_range(token, "***");
+        }
+    }
+    json!(text)
 }
 
 /// Where the block is, with the line end on either side that came with it.
@@ -86,7 +97,7 @@ fn edited(text: &str, edits: &Edits) -> Option<String> {
 fn spliced(text: &str, block: Option<&str>, spell: impl Fn(&str) -> String) -> String {
     let end_of_line = spell("\n");
     let old = span(text, &end_of_line).unwrap_or(text.len()..text.len());
-    let gap = if old.start == 0 { "" } else { &end_of_line };
+    let gap = if old.start == 0 && !text.starts_with(&end_of_line) { "" } else { &end_of_line };
     let block = block.map(|block| format!("{gap}{}{end_of_line}", spell(block)));
     [&text[..old.start], &block.unwrap_or_default(), &text[old.end..]].concat()
 }

@@ -14,7 +14,7 @@ use super::output::Key;
 use super::places::{ALWAYS, ORIGINALS, PLUGINS, Place};
 use super::render::{Rendering, Taker};
 use super::rule_block;
-use crate::model::{FileGlob, Result};
+use crate::model::{Digest, FileGlob, Result, SkillName};
 use crate::package::{Part, Rule};
 use crate::project::Scope;
 use crate::skill::Applies;
@@ -37,9 +37,21 @@ impl Rendering<'_> {
 
     /// Writes a rule as a file, and names that in the list at `pointer` in the host's settings.
     pub fn rule_in_list(&mut self, pointer: &str, rule: &Rule) -> Result<()> {
-        self.file(&ALWAYS, "", self.always_carried(rule)?)?;
-        self.list_file(pointer, &self.path_in(&ALWAYS, &format!("{}.md", self.name))?);
+        let (name, text) = (&self.unique_name()?, self.always_carried(rule)?);
+        Rendering { name, rendered: &mut *self.rendered, ..*self }.file(&ALWAYS, "", text)?;
+        self.list_file(pointer, &self.path_in(&ALWAYS, &format!("{name}.md"))?);
         Ok(())
+    }
+
+    /// Members may each have an own rule of one name, and one may meet the root's in a list or a block.
+    fn unique_name(&self) -> Result<SkillName> {
+        match self.package.own.as_ref().and_then(|own| own.member.as_ref()) {
+            Some(member) => {
+                format!("{:.54}--{:.8}", self.name.as_str(), Digest::of(member.as_str()).hex())
+                    .parse()
+            }
+            None => Ok(self.name.clone()),
+        }
     }
 
     pub fn list_file(&mut self, pointer: &str, path: &str) {
@@ -52,14 +64,14 @@ impl Rendering<'_> {
     /// Writes a rule into the block of the file at `place`.
     pub fn rule_in_file(&mut self, place: &Place, rule: &Rule) -> Result<()> {
         let text = rule_block::entry(&self.always_carried(rule)?);
-        self.entry(place, Key::Rule(self.name.clone()), text)
+        self.entry(place, Key::Rule(self.unique_name()?), text)
     }
 
     /// Writes a rule into the block of the instructions in the host's config.
     pub fn rule_in_config(&mut self, rule: &Rule) -> Result<()> {
         let text = rule_block::entry(&self.always_carried(rule)?);
         if let Some(file) = self.mcp_file {
-            self.entry_in(file, Key::Rule(self.name.clone()), text);
+            self.entry_in(file, Key::Rule(self.unique_name()?), text);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::dialect::{Dialect, MARKDOWN, SETTINGS};
 use super::facts::{Host, Miss, Plugins};
@@ -67,6 +67,10 @@ pub struct Heir {
     pub above: Vec<Spot>,
     /// The link where the host looks, as a folder and a name, if it does not look at `place` itself.
     pub link: Option<(Folder, SkillName)>,
+    /// The member's file has instructions of the user's, which take the place of any above.
+    pub has_instructions: bool,
+    /// What the user has written in the root's file, and the member's would otherwise take away.
+    pub by_hand: Vec<(Key, Value)>,
 }
 
 #[derive(Clone)]
@@ -88,12 +92,15 @@ impl Target {
     pub fn new(project: &Project, layout: Layout) -> Result<Self> {
         let mut target = Self::placed(project, layout, &Path::to_owned)?;
         let Layout { hosts, members, own, .. } = &target.layout;
+        let found = project.members(members, own)?;
         if hosts.iter().any(|host| !host.has_rules) {
-            let readers = hosts.iter().filter(|host| (host.reads_agents_file)(&project.root));
+            let folders = Vec::from_iter(found.keys().map(|name| project.root.join(name)));
+            let readers =
+                hosts.iter().filter(|host| (host.reads_agents_file)(&project.root, &folders));
             target.places.agents_file_readers = readers.map(|host| host.id).collect();
         }
         target.has_links = members.len() + own.len() > 0 && Checkout::has_links(&project.root);
-        target.add_members(project)?;
+        target.add_members(project, found)?;
         Ok(target)
     }
 

@@ -128,6 +128,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether it says `version = "project"`.
+    pub fn follows_project(&self) -> bool {
+        self.range().is_some_and(Range::is_project)
+    }
+
     pub fn range(&self) -> Option<&Range> {
         match &self.selector {
             Some(Selector::Version(range)) => Some(range),

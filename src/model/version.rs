@@ -31,13 +31,6 @@ pub fn is_beyond(newest: &str, pinned: Option<&str>) -> bool {
 pub struct Range(String);
 checked_text!(Range);
 
-impl super::Request {
-    /// Whether it says `version = "project"`.
-    pub fn follows_project(&self) -> bool {
-        self.range().is_some_and(Range::is_project)
-    }
-}
-
 impl Range {
     pub fn caret(label: &str) -> Option<Self> {
         let mut version = parse_version(label)?;

@@ -11,12 +11,12 @@ mod servers;
 mod single;
 mod starts;
 mod switches;
-mod tools;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use crate::skill::Tools;
 pub use audience::Audience;
 pub use cut::Root;
 pub use hooks::{HOOKS_FOLDER, Hook, HookSet, Hooks};
@@ -25,13 +25,12 @@ pub use part::{Part, Prompt, Rule};
 pub use servers::{Servers, WantedServer};
 pub use starts::Starts;
 pub use switches::PartSwitch;
-pub use tools::Tools;
 
 use self::cut::Provided;
 use crate::lock::{Lock, Locked};
 use crate::model::{FolderGlob, Kind, Result, SkillName, Subdir};
 use crate::plugin::{HOSTS, Parts, manifest_reader};
-use crate::skill::Files;
+use crate::skill::{Files, Single, for_other_hosts};
 use crate::sys::memo::Memo;
 
 /// Where whole plugins lie for the hosts that get pieces of them, from the manifest's folder.
@@ -65,7 +64,7 @@ pub struct Package {
     pub files: Option<Files>,
     /// The parts that the lock alone tells of.
     parts: Vec<Part>,
-    /// The parts inside a plugin, by the id of each host that it could have a manifest for. Those for
+    /// The parts inside a plugin or a file, by the id of each host that it could have a manifest for. Those for
     /// any other host are under `""`.
     inner_parts: BTreeMap<&'static str, Vec<Part>>,
     provided: Option<Provided>,
@@ -130,7 +129,14 @@ impl Package {
 
     fn add_single(&mut self, name: &SkillName, files: &Files) -> Result<()> {
         let entry = &self.entry;
-        self.parts.push(single::part(entry.id.kind, name, &entry.address(), entry.single(files)?));
+        let single = entry.single(files)?;
+        let part = |single| vec![single::part(entry.id.kind, name, &entry.address(), single)];
+        for (host, document) in
+            for_other_hosts(&single.document).filter(|_| entry.id.kind == Kind::Agent)
+        {
+            self.inner_parts.insert(host, part(Single { document, ..single.clone() }));
+        }
+        self.inner_parts.insert("", part(single));
         self.parts.extend(part::hooks_in_frontmatter(entry));
         Ok(())
     }

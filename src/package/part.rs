@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Hooks, Tools};
+use super::Hooks;
 use crate::lock::Locked;
 use crate::model::{self, SkillName, Subdir};
 use crate::plugin::{self, Extra, FOR_PEOPLE, Parts};
-use crate::skill::{Applies, Document, Files, tool_names};
+use crate::skill::{Applies, Document, Files, Tools, tool_names};
 
 #[derive(Debug)]
 pub enum Part {

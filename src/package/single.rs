@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::part::{Part, Prompt, Rule, Written};
 use crate::model::{Kind, Result, SkillName, markdown_stem};
 use crate::plugin::{CLAUDE_CODE, COPILOT};
-use crate::skill::{CLAUDE_NEST, Document, Files, Single, normalized, set_field, tool_names};
+use crate::skill::{
+    CLAUDE_NEST, Document, Files, Single, for_other_hosts, normalized, set_field, tool_names,
+};
 
 /// `address` ends with the file's name in its source.
 pub(super) fn part(kind: Kind, name: &SkillName, address: &str, single: Single) -> Part {
@@ -28,7 +30,10 @@ fn dialect(kind: Kind, address: &str, document: &Document) -> Option<&'static st
     let field = |key| document.fields.get(key).unwrap_or(&Value::Null);
     let has = |key: &&str| document.fields.contains_key(*key);
     let lacks_description = kind == Kind::Agent && field("description").is_null();
-    if lacks_description || [CLAUDE_NEST, "targets", "readonly"].iter().any(has) {
+    if lacks_description
+        || for_other_hosts(document).next().is_some()
+        || [CLAUDE_NEST, "targets", "readonly"].iter().any(has)
+    {
         return None;
     }
     if [".agent.md", ".chatmode.md", ".prompt.md"].iter().any(|end| address.ends_with(end)) {

@@ -8,7 +8,7 @@ use super::manifest::{LOADED, NAMES, inside};
 use super::{Parts, declared, inputs};
 use crate::model::{Capabilities, Kind, Result};
 use crate::skill::marketplace::strings;
-use crate::skill::{self, Document, File, Files, SKILL_FILE, is_litter};
+use crate::skill::{self, Document, File, Files, SKILL_FILE, Tools, is_litter};
 
 /// The limit of a skill with `disable-model-invocation`.
 pub const FOR_PEOPLE: &str = "only a person starts it";
@@ -146,7 +146,22 @@ fn beyond(mut own: Capabilities, common: &Capabilities) -> Capabilities {
 fn limits(document: &Document) -> impl Iterator<Item = String> {
     let denied = ["disallowedTools", "disallowed-tools"].into_iter();
     let denied = denied.filter_map(|key| document.fields.get(key)).flat_map(skill::tool_names);
-    denied
+    let denied: Vec<_> = denied.collect();
+    // A list has been taken as it is written, since it may limit one use of a tool.
+    let unlisted = |agent: &Document| {
+        let mut agent = agent.clone();
+        agent.fields.retain(|key, _| !key.starts_with("disallowed"));
+        let Tools { denied, is_in_doubt, .. } = Tools::of(&agent);
+        denied
+            .into_iter()
+            .chain(is_in_doubt.then(|| "tools beyond a limit that cannot be read".to_owned()))
+    };
+    let in_one_host = skill::for_other_hosts(document).flat_map(|(host, agent)| {
+        let only = Tools::of(&agent).allowed.map(|tools| format!("tools but {}", tools.join(", ")));
+        unlisted(&agent).chain(only).map(move |tool| format!("{tool} in {host}"))
+    });
+    Vec::from_iter(denied.into_iter().chain(unlisted(document)).chain(in_one_host))
+        .into_iter()
         .map(|tool| format!("no {tool}"))
         .chain(is_for_people(document).then(|| FOR_PEOPLE.to_owned()))
 }

@@ -70,7 +70,7 @@ impl Parts {
         document.frontmatter.script = None;
         // Copilot's and OpenCode's words for what an agent may start and do unasked.
         for (theirs, claudes) in [("mcp-servers", "mcpServers"), ("permission", "permissionMode")] {
-            if let Some(value) = document.fields.remove(theirs) {
+            if let Some(value) = document.fields.get(theirs).cloned() {
                 let both = document.fields.remove(claudes).map(|own| json!([own, value]));
                 document.fields.insert(claudes.to_owned(), both.unwrap_or(value));
             }

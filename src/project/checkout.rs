@@ -192,11 +192,19 @@ impl Checkout {
 
     /// Whether links work in `dir`. Git has tried that out for its checkout, and notes it if they do not.
     pub fn has_links(dir: &Path) -> bool {
-        let config = Self::shared_folder(dir).map(|folder| folder.join("config"));
-        let config = config.filter(|file| fs::metadata(file).is_ok());
-        let setting =
-            config.and_then(|file| git2::Config::open(&file).ok()?.get_bool("core.symlinks").ok());
-        cfg!(unix) && setting != Some(false)
+        cfg!(unix) && Self::switch(dir, "config", "core.symlinks") != Some(false)
+    }
+
+    pub fn is_sparse(dir: &Path) -> bool {
+        ["config", "config.worktree"]
+            .iter()
+            .any(|file| Self::switch(dir, file, "core.sparseCheckout") == Some(true))
+    }
+
+    fn switch(dir: &Path, file: &str, key: &str) -> Option<bool> {
+        let file = Self::shared_folder(dir)?.join(file);
+        fs::metadata(&file).ok()?;
+        git2::Config::open(&file).ok()?.get_bool(key).ok()
     }
 
     /// Whether the repository's own settings, and not the user's, have a `core.hooksPath`.

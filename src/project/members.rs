@@ -14,15 +14,15 @@ const LEFTOVERS: [&str; 5] =
 impl Project {
     /// Each folder that one of `globs` matches, from the root, with those that match it. One that
     /// has a manifest is a project of its own. `own` are the folders of the project's own parts.
-    pub fn members<'a>(
+    pub fn members(
         &self,
-        globs: &'a BTreeSet<FolderGlob>,
+        globs: &BTreeSet<FolderGlob>,
         own: &[String],
-    ) -> Result<BTreeMap<String, BTreeSet<&'a FolderGlob>>> {
+    ) -> Result<BTreeMap<String, BTreeSet<FolderGlob>>> {
         let mut members = BTreeMap::<_, BTreeSet<_>>::new();
         for glob in globs {
             for name in self.matches(glob)? {
-                members.entry(name).or_default().insert(glob);
+                members.entry(name).or_default().insert(glob.clone());
             }
         }
         let mut kept = BTreeMap::new();

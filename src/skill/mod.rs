@@ -22,6 +22,7 @@ mod secrets;
 mod signature;
 mod single;
 mod text_link;
+mod tools;
 mod tree;
 pub mod yaml;
 
@@ -46,6 +47,7 @@ pub use scan::is_binary;
 pub use signature::Roots;
 pub use single::{Applies, CLAUDE_NEST, Single};
 pub use text_link::refuse_text_link;
+pub use tools::{Tools, for_other_hosts};
 pub use tree::{Node, Tree, split};
 
 /// The file that makes a folder a skill.

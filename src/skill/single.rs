@@ -20,6 +20,7 @@ const PATH_KEYS: [&str; 4] = ["paths", "applyto", "globs", "filematchpattern"];
 pub const CLAUDE_NEST: &str = "claudecode";
 const OTHER_NESTS: [&str; 2] = ["cursor", "copilot"];
 
+#[derive(Clone)]
 pub struct Single {
     pub document: Document,
     /// The whole file, with `\n` line ends and no blank lines at its end.

@@ -126,7 +126,9 @@ impl Planner<'_> {
                 found.iter().filter(|(_, plugin)| unread.contains(plugin) && is_read_now(plugin));
             left.extend(of_unread.map(|(key, _)| key.clone()));
         }
-        keys.extend(left.iter().cloned().chain(config.rule_keys()));
+        // So does a rule, unless the file has since become that of another project.
+        left.extend(goal.configs.get(file).into_iter().flat_map(|_| config.rule_keys()));
+        keys.extend(left.iter().cloned());
 
         let mut steps = Vec::new();
         for key in keys {
@@ -138,7 +140,10 @@ impl Planner<'_> {
                 recorded: recorded.get(&key).cloned().unwrap_or_default(),
                 key,
             };
-            if left.contains(&step.key) && matches!(step.key, Key::Setting(_)) {
+            if left.contains(&step.key)
+                && matches!(step.key, Key::Setting(_))
+                && step.recorded.is_empty()
+            {
                 step.recorded.extend(step.found.clone());
             }
             if self.is_selected(file, &step.key, wanted) {

@@ -54,6 +54,8 @@ pub struct PersonalPart {
     pub copies: BTreeSet<PathBuf>,
     /// The config files that a teammate does not have, which git is not to see.
     pub files: BTreeSet<PathBuf>,
+    /// Each host that goes without a setting for one of the person's entries, with that entry.
+    pub withheld: BTreeSet<(&'static str, SkillName)>,
     /// The choices that were not followed.
     pub skipped: Vec<Notice>,
 }
@@ -165,6 +167,15 @@ impl Goal {
                 }
             }
         }
+    }
+
+    /// Keeps the entries that nothing here wants, since they may be for rules that are not checked out.
+    pub(super) fn leave_unknown_entries(&mut self) -> Result<()> {
+        let name: SkillName = "skillpm-not-checked-out".parse()?;
+        for config in self.configs.values_mut() {
+            config.unread.insert(name.clone());
+        }
+        Ok(())
     }
 
     /// What a folder should hold. One that no host reads any more should hold nothing.

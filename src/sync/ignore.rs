@@ -79,7 +79,7 @@ impl FolderRules {
     fn plan(&self, copies: &Copies, edits: &mut Vec<Edit>) -> bool {
         let known = BTreeSet::from_iter(copies.iter().map(|(copy, _)| copy.file_name()));
         let end = if self.folder.holds_files() { self.folder.extension.as_str() } else { "/" };
-        let view = self.folder.holds_links().then(|| format!("/{VIEW}/"));
+        let view = self.folder.holds_links().then(|| format!("/{VIEW}/*.json"));
         let names_a_copy = |rule: &str| {
             let name = rule.strip_prefix('/').map(|name| name.trim_end_matches('/'));
             name.is_some_and(|name| known.contains(name)) || view.as_deref() == Some(rule)

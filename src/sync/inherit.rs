@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::goal::Goal;
-use crate::host::{Folder, Heir, Key, Miss, Output, Spot, Target, WantedCopy};
+use crate::host::{Folder, Heir, Key, Miss, Output, Spot, Target, WantedCopy, WantedEntry};
 use crate::lock::Locked;
 use crate::model::{Id, Kind, Notice, Pin, Result, Subdir};
 use crate::sys::fs;
@@ -31,13 +31,27 @@ impl Goal {
         let mut outputs = Vec::new();
         for heir in target.members.iter().flat_map(|member| &member.heirs) {
             let above: Vec<_> = heir.above.iter().filter(|spot| self.fills(spot)).collect();
-            let has_own = heir.miss != Miss::Originals && self.fills(&heir.place);
+            let has_own = match (heir.miss, &heir.place) {
+                (Miss::Originals, _) => false,
+                (Miss::Rules, Spot::File(file)) => {
+                    heir.has_instructions || self.entries_in(file).keys().any(is_rule)
+                }
+                (_, place) => self.fills(place),
+            };
             let leads_to = match above[..] {
-                [] if !has_own => continue,
+                _ if !has_own && (above.is_empty() || heir.miss == Miss::Rules) => continue,
                 [only] if !has_own && heir.link.is_some() => only,
                 _ => {
                     for spot in above {
                         self.inherit(heir, spot, target.has_links, &mut outputs)?;
+                    }
+                    if let Spot::File(file) = &heir.place {
+                        let entry = |value| WantedEntry { value, owners: Vec::new(), server: None };
+                        let by_hand = heir.by_hand.iter().cloned();
+                        outputs
+                            .extend(by_hand.map(|(key, value)| {
+                                Output::Entry(file.clone(), key, entry(value))
+                            }));
                     }
                     &heir.place
                 }
@@ -89,10 +103,7 @@ impl Goal {
                 }
             }
             (Spot::File(from), Spot::File(to)) => {
-                let is_rule = |key: &Key| matches!(key, Key::Rule(_));
-                let has_own_rules = self.entries_in(to).keys().any(is_rule);
-                let is_missed =
-                    |key: &Key| heir.miss != Miss::Rules || has_own_rules && is_rule(key);
+                let is_missed = |key: &Key| heir.miss != Miss::Rules || is_rule(key);
                 let missed = self.entries_in(from).iter().filter(|(key, _)| is_missed(key));
                 outputs.extend(
                     missed
@@ -132,4 +143,8 @@ impl Goal {
 
 fn link(owner: &Arc<Locked>, to: &Path, from: &Folder) -> Result<WantedCopy> {
     Ok(WantedCopy { is_inherited: true, ..WantedCopy::link(owner, fs::relative(to, &from.path))? })
+}
+
+fn is_rule(key: &Key) -> bool {
+    matches!(key, Key::Rule(_))
 }

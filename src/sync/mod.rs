@@ -50,4 +50,4 @@ pub use own::{Finder, OwnPart};
 pub use plan::Plan;
 pub use record::{Record, RecordedCopy};
 pub use state_dir::{Guard, StateDir};
-pub use survey::Surveyor;
+pub use survey::{Survey, Surveyor};

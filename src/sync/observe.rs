@@ -56,6 +56,18 @@ impl Observer<'_> {
         self.read(places.collect(), goal, previous, disk)
     }
 
+    /// The record of a folder that has gone, if `folder` may be that one in a member that was renamed.
+    fn before_a_move(
+        &self,
+        folder: &Folder,
+        gone: &[&Folder],
+    ) -> Option<&BTreeMap<SkillName, Vec<RecordedCopy>>> {
+        let in_member = |folder: &Folder| Some(folder.name.split_once("/.")?.1.to_owned());
+        let is_it =
+            |old: &&&Folder| in_member(old).is_some() && in_member(old) == in_member(folder);
+        self.recorded.folders.get(*gone.iter().find(is_it)?)
+    }
+
     fn read(
         &self,
         places: BTreeMap<&Folder, BTreeSet<&SkillName>>,
@@ -66,14 +78,18 @@ impl Observer<'_> {
         let sources = self.sources(goal)?;
         let former_sources = self.former_sources();
         let Self { recorded, selection, .. } = *self;
+        let in_members = recorded.folders.keys().filter(|_| !self.layout.members.is_empty());
+        let gone: Vec<_> = in_members.filter(|folder| !fs::is_dir(&folder.path)).collect();
         for (folder, mut names) in places {
             let seen = disk.folders.entry(folder.clone()).or_default();
             names.retain(|name| !seen.contains_key(*name));
+            let recorded =
+                recorded.folders.get(folder).or_else(|| self.before_a_move(folder, &gone));
             let look = |name: &SkillName| {
                 let path = folder.path_of(name);
                 let [wanted, previous] =
                     [goal, previous].map(|goal| goal.copies_in(folder).get(name));
-                let recorded = recorded.folders.get(folder).and_then(|copies| copies.get(name));
+                let recorded = recorded.and_then(|copies| copies.get(name));
                 let recorded = recorded.cloned().unwrap_or_default();
                 let locked = wanted.or(previous).map(|copy| copy.entry.id.clone());
                 let owner = locked.or_else(|| recorded.first()?.owner());
@@ -98,10 +114,19 @@ impl Observer<'_> {
             let copies: Vec<_> = names.into_par_iter().map(look).collect::<Result<_>>()?;
             for (name, mut copy) in copies {
                 // A team may keep one of its own parts in several hosts' words.
+                let is_no_copy = match &copy.found {
+                    Found::Folder(_, listing) => {
+                        copy.recorded.iter().all(|state| state.files != *listing)
+                    }
+                    found => matches!(found, Found::Other),
+                };
+                let path = folder.path_of(&name);
+                let lies_in_own = || {
+                    self.layout.own.iter().any(|own| path.starts_with(self.project.root.join(own)))
+                };
                 if self.own.contains_key(&copy.owner.name)
-                    && copy.recorded.is_empty()
-                    && !matches!(copy.found, Found::Absent)
-                    && self.git.tracks(&folder.path_of(&name))
+                    && is_no_copy
+                    && (copy.recorded.is_empty() && lies_in_own() || self.git.tracks(&path))
                 {
                     copy.found = Found::Source;
                 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::goal::Goal;
-use crate::host::{ConfigFile, Folder, WantedCopy, WantedEntry};
+use crate::host::{ConfigFile, Folder, Key, WantedCopy, WantedEntry};
 use crate::model::{Difference, Notice, list};
 
 /// The ignore files in which each copy of a folder has a rule.
@@ -111,7 +111,19 @@ fn spare_config(file: ConfigFile, team: &Goal, mine: &mut Goal) {
     };
     let (theirs, own) = (values(team), values(mine));
     let differing = Difference::between(&theirs, &own).into_iter().map(|(key, _)| key);
-    mine.personal.skipped.extend(skipped_in(&file.name, differing));
+    let mut names = BTreeSet::new();
+    for key in differing {
+        let entry = [&*mine, team].into_iter().find_map(|goal| goal.entries_in(&file).get(key));
+        let owners =
+            entry.filter(|_| !matches!(key, Key::Server(_))).map(|entry| entry.owners.clone());
+        names.extend(owners.as_ref().map_or(vec![key.to_string()], |owners| {
+            owners.iter().map(ToString::to_string).collect()
+        }));
+        for owner in owners.into_iter().flatten().filter(|_| !theirs.contains_key(key)) {
+            mine.personal.withheld.extend(file.readers.iter().map(|host| (*host, owner.clone())));
+        }
+    }
+    mine.personal.skipped.extend(skipped_in(&file.name, names));
     mine.configs.remove(&file);
     mine.configs.extend(
         team.configs.get_key_value(&file).map(|(file, wanted)| (file.clone(), wanted.clone())),

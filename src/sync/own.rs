@@ -39,6 +39,12 @@ pub struct OwnPart {
     pub path: PathBuf,
 }
 
+impl OwnPart {
+    pub(super) fn is_rule(&self) -> bool {
+        self.id.kind == Kind::Rule
+    }
+}
+
 impl Finder<'_> {
     /// The parts in these folders. Of two that have one kind and one name, the first stands.
     pub fn parts(&self, folders: &[PathBuf]) -> Result<Vec<OwnPart>> {

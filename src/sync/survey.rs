@@ -18,11 +18,12 @@ use super::own::Finder;
 use super::record::{Record, Recorded};
 use crate::host::{HOSTS, Layout, Target};
 use crate::lock::Lock;
-use crate::model::{Error, Progress, Result, SkillName};
+use crate::model::{Error, Notice, Progress, Result, SkillName};
 use crate::package::{Own, PLUGINS_FOLDER, Package, Packages};
 use crate::plugin::CODEX;
-use crate::project::{Project, Scope};
+use crate::project::{Checkout, Project, Scope};
 use crate::requirements::Requirements;
+use crate::sys::fs;
 
 pub struct Survey {
     pub target: Target,
@@ -147,7 +148,7 @@ impl Surveyor<'_> {
         if !requirements.own.is_empty() {
             let copies =
                 InstalledCopy::all(&goal, &previous, &disk, &selection, &overwrite, layout);
-            own = self.own(lock, &target, &copies, &recorded, &packages, &mut faults)?;
+            own = self.own(&observer, &target, &copies, &packages, &mut faults)?;
         }
         let observer = Observer { own: &own, ..observer };
         if !own.is_empty() {
@@ -161,6 +162,17 @@ impl Surveyor<'_> {
             goal = draw(&packages, &own)?;
             previous = draw_previous(&old_packages, &own)?;
             observer.copies(&goal, &previous, &mut disk)?;
+        }
+        for folder in requirements.own.iter() {
+            let path = project.root.join(folder.as_path());
+            let rules = path.join("rules");
+            if !fs::is_dir(&rules) && Checkout::is_sparse(&project.root) && git.tracks(&rules) {
+                goal.leave_unknown_entries()?;
+            } else if !fs::is_dir(&path) {
+                goal.warnings.push(Notice::new(format!(
+                    "`own` names `{folder}`, and there is no such folder"
+                )));
+            }
         }
         observer.leftovers(&goal, &previous, &mut disk)?;
 
@@ -192,10 +204,9 @@ impl Surveyor<'_> {
     /// The project's own parts. `copies` are the places that the locks have a use for.
     fn own(
         &self,
-        lock: &Lock,
+        Observer { lock, recorded, git, .. }: &Observer,
         target: &Target,
         copies: &[InstalledCopy],
-        recorded: &Recorded,
         packages: &Packages,
         faults: &mut Vec<Error>,
     ) -> Result<Packages> {
@@ -225,7 +236,12 @@ impl Surveyor<'_> {
         };
         let paths: Vec<_> =
             folders.iter().map(|folder| project.root.join(folder.as_path())).collect();
-        Ok(finder.read(finder.parts(&paths)?, packages, faults))
+        let mut parts = finder.parts(&paths)?;
+        // Some hosts get a rule in their settings, which are committed.
+        parts.retain(|part| {
+            !(part.is_rule() && project.scope == Scope::Project && git.is_private(&part.path))
+        });
+        Ok(finder.read(parts, packages, faults))
     }
 
     /// A clone has no record of the hosts that the manifest has dropped. Their files may be anybody's,

@@ -235,3 +235,58 @@ fn vendor_on_an_entry_overrides_the_projects() {
         project.try_git(&["check-ignore", "--no-index", ".claude/skills/css/SKILL.md"]).is_err()
     );
 }
+
+#[test]
+fn no_rule_and_nothing_written_by_hand_is_lost_in_a_member() {
+    let world = World::new();
+    let project = monorepo(&world, FIVE);
+    project.append("skills.toml", "own = ['.claude', 'apps/web/.claude']\n");
+    project
+        .write(".claude/rules/style.md", "Root style.\n")
+        .write("apps/web/.claude/rules/style.md", "Web style.\n");
+    project.write(".codex/config.toml", "developer_instructions = 'By hand.'\n");
+    project.write("apps/api/.codex/config.toml", "developer_instructions = 'Api.'\n");
+    let by_hand =
+        json!({ "context": { "fileName": "AGENTS.md" }, "tools": { "exclude": ["web_fetch"] } });
+    project.write(".gemini/settings.json", by_hand.to_string());
+    project.sync();
+
+    let [web, api] =
+        ["web", "api"].map(|member| project.read(&format!("apps/{member}/.codex/config.toml")));
+    assert!(
+        ["Root style.", "Web style.", "By hand."].iter().all(|text| web.matches(text).count() == 1),
+        "{web}"
+    );
+    assert!(
+        api.contains("Api.") && api.contains("Root style.") && !project.has("apps/docs/.codex"),
+        "{api}"
+    );
+    let gemini = project.json("apps/web/.gemini/settings.json");
+    assert_eq!(gemini["tools"], by_hand["tools"]);
+    assert_eq!(gemini["context"]["fileName"].as_array().unwrap().len(), 4, "{gemini}");
+    assert_eq!(project.files_holding(".agents/always", " style.").len(), 2);
+}
+
+#[test]
+fn a_member_may_be_renamed_and_one_that_becomes_a_project_writes_nothing_of_the_roots() {
+    let world = World::new();
+    let project = monorepo(&world, "'claude-code', 'gemini-cli'");
+    project.settles("add --rule o/r tone");
+    project.settles("add o/r css --within apps/*");
+    project.commit();
+    for (from, to) in [("apps/api", "apps/zoo"), ("apps/web", "apps/ant")] {
+        project.git(&["mv", from, to]);
+        project.sync().omits("trash");
+    }
+    assert_eq!(leads_to(&project, "apps/zoo/.claude/skills/css"), "apps/ant/.claude/skills/css");
+
+    let settings = project.read(".gemini/settings.json");
+    project.write(
+        "apps/zoo/skills.toml",
+        "[project]\nhosts = ['gemini-cli']\n[mcp.own]\nurl = 'http://127.0.0.1:1'\n",
+    );
+    project.moved_to("apps/zoo").refuses("sync", 2).says("is shared with the project in");
+    project.sync();
+    project.moved_to("apps/zoo").sync();
+    assert_eq!(project.read(".gemini/settings.json"), settings);
+}

@@ -204,3 +204,56 @@ fn an_edit_to_a_copy_of_an_editable_skill_is_carried_back_too() {
         project.read(".claude/skills/tidy/SKILL.md").contains("Better.") && !project.has("patches")
     );
 }
+
+#[test]
+fn nothing_private_reaches_the_settings_that_are_committed() {
+    let world = World::new();
+    let project = project(&world);
+    let token = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6");
+    project.write(".gitignore", "*.local.md\n").write(".claude/rules/me.local.md", "Private.\n");
+    project.write(".claude/rules/team.md", format!("Shared {token}.\n"));
+    world.home.write("mine.md", "Private.\n");
+    project.link(".claude/rules/mine.md", world.home.join("mine.md"));
+    project.sync();
+    let config = project.read(".codex/config.toml");
+    assert!(config.contains("Shared ghp_***.") && !config.contains("Private"), "{config}");
+}
+
+#[test]
+fn committed_settings_follow_the_rules_in_git_whatever_is_checked_out() {
+    let world = World::new();
+    let project = project(&world);
+    project.write(".claude/rules/a.md", "A.\n").write(".claude/rules/b.md", "B.\n");
+    project.sync();
+    let sparse = world.clone_of(&project, "sparse");
+    sparse.git(&["sparse-checkout", "set", ".codex", ".gemini"]);
+    sparse.sync();
+    assert_eq!(sparse.git(&["status", "--porcelain"]), "");
+
+    project.remove(".claude/rules/b.md");
+    let clone = world.clone_of(&project, "clone");
+    clone.sync();
+    assert_eq!(clone.json("opencode.json")["instructions"].as_array().unwrap().len(), 1);
+    assert!(clone.read(".codex/config.toml").starts_with("developer_instructions = \"\"\"\n"));
+
+    // A teammate's version for one host arrives where a copy was.
+    clone.write(".gemini/commands/tidy.toml", "prompt = 'By hand.'\n").git(&[
+        "add",
+        "-f",
+        ".gemini/commands/tidy.toml",
+    ]);
+    clone.sync();
+    assert_eq!(clone.read(".gemini/commands/tidy.toml"), "prompt = 'By hand.'\n");
+}
+
+#[test]
+fn doctor_says_how_to_share_what_only_one_host_reads() {
+    let world = World::new();
+    let project = project(&world);
+    project.replace("skills.toml", "own = '.claude'", "own = '.cluade'");
+    project.sync().says("`own` names `.cluade`, and there is no such folder");
+    project.ok("doctor").says("only some hosts read what the project keeps in `.claude`");
+    project.replace("skills.toml", ".cluade", ".claude");
+    project.sync();
+    project.ok("doctor").omits("only some hosts");
+}

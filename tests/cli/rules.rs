@@ -329,3 +329,42 @@ fn a_users_own_rules_go_where_no_project_hides_them() {
     project.ok("remove -g tone");
     assert_eq!(world.home.read(".codex/AGENTS.md"), "Mine.\n");
 }
+
+#[test]
+fn a_limit_in_any_dialect_holds_elsewhere_and_its_loss_is_a_gain() {
+    let limits = [
+        ("none", "permission: deny"),
+        ("plan", "permissionMode: plan"),
+        ("reader", "readonly: true"),
+        ("offline", "tools: { github_*: false }"),
+        ("nested", "copilot: { tools: [read] }"),
+    ];
+    let world = World::new();
+    let repo = world.repo("o/r");
+    let write = |name: &str, limit: &str| {
+        repo.write(
+            &format!("agents/{name}.md"),
+            format!("---\ndescription: D.\n{limit}\n---\nText.\n"),
+        );
+    };
+    limits.iter().for_each(|(name, limit)| write(name, limit));
+    repo.commit();
+    let project = project(&world, FIVE);
+    project.settles("add --agent o/r --all").says("the agent `none` is left out");
+    assert!(!project.has(".gemini/agents/none.md"));
+    for name in ["plan", "reader"] {
+        let text = project.read(&format!(".gemini/agents/{name}.md"));
+        assert!(text.contains("read_file") && !text.contains("write_file"), "{text}");
+    }
+    assert!(
+        project.read(".claude/agents/offline.md").contains(r#"disallowedTools: ["mcp__github"]"#)
+    );
+    assert!(project.read(".github/agents/nested.agent.md").contains(r#"tools: ["read"]"#));
+    assert!(!project.read(".claude/agents/nested.md").contains("tools"));
+
+    limits.iter().for_each(|(name, _)| write(name, "color: red"));
+    repo.commit();
+    let before = project.read("skills.lock");
+    project.ok("update --safe").says("Held back");
+    assert_eq!(project.read("skills.lock"), before);
+}

@@ -19,10 +19,12 @@ pub const HOST: Host = Host {
     render,
     places: &[AGENTS, COMMANDS, RULES, UNSHARED_RULES, SETTINGS_FILE],
     has_rules: true,
-    reads_agents_file: |root| {
-        let own = ["CLAUDE.md", ".claude/CLAUDE.md"].map(|name| root.join(name));
-        !own.iter().any(|file| fs::exists(file))
-            || own.iter().any(|file| leads_to_agents_file(file, root))
+    reads_agents_file: |root, members| {
+        let own_in =
+            |folder: &Path| ["CLAUDE.md", ".claude/CLAUDE.md"].map(|name| folder.join(name));
+        let folders = members.iter().map(|member| &**member).chain([root]);
+        !folders.flat_map(own_in).any(|file| fs::exists(&file))
+            || own_in(root).iter().any(|file| leads_to_agents_file(file, root))
     },
     misses: &[Miss::Plugins],
     refuses: &[NoDescription],

@@ -21,7 +21,7 @@ pub const HOST: Host = Host {
     render,
     places: &[AGENTS, COMMANDS, SETTINGS_FILE, USER_RULES],
     has_rules: true,
-    reads_agents_file: |root| {
+    reads_agents_file: |root, _| {
         let names = &settings(root, SETTINGS_FILE.project)["context"]["fileName"];
         names == "AGENTS.md" || lists(names, "AGENTS.md") || claude_code::leads_to_agents_file(&root.join("GEMINI.md"), root)
     },

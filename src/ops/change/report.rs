@@ -161,7 +161,8 @@ impl SkillRow {
         };
         self.paths.push(copy.shown());
         if self.version.is_empty() {
-            self.version = was.map(Pin::label).unwrap_or_default();
+            self.version =
+                was.filter(|pin| pin.hash().is_some()).map(Pin::label).unwrap_or_default();
         }
         // A piece that comes or goes is a change to its plugin, which itself stays.
         let outcome =

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::Observer;
 use crate::host::{Config, ConfigFile, WantedCopy};
 use crate::model::Result;
-use crate::project::{Checkout, HiddenFiles, Project};
+use crate::project::{Checkout, HiddenFiles, MANIFEST, Project};
 use crate::skill::{is_in_packages, is_litter, is_script_by_name};
 use crate::sync::disk::{Disk, HiddenFile};
 use crate::sync::goal::Goal;
@@ -37,6 +37,14 @@ impl<'a> Git<'a> {
 
     pub fn tracks(&self, path: &Path) -> bool {
         self.ask(|checkout| checkout.tracks(path)).unwrap_or(false)
+    }
+
+    /// Whether a file is one person's, so that nothing of it may reach a file that is committed.
+    pub fn is_private(&self, path: &Path) -> bool {
+        let root = &self.project.root;
+        let is_singled_out =
+            |git: &Checkout| git.ignores(path) && !git.ignores(&root.join(MANIFEST));
+        !path.starts_with(root) || self.ask(is_singled_out) == Some(true)
     }
 
     /// The code that is committed in a copy's `node_modules` and the like, and that its source lacks.

@@ -37,7 +37,7 @@ pub enum Health {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Check {
-    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `members`, `rules`, `budget`, `handlers`, `projects` or `probe`.
+    /// `lock`, `skills`, `servers`, `variables`, `programs`, `hosts`, `members`, `own`, `rules`, `budget`, `handlers`, `projects` or `probe`.
     pub topic: &'static str,
     pub status: Health,
     #[serde(flatten)]
@@ -133,6 +133,7 @@ pub fn doctor(workspace: &Workspace, here: &Path, probe: Option<Duration>) -> Re
     patient.check_hosts(&mut report);
     let member = &patient.status.member_at(project, here);
     patient.check_member(member, &mut report);
+    patient.check_own(&mut report);
     patient.check_rules(member, &mut report);
     for row in
         workspace.layout.hosts.iter().filter_map(|host| BudgetRow::in_member(host, project, member))

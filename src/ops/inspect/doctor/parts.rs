@@ -1,15 +1,18 @@
 //! What an agent is given where `doctor` is run: its member's parts, and the rules in every prompt.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::{DoctorReport, Patient};
 use crate::host::Host;
-use crate::model::{count, list};
+use crate::model::{Notice, count, list};
 use crate::ops::tally;
-use crate::package::{Audience, Part};
+use crate::package::{Audience, Package, Part};
+use crate::project::{Checkout, Scope};
 use crate::skill::Applies;
+use crate::sync::{Finder, OwnPart, Survey};
 
 impl Patient<'_> {
     pub(super) fn check_member(&self, member: &Path, report: &mut DoctorReport) {
@@ -44,6 +47,45 @@ impl Patient<'_> {
         report.add("members", Vec::new(), Vec::new(), Some(line));
     }
 
+    /// What the project keeps in one host's folder, and `own` does not give to the others.
+    pub(super) fn check_own(&self, report: &mut DoctorReport) {
+        let (project, plan) = (self.workspace.project(), &self.status.plan);
+        let Survey { target, packages, .. } = &*plan.survey;
+        if self.workspace.layout.folders.len() < 2 || project.scope == Scope::User {
+            return;
+        }
+        let managed = &plan.copies.iter().map(|(copy, _)| copy.path()).collect();
+        let finder =
+            Finder { project, lock: &self.workspace.lock, managed, target, needs_sidecar: false };
+        let checkout = Checkout::around(&project.root);
+        let is_shared = |part: &OwnPart| {
+            let is_it = |package: &Arc<Package>| {
+                package.own.as_ref().is_some_and(|own| own.name == part.id.name)
+            };
+            packages.values().any(is_it)
+                || checkout.as_ref().is_some_and(|git| git.ignores(&part.path))
+        };
+        let warning = |folder: &&str| {
+            let parts = finder.parts(&[project.root.join(folder)]).ok()?;
+            let names = parts
+                .iter()
+                .filter(|part| !is_shared(part))
+                .map(|part| &part.id.name)
+                .collect_vec();
+            let notice =
+                Notice::new(format!("only some hosts read what the project keeps in `{folder}`"))
+                    .details(names.iter().map(ToString::to_string));
+            let is_named = target.layout.own.iter().any(|own| own == folder);
+            (!names.is_empty() && !is_named).then(|| {
+                notice.hint(format!(
+                    "put \"{folder}\" in `own` under `[project]`, or run `skillpm import`"
+                ))
+            })
+        };
+        let warnings = [".claude", ".agents", ".cursor", ".github"].iter().filter_map(warning);
+        report.add("own", Vec::new(), warnings.collect(), None);
+    }
+
     pub(super) fn check_rules(&self, member: &Path, report: &mut DoctorReport) {
         let hosts = self.workspace.layout.hosts.iter();
         let by_load = hosts.map(|host| (self.rules_for(host, member), host.name)).into_group_map();
@@ -68,9 +110,11 @@ impl Patient<'_> {
         for (name, delivery) in &survey.goal.deliveries {
             let narrowed = survey.packages[name].narrowed(&delivery.off).ok().flatten();
             let parts = narrowed.as_ref().unwrap_or(&survey.packages[name]).parts_for(host.id);
-            for part in
-                parts.filter(|_| delivery.listed.has(host.id) && delivery.within.covers(member))
-            {
+            for part in parts.filter(|_| {
+                delivery.listed.has(host.id)
+                    && delivery.within.covers(member)
+                    && !survey.goal.personal.withheld.contains(&(host.id, name.clone()))
+            }) {
                 match part {
                     Part::Rule(rule) if rule.applies == Applies::Always => {
                         always += 1;

@@ -30,7 +30,7 @@ impl Carried {
             }
             let refuse = |why: &str| {
                 Error::new(format!("the edits in `{}` cannot be carried back: {why}", copy.shown())).hint(format!(
-                    "see them with `skillpm diff {}`, make them in `{original}`, and drop these with `skillpm sync --force`",
+                    "see them with `skillpm diff {0}` and drop them with `skillpm sync --force`; then make them in `{original}`, and run `skillpm patch {0}`",
                     package.name()
                 ))
             };

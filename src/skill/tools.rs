@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::skill::{Document, tool_names};
+use super::document::Document;
+use super::tool_names;
 
 /// What other hosts, and older versions of Claude Code, call a tool or a set of them.
 const ALIASES: [(&str, &[&str]); 8] = [
@@ -38,20 +39,24 @@ impl Tools {
         }
         let mut denied = Vec::from_iter(DENYING.into_iter().filter_map(named).flatten());
         denied.extend(switched_off(agent));
-        let readonly = agent.fields.get("readonly").filter(|value| !value.is_null());
-        if readonly.is_some_and(|value| *value != false && *value != "false") {
-            denied.extend(["Bash", "Write", "Edit"].map(str::to_owned));
-        }
-        let is_garbled =
-            DENYING.into_iter().chain(["tools", "readonly"]).any(|key| agent.garbles(key));
+        let is_garbled = DENYING
+            .into_iter()
+            .chain(["tools", "readonly", "permission", "permissionMode"])
+            .any(|key| agent.garbles(key));
         let is_no_list = |key| {
             agent.fields.get(key).is_some_and(|value| value.is_object() || value.is_boolean())
         };
         let is_no_name = |tool: &String| {
             !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) || tool == "*"
         };
-        let is_in_doubt =
-            is_garbled || DENYING.into_iter().any(is_no_list) || denied.iter().any(is_no_name);
+        let is_all_withheld = agent
+            .fields
+            .get("permission")
+            .is_some_and(|value| value.is_string() && *value != "allow");
+        let is_in_doubt = is_garbled
+            || is_all_withheld
+            || DENYING.into_iter().any(is_no_list)
+            || denied.iter().any(is_no_name);
         Self { allowed, denied, is_in_doubt }
     }
 
@@ -118,18 +123,45 @@ fn aliased(name: &str) -> Option<Vec<String>> {
     Some(tools.iter().map(|tool| (*tool).to_owned()).collect())
 }
 
-/// What OpenCode's maps take away, such as `tools: { bash: false }` and `permission: { edit: deny }`.
-/// A tool that is only partly allowed, or only once the user has been asked, is taken away whole.
+/// What is taken away by other means than a list: a mode in which the agent only reads, or OpenCode's
+/// maps, such as `tools: { bash: false }` and `permission: { edit: deny }`. A tool that is only partly
+/// allowed, or only once the user has been asked, is taken away whole.
 fn switched_off(agent: &Document) -> Vec<String> {
-    let maps =
-        ["tools", "permission"].into_iter().filter_map(|key| agent.fields.get(key)?.as_object());
+    let field = |key| agent.fields.get(key).unwrap_or(&Value::Null);
     let is_on = |value: &Value| *value == true || *value == "true" || *value == "allow";
-    let off = maps.flatten().filter(|(_, value)| !is_on(value));
-    off.flat_map(|(tool, _)| match tool.as_str() {
-        "edit" | "write" | "patch" => vec!["Write".to_owned(), "Edit".to_owned()],
-        "webfetch" => vec!["WebFetch".to_owned()],
-        "glob" => vec!["Glob".to_owned()],
-        _ => aliased(tool).unwrap_or(vec![tool.clone()]),
+    let only_reads = ![Value::Null, false.into(), "false".into()].contains(field("readonly"))
+        || field("permissionMode") == "plan";
+    let maps = ["tools", "permission"].into_iter().filter_map(|key| field(key).as_object());
+    let off = maps.flatten().filter(|(_, value)| !is_on(value)).map(|(tool, _)| tool.as_str());
+    let named = |tools: &[&str]| tools.iter().map(|tool| (*tool).to_owned()).collect();
+    let by_claudes_names = |tool: &str| match tool {
+        "edit" | "write" | "patch" => named(&["Write", "Edit"]),
+        "glob" | "list" => named(&["Glob"]),
+        "webfetch" => named(&["WebFetch"]),
+        "websearch" => named(&["WebSearch"]),
+        "todowrite" | "todoread" => named(&["TodoWrite"]),
+        "skill" => named(&["Skill"]),
+        _ if let Some(tools) = aliased(tool) => tools,
+        _ if let Some(server) = tool.strip_suffix("_*") => vec![format!("mcp__{server}")],
+        // No other host has a word for it, which puts the limit in doubt.
+        _ => vec![format!("`{tool}`")],
+    };
+    off.chain(["bash", "edit"].into_iter().filter(|_| only_reads))
+        .flat_map(by_claudes_names)
+        .collect()
+}
+
+/// rulesync keeps a host's own fields in a map. This gives the agent as each such host reads it, by its id.
+pub fn for_other_hosts(agent: &Document) -> impl Iterator<Item = (&'static str, Document)> {
+    let nests = [
+        ("copilot", "github-copilot"),
+        ("cursor", "cursor"),
+        ("geminicli", "gemini-cli"),
+        ("opencode", "opencode"),
+    ];
+    nests.into_iter().filter_map(|(key, host)| {
+        let mut own = agent.clone();
+        own.fields.extend(agent.fields.get(key)?.as_object()?.clone());
+        Some((host, own))
     })
-    .collect()
 }
