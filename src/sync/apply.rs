@@ -127,22 +127,21 @@ impl Staged<'_> {
     }
 
     fn draft_ignore_files(&self) -> Result<Vec<(PathBuf, Option<Draft>)>> {
-        let mut drafts = Vec::new();
-        for edit in &self.plan.ignore_edits {
-            if edit.is_precaution
-                && !fs::is_writable(nearest_existing(edit.path.parent().unwrap_or(&edit.path)))
-            {
-                continue;
-            }
+        let edits = self.plan.ignore_edits.iter().filter(|edit| {
+            !edit.is_precaution
+                || fs::is_writable(nearest_existing(edit.path.parent().unwrap_or(&edit.path)))
+        });
+        // Five hosts have some thirty of these, and the disk takes their flushes together.
+        let drafts = parallel::map(edits, |edit| {
             // A skills folder may be on another file system, where its stage is too.
             let near = edit.path.parent().and_then(|folder| self.state_dirs.get(folder));
             let stage = near.unwrap_or(&self.state_dirs[&self.project.root]).stage();
             let draft = edit.bytes.as_ref().map(|bytes| {
                 self.project.draft_in(&stage, &edit.path, bytes, Mode::Plain, edit.flush)
             });
-            drafts.push((edit.path.clone(), draft.transpose()?));
-        }
-        Ok(drafts)
+            Ok((edit.path.clone(), draft.transpose()?))
+        });
+        drafts.into_iter().collect()
     }
 
     /// Gives no draft if the record on disk says the same.
