@@ -1,4 +1,4 @@
-//! MCP servers that run whatever a registry serves on the day.
+//! MCP servers and hooks that run whatever a registry serves on the day.
 
 use super::{Finding, Hit, Rule, Severity, line_of};
 use crate::lock::Lock;
@@ -9,9 +9,10 @@ use crate::requirements::Requirements;
 use crate::skill::{Files, SKILL_FILE};
 
 /// Programs that fetch a package and run it, with the word that makes them do so.
-const RUNNERS: [(&str, Option<&str>); 10] = [
+const RUNNERS: [(&str, Option<&str>); 11] = [
     ("npx", None),
     ("uvx", None),
+    ("uv", Some("--with")),
     ("bunx", None),
     ("pnpx", None),
     ("pnpm", Some("dlx")),
@@ -31,6 +32,18 @@ pub fn of_servers(
 ) -> Result<Vec<Finding>> {
     let own = capabilities.mcp.iter().filter(|(name, _)| !requirements.servers.contains_key(*name));
     let hits = own.filter_map(|(name, server)| unpinned(name, server, lock));
+    let of_hook = |(event, hooks): (&String, &String)| {
+        let what = fetched_by(&Vec::from_iter(hooks.split([' ', '"', '\\'])))?;
+        let message = format!("a {event} hook runs {what}, at no fixed version");
+        Some(Hit {
+            line: 1,
+            rule: Rule::UnpinnedServer,
+            severity: Severity::Warning,
+            message,
+            content: Digest::of(hooks),
+        })
+    };
+    let hits = hits.chain(capabilities.hooks.iter().filter_map(of_hook));
     let Some(file) = files.get(SKILL_FILE).or(files.get(plugin::MANIFEST)) else {
         return Ok(Vec::new());
     };
@@ -57,13 +70,7 @@ fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
     let what = if packages.is_empty() {
         // The runner may be behind `cmd /c` or `sh -c`.
         let words = [command].into_iter().chain(args.iter().map(|arg| &arg.0));
-        let words = Vec::from_iter(words.flat_map(|word| word.split_whitespace()));
-        let is_used = |(runner, verb): &&(&str, Option<&str>)| {
-            words.iter().any(|word| program(word) == *runner)
-                && verb.is_none_or(|verb| words.contains(&verb))
-        };
-        let (runner, _) = RUNNERS.iter().find(is_used)?;
-        (!words.iter().any(|word| is_exact(word))).then(|| format!("what `{runner}` fetches"))?
+        fetched_by(&Vec::from_iter(words.flat_map(|word| word.split_whitespace())))?
     } else {
         let mut packages = packages.into_iter();
         format!("`{}`", packages.find(|it| it.exact_version().or(lock.version_of(it)).is_none())?)
@@ -71,6 +78,16 @@ fn unpinned(name: &ServerName, server: &Server, lock: &Lock) -> Option<Hit> {
     let message = format!("the server `{name}` runs {what}, at no fixed version");
     let content = Digest::of(server.to_string());
     Some(Hit { line: 1, rule: Rule::UnpinnedServer, severity: Severity::Warning, message, content })
+}
+
+/// What a line fetches, unless it gives a whole version.
+fn fetched_by(words: &[&str]) -> Option<String> {
+    let is_used = |(runner, verb): &&(&str, Option<&str>)| {
+        words.iter().any(|word| program(word) == *runner)
+            && verb.is_none_or(|verb| words.contains(&verb))
+    };
+    let (runner, _) = RUNNERS.iter().find(is_used)?;
+    (!words.iter().any(|word| is_exact(word))).then(|| format!("what `{runner}` fetches"))
 }
 
 fn program(word: &str) -> &str {

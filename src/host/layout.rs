@@ -12,11 +12,19 @@ use crate::sys::fs;
 impl ConfigFile {
     /// The MCP files that are there, of every host that skillpm knows, once for each host.
     pub fn of_any_host(project: &Project) -> Result<Vec<Self>> {
+        Self::in_folders(project, &[])
+    }
+
+    /// The same, with those in the project's `members`.
+    pub fn in_folders(project: &Project, members: &[Project]) -> Result<Vec<Self>> {
         let mut files = Vec::new();
+        let in_each = |path: PathBuf| {
+            [project].into_iter().chain(members).map(move |folder| folder.root.join(&path))
+        };
         for host in HOSTS.iter() {
             for (dialect, names) in host.mcp_files(project.scope) {
-                let paths = names.iter().filter_map(|name| expand(name));
-                for path in paths.filter(|path| fs::is_file(&project.root.join(path))) {
+                let paths = names.iter().filter_map(|name| expand(name)).flat_map(in_each);
+                for path in paths.filter(|path| fs::is_file(path)) {
                     files.push(Self {
                         readers: vec![host.id],
                         ..Self::new(project, &path, dialect)?

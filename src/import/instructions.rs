@@ -129,7 +129,7 @@ impl Prose {
         known > new
     }
 
-    fn says_only(&self, others: &[&Self]) -> bool {
+    pub fn says_only(&self, others: &[&Self]) -> bool {
         self.sizes_against(others).1 == 0
     }
 

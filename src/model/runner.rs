@@ -123,6 +123,14 @@ impl Runner {
         Some(Self { set, packages, target, rest })
     }
 
+    /// The name that `npx NAME` first looks for among the project's own programs and packages.
+    pub fn local_name(&self) -> Option<String> {
+        let Target::Package(package) = &self.target else { return None };
+        let name = package.spelled();
+        let has_version = name.rfind('@').is_some_and(|at| at > 0);
+        (self.set.ecosystem == Ecosystem::Npm && !has_version).then_some(name)
+    }
+
     /// The arguments that put its packages at the versions which `version_of` knows, by place.
     pub fn pins<'a>(
         &self,

@@ -228,7 +228,9 @@ impl<'a> Sorting<'a> {
             let around =
                 around.filter(|path| self.files.get(path).is_some_and(|file| file.size == 0));
             let meant = alike.copied().filter(is_meant).chain(around.copied());
-            let meant = meant.filter(|path| may_spare(certainty, path));
+            // A skill may well tell the agent to run `scripts/test_connection.py`.
+            let is_run = |path: &str| certainty == Certainty::Bare && path.ends_with(".py");
+            let meant = meant.filter(|path| may_spare(certainty, path) || is_run(path));
             named.extend(meant.map(|path| (certainty, path)));
         }
         named

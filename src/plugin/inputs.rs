@@ -54,6 +54,8 @@ pub(super) fn add(
             || is_in_host_folder && ["json", "jsonc", "toml"].contains(&extension)
     };
     let mut inputs: Vec<_> = files.iter().filter(is_input).collect();
+    let included = inputs.iter().map(|file| including_lines(file)).collect::<Result<Vec<_>>>()?;
+    inputs.extend(reached(files, included.concat(), &can.scripts)?);
     inputs.extend(reached(files, commands, &can.scripts)?);
     inputs.extend(loaded_by_scripts(files, &can.scripts)?);
     if can.holds_secret() {
@@ -117,6 +119,17 @@ fn reached<'a>(
         is_first_round = false;
     }
     Ok(found)
+}
+
+/// The lines in which a makefile, a justfile or a list of requirements takes in another file.
+fn including_lines(file: &File) -> Result<Vec<String>> {
+    const WORDS: [&str; 7] =
+        ["include ", "-include ", "sinclude ", "import ", "mod ", "-r ", "-c "];
+    let bytes = file.content.read()?;
+    let lines = bytes.lines().filter(|line| {
+        WORDS.iter().any(|word| line.trim_ascii_start().starts_with(word.as_bytes()))
+    });
+    Ok(lines.map(|line| line.to_str_lossy().into_owned()).collect())
 }
 
 /// The files that a script takes in as code, wherever it is started from.

@@ -80,18 +80,28 @@ impl Speaker<'_> {
             text = format!("{text}\n{}", JOINED.replace_all(&text, "/"));
         }
         let mut homes = BTreeSet::new();
+        let mut has_gone_home = false;
         let mut mentions = Vec::new();
         for line in text.lines() {
             let mut names = line.split(|c: char| !c.is_alphanumeric() && c != '_');
             let knows_home = HOME.is_match(line) || names.any(|name| homes.contains(name));
+            let is_at_home = has_gone_home;
+            has_gone_home |= self.voice == Voice::Code && knows_home && line.starts_with("cd ");
             if knows_home && let Some(assigned) = FOLDER_ASSIGNED.captures(line) {
                 homes.extend(assigned.get(1).map(|name| name.as_str()));
             }
             let modules =
                 MODULE.captures(line).and_then(|found| found.iter().skip(1).flatten().next());
             mentions.extend(modules.map(|name| (name.as_str().to_owned(), Certainty::Likely)));
-            let line =
-                Line { text: line, knows_home, is_of_the_plugin: OF_THE_PLUGIN.is_match(line) };
+            let beside = modules
+                .and_then(|name| joined(split(self.path).0, &format!("{}.py", name.as_str())));
+            mentions.extend(beside.map(|path| (path, Certainty::Sure)));
+            let line = Line {
+                text: line,
+                knows_home,
+                is_at_home,
+                is_of_the_plugin: OF_THE_PLUGIN.is_match(line),
+            };
             for word in WORD.find_iter(line.text) {
                 mentions.extend(self.readings(&line, word, exists));
             }
@@ -144,6 +154,7 @@ impl Speaker<'_> {
             Voice::Entries if is_argument => Certainty::Likely,
             _ if line.knows_home && is_argument => Certainty::Sure,
             _ if line.knows_home && is_path => Certainty::Likely,
+            _ if line.is_at_home && !line.text.trim_start().starts_with('#') => Certainty::Likely,
             _ if line.is_of_the_plugin && (is_path || word.ends_with(".md")) => Certainty::Likely,
             _ if is_path => bare,
             _ if is_instruction && word.ends_with(".md") => Certainty::Remark,
@@ -158,6 +169,8 @@ struct Line<'a> {
     text: &'a str,
     /// It has the folder of the plugin or of the script, or a variable that was set from one.
     knows_home: bool,
+    /// An earlier line has made that folder the working one.
+    is_at_home: bool,
     is_of_the_plugin: bool,
 }
 

@@ -48,6 +48,18 @@ pub(super) fn leave_out(
         }
         gone.extend(its);
     }
+    // A hook whose program is missing fails, and a failure can refuse every prompt.
+    let hooks = Value::from_iter(parts.readings().map(|reading| json!(reading.hooks))).to_string();
+    let declaring = || parts.readings().flat_map(|reading| &reading.declared_in);
+    let keeps_hooks = !kinds.contains(&Part::Hooks)
+        && declaring().all(|(part, path)| *part != Part::Hooks || !gone.contains(path.as_str()));
+    if let Some(path) = gone.iter().find(|path| keeps_hooks && hooks.contains(&format!("/{path}")))
+    {
+        return Err(Error::new(format!(
+            "`without` takes out `{path}`, which one of its hooks runs"
+        ))
+        .hint("leave out `hooks` too, or take that hook out with a patch"));
+    }
     files.retain(|path, _| !gone.contains(path));
     let forget = |manifest: &mut Fields| forget(manifest, without, whole, &gone);
     forget(fields);

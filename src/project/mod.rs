@@ -12,6 +12,7 @@ mod hidden;
 pub mod markers;
 mod members;
 mod patches;
+mod programs;
 mod revision;
 pub mod syntax;
 mod worktree;
@@ -26,6 +27,7 @@ pub use dotenv::Variables;
 pub use excludes::exclude_for_good;
 pub use hidden::HiddenFiles;
 pub use patches::Patches;
+pub use programs::local_program;
 pub use revision::Revision;
 
 use crate::model::{Error, Result, SkillName, names_git};

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::unresolved::Result;
 use super::{Intent, Resolver};
 use crate::lock::Lock;
-use crate::model::{Error, Notice, PackageRequest, PackageSet, Python};
+use crate::model::{Error, Notice, PackageRequest, PackageSet, Python, Runner};
+use crate::project::local_program;
 use crate::sys::parallel;
 
 /// What is asked of one set of packages.
@@ -28,6 +29,7 @@ impl Resolver<'_> {
     pub(super) fn pin_packages(&self, live: &Lock, lock: &mut Lock) -> Result<Failures> {
         lock.predates_trees = self.old.predates_trees;
         let uses = self.uses(live, lock.predates_trees && lock.is_in_older_format());
+        self.refuse_namesakes()?;
         let mut failures = self.pin_versions(&uses, lock)?;
         self.pin_trees(&uses, lock, &mut failures)?;
         lock.settle_format();
@@ -43,6 +45,23 @@ impl Resolver<'_> {
             self.warn(warning.hint(format!("{hint}`skillpm {again}` tries again")));
         }
         Ok(failures)
+    }
+
+    /// A registry's package is not the project's program of the same name, and must not take its place.
+    fn refuse_namesakes(&self) -> Result<()> {
+        let is_new = |runner: Runner| {
+            runner.set.packages.iter().any(|package| !self.old.packages.contains_key(package))
+        };
+        for server in
+            self.requirements.servers.values().filter(|server| server.runner().is_some_and(is_new))
+        {
+            if let Some(name) = local_program(&self.sources.setting.root, server) {
+                let error = Error::new(format!("`{name}` is a program of the project's own, and may be another in the registry"))
+                    .hint(format!("to run the project's, put \"--no-install\" first in `args`; for the registry's, write `{name}@latest`"));
+                return Err(server.origin.blame(error).into());
+            }
+        }
+        Ok(())
     }
 
     fn uses(&self, live: &Lock, lacks_trees: bool) -> Uses {

@@ -386,3 +386,42 @@ fn what_a_package_has_stays_within_it() {
     );
     project.refuses("import", 0).says("Nothing to import");
 }
+
+#[test]
+fn what_git_ignores_among_a_generators_sources_stays_private() {
+    let world = World::new();
+    let project = ruled(&world);
+    project
+        .write(".gitignore", "/AGENTS.md\n/CLAUDE.md\n/.mcp.json\n*.local.md\n/.ruler/mcp.json\n");
+    project.write(".ruler/me.local.md", "Private.\n").append("CLAUDE.md", "By hand.\n");
+    project.write(
+        ".ruler/mcp.json",
+        json!({ "mcpServers": { "mine": { "command": "./mine" } } }).to_string(),
+    );
+    project.commit();
+    let said = project.settles("import").says("`.ruler/me.local.md`, since git ignores it");
+    said.says("`CLAUDE.md`: has lines that no rule has");
+    assert!(delivered(&project, "Private.").is_empty() && delivered(&project, "./mine").is_empty());
+    world.clone_of(&project, "clone").settles("sync --locked");
+}
+
+#[test]
+fn a_server_goes_on_running_the_projects_own_program_and_one_that_cannot_be_locked_stays() {
+    let world = World::new();
+    let project = world.empty_project("project").with_env("npm_config_offline", "true");
+    let npx = |name: &str| json!({ "command": "npx", "args": ["-y", name] });
+    project.write("node_modules/.bin/tool", "");
+    project.write(
+        ".mcp.json",
+        json!({ "mcpServers": { "own": npx("tool"), "away": npx("absent") } }).to_string(),
+    );
+    project.settles("import").says("the server `away`, since its packages could not be locked");
+    let servers = &project.json(".mcp.json")["mcpServers"];
+    assert_eq!(
+        [&servers["own"]["args"], &servers["away"]],
+        [&json!(["--no-install", "tool"]), &npx("absent")]
+    );
+
+    project.replace("skills.toml", "\"--no-install\", ", "");
+    project.refuses("sync", 2).says("`tool` is a program of the project's own");
+}

@@ -290,3 +290,22 @@ fn a_member_may_be_renamed_and_one_that_becomes_a_project_writes_nothing_of_the_
     project.moved_to("apps/zoo").sync();
     assert_eq!(project.read(".gemini/settings.json"), settings);
 }
+
+#[test]
+fn the_policy_against_what_is_unmanaged_holds_in_members() {
+    let world = World::new();
+    let project = monorepo(&world, FIVE);
+    project.append("skills.toml", "[policy]\nunmanaged = 'deny'\n");
+    project.settles("add --plugin o/r kit");
+    project.settles("add --plugin o/r lite --within apps/*");
+    project.ok("sync --check");
+    project.skill("apps/web/.codex/skills/stray", "", "Stray.");
+    project.write(
+        "apps/api/.mcp.json",
+        json!({ "mcpServers": { "mine": { "command": "x" } } }).to_string(),
+    );
+    project
+        .refuses("sync --check", 1)
+        .says("apps/web/.codex/skills/stray")
+        .says("`mine` in `apps/api/.mcp.json`");
+}

@@ -259,3 +259,53 @@ fn one_person_switches_off_one_skill_or_server_of_a_plugin() {
     assert!(project.files(HOME).keys().eq(whole.keys()));
     assert_eq!(project.files(HOME)[".mcp.json"], whole[".mcp.json"]);
 }
+
+#[test]
+fn what_a_script_reaches_from_its_own_folder_stays_and_what_it_includes_is_a_gain() {
+    let world = World::new();
+    let repo = repository(&world);
+    repo.write(
+        "hooks/start",
+        "#!/bin/sh\ncd \"$(dirname \"$0\")/..\"\nls testdata\nmake -s start\n",
+    );
+    repo.write("hooks/stop.py", "from test_runner import go\n")
+        .write("Makefile", "include rules.inc\n");
+    repo.skill("skills/audit", "", "Run `python scripts/test_connection.py`.");
+    let needed =
+        ["testdata/a.csv", "hooks/test_runner.py", "scripts/test_connection.py", "rules.inc"];
+    for path in needed.iter().chain(&["hooks/test_stop.py"]) {
+        repo.write(path, "One.\n");
+    }
+    repo.commit();
+    let project = project_with(&world, "");
+    project.sync();
+    let files = installed(&project);
+    assert!(needed.iter().all(|path| files.contains(&path.to_string())), "{files:?}");
+    assert!(!files.contains(&"hooks/test_stop.py".to_owned()));
+
+    repo.write("rules.inc", "Two.\n").commit();
+    project.ok("update --safe").says("Held back");
+    project.replace(
+        "skills.toml",
+        "\"acme/kit\"",
+        "\"acme/kit\", without = [\"path:hooks/start\"]",
+    );
+    project.refuses("sync", 2).says("which one of its hooks runs");
+}
+
+#[test]
+fn audit_names_a_hook_and_a_server_that_fetch_what_they_run() {
+    let world = World::new();
+    let repo = repository(&world);
+    repo.write("hooks/hooks.json", crate::support::plugin::hooks("npx -y prettier")).commit();
+    let project = project_with(&world, "");
+    project.append(
+        "skills.toml",
+        "[mcp.own]\ncommand = 'uv'\nargs = ['run', '--with', 'mcp', 's.py']\n",
+    );
+    project.sync();
+    project
+        .ok("audit")
+        .says("a SessionStart hook runs what `npx` fetches")
+        .says("what `uv` fetches");
+}

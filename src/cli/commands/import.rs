@@ -63,21 +63,26 @@ pub(super) fn run(context: &Context, path: Option<&Path>, access: Access, ui: &U
     Ok(if report.problems.is_empty() { exit } else { Exit::No })
 }
 
-fn summary(ImportReport { skills, plugins, parts, change, .. }: &ImportReport) -> String {
+fn summary(ImportReport { skills, plugins, parts, servers, .. }: &ImportReport) -> String {
     let some = |number: usize, noun| (number > 0).then(|| count(number, noun));
     let own = some(parts.len(), "part").map(|parts| format!("{parts} of your own"));
     let taken = [some(skills.len(), "skill"), some(plugins.len(), "plugin"), own];
     match taken.iter().flatten().join(", ") {
-        none if none.is_empty() => format!(
-            "Imported {}",
-            some(change.servers.len(), "server").unwrap_or(count(0, "skill"))
-        ),
+        none if none.is_empty() => {
+            format!("Imported {}", some(servers.len(), "server").unwrap_or(count(0, "skill")))
+        }
         taken => format!("Imported {taken}"),
     }
 }
 
 fn plan(report: &ImportReport, ui: &Ui) -> Vec<Line> {
-    let servers = report.change.servers.iter().map(changes::server_line);
+    let servers = report
+        .change
+        .servers
+        .iter()
+        .chain(&report.servers)
+        .unique_by(|row| &row.name)
+        .map(changes::server_line);
     // A host will run a new command, so that is never passed over in silence.
     if ui.is_quiet && !ui.asks() {
         return servers.collect();

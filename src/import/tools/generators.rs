@@ -8,6 +8,7 @@ use super::{Reader, carry_entry, unreadable};
 use crate::host;
 use crate::import::{GENERATORS, Generator, Tool};
 use crate::model::{Notice, Result};
+use crate::project::Checkout;
 use crate::sys::fs;
 
 pub const RULER: &str = GENERATORS[0];
@@ -107,7 +108,13 @@ impl Reader<'_> {
     }
 
     fn servers(&mut self, file: &str, servers: &Value) {
+        let is_ignored =
+            Checkout::around(self.dir).is_some_and(|git| git.ignores(&self.dir.join(file)));
         let file = self.shown(file);
+        if is_ignored && fields(servers).next().is_some() {
+            let what = format!("`{file}`: its MCP servers, since git ignores the file");
+            return self.claims.left.push(Notice::new(what));
+        }
         for (name, entry) in fields(servers) {
             carry_entry(name, entry, &file, None, self.claims);
         }

@@ -40,6 +40,9 @@ fn skills(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
         |root: &PathBuf| project.scope == Scope::User || root.starts_with(&project.root);
     let mut pending =
         Vec::from_iter(HOSTS.iter().flat_map(|host| host.roots(project)).filter(is_in_scope));
+    for member in members(project, plan) {
+        pending.extend(HOSTS.iter().flat_map(|host| host.roots(&member)).filter(is_in_scope));
+    }
     pending.extend(plan.survey.goal.folders.keys().map(|folder| folder.path.clone()));
     let roots = Vec::from_iter(pending.iter().filter_map(|root| fs::real_path(root).ok()));
     for entry in plan.survey.packages.values().map(|package| &package.entry) {
@@ -62,13 +65,19 @@ fn skills(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
     Ok(found)
 }
 
+/// Each member, as a host that is started there sees it.
+fn members(project: &Project, plan: &Plan) -> Vec<Project> {
+    let members = plan.survey.target.members.iter();
+    members.map(|member| Project { root: project.root.join(&member.name), ..*project }).collect()
+}
+
 fn is_loaded(folder: &Path) -> bool {
     fs::is_file(&folder.join(SKILL_FILE)) || fs::is_file(&folder.join(plugin::MANIFEST))
 }
 
 fn servers(project: &Project, plan: &Plan) -> Result<BTreeSet<String>> {
     let mut found = BTreeSet::new();
-    for file in ConfigFile::of_any_host(project)? {
+    for file in ConfigFile::in_folders(project, &members(project, plan))? {
         let configs = plan.configs.iter().filter(|config| config.file.path == file.path);
         let steps = configs.flat_map(|config| &config.steps);
         let ours = Vec::from_iter(

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use itertools::Itertools;
-
 use super::{DoctorReport, Patient};
 use crate::agent::probe::{self, Answer};
 use crate::host::Launch;
@@ -49,13 +47,13 @@ impl Patient<'_> {
         if any > 0 {
             doubts.extend(layout.without_servers(project.scope));
         }
-        let mut places = Vec::new();
-        for file in &layout.configs {
-            let has_entries =
-                plan.survey.goal.entries_in(file).values().any(|entry| entry.server.is_some());
-            places.push(if has_entries { file.name.as_str() } else { "whole plugins" });
-        }
-        let places = list(places.into_iter().unique());
+        let configs = plan.survey.goal.configs.iter();
+        let with_servers = configs
+            .filter(|(_, config)| config.entries.values().any(|entry| entry.server.is_some()));
+        let loads_whole = layout.hosts.iter().any(|host| host.loads_whole_plugins(project.scope));
+        let in_plugins = loads_whole && self.servers.0.values().any(|server| server.is_plugins);
+        let places = with_servers.map(|(file, _)| file.name.as_str());
+        let places = list(in_plugins.then_some("whole plugins").into_iter().chain(places));
         let fine = (any > 0).then(|| format!("{} in {places}", count(any, "server")));
         report.add("servers", stale.into_iter().chain(undefined).collect(), doubts, fine);
     }

@@ -141,6 +141,7 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
     let mut claims = read(&installed, project, &finds, &mut report)?;
     let mut survey = survey(&workspace, &finds, &mut claims);
     claims.servers.retain(|name, _| !workspace.requirements.servers.contains_key(name));
+    servers::keep_local(project, &mut claims);
     report.left = std::mem::take(&mut claims.left);
     report.kept = kept_files(project)?;
 
@@ -199,8 +200,8 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
         }
     }
 
-    let rest = Rest { claims, own };
-    let (change, unknown_agents) = match change_with(workspace, &rest, &taken, &plugins) {
+    let mut rest = Rest { claims, own };
+    let (mut change, unknown_agents) = match change_with(workspace, &rest, &taken, &plugins) {
         Ok(planned) => planned,
         Err(_) => {
             let try_with = |skills: &[&Entry], plugins: &[Plugin]| {
@@ -221,6 +222,13 @@ pub fn prepare(context: &Context, path: Option<&Path>, access: Access) -> Result
             change_with(open(context, access)?, &rest, &taken, &plugins)?
         }
     };
+    let unlocked = servers::drop_unlocked(&change, &mut rest.claims);
+    if !unlocked.is_empty() {
+        drop(change);
+        change = change_with(open(context, access)?, &rest, &taken, &plugins)?.0;
+        report.left.extend(unlocked);
+    }
+    report.servers = servers::rows(&rest.claims);
     let Rest { mut own, .. } = rest;
     for twin in
         own.twins.extract_if(.., |twin| change.plan.iter().any(|plan| twin.is_irreplaceable(plan)))

@@ -12,12 +12,16 @@ use super::plugins::Plugin;
 use crate::import::{Evidence, Tool, ToolFile};
 use crate::model::{FolderGlob, LocalPath, Notice, RelPath, Result, SkillName};
 use crate::ops::Change;
+use crate::ops::change::report::ServerRow;
 use crate::ops::change::report::{ChangeReport, FileRow};
 use crate::project::Project;
 use crate::sync::Action;
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct ImportReport {
+    /// The servers that the manifest gains.
+    #[serde(rename = "declared_servers")]
+    pub servers: Vec<ServerRow>,
     /// One file of each tool that was read.
     pub read: Vec<String>,
     pub skills: Vec<ImportRow>,

@@ -3,9 +3,10 @@
 use crate::host::{Config, ConfigFile, Key};
 use crate::import::{ClaimedServer, Claims, carry_entry};
 use crate::manifest::Editor;
-use crate::model::{Notice, Result, ServerName, list, shell_word};
+use crate::model::{Difference, Notice, Result, Server, ServerName, Template, list, shell_word};
+use crate::ops::change::report::ServerRow;
 use crate::ops::{Change, Question};
-use crate::project::Checkout;
+use crate::project::{Checkout, Project, local_program};
 use crate::sync::Plan;
 
 /// Takes the servers in `file` that are not skillpm's, and says whether there are any. `checkout` is
@@ -52,6 +53,43 @@ pub fn read(
     }
     claims.agents.extend(host.map(str::to_owned));
     true
+}
+
+/// Has `npx` go on taking from the project what it found there, which is then not skillpm's to lock.
+pub fn keep_local(project: &Project, claims: &mut Claims) {
+    for ClaimedServer { server, .. } in claims.servers.values_mut() {
+        if local_program(&project.root, server).is_some()
+            && let Server::Stdio { args, .. } = server
+        {
+            args.drain(..args.iter().take_while(|arg| ["-y", "--yes"].contains(&&*arg.0)).count());
+            args.insert(0, Template("--no-install".to_owned()));
+        }
+    }
+}
+
+/// Gives up the servers whose packages `change` could not lock, since they would no longer start.
+pub fn drop_unlocked(change: &Change, claims: &mut Claims) -> Vec<Notice> {
+    let lock = &change.resolution.lock;
+    let is_unlocked = |_: &_, claimed: &mut ClaimedServer| {
+        let runner = claimed.server.runner();
+        runner.and_then(|runner| lock.tree_of(&runner.set)).is_some_and(|tree| !tree.is_whole())
+    };
+    let left = |(name, _)| {
+        Notice::new(format!("the server `{name}`, since its packages could not be locked"))
+    };
+    claims.servers.extract_if(.., is_unlocked).map(left).collect()
+}
+
+/// A row for each server that the manifest gains, though no host's file may change for it.
+pub fn rows(claims: &Claims) -> Vec<ServerRow> {
+    let row = |(name, claimed): (&ServerName, &ClaimedServer)| ServerRow {
+        name: name.to_string(),
+        change: Difference::Added,
+        command: Some(claimed.server.to_string()),
+        skills: Vec::new(),
+        files: Vec::new(),
+    };
+    claims.servers.iter().map(row).collect()
 }
 
 pub fn declare(editor: &mut Editor, claims: &Claims) -> Result<()> {

@@ -27,7 +27,7 @@ impl OwnParts {
         let project = search.workspace.project();
         let home = search.home_of(&generator.member);
         let folder = home.join(generator.folder);
-        let sources = match generator.tool {
+        let mut sources = match generator.tool {
             Tool::Ruler => {
                 let is_rule = |path: &PathBuf| {
                     !["skills", "agents"].iter().any(|other| path.starts_with(folder.join(other)))
@@ -36,6 +36,11 @@ impl OwnParts {
             }
             _ => markdown_in(&folder.join("rules")).collect_vec(),
         };
+        for path in sources.extract_if(.., |path| search.is_ignored(path)) {
+            let what = format!("`{}`, since git ignores it", project.show(&path));
+            let hint = "to have it for yourself, use `skillpm add -g --rule` on it";
+            self.left.push(Notice::new(what).hint(hint));
+        }
         let rules: Vec<_> = sources.iter().map(|path| Prose::read(path)).try_collect()?;
         let mut outputs = Output::instructions_in(&home, &generator.outputs);
         for ((hosts_folder, host), name) in
@@ -67,6 +72,14 @@ impl OwnParts {
         let Pasted { needless, held } =
             Pasted::find(&rules, &undeliverable, outputs, |path| search.is_ignored(path));
 
+        for Output { prose, .. } in
+            needless.iter().filter(|file| !file.prose.says_only(&Vec::from_iter(&rules)))
+        {
+            let file = project.show(&prose.path);
+            self.left.push(Notice::new(format!(
+                "`{file}`: has lines that no rule has, and goes to the trash"
+            )));
+        }
         for (rule, file) in &held {
             let [rule, file] = [rule, file].map(|path| project.show(path));
             let what = format!("`{rule}`, since `{file}` has it among other text");

@@ -174,7 +174,7 @@ impl Search<'_> {
         for part in parts {
             // Opensquad writes itself into each host's folder, in that host's words.
             let is_opensquads = has_opensquad && part.id.name.as_str() == DEFAULT_HOST;
-            let is_personal = self.is_ignored(&part.path) && !part.is_generators();
+            let is_personal = self.is_ignored(&part.path);
             if is_opensquads || self.foreign.contains(&part.path) {
                 own.passed_over.push(part);
             } else if let Some(original) = firsts.get(&part.id) {
