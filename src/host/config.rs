@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use jsonc_parser::tokens::Token;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::dialect::{INPUT_PREFIX, Syntax};
 use super::document::{Document, Entries, is_hooks};
@@ -198,6 +198,13 @@ impl Config {
         let mut text = self.document.text.clone();
         let mut scaffold = self.scaffold.clone();
         let mut json = Json { text: &mut text.content, scaffold: &mut scaffold };
+        let header = self.dialect.header.map(|header| header());
+        if let Some((key, value)) = &header
+            && json_scan::find(json.text, &[key]).is_none()
+            && (json.scaffold.file || edits.keys().any(|home| home.first() == Some(&"hooks")))
+        {
+            json.set(&[], Shape::Object, &[(*key, Some(value))].into())?;
+        }
         // The deepest go first, so that a file is emptied before its own keys are.
         for (home, edits) in edits.iter().rev() {
             if self.dialect.syntax == Syntax::Markdown {
@@ -215,17 +222,11 @@ impl Config {
                 json.set(home, if is_list { Shape::Array } else { Shape::Object }, edits)?;
             }
         }
-        if self.dialect.needs_version {
-            let has = |key| json_scan::find(json.text, &[key]).is_some();
-            let is_bare = json.scaffold.file
-                && members_at(json.text, &[]).count() == usize::from(has("version"));
-            if is_bare || has("hooks") && !has("version") {
-                json.set(
-                    &[],
-                    Shape::Object,
-                    &[("version", (!is_bare).then_some(&1.into()))].into(),
-                )?;
-            }
+        if let Some((key, value)) = header
+            && json.scaffold.file
+            && json_scan::value(json.text) == json!({ key: value })
+        {
+            json.set(&[], Shape::Object, &[(key, None)].into())?;
         }
         if let Some(after_edit) = self.dialect.after_edit {
             after_edit(&mut json)?;
@@ -272,8 +273,10 @@ impl Config {
             let own = inputs.iter().map(|id| &**id).filter(|id| id.starts_with(INPUT_PREFIX));
             entries.entry(vec!["inputs"]).or_default().extend(own);
         }
-        if self.dialect.needs_version {
-            entries.entry(Vec::new()).or_default().insert("version");
+        if let Some((key, value)) = self.dialect.header.map(|header| header())
+            && self.document.get(&[], key).is_none_or(|found| found == value)
+        {
+            entries.entry(Vec::new()).or_default().insert(key);
         }
         self.document.visit_others(&entries, visit);
     }

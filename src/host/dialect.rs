@@ -44,8 +44,8 @@ pub struct Spelling {
     pub(super) http: fn(&Http) -> Result<Value, &'static str>,
     /// Whether the host trusts a hook by its place, so that an empty group must keep later ones in theirs.
     pub(super) holds_places: bool,
-    /// Whether a file must say `"version": 1` to be read.
-    pub(super) needs_version: bool,
+    /// A key and its value that the host needs in a file, or would add to it.
+    pub(super) header: Option<fn() -> (&'static str, Value)>,
     /// Brings the file's `inputs` into line with its entries.
     pub(super) after_edit: Option<fn(&mut Json) -> Result<()>>,
 }
@@ -151,7 +151,7 @@ impl Spelling {
             stdio: |it| json!({ "command": it.command, "args": it.args, "env": it.env }),
             http: |it| Ok(json!({ "type": it.transport, "url": it.url, "headers": it.headers })),
             holds_places: false,
-            needs_version: false,
+            header: None,
             after_edit: None,
         }
     }

@@ -65,6 +65,7 @@ fn does_what_the_docs_say(host: &Driver) {
         cell("So is an own agent", once("Lends a hand.")),
         ("An own command gets its arguments", command),
     ];
+    assert_eq!(project.git(&["diff"]), "", "the host has rewritten a committed file");
     assert_eq!(
         [project.read("AGENTS.md"), project.read("CLAUDE.md")],
         ["HAND-WRITTEN\n", "BY-HAND\n"]

@@ -12,7 +12,7 @@ pub const HOST: Host = Host {
     render,
     places: &[AGENTS, COMMANDS, RULES, HOOKS_FILE],
     has_rules: true,
-    settings: &Spelling { needs_version: true, ..Spelling::new("cursor-hooks") },
+    settings: &Spelling { header: Some(|| ("version", 1.into())), ..Spelling::new("cursor-hooks") },
     hooks: Some(&HOOKS),
     project_mcp: &[(DIALECT, &[".cursor/mcp.json"])],
     user_mcp: &[(DIALECT, &["~/.cursor/mcp.json"])],

@@ -39,6 +39,7 @@ const DIALECT: Dialect = &Spelling {
         json!({ "type": "local", "command": command, "environment": it.env })
     },
     http: |it| Ok(json!({ "type": "remote", "url": it.url, "headers": it.headers })),
+    header: Some(|| ("$schema", "https://opencode.ai/config.json".into())),
     ..Spelling::new("opencode")
 };
 
