@@ -31,8 +31,7 @@ const EVENTS: [(&str, &str); 14] = [
 ];
 
 /// What a capability is, without its kind. An event gives a phrase for each of its hooks.
-pub fn phrases(capability: &CapabilityChange) -> Vec<String> {
-    let CapabilityChange { kind, what, .. } = capability;
+pub fn phrases(kind: CapabilityKind, what: &str) -> Vec<String> {
     let may_be_json = matches!(
         kind,
         CapabilityKind::Hook
@@ -42,12 +41,13 @@ pub fn phrases(capability: &CapabilityChange) -> Vec<String> {
     );
     let as_json = what.match_indices(": ").filter(|_| may_be_json).find_map(|(at, _)| {
         let value: Value = serde_json::from_str(&what[at + 2..]).ok()?;
-        (value.is_array() || value.is_object()).then_some((&what[..at], value))
+        let is_json = value.is_array() || value.is_object() || kind == CapabilityKind::Hook;
+        is_json.then_some((&what[..at], value))
     });
     let phrases = match as_json {
-        Some((name, groups)) if *kind == CapabilityKind::Hook => hooks(name, &groups),
+        Some((name, groups)) if kind == CapabilityKind::Hook => hooks(name, &groups),
         Some((name, value)) => vec![format!("{name}: {}", flat(&value))],
-        None => vec![what.clone()],
+        None => vec![what.to_owned()],
     };
     // Every path of a plugin's own starts with one of these.
     let roots = [
@@ -151,7 +151,7 @@ pub fn worded<'a>(
     };
     let mut lines = Vec::new();
     for ((_, kind, change), run) in &capabilities.into_iter().sorted_by_key(order).chunk_by(order) {
-        let phrases: Vec<_> = run.flat_map(phrases).unique().collect();
+        let phrases: Vec<_> = run.flat_map(|change| phrases(kind, &change.what)).unique().collect();
         let is_for_a_reviewer = starts(kind) || kind == CapabilityKind::Limit;
         let shown = match detail {
             Detail::Full => phrases.len(),
@@ -213,11 +213,7 @@ mod tests {
     use super::*;
 
     fn said(kind: CapabilityKind, name: &str, value: &Value) -> Vec<String> {
-        phrases(&CapabilityChange {
-            change: Difference::Added,
-            kind,
-            what: format!("{name}: {value}"),
-        })
+        phrases(kind, &format!("{name}: {value}"))
     }
 
     #[test]

@@ -279,7 +279,7 @@ fn skill_lines(
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {
-    let phrases = capabilities::phrases(capability).join("; ");
+    let phrases = capabilities::phrases(capability.kind, &capability.what).join("; ");
     Line::from(indent)
         .exact()
         .sign(capability.change)

@@ -53,7 +53,7 @@ fn one_planted_case_of_each_kind_is_caught_with_its_file_and_line() {
     installs [SHORT]
       serious  skills/installs/my notes.md:1: downloads code and runs it [download-and-run]
     leaks [SHORT]
-      hook     Stop: "notify ghp_***"
+      hook     when the agent stops, notify ghp_***
       input    SKILL.md
       serious  skills/leaks/SKILL.md:4: holds a GitHub token [embedded-secret]
     steals [SHORT]

@@ -4,6 +4,7 @@ use console::Style;
 
 use crate::audit::{ACCEPTED, Finding};
 use crate::cli::args::Global;
+use crate::cli::capabilities::phrases;
 use crate::cli::line::Line;
 use crate::cli::{Exit, Ui, sarif};
 use crate::model::{CapabilityKind, Notice, Result, count, list};
@@ -98,8 +99,10 @@ fn skill(row: &AuditRow) -> Vec<Line> {
         row.capabilities.iter().partition(|it| it.kind == CapabilityKind::Script);
     let scripts = (!scripts.is_empty())
         .then(|| ("scripts".to_owned(), list(scripts.iter().map(|s| &s.what))));
-    let facts = others.iter().map(|it| (it.kind.to_string(), it.what.clone())).chain(scripts);
-    let facts = facts.map(|(kind, what)| {
+    let facts = others.iter().flat_map(|it| {
+        phrases(it.kind, &it.what).into_iter().map(|phrase| (it.kind.to_string(), phrase))
+    });
+    let facts = facts.chain(scripts).map(|(kind, what)| {
         let text = Line::from(what);
         vec![Line::from("  ").dim(&kind), if kind == "scripts" { text } else { text.exact() }]
     });

@@ -88,7 +88,7 @@ fn lines(row: &InfoRow) -> Vec<Line> {
     ];
     let facts = facts.map(|(key, value)| (key.to_owned(), value)).into_iter().chain(
         row.capabilities.iter().flat_map(|capability| {
-            let phrases = capabilities::phrases(capability).into_iter();
+            let phrases = capabilities::phrases(capability.kind, &capability.what).into_iter();
             phrases.map(|phrase| (capability.kind.to_string(), phrase))
         }),
     );
