@@ -294,6 +294,7 @@ fn a_marketplaces_name_stands_for_the_source_that_the_project_or_claude_code_kno
     project.refuses("add --plugin a@shop", 2).says("`skillpm add --plugin OWNER/REPO a`");
 
     world.home.write(".claude/plugins/known_marketplaces.json", from("o/users").to_string());
+    project.refuses("add a@shop", 2).says("`skillpm add --plugin a@shop`");
     project.settles("add --plugin a@shop");
     assert_eq!(source_of("a"), "o/users");
     // The marketplace of a plugin that the project has calls itself `market`.

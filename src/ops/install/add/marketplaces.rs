@@ -25,8 +25,16 @@ pub fn place(workspace: &Workspace, options: &AddOptions) -> Result<Option<Place
     let Some((plugin, market)) = options.source.split_once('@') else { return Ok(None) };
     let is_address = options.source.contains(['/', '\\', ':']) || plugin.starts_with(['.', '~']);
     let names_one = market != "latest" && market.parse().is_ok_and(|suffix| is_name(&suffix));
-    if options.kind != Kind::Plugin || is_address || !names_one {
+    let mut sources = workspace.requirements.sources.values();
+    let may_be_a_tag =
+        options.kind != Kind::Plugin && sources.any(|source| source.spec.location.is_package());
+    if is_address || !names_one || may_be_a_tag {
         return Ok(None);
+    }
+    if options.kind != Kind::Plugin {
+        let command = format!("skillpm add --plugin {}", shell_word(&options.source));
+        return Err(Error::new(format!("`{market}` is not a version"))
+            .hint(format!("for a marketplace's plugin, run `{command}`")));
     }
     let root = &workspace.project().root;
     let find = || {
