@@ -29,7 +29,9 @@ class Outcome:
 
 def measure(program: str, server: Server, rounds: int) -> dict[str, Outcome]:
     head = f"[project]\nhosts = {json.dumps(plugins.HOSTS)}\n"
-    six = "".join(f'{each.name} = {{ git = "{server.url}/{each.slug}.git" }}\n' for each in plugins.PLUGINS)
+    six = "".join(
+        f'{each.name} = {{ git = "{server.url}/{each.slug}.git" }}\n' for each in plugins.PLUGINS
+    )
     code = {
         f"apps/{package}/src/{index % 40}/{index}.ts": b"%d\n" % index
         for package in range(PACKAGES)
@@ -40,10 +42,21 @@ def measure(program: str, server: Server, rounds: int) -> dict[str, Outcome]:
     own = {f".claude/{path}": data for skill in skills for path, data in skill.items()}
     with tempfile.TemporaryDirectory() as name:
         home = new_home(Path(name, "home"), server.authority, os.environ["PATH"])
-        monorepo, small = checkout(Path(name, "monorepo"), code, home), checkout(Path(name, "own"), own, home)
+        monorepo, small = (
+            checkout(Path(name, "monorepo"), code, home),
+            checkout(Path(name, "own"), own, home),
+        )
         cases = {
-            "1 member": (monorepo, f'members = ["apps/0"]\n[plugins]\n{six}', "apps/0/.gemini/skills"),
-            "100 members": (monorepo, f'members = ["apps/*"]\n[plugins]\n{six}', "apps/99/.gemini/skills"),
+            "1 member": (
+                monorepo,
+                f'members = ["apps/0"]\n[plugins]\n{six}',
+                "apps/0/.gemini/skills",
+            ),
+            "100 members": (
+                monorepo,
+                f'members = ["apps/*"]\n[plugins]\n{six}',
+                "apps/99/.gemini/skills",
+            ),
             "200 own skills": (small, 'own = ".claude"\n', ".agents/skills/own-199"),
         }
         outcomes = {}
