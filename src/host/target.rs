@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, MARKDOWN, SETTINGS};
@@ -228,7 +229,8 @@ impl Target {
                         Part::Plugin | Part::Hooks(_) | Part::Rule(_) | Part::Extra(..)
                     )
             };
-            for part in package.parts_for(reader.host.id).filter(is_needed) {
+            let render = |part: &Part| {
+                let mut rendered = Rendered::default();
                 let mut to = Rendering {
                     places: &self.places,
                     package,
@@ -244,7 +246,7 @@ impl Target {
                         .find(|file| file.is_read_by(reader.host.id)),
                     is_beside_whole_plugin: readers.iter().any(takes_it_whole_there),
                     name: names.of_part(package, part),
-                    rendered,
+                    rendered: &mut rendered,
                 };
                 match part {
                     Part::Rule(rule) if to.is_in_agents_file(rule, &to.host) => {
@@ -252,6 +254,14 @@ impl Target {
                     }
                     _ => (reader.host.render)(&mut to, part)?,
                 }
+                Ok(rendered)
+            };
+            let parts: Vec<_> = package.parts_for(reader.host.id).filter(is_needed).collect();
+            for of_part in parts.into_par_iter().map(render).collect::<Vec<Result<_>>>() {
+                let Rendered { outputs, gaps, doubts } = of_part?;
+                rendered.outputs.extend(outputs);
+                rendered.gaps.extend(gaps);
+                rendered.doubts.extend(doubts);
             }
         }
         Ok(())

@@ -169,9 +169,8 @@ fn loading_lines(script: &File) -> Result<String> {
                 .find(|word| ![&b""[..], b"do", b"then"].contains(word));
             COMMANDS.iter().any(|known| first == Some(known.as_bytes()))
         };
-        lines.extend(
-            bytes.lines().filter(|line| line.split(|byte| b";&|(".contains(byte)).any(loads)),
-        );
+        let ends_command = |byte: &u8| matches!(byte, b';' | b'&' | b'|' | b'(');
+        lines.extend(bytes.lines().filter(|line| line.split(ends_command).any(loads)));
     }
     Ok(String::from_utf8_lossy(&bstr::join("\n", lines)).into_owned() + "\n")
 }

@@ -1,9 +1,9 @@
 //! A skill's list of files, which feeds hashing, installing and checking alike.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -108,8 +108,12 @@ impl File {
 
     fn write_to(&self, path: &Path) -> Result<()> {
         let mode = if self.executable { Mode::Executable } else { Mode::Plain };
+        let mut copy = fs::create(path, mode)?;
+        if let Content::Memory(bytes) = &self.content {
+            return Ok(copy.write_all(bytes)?);
+        }
         // What lands is hashed again, since its source is a file that anyone could have changed.
-        let scan = Scan::of(self.content.open()?, &mut fs::create(path, mode)?)?;
+        let scan = Scan::of(self.content.open()?, &mut copy)?;
         if scan.finish().0 != self.digest {
             let message = format!("`{}` changed while it was being copied", self.path);
             return Err(Error::new(message).hint("run the command again"));
@@ -120,7 +124,7 @@ impl File {
 
 /// The hash of a folder: one `sha256sum` line for each file, sorted by path.
 fn hash_lines<'a>(files: impl Iterator<Item = (&'a RelPath, &'a Digest)>) -> Digest {
-    Digest::of_all(files.map(|(path, digest)| format!("{}  {path}\n", digest.hex())))
+    Digest::of_all(files.map(|(path, digest)| [&digest.hex(), "  ", path.as_str(), "\n"].concat()))
 }
 
 /// What an installed copy is compared by: each file's text digest, litter aside. Cloning is cheap.
@@ -139,9 +143,9 @@ impl Listing {
     }
 }
 
-/// Files sorted by path. Cloning is cheap.
+/// Files sorted by path, with their listing once it has been asked for. Cloning is cheap.
 #[derive(Clone, Debug, Default)]
-pub struct Files(Arc<Vec<File>>);
+pub struct Files(Arc<Vec<File>>, Arc<OnceLock<Listing>>);
 
 impl Files {
     /// Refuses a list that is past a limit, or that some file system could not hold.
@@ -160,7 +164,7 @@ impl Files {
     /// Files that are already on a disk, whatever they are.
     pub(super) fn found(mut files: Vec<File>) -> Self {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Self(Arc::new(files))
+        Self(Arc::new(files), Arc::default())
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, File> {
@@ -195,7 +199,8 @@ impl Files {
 
     pub fn listing(&self) -> Listing {
         let kept = self.iter().filter(|file| !is_litter(file.path.as_str()));
-        Listing(Arc::new(kept.map(|file| (file.path.clone(), file.text_digest)).collect()))
+        let digests = kept.map(|file| (file.path.clone(), file.text_digest));
+        self.1.get_or_init(|| Listing(Arc::new(digests.collect()))).clone()
     }
 
     /// The files under `folder`, which ends in a slash, with their paths from there.

@@ -6,17 +6,21 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
 use serde_json::json;
 
 use super::cache::{Cache, SKILLS};
-use crate::model::{Digest, Location, Pin, RawPin, RelPath, Result};
+use crate::model::{Digest, LeftOut, Location, Pin, RawPin, RelPath, Result};
 use crate::skill::{Content, File, Files, Outline, Tree};
 use crate::sys::{fs, parallel};
 
 /// Fewer files than this are hashed sooner than a thread is started.
 const BATCH: usize = 200;
+
+/// How many more bytes this process may keep in memory, from where they need no second hashing.
+static ROOM: AtomicU64 = AtomicU64::new(16 << 20);
 
 /// Each file's path, size and whether it is executable.
 type Index = Vec<(RelPath, u64, bool)>;
@@ -34,34 +38,46 @@ fn path_of(cache: &Cache, pin: &RawPin, hash: Digest) -> PathBuf {
 
 /// The files of a locked skill, if the cache has them whole.
 pub fn load(cache: &Cache, pin: &Pin) -> Option<Files> {
-    let hash = pin.hash()?;
-    read(&path_of(cache, &pin.clone().into(), hash).into())
-        .ok()
-        .filter(|files| files.hash() == hash)
+    load_unchecked(cache, pin, &LeftOut::default()).filter(|files| Some(files.hash()) == pin.hash())
 }
 
-fn read(path: &Arc<Path>) -> Result<Files> {
+/// Some of a pin's files. Its hash is that of them all, so the caller must have another to check.
+pub fn load_unchecked(cache: &Cache, pin: &Pin, left_out: &LeftOut) -> Option<Files> {
+    read(&path_of(cache, &pin.clone().into(), pin.hash()?).into(), left_out).ok()
+}
+
+fn read(path: &Arc<Path>, left_out: &LeftOut) -> Result<Files> {
     let mut bundle = fs::open(path)?;
     let mut length = [0; 4];
     bundle.seek(SeekFrom::End(-4))?;
     bundle.read_exact(&mut length)?;
     let length = u32::from_le_bytes(length);
     bundle.seek(SeekFrom::End(-4 - i64::from(length)))?;
-    let index = io::BufReader::new(bundle.take(length.into()));
-    let index: Index = serde_json::from_reader(index).map_err(io::Error::from)?;
+    let index = io::read_to_string(bundle.take(length.into()))?;
+    let index: Index = serde_json::from_str(&index).map_err(io::Error::from)?;
 
-    let mut offset = 0u64;
-    let slice = |(name, length, executable)| {
-        let content = Content::Slice { file: Arc::clone(path), offset, length };
-        offset = offset.saturating_add(length);
-        (name, executable, content)
-    };
-    let slices = index.into_iter().map(slice).chunks(BATCH);
-    let hashed = parallel::map_on_cores(4, slices.into_iter().map(Vec::from_iter), |batch| {
-        let file = |(name, executable, content)| File::new(name, executable, content);
-        batch.into_iter().map(file).collect_vec()
+    let mut end = 0u64;
+    let placed = index.into_iter().map(|file| {
+        let offset = end;
+        end = end.saturating_add(file.1);
+        (offset, file)
     });
-    Files::new(hashed.into_iter().flatten().collect::<Result<_>>()?)
+    let batches = placed.filter(|(_, (name, ..))| !left_out.has(name.as_str())).chunks(BATCH);
+    let hashed = parallel::map_on_cores(4, batches.into_iter().map(Vec::from_iter), |batch| {
+        let mut bundle = fs::open(path)?;
+        let file = |(offset, (name, length, executable))| {
+            let mut content = Content::Slice { file: Arc::clone(path), offset, length };
+            if ROOM.try_update(Relaxed, Relaxed, |room| room.checked_sub(length)).is_ok() {
+                let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, length as usize).collect();
+                bundle.seek(SeekFrom::Start(offset))?;
+                bundle.read_exact(Arc::make_mut(&mut bytes))?;
+                content = Content::Memory(bytes);
+            }
+            File::new(name, executable, content)
+        };
+        batch.into_iter().map(file).collect::<Result<Vec<_>>>()
+    });
+    Files::new(hashed.into_iter().flatten_ok().collect::<Result<_>>()?)
 }
 
 /// Reads a skill out of its source into the cache, under the hash that it turns out to have.

@@ -261,6 +261,13 @@ impl Sources {
             .or_else(|| bundle::load(&self.setting.cache, pin))
     }
 
+    /// The cached files of a plugin without those that it leaves out, which nothing has vouched for.
+    pub fn unchecked_part(&self, entry: &Locked) -> Option<Files> {
+        let Locked { pin, left_out, .. } = entry;
+        pin.locations().iter().try_for_each(|location| self.setting.policy.admit(location)).ok()?;
+        bundle::load_unchecked(&self.setting.cache, pin, left_out)
+    }
+
     /// The source files of locked skills, verified. Each source is asked once, and all at once.
     /// A path gives whatever it holds now.
     pub fn restore_all(&self, entries: &[&Locked]) -> Vec<Result<Files>> {

@@ -131,7 +131,7 @@ impl Staged<'_> {
             !edit.is_precaution
                 || fs::is_writable(nearest_existing(edit.path.parent().unwrap_or(&edit.path)))
         });
-        // Five hosts have some thirty of these, and the disk takes their flushes together.
+        // The disk takes their flushes together.
         let drafts = parallel::map(edits, |edit| {
             // A skills folder may be on another file system, where its stage is too.
             let near = edit.path.parent().and_then(|folder| self.state_dirs.get(folder));

@@ -19,7 +19,6 @@ use crate::model::secrets::is_secret_file;
 use crate::skill::File;
 
 use crate::skill::Files;
-use crate::sys::fs::Flush;
 
 type Copies = [(InstalledCopy, Action)];
 
@@ -148,17 +147,10 @@ impl FolderRules {
         if for_git.is_only_ours() && !rules.is_empty() {
             rules.insert(0, "/.gitignore".to_owned());
         }
-        // A hundred members need not wait for the disk over files that hide nothing but links.
-        let is_slight =
-            self.for_git.text.content.is_empty() && copies.iter().all(|(copy, _)| copy.is_link());
-        let flush = if is_slight { Flush::Never } else { Flush::Now };
         let matters = |rule: &&String| *rule != "/.gitignore" && !is_precaution(rule);
         let is_precaution = rules.iter().filter(matters).eq(for_git.rules.iter().filter(matters));
-        edits.extend(self.for_git.edit(&for_git, &rules).map(|edit| Edit {
-            is_precaution,
-            flush,
-            ..edit
-        }));
+        edits
+            .extend(self.for_git.edit(&for_git, &rules).map(|edit| Edit { is_precaution, ..edit }));
         edits.extend(self.for_tools.edit(&for_tools, &taken_back));
         !taken_back.is_empty()
     }

@@ -96,12 +96,14 @@ impl IgnoreFile {
             self.text.rewritten(&format!("{before}{gap}{START}\n{rules}\n{END}\n{after}")).for_git()
         };
         let bytes = (!new.content.is_empty()).then(|| new.to_bytes());
+        // Five hosts have some thirty new ones, and the copies that they hide are not flushed either.
+        let is_slight = self.text.content.is_empty() && rules.iter().all(|rule| rule != SECRETS);
         (new != self.text).then(|| Edit {
             path: self.path.clone(),
             name: self.name.clone(),
             bytes,
             is_precaution: false,
-            flush: Flush::Now,
+            flush: if is_slight { Flush::Never } else { Flush::Now },
         })
     }
 }

@@ -84,6 +84,15 @@ impl Loader<'_> {
                 return Ok(Some(copy.with_executables(|path| entry.executables.contains(path))));
             }
         }
+        // Most of a repository may be left out, and the lock has the hash of the rest.
+        if !entry.left_out.paths.is_empty()
+            && entry.trust.is_none()
+            && let Some(part) = self.sources.unchecked_part(entry)
+            && let Ok(files) = self.adapt(entry, &part)
+            && Some(files.hash()) == entry.exact_hash.or(entry.identity())
+        {
+            return Ok(Some(files));
+        }
         if let Some(source) = self.sources.at_hand(&entry.pin) {
             return self.adapt(entry, &source).map(Some);
         }

@@ -71,6 +71,31 @@ fn what_is_for_contributors_is_not_installed_and_is_no_reason_to_update() {
 }
 
 #[test]
+fn damage_in_the_cache_matters_only_in_a_file_that_is_installed() {
+    let world = World::new();
+    repository(&world).write("docs/design.md", "Plans.").commit();
+    let project = project_with(&world, "");
+    project.sync();
+    let whole = project.files(HOME);
+    let cache = world.root.remove("cache/git-v1").dir("cache/skills-v1");
+    let damage = |word: &[u8]| {
+        for (path, mut bytes) in cache.files("") {
+            let at = bytes.windows(word.len()).position(|there| there == word).unwrap();
+            bytes[at] = b'X';
+            cache.write(&path, bytes);
+        }
+        project.remove(HOME).remove(".agents/plugins/kit");
+    };
+    damage(b"Plans.");
+    project.settles("sync --offline");
+    assert_eq!(project.files(HOME), whole);
+    damage(b"MIT\n");
+    project.refuses("sync --offline", 2).says("`kit`");
+    project.settles("sync");
+    assert_eq!(project.files(HOME), whole);
+}
+
+#[test]
 fn whatever_a_part_refers_to_stays() {
     let world = World::new();
     let repo = world.repo("acme/kit");

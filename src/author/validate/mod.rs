@@ -129,9 +129,9 @@ pub fn validate(file: &Path, rules: Rules, hosts: &[&str]) -> Verdict {
     verdict
 }
 
-/// Why a host would pass over the skill whose SKILL.md this is.
-pub fn refusals(file: &Path, host: &str) -> Vec<String> {
-    let findings = Subject::read(file).map(|subject| hosts::refusals(&subject, &[host]));
+/// Why any of these hosts would pass over the skill whose SKILL.md this is.
+pub fn refusals(file: &Path, hosts: &[&str]) -> Vec<String> {
+    let findings = Subject::read(file).map(|subject| hosts::refusals(&subject, hosts));
     findings.into_iter().flatten().map(|finding| finding.message).collect()
 }
 

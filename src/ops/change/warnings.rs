@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use rayon::prelude::*;
+
 use crate::author::validate;
 use crate::host::{Config, Gap, Key, Layout};
 use crate::lock::{Lock, Locked};
@@ -136,27 +138,22 @@ pub fn left_out_of_commits(plan: &Plan, project: &Project) -> Vec<Notice> {
 
 /// The skills that have just been written, and that a host will pass over without a word.
 fn refused(plan: &Plan) -> Vec<Notice> {
-    let mut warnings = Vec::new();
-    for (copy, _) in plan
-        .copies
-        .iter()
-        .filter(|(_, action)| matches!(action, Action::Install | Action::Replace(_)))
-    {
+    let is_written = |action: &Action| matches!(action, Action::Install | Action::Replace(_));
+    let written = plan.copies.par_iter().filter(|(_, action)| is_written(action));
+    let of_copy = |(copy, _): &(InstalledCopy, Action)| {
+        let readers = plan.survey.target.readers.iter().filter(|reader| {
+            reader.skills.as_ref() == Some(&copy.folder) && !reader.host.refuses.is_empty()
+        });
+        let hosts: Vec<_> = readers.map(|reader| reader.host.id).collect();
         let file = copy.path().join(SKILL_FILE);
-        let readers = plan
-            .survey
-            .target
-            .readers
-            .iter()
-            .filter(|reader| reader.skills.as_ref() == Some(&copy.folder));
-        for reader in readers.filter(|reader| !reader.host.refuses.is_empty() && fs::is_file(&file))
-        {
-            let hint = format!("mend it, and keep the edit with `skillpm patch {}`", copy.owner);
-            let warn = |why| Notice::new(format!("`{}`: {why}", copy.name)).hint(&hint);
-            warnings.extend(validate::refusals(&file, reader.host.id).into_iter().map(warn));
+        if hosts.is_empty() || !fs::is_file(&file) {
+            return Vec::new();
         }
-    }
-    warnings
+        let hint = format!("mend it, and keep the edit with `skillpm patch {}`", copy.owner);
+        let warn = |why| Notice::new(format!("`{}`: {why}", copy.name)).hint(&hint);
+        validate::refusals(&file, &hosts).into_iter().map(warn).collect()
+    };
+    written.flat_map_iter(of_copy).collect()
 }
 
 /// What stops being skillpm's. No later run knows of it, so it is said even under `--quiet`.

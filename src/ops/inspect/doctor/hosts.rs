@@ -49,7 +49,7 @@ impl Patient<'_> {
                 None => "mend its SKILL.md".to_owned(),
             };
             let reasons =
-                skill.file().into_iter().flat_map(|file| validate::refusals(file, host.id));
+                skill.file().into_iter().flat_map(|file| validate::refusals(file, &[host.id]));
             refusals.extend(
                 reasons.map(|why| Notice::new(format!("`{}`: {why}", skill.name())).hint(&fix)),
             );
