@@ -275,7 +275,11 @@ fn skill_lines(
     let note = row.note.clone().or(is_only_on_disk.then(|| detail.list(3, &row.paths)));
     head = note.into_iter().fold(head, |head, note| head.dim(format!(" ({note})")));
     let shown = row.capabilities.iter().filter(|capability| is_shown(capability.kind));
-    [head].into_iter().chain(capabilities::lines("     ", shown, detail)).collect()
+    let parts = row.parts.iter().map(|(change, kind, names)| {
+        let plural = if names.len() > 1 { "s" } else { "" };
+        Line::from("     ").sign(*change).plain(format!("{kind}{plural} {}", detail.list(8, names)))
+    });
+    [head].into_iter().chain(capabilities::lines("     ", shown, detail)).chain(parts).collect()
 }
 
 pub fn capability_line(indent: &str, capability: &CapabilityChange) -> Line {

@@ -107,6 +107,10 @@ fn skill(row: &SkillRow) -> String {
     if row.capabilities.is_empty() && row.change != Outcome::Removed {
         out += "- No capability changes\n";
     }
+    let parts = row.parts.iter().flat_map(|(change, kind, names)| {
+        names.iter().map(move |name| format!("{} {kind} {name}", change.sign()))
+    });
+    out += &code_list("Parts that come or go:", parts);
     let files = row.files.iter().map(|file| format!("{} {}", file.change.sign(), file.path));
     out += &code_list(&format!("{} changed:", count(files.len(), "file")), files.take(MOST_FILES));
     if row.files.len() > MOST_FILES {

@@ -39,6 +39,7 @@ pub use hosts::HOSTS;
 pub use json::{Scaffold, member_name};
 pub use layout::Layout;
 pub use located::{ConfigFile, Folder, VIEW};
+pub use named::{host_called, hosts_called, targets_of};
 
 pub use gaps::Gap;
 pub use output::{Key, LINK, Output, WantedCopy, WantedEntry, files_of_link};

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Claims, Recognised, Tool};
-use crate::host::{Folder, HOSTS, Host, SHARED_HOST};
+use crate::host::{Folder, HOSTS, Host, SHARED_HOST, host_called};
 use crate::manifest::DEFAULT_HOST;
 use crate::model::{LocalPath, Notice, Result};
 use crate::project::{Project, Scope};
@@ -17,27 +17,6 @@ const SHARED_FOLDER: &str = ".agents/skills";
 pub struct Audience {
     pub hosts: Vec<String>,
     pub dirs: Vec<LocalPath>,
-}
-
-/// skillpm's id for what another tool calls an agent.
-fn host_called(name: &str) -> Result<&'static Host> {
-    const SPELLINGS: [(&str, &str); 6] = [
-        ("agentsmd", SHARED_HOST),
-        ("augmentcode", "augment"),
-        ("codexcli", "codex"),
-        ("copilotcli", "github-copilot"),
-        ("factorydroid", "droid"),
-        ("kilocode", "kilo"),
-    ];
-    let name = SPELLINGS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, id)| id);
-    let is_called = |host: &&Host| host.alias == name || host.id.replace('-', "") == name;
-    let called = HOSTS.iter().find(|host| !name.is_empty() && is_called(host));
-    Host::find(called.map_or(name, |host| host.id))
-}
-
-/// The ids of those agents that skillpm knows.
-pub fn hosts_called(names: &[String]) -> Vec<&'static str> {
-    names.iter().filter_map(|name| host_called(name).ok()).map(|host| host.id).unique().collect()
 }
 
 impl Audience {

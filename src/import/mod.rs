@@ -26,7 +26,7 @@ pub use compare::{Evidence, Match};
 use copier::Copier;
 pub use copies::{Copy, GENERATORS, skills_folders};
 use fingerprint::Fingerprint;
-pub use hosts::{Audience, hosts_called};
+pub use hosts::Audience;
 pub use plugins::plugin_variables;
 pub use survey::{Recognised, Survey};
 pub use tools::skillcask::NAMES as SKILLCASK_NAMES;

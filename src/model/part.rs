@@ -34,13 +34,16 @@ pub struct Provides {
 /// Such as "14 skills, 1 agent".
 impl fmt::Display for Provides {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all = [(&self.skills, "skill"), (&self.agents, "agent"), (&self.commands, "command")];
-        let present = all.into_iter().filter(|(names, _)| !names.is_empty());
+        let present = self.by_kind().into_iter().filter(|(names, _)| !names.is_empty());
         f.write_str(&list(present.map(|(names, noun)| count(names.len(), noun))))
     }
 }
 
 impl Provides {
+    pub fn by_kind(&self) -> [(&BTreeSet<SkillName>, &'static str); 3] {
+        [(&self.skills, "skill"), (&self.agents, "agent"), (&self.commands, "command")]
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -196,8 +196,8 @@ impl Workspace {
         )?)
     }
 
-    /// Moves the baselines among `names` to their newest, and checks the rest as [`Workspace::named`]
-    /// does. With no names, all move.
+    /// Moves the baselines among `names` to their newest, and gives the rest, which must be entries
+    /// or servers. With no names, all move.
     pub fn move_baselines(
         &mut self,
         names: &[String],
@@ -210,8 +210,14 @@ impl Workspace {
                 baselines::fetch(&self.context, &self.requirements, &self.lock, &moving, unmoved)?;
             self.set_baselines(moved)?;
         }
-        let skills = Vec::from_iter(names.iter().filter(|name| !moving.contains(*name)).cloned());
-        Ok((!names.is_empty()).then_some(self.named(&skills)?.unwrap_or_default()))
+        let mut skills =
+            Vec::from_iter(names.iter().filter(|name| !moving.contains(*name)).cloned());
+        let is_server = |name: &mut String| {
+            self.requirements.servers.keys().any(|server| server.as_str() == name)
+        };
+        let servers = skills.extract_if(.., is_server).filter_map(|name| SkillName::slug(&name));
+        let servers: BTreeSet<_> = servers.collect();
+        Ok((!names.is_empty()).then_some(&self.named(&skills)?.unwrap_or_default() | &servers))
     }
 
     pub(super) fn set_baselines(&mut self, baselines: Baselines) -> Result<()> {
@@ -291,6 +297,11 @@ impl Workspace {
             old_lock: lock.as_installed(),
             loader,
             progress: &*context.progress,
+            last_commit: Box::new(|| {
+                let (requirements, lock) =
+                    self.at(&Revision::named(&context.project.root, "HEAD").ok()?).ok()?;
+                Some((requirements, Lock::clone(&lock)))
+            }),
         }
     }
 

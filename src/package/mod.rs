@@ -52,6 +52,7 @@ pub struct Own {
     pub shown: String,
     /// The member of a monorepo that it lies in, and is for.
     pub member: Option<FolderGlob>,
+    pub hosts: Audience,
     /// Hosts get a link to it, and not a copy.
     pub is_linked: bool,
 }

@@ -9,9 +9,10 @@ use crate::plugin;
 use crate::requirements::Requirements;
 
 pub struct PartSwitch {
-    /// Its key under `[enabled]`, such as `kit:skill:ship`. A server that has entries in hosts' files
-    /// goes by its name there.
+    /// Its key under `[enabled]`, such as `kit:skill:ship`.
     pub key: String,
+    /// A server's name in hosts' files. It switches the server too, but changes as namesakes come and go.
+    pub in_files: Option<String>,
     pub plugin: SkillName,
     pub kind: PartKind,
     /// What its plugin calls it.
@@ -51,19 +52,17 @@ impl PartSwitch {
             };
             let as_server =
                 [format!("{}-{name}", plugin.id), name.to_owned()].into_iter().find(is_its);
-            let key = as_server.filter(|_| kind == PartKind::Mcp);
-            let key = key.unwrap_or_else(|| format!("{}:{kind}:{name}", plugin.id));
-            Self { key, plugin: plugin.name().clone(), kind, name: name.to_owned() }
+            let in_files = as_server.filter(|_| kind == PartKind::Mcp);
+            let key = format!("{}:{kind}:{name}", plugin.id);
+            Self { key, in_files, plugin: plugin.name().clone(), kind, name: name.to_owned() }
         };
         parts.into_iter().map(switch).collect()
     }
 
     /// Whether a user may mean it by `text`: `ship`, `kit:ship` or `kit:skill:ship`.
     pub fn answers_to(&self, text: &str) -> bool {
-        let Self { plugin, kind, name, .. } = self;
-        [name.clone(), format!("{plugin}:{name}"), format!("{plugin}:{kind}:{name}")]
-            .iter()
-            .any(|its| its == text)
+        let Self { key, in_files, plugin, name, .. } = self;
+        [name, &format!("{plugin}:{name}"), key].into_iter().chain(in_files).any(|its| its == text)
     }
 
     /// The parts of `plugin` that the person has switched off.
@@ -76,7 +75,10 @@ impl PartSwitch {
         if plugin.id.kind != Kind::Plugin {
             return BTreeSet::new();
         }
-        let is_off = |switch: &Self| personal.enabled().get(&switch.key) == Some(&false);
+        let is_off = |switch: &Self| {
+            let mut keys = [&switch.key].into_iter().chain(&switch.in_files);
+            keys.any(|key| personal.enabled().get(key) == Some(&false))
+        };
         let off = Self::of(plugin, servers).into_iter().filter(is_off);
         off.map(|switch| Omission::One(switch.kind, switch.name)).collect()
     }

@@ -66,6 +66,7 @@ static MODULE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-u)^\s*from (\w+)[\w.]* import |^\s*import (\w+)[\w.]*\s*(?:$|as )|python3? -m (\w+)",
     )
 });
+static CHANGES_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)(^|[\s;&("])cd "#));
 static OPEN_CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)([(,])[ \r]*\n\s*"));
 static JOINED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"["'] *[,/] *["']"#));
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w./-]+"));
@@ -85,7 +86,9 @@ impl Speaker<'_> {
         for line in text.lines() {
             let mut names = line.split(|c: char| !c.is_alphanumeric() && c != '_');
             let knows_home = HOME.is_match(line) || names.any(|name| homes.contains(name));
-            let is_at_home = has_gone_home;
+            let goes_home =
+                self.voice != Voice::Prose && knows_home && CHANGES_FOLDER.is_match(line);
+            let is_at_home = (has_gone_home || goes_home) && !line.trim_start().starts_with('#');
             has_gone_home |= self.voice == Voice::Code && knows_home && line.starts_with("cd ");
             if knows_home && let Some(assigned) = FOLDER_ASSIGNED.captures(line) {
                 homes.extend(assigned.get(1).map(|name| name.as_str()));
@@ -151,10 +154,11 @@ impl Speaker<'_> {
         }
         let is_argument = is_quoted || after_variable.is_some();
         let from_root = match self.voice {
+            _ if line.is_at_home && word.ends_with(".md") => Certainty::Sure,
             Voice::Entries if is_argument => Certainty::Likely,
             _ if line.knows_home && is_argument => Certainty::Sure,
             _ if line.knows_home && is_path => Certainty::Likely,
-            _ if line.is_at_home && !line.text.trim_start().starts_with('#') => Certainty::Likely,
+            _ if line.is_at_home => Certainty::Likely,
             _ if line.is_of_the_plugin && (is_path || word.ends_with(".md")) => Certainty::Likely,
             _ if is_path => bare,
             _ if is_instruction && word.ends_with(".md") => Certainty::Remark,
@@ -169,7 +173,7 @@ struct Line<'a> {
     text: &'a str,
     /// It has the folder of the plugin or of the script, or a variable that was set from one.
     knows_home: bool,
-    /// An earlier line has made that folder the working one.
+    /// This line or an earlier one has made that folder the working one.
     is_at_home: bool,
     is_of_the_plugin: bool,
 }

@@ -76,16 +76,29 @@ impl Checkout {
 
     /// Whether `path` is tracked, holds something tracked, or lies in a submodule.
     pub fn tracks(&self, path: &Path) -> bool {
-        if !path.starts_with(&self.root) {
-            return false;
-        }
-        let path = fs::relative(path, &self.root);
-        let folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-        let is_entry = |path: &str| {
-            self.starting_with(path).next().is_some_and(|entry| entry.len() == path.len())
+        let mut way = path.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        self.lists(path) || way.any(|folder| self.is_entry(folder))
+    }
+
+    /// Whether `path` itself is tracked, or holds something tracked.
+    pub fn lists(&self, path: &Path) -> bool {
+        let start = fs::relative(path, &self.root) + "/";
+        self.is_entry(path) || self.starting_with(&start).next().is_some()
+    }
+
+    fn is_entry(&self, path: &Path) -> bool {
+        let name = fs::relative(path, &self.root);
+        self.starting_with(&name).next().is_some_and(|entry| entry.len() == name.len())
+    }
+
+    /// Whether the last commit is known to have these bytes at `path`. This reads no index.
+    pub fn has_committed(path: &Path, bytes: &[u8]) -> bool {
+        let is_same = |root: &Path| {
+            let repository = Repository::open(root.join(".git")).ok()?;
+            let name = format!("HEAD:{}", fs::relative(path, root));
+            Some(repository.revparse_single(&name).ok()?.as_blob()?.content() == bytes)
         };
-        folders.chain([&*path]).any(is_entry)
-            || self.starting_with(&format!("{path}/")).next().is_some()
+        Self::root_above(path).and_then(is_same) == Some(true)
     }
 
     /// The tracked files in `folder`, by their paths from there.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::unresolved::Result;
 use super::{Intent, Resolver};
 use crate::lock::Lock;
-use crate::model::{Error, Notice, PackageRequest, PackageSet, Python, Runner};
+use crate::model::{Error, Notice, PackageRequest, PackageSet, Python, Runner, SkillName};
 use crate::project::local_program;
 use crate::sys::parallel;
 
@@ -78,12 +78,13 @@ impl Resolver<'_> {
                 known.is_for_script |= is_for_script;
             }
         }
-        let servers = self.requirements.servers.values();
-        let servers = servers.filter(|server| !lacks_trees || server.is_npx_or_uvx());
-        for runner in servers.filter_map(|server| server.runner()) {
+        let servers = self.requirements.servers.iter();
+        let servers = servers.filter(|(_, server)| !lacks_trees || server.is_npx_or_uvx());
+        for (name, runner) in servers.filter_map(|(name, server)| Some((name, server.runner()?))) {
             let known = uses.entry(runner.set).or_default();
+            let named = targets.and(SkillName::slug(name.as_str()));
             known.needs_tree |= !lacks_trees;
-            known.moves |= all_move;
+            known.moves |= all_move || named.is_some_and(|name| self.may_move(&name));
         }
         uses
     }

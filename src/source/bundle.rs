@@ -1,4 +1,5 @@
-//! A skill in the cache: its files end to end, then their list as JSON, then that list's length.
+//! A skill in the cache: its files end to end, then a digest of their list, the list as JSON, and its
+//! length.
 //!
 //! One file to a skill is published by one rename, and cannot be half there. It is hashed every
 //! time it is read, so damage is a miss and never a wrong install.
@@ -12,7 +13,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::cache::{Cache, SKILLS};
-use crate::model::{Digest, LeftOut, Location, Pin, RawPin, RelPath, Result};
+use crate::model::{Digest, Error, LeftOut, Location, Pin, RawPin, RelPath, Result};
 use crate::skill::{Content, File, Files, Outline, Tree};
 use crate::sys::{fs, parallel};
 
@@ -52,8 +53,14 @@ fn read(path: &Arc<Path>, left_out: &LeftOut) -> Result<Files> {
     bundle.seek(SeekFrom::End(-4))?;
     bundle.read_exact(&mut length)?;
     let length = u32::from_le_bytes(length);
-    bundle.seek(SeekFrom::End(-4 - i64::from(length)))?;
+    let mut digest = [0; 32];
+    bundle.seek(SeekFrom::End(-4 - i64::from(length) - 32))?;
+    bundle.read_exact(&mut digest)?;
     let index = io::read_to_string(bundle.take(length.into()))?;
+    // No hash of the files covers their modes.
+    if Digest::of(&index).bytes() != digest {
+        return Err(Error::new("its list of files is damaged"));
+    }
     let index: Index = serde_json::from_str(&index).map_err(io::Error::from)?;
 
     let mut end = 0u64;
@@ -93,6 +100,7 @@ pub fn store(cache: &Cache, pin: &RawPin, tree: &dyn Tree, outline: &Outline) ->
         Ok(File { content, ..file })
     })?;
     let index = serde_json::to_vec(&index).map_err(io::Error::from)?;
+    bundle.write_all(Digest::of(&index).bytes())?;
     bundle.write_all(&index)?;
     bundle.write_all(&(index.len() as u32).to_le_bytes())?;
 

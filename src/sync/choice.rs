@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::lock::{Lock, Locked};
 use crate::model::{
-    Error, FolderGlob, GroupName, Id, Kept, Omission, Placement, Result, Server, ServerName,
-    ServerTable, SkillName, Template,
+    Error, FolderGlob, GroupName, Id, Kept, Omission, PartKind, Placement, Result, Server,
+    ServerName, ServerTable, SkillName, Template,
 };
 use crate::package::{Audience, Names, Packages, PartSwitch, Servers, Starts, WantedServer};
 use crate::project::Scope;
@@ -129,10 +129,9 @@ impl Chosen {
             if switches.and_then(|switches| switches.get(name.as_str())) == Some(&false) {
                 self.switched_off.insert(name.clone());
             } else {
-                self.deliveries.insert(
-                    name.clone(),
-                    Delivery { listed: Audience::Everybody, within, ..Delivery::default() },
-                );
+                let listed = package.own.as_ref().map_or(Audience::Nobody, |own| own.hosts.clone());
+                self.deliveries
+                    .insert(name.clone(), Delivery { listed, within, ..Delivery::default() });
             }
         }
         self
@@ -234,7 +233,16 @@ impl<'a> Choice<'a> {
                 within: Audience::Nobody,
                 ..server.clone()
             };
-            for delivery in server.skills.iter().filter_map(|skill| deliveries.get(skill)) {
+            for (owner, delivery) in
+                server.skills.iter().filter_map(|skill| deliveries.get_key_value(skill))
+            {
+                let own_names = [name.as_str()]
+                    .into_iter()
+                    .chain(name.as_str().strip_prefix(&format!("{owner}-")));
+                let mut parts = own_names.map(|own| Omission::One(PartKind::Mcp, own.to_owned()));
+                if parts.any(|part| delivery.off.contains(&part)) {
+                    continue;
+                }
                 server.within.add(&delivery.within);
                 server.audience.add(&delivery.listed);
                 server.audience.add(&delivery.on_demand);

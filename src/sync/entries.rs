@@ -127,7 +127,9 @@ impl Planner<'_> {
             left.extend(of_unread.map(|(key, _)| key.clone()));
         }
         // So does a rule, unless the file has since become that of another project.
-        left.extend(goal.configs.get(file).into_iter().flat_map(|_| config.rule_keys()));
+        if goal.configs.contains_key(file) || previous.configs.contains_key(file) {
+            left.extend(config.rule_keys());
+        }
         keys.extend(left.iter().cloned());
 
         let mut steps = Vec::new();

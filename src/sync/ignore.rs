@@ -11,6 +11,7 @@
 use std::collections::BTreeSet;
 
 use super::copies::{Action, InstalledCopy};
+use super::disk::Found;
 use super::ignore_file::{
     Edit, FolderRules, IgnoreFile, IgnoreFiles, SECRETS, secret_in, takes_a_folder_back,
 };
@@ -109,7 +110,10 @@ impl FolderRules {
             );
             // A copy that was not looked into may hold anything, so it is not uncovered yet.
             let stays_covered = *action == Action::Skip && for_git.rules.contains(&rule);
-            if action.leaves_it_managed(copy) && (!copy.is_vendored || stays_covered) {
+            // Nor is it given a rule, which could bring back a folder that has been deleted.
+            let is_unseen = *action == Action::Skip && matches!(copy.found, Found::Absent);
+            if action.leaves_it_managed(copy) && (!copy.is_vendored && !is_unseen || stays_covered)
+            {
                 // A tool that follows such a link would find everything twice.
                 if !(copy.is_link()
                     && copy.wanted.as_ref().is_none_or(|wanted| wanted.is_inherited))

@@ -56,18 +56,6 @@ impl Observer<'_> {
         self.read(places.collect(), goal, previous, disk)
     }
 
-    /// The record of a folder that has gone, if `folder` may be that one in a member that was renamed.
-    fn before_a_move(
-        &self,
-        folder: &Folder,
-        gone: &[&Folder],
-    ) -> Option<&BTreeMap<SkillName, Vec<RecordedCopy>>> {
-        let in_member = |folder: &Folder| Some(folder.name.split_once("/.")?.1.to_owned());
-        let is_it =
-            |old: &&&Folder| in_member(old).is_some() && in_member(old) == in_member(folder);
-        self.recorded.folders.get(*gone.iter().find(is_it)?)
-    }
-
     fn read(
         &self,
         places: BTreeMap<&Folder, BTreeSet<&SkillName>>,
@@ -78,13 +66,10 @@ impl Observer<'_> {
         let sources = self.sources(goal)?;
         let former_sources = self.former_sources();
         let Self { recorded, selection, .. } = *self;
-        let in_members = recorded.folders.keys().filter(|_| !self.layout.members.is_empty());
-        let gone: Vec<_> = in_members.filter(|folder| !fs::is_dir(&folder.path)).collect();
         for (folder, mut names) in places {
             let seen = disk.folders.entry(folder.clone()).or_default();
             names.retain(|name| !seen.contains_key(*name));
-            let recorded =
-                recorded.folders.get(folder).or_else(|| self.before_a_move(folder, &gone));
+            let recorded = recorded.folders.get(folder);
             let look = |name: &SkillName| {
                 let path = folder.path_of(name);
                 let [wanted, previous] =
@@ -121,13 +106,13 @@ impl Observer<'_> {
                     found => matches!(found, Found::Other),
                 };
                 let path = folder.path_of(&name);
-                let lies_in_own = || {
-                    self.layout.own.iter().any(|own| path.starts_with(self.project.root.join(own)))
-                };
-                if self.own.contains_key(&copy.owner.name)
+                let is_hosts_version = self.own.contains_key(&copy.owner.name)
                     && is_no_copy
-                    && (copy.recorded.is_empty() && lies_in_own() || self.git.tracks(&path))
-                {
+                    && (copy.recorded.is_empty() && self.lies_in_own(&path)
+                        || self.git.tracks(&path));
+                let is_left = !goal.copies_in(folder).contains_key(&name)
+                    && matches!(copy.found, Found::Folder(..));
+                if is_hosts_version || is_left && self.is_taken_over(&path, &copy.recorded) {
                     copy.found = Found::Source;
                 }
                 if let Found::Folder(on_disk, _) = &mut copy.found

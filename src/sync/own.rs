@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::host::Target;
+use crate::host::{SHARED_HOST, Target, targets_of};
 use crate::lock::{Lock, Locked};
 use crate::model::{Error, FolderGlob, Id, Kind, Pin, Result, SkillName, Subdir, markdown_stem};
-use crate::package::{Own, Package, Packages};
+use crate::package::{Audience, Own, Package, Packages};
 use crate::plugin;
 use crate::project::Project;
 use crate::skill::{
@@ -21,6 +21,9 @@ use crate::sys::fs;
 
 /// How many folders may lie between `rules` or the like and a part.
 const DEEPEST: usize = 8;
+
+const RULER: &str = ".ruler";
+const RULESYNC: &str = ".rulesync";
 
 pub struct Finder<'a> {
     pub project: &'a Project,
@@ -51,9 +54,7 @@ impl Finder<'_> {
         let mut found = Vec::new();
         for folder in folders.iter().filter(|folder| fs::is_dir(folder)) {
             for name in visible_names(folder)? {
-                let kind =
-                    if name == "skills" { Some(Kind::Skill) } else { Kind::of_folder(&name) };
-                if let Some(kind) = kind {
+                if let Some(kind) = kind_in(&name) {
                     let mut parts = Vec::new();
                     self.walk(kind, &folder.join(&name), &mut Vec::new(), &mut parts)?;
                     // Plain Markdown in `.claude/prompts` is no command. Copilot's files say what they are.
@@ -69,6 +70,11 @@ impl Finder<'_> {
                     );
                 }
             }
+        }
+        for folder in folders.iter().filter(|folder| folder.ends_with(RULER)) {
+            let mut rules = Vec::new();
+            self.walk(Kind::Rule, folder, &mut vec!["ruler".to_owned()], &mut rules)?;
+            found.extend(rules.into_iter().filter(|rule| is_loose_rule(folder, &rule.path)));
         }
         // One that the manifest declares by its path is an entry like any other.
         let declared = self.lock.entries().map(|entry| entry.pin.local_folder(&self.project.root));
@@ -225,12 +231,35 @@ impl Finder<'_> {
             hash: None,
         };
         let entry = Locked::new(Id { kind: id.kind, name: key }, pin);
-        Package::own(
-            entry,
-            Own { name: id.name, member: self.member_of(&path), path, shown, is_linked },
-            files,
-        )
+        let (member, hosts) = (self.member_of(&path), self.hosts_of(&shown, &files)?);
+        Package::own(entry, Own { name: id.name, member, hosts, path, shown, is_linked }, files)
     }
+
+    /// One of rulesync's sources may leave out some of the project's hosts.
+    fn hosts_of(&self, shown: &str, files: &Files) -> Result<Audience> {
+        let file = files.get(SKILL_FILE).or(files.iter().next());
+        let Some(file) = file.filter(|_| shown.split('/').any(|folder| folder == RULESYNC)) else {
+            return Ok(Audience::Everybody);
+        };
+        let leaves_one_out = |targets: &Vec<_>| {
+            let mut hosts = self.target.layout.hosts.iter();
+            hosts.any(|host| host.id != SHARED_HOST && !targets.contains(&host.id))
+        };
+        let targets = targets_of(&Document::parse(&file.content.read()?)?).filter(leaves_one_out);
+        Ok(targets.map_or(Audience::Everybody, |hosts| {
+            Audience::Only(hosts.into_iter().map(str::to_owned).collect())
+        }))
+    }
+}
+
+fn kind_in(folder: &str) -> Option<Kind> {
+    if folder == "skills" { Some(Kind::Skill) } else { Kind::of_folder(folder) }
+}
+
+/// Whether a Markdown file is a rule though it is in no folder of rules, as it is to ruler.
+pub fn is_loose_rule(own: &Path, file: &Path) -> bool {
+    let inner = fs::relative(file, own);
+    own.ends_with(RULER) && inner.split('/').next().and_then(kind_in).is_none()
 }
 
 fn visible_names(folder: &Path) -> Result<BTreeSet<String>> {

@@ -5,21 +5,23 @@
 //! lie, and again once the packages are read. What is left in the folders of `own` is the project's.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::choice::{Chosen, GroupFlags, Selection};
 use super::copies::{InstalledCopy, Overwrite};
 use super::disk::Disk;
+use super::fresh_clone::FreshClone;
 use super::goal::{Goal, goal};
 use super::load::{Loader, Need};
 use super::observe::{Git, Observer};
 use super::overlay::overlay;
 use super::own::Finder;
 use super::record::{Record, Recorded};
-use crate::host::{HOSTS, Layout, Target};
+use crate::host::{Layout, Target};
 use crate::lock::Lock;
 use crate::model::{Error, Notice, Progress, Result, SkillName};
-use crate::package::{Own, PLUGINS_FOLDER, Package, Packages};
+use crate::package::{Own, Package, Packages};
 use crate::plugin::CODEX;
 use crate::project::{Checkout, Project, Scope};
 use crate::requirements::Requirements;
@@ -56,6 +58,8 @@ pub struct Surveyor<'a> {
     pub old_lock: &'a Lock,
     pub loader: Loader<'a>,
     pub progress: &'a dyn Progress,
+    /// Asks git for the manifest and the lock that were last committed.
+    pub last_commit: Box<dyn Fn() -> Option<(Requirements, Lock)> + Sync + 'a>,
 }
 
 impl Surveyor<'_> {
@@ -69,8 +73,9 @@ impl Surveyor<'_> {
         let requirements = self.loader.requirements;
         let target = Target::new(project, layout.clone())?;
         let record = Record::read(project, self.progress)?;
-        let (recorded, kept) = Recorded::of(&record, project, &target, self.progress);
-        let git = Git::of(project)?;
+        let (mut recorded, kept) = Recorded::of(&record, project, &target, self.progress);
+        recorded.follow_members(project, &target)?;
+        let git = Git::of(project, &*self.last_commit)?;
         let observer = Observer {
             project,
             layout,
@@ -129,7 +134,8 @@ impl Surveyor<'_> {
                 // With nowhere to install, a sync still proves that the lock can be restored.
                 needs.entry(name.clone()).or_default().is_written = true;
             } else if package.is_unread
-                && team.as_ref().is_some_and(|team| team.0.deliveries.contains_key(name))
+                && (mine.deliveries.contains_key(name)
+                    || team.as_ref().is_some_and(|team| team.0.deliveries.contains_key(name)))
             {
                 needs.entry(name.clone()).or_default();
             }
@@ -174,11 +180,14 @@ impl Surveyor<'_> {
                 )));
             }
         }
-        observer.leftovers(&goal, &previous, &mut disk)?;
-
         if project.scope == Scope::Project && !Record::exists(project) {
-            self.add_dropped_hosts(&mut previous, shared, &before);
+            let clone = FreshClone { project, old_lock, requirements: shared };
+            if clone.add_committed(&mut previous, &git, &old_packages, &any_group) {
+                observer.copies(&goal, &previous, &mut disk)?;
+            }
+            clone.add_dropped_hosts(&mut previous, layout, &before);
         }
+        observer.leftovers(&goal, &previous, &mut disk)?;
         let (configs, unreadable) = observer.configs(&goal, &previous);
         disk.configs = configs;
         faults.extend(unreadable);
@@ -204,7 +213,7 @@ impl Surveyor<'_> {
     /// The project's own parts. `copies` are the places that the locks have a use for.
     fn own(
         &self,
-        Observer { lock, recorded, git, .. }: &Observer,
+        observer @ Observer { lock, recorded, git, .. }: &Observer,
         target: &Target,
         copies: &[InstalledCopy],
         packages: &Packages,
@@ -212,9 +221,13 @@ impl Surveyor<'_> {
     ) -> Result<Packages> {
         let Self { project, layout, loader, .. } = self;
         let folders = &loader.requirements.own;
-        let recorded = recorded.folders.iter();
-        let recorded =
-            recorded.flat_map(|(folder, copies)| copies.keys().map(|name| folder.path_of(name)));
+        let recorded = recorded.folders.iter().flat_map(|(folder, copies)| {
+            let places = copies.iter().map(|(name, states)| (folder.path_of(name), states));
+            let is_taken_over = |(path, states): &(PathBuf, &Vec<_>)| {
+                observer.lies_in_own(path) && observer.is_taken_over(path, states)
+            };
+            places.filter(move |place| !is_taken_over(place)).map(|(path, _)| path)
+        });
         let finder = Finder {
             project,
             lock,
@@ -242,30 +255,6 @@ impl Surveyor<'_> {
             !(part.is_rule() && project.scope == Scope::Project && git.is_private(&part.path))
         });
         Ok(finder.read(parts, packages, faults))
-    }
-
-    /// A clone has no record of the hosts that the manifest has dropped. Their files may be anybody's,
-    /// so only the entries that name skillpm or its plugins count as left behind.
-    fn add_dropped_hosts(&self, previous: &mut Goal, shared: &Requirements, before: &Chosen) {
-        let is_dropped = |id: &str| self.layout.hosts.iter().all(|host| host.id != id);
-        for host in
-            HOSTS.iter().filter(|host| is_dropped(host.id) && host.has_config_in(self.project))
-        {
-            let packages = Package::all_unread(self.old_lock);
-            let target = Target::of_host(self.project, shared, host);
-            let Ok(dropped) = target.and_then(|target| goal(before, &packages, &target)) else {
-                continue;
-            };
-            for (file, mut wanted) in dropped.configs {
-                wanted.entries.retain(|_, entry| {
-                    let text = entry.value.to_string();
-                    entry.server.is_none()
-                        || text.contains("\"skillpm")
-                        || text.contains(PLUGINS_FOLDER)
-                });
-                previous.configs.entry(file).or_insert(wanted);
-            }
-        }
     }
 }
 

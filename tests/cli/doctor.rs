@@ -44,7 +44,7 @@ fn each_fault_has_its_fix_beside_it_and_goes_when_that_is_done() {
     insta::assert_snapshot!(ready.refuses("doctor", 0).output(), @"
     ok  lock       skills.lock fits skills.toml
     ok  skills     2 skills in sync
-    ok  servers    2 servers in .mcp.json, .codex/config.toml
+    ok  servers    2 servers in .codex/config.toml, .mcp.json
     ok  variables  KEY, TOKEN set
     ok  programs   found git, skillpm
     ok  hosts      nothing in the way of Claude Code, Codex

@@ -279,7 +279,11 @@ fn a_damaged_cache_is_fetched_again() {
     let (project, catalog) = lived_in(&world, "tone = '*'\n");
     let (cache, lock) = (world.root.dir("cache"), project.read("skills.lock"));
     let sound = cache.files("");
-    let damages: [(&str, Damage); 4] = [
+    let damages: [(&str, Damage); 5] = [
+        ("a mode", |bytes| {
+            let at = bytes.windows(6).position(|word| word == b"false]").unwrap_or(40);
+            bytes[at..at + 5].copy_from_slice(b"true ");
+        }),
         ("emptied", Vec::clear),
         ("cut short", |bytes| bytes.truncate(bytes.len() / 2)),
         ("one byte", |bytes| bytes[40] ^= 0xff),

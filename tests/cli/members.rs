@@ -309,3 +309,50 @@ fn the_policy_against_what_is_unmanaged_holds_in_members() {
         .says("apps/web/.codex/skills/stray")
         .says("`mine` in `apps/api/.mcp.json`");
 }
+
+#[test]
+fn a_fresh_clone_takes_back_what_was_committed_for_a_member_or_a_server_that_goes() {
+    let world = World::new();
+    let project = monorepo(&world, "'claude-code', 'codex'");
+    project.replace("skills.toml", "members = ['apps/*']\n", "");
+    project.settles("add --rule o/r tone");
+    project.settles("add --rule o/r react --within apps/web");
+    project.settles("add o/r css --within apps/web --vendor");
+    let server = "[mcp.db]\nurl = 'http://127.0.0.1:1'\nwithin = ['apps/docs']\n";
+    project.append("skills.toml", server);
+    project.sync();
+    project.commit();
+    assert!(project.has("apps/web/.codex/config.toml") && project.has("apps/docs/.mcp.json"));
+
+    let clone = world.clone_of(&project, "clone");
+    clone.replace("skills.toml", server, "");
+    clone.settles("remove react css");
+    assert_eq!(clone.files("apps").len(), 3, "{:?}", clone.files("apps").keys());
+    assert!(clone.read(".codex/config.toml").contains("Plainly."));
+}
+
+#[test]
+fn a_member_that_is_renamed_out_of_a_within_loses_those_copies_and_does_not_come_back() {
+    let world = World::new();
+    let project = monorepo(&world, FIVE);
+    project.settles("add o/r css --within apps/web");
+    project.settles("add --rule o/r react --within apps/web");
+    project.skill("apps/api/.claude/skills/css", "", "Css.").commit();
+    project.git(&["mv", "apps/web", "apps/site"]);
+    project.sync().says("`apps/web` matches no folder");
+    assert!(!project.has("apps/web") && project.has("apps/api/.claude/skills/css"));
+    for copy in [".claude/skills/css", ".agents/skills/css", ".claude/rules/react.md"] {
+        assert!(!project.has(&format!("apps/site/{copy}")), "{copy}");
+    }
+    assert_eq!(project.files_holding("apps/site", "Hooks first."), [""; 0]);
+}
+
+#[test]
+fn doctor_names_the_parts_that_only_one_host_reads_in_a_member() {
+    let world = World::new();
+    let project = monorepo(&world, FIVE);
+    project.settles("add --plugin o/r kit --within apps/web");
+    project.run("doctor").omits("only some hosts");
+    project.skill("apps/web/.claude/skills/grid", "", "Grid.");
+    project.run("doctor").says("put \"apps/web/.claude\" in `own`");
+}

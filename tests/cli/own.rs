@@ -257,3 +257,65 @@ fn doctor_says_how_to_share_what_only_one_host_reads() {
     project.sync();
     project.ok("doctor").omits("only some hosts");
 }
+
+#[test]
+fn a_copy_that_a_teammate_has_committed_as_the_projects_own_stays() {
+    for keys in ["own = '.claude'", "own = '.claude'\nvendor = true", ""] {
+        let world = World::new();
+        let repo = world.repo("o/r");
+        repo.skill("alpha", "", "Alpha.").write("rules/base.md", "Theirs.\n").commit();
+        let author =
+            world.project(&format!("[project]\nhosts = ['claude-code', 'codex']\n{keys}\n"));
+        author.write(".claude/rules/house.md", "House.\n");
+        author.settles("add o/r alpha");
+        author.settles("add --rule o/r base");
+        author.commit();
+        let teammate = world.clone_of(&author, "teammate");
+        teammate.sync();
+
+        let skill = author.read(".claude/skills/alpha/SKILL.md");
+        author.settles("remove alpha base");
+        author
+            .write(".claude/skills/alpha/SKILL.md", skill)
+            .write(".claude/rules/base.md", "Ours.\n");
+        author.sync();
+        author.commit();
+        teammate.git(&["pull"]);
+        teammate.sync().omits("edits");
+        assert_eq!(teammate.git(&["status", "--porcelain"]), "", "{keys}");
+        assert_eq!(teammate.has(".agents/skills/alpha/SKILL.md"), !keys.is_empty());
+    }
+}
+
+#[test]
+fn a_new_source_of_a_generator_goes_where_the_generator_would_put_it() {
+    let world = World::new();
+    let project = world
+        .project("[project]\nhosts = ['claude-code', 'codex']\nown = ['.ruler', '.rulesync']\n");
+    project.write(".ruler/new.md", "LOOSE\n").skill(".ruler/skills/tidy", "", "Tidy.");
+    project.write(".ruler/skills/tidy/notes.md", "NOTES\n");
+    for target in ["cursor", "codexcli"] {
+        let text = format!("---\ntargets: [{target}]\n---\nFor {target}.\n");
+        project.write(&format!(".rulesync/rules/{target}.md"), text);
+    }
+    project.sync();
+    let mut rules = project.files(".claude/rules");
+    rules.retain(|name, _| name.ends_with(".md"));
+    assert_eq!(Vec::from_iter(rules.into_keys()), ["ruler-new.md"]);
+    let codex = project.read(".codex/config.toml");
+    let has = ["LOOSE", "For codexcli", "For cursor", "NOTES"].map(|text| codex.contains(text));
+    assert_eq!(has, [true, true, false, false]);
+}
+
+#[test]
+fn info_audit_and_import_know_own_parts() {
+    let world = World::new();
+    let project = project(&world);
+    project.sync();
+    project.refuses("info tidy", 2).says("is the project's own");
+    project.ok("audit").says("Audited 1 skill").says(".claude/skills/tidy");
+
+    let clone = world.clone_of(&project, "clone");
+    clone.remove("skills.toml").write(".codex/config.toml", "model = 'x'\n");
+    clone.ok("import").says("Hosts: claude-code, codex");
+}

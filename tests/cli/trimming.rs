@@ -286,6 +286,74 @@ fn one_person_switches_off_one_skill_or_server_of_a_plugin() {
 }
 
 #[test]
+fn instructions_stay_if_a_hook_reads_them_from_the_plugins_folder() {
+    let world = World::new();
+    let hook =
+        json!({ "type": "command", "command": "cd \"${CLAUDE_PLUGIN_ROOT}\" && cat AGENTS.md" });
+    let repo = repository(&world);
+    repo.write(
+        "hooks/hooks.json",
+        json!({ "hooks": { "Stop": [{ "hooks": [hook] }] } }).to_string(),
+    );
+    repo.write("hooks/start", "#!/bin/sh\ncd \"$CLAUDE_PLUGIN_ROOT\"; cat CLAUDE.md\n").commit();
+    let project = project_with(&world, "");
+    project.sync();
+    let has = |path| project.has(&format!("{HOME}/{path}"));
+    assert_eq!(["AGENTS.md", "CLAUDE.md", "docs"].map(has), [true, true, false]);
+}
+
+#[test]
+fn a_plugins_server_stays_off_and_no_namesake_goes_with_it() {
+    let world = World::new();
+    repository(&world);
+    let other = json!({ "mcpServers": { "tools": { "command": "others" } } });
+    let repo = world.repo("acme/other");
+    repo.bare_plugin(".", "other", "").write(".mcp.json", other.to_string()).commit();
+    let project = project_with(&world, "");
+    project.sync();
+    let is_on = |word: &str| {
+        let files = project.files("").into_iter().filter(|(path, _)| {
+            path == ".codex/config.toml"
+                || path.starts_with(".claude/") && path.ends_with(".mcp.json")
+        });
+        files.filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(word)).count()
+    };
+    assert_eq!(is_on("server.mjs"), 2);
+    project.settles("disable tools");
+    project.settles("add --plugin acme/other").omits("does not have");
+    assert_eq!([is_on("server.mjs"), is_on("others")], [0, 2]);
+    project.settles("remove other").omits("does not have");
+    project.append("skills.toml", "[mcp.tools]\ncommand = 'the-teams'\n");
+    project.sync();
+    assert_eq!([is_on("server.mjs"), is_on("the-teams")], [0, 1]);
+
+    project.replace("skills.toml", "[mcp.tools]\ncommand = 'the-teams'\n", "");
+    project.write("skills.local.toml", "[enabled]\ntools = false\n");
+    project.sync();
+    assert_eq!(is_on("server.mjs"), 0);
+    project.settles("enable kit:tools");
+    assert_eq!(is_on("server.mjs"), 2);
+}
+
+#[test]
+fn an_update_names_the_parts_that_come_and_go() {
+    let world = World::new();
+    let repo = repository(&world);
+    let project = project_with(&world, "");
+    project.sync();
+    repo.remove("skills/audit")
+        .skill("skills/deploy", "", "Deploy.")
+        .write("commands/go.md", "Go.\n");
+    repo.commit();
+    project.ok("update --dry-run --markdown").says("`+ command go`");
+    project
+        .settles("update")
+        .says("- skill audit\n")
+        .says("+ skill deploy\n")
+        .says("+ command go\n");
+}
+
+#[test]
 fn what_a_script_reaches_from_its_own_folder_stays_and_what_it_includes_is_a_gain() {
     let world = World::new();
     let repo = repository(&world);

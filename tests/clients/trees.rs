@@ -88,6 +88,8 @@ fn a_dependency_moves_with_update_alone_and_every_report_shows_it() {
     assert_eq!(registry.asked(), [""; 0]);
     project.refuses("outdated", 1).says("what it depends on: inner");
     let line = " ~ npm:inner 1.0.0 -> 1.1.0 (for npm:@acme/oven)\n";
+    project.ok("diff --upstream").says(line).omits("No changes");
+    project.ok("update s --dry-run").says(line);
     project.settles("update --safe").says("Held back").says(line);
     assert_eq!(project.serves("s"), "1.0.0 1.0.0");
     let mut old_entry = project.entry(".mcp.json", "s");

@@ -3,6 +3,7 @@
 use console::Style;
 
 use crate::cli::args::Global;
+use crate::cli::changes::package_line;
 use crate::cli::line::Line;
 use crate::cli::ui::Detail;
 use crate::cli::{Exit, Ui, capabilities};
@@ -34,7 +35,7 @@ impl Args {
         } else {
             ui.page(lines(&report))
         }
-        if report.skills.is_empty() {
+        if report.skills.is_empty() && report.packages.is_empty() {
             ui.status(if self.upstream { "No changes upstream" } else { "No local edits" });
         }
         Ok(Exit::Done)
@@ -43,7 +44,7 @@ impl Args {
 
 /// Every skill's capability changes come before any diff, so that a long one cannot bury them.
 fn lines(report: &DiffReport) -> Vec<Line> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(report.packages.iter().map(package_line));
     for row in report.skills.iter() {
         lines.push(Line::new().bold(&row.name).plain(format!(" {} -> {}", row.from, row.to)));
         lines.extend(capabilities::lines("  ", &row.capabilities, Detail::Full));

@@ -83,6 +83,9 @@ pub struct SkillRow {
     /// The skills, agents and commands of a plugin.
     #[serde(skip_serializing_if = "Provides::is_empty")]
     pub provides: Provides,
+    /// Those of them that an update adds or takes away, by their kind.
+    #[serde(skip)]
+    pub parts: Vec<(Difference, &'static str, Vec<SkillName>)>,
     /// The files that an update changes.
     pub files: Vec<FileRow>,
     /// What `audit` calls serious in it, and its last version did not have.
@@ -133,6 +136,7 @@ impl SkillRow {
         Self {
             kind: shown.map(|entry| entry.id.kind).unwrap_or_default(),
             provides: new.map(|entry| entry.provides.clone()).unwrap_or_default(),
+            parts: old.zip(new).map(|(old, new)| part_changes(old, new)).unwrap_or_default(),
             name: name.clone(),
             change,
             pin_changed: change != Outcome::Unchanged && shown.is_some(),
@@ -336,6 +340,16 @@ fn server_rows(change: &Change, configs: &[ConfigPlan]) -> Vec<ServerRow> {
         }
     }
     rows.into_values().collect()
+}
+
+fn part_changes(old: &Locked, new: &Locked) -> Vec<(Difference, &'static str, Vec<SkillName>)> {
+    let mut changes = Vec::new();
+    for ((old, kind), (new, _)) in old.provides.by_kind().into_iter().zip(new.provides.by_kind()) {
+        changes.push((Difference::Added, kind, Vec::from_iter(new - old)));
+        changes.push((Difference::Removed, kind, Vec::from_iter(old - new)));
+    }
+    changes.retain(|(.., names)| !names.is_empty());
+    changes
 }
 
 impl Row for SkillRow {

@@ -189,7 +189,9 @@ impl Auditor<'_> {
                 }
             }
         }
-        own.sort();
+        // Of a skill and the links to it, the skill itself is shown.
+        own.sort_by_key(|(name, shown, path)| (name.clone(), path.is_symlink(), shown.clone()));
+        own.dedup_by_key(|(name, _, path)| (name.clone(), fs::real_path(path).ok()));
         Ok(own)
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::host::WantedCopy;
 use crate::lock::Locked;
 use crate::model::{CapabilityChange, Difference, Kind, Notice, Result, SkillName};
-use crate::ops::change::report::{FileRow, SkillRow};
+use crate::ops::change::report::{FileRow, PackageRow, SkillRow};
 use crate::ops::{Row, Rows, Status, Workspace};
 use crate::resolve::{Finding, Intent, Targets, Unmoved};
 use crate::skill::{Files, patch};
@@ -16,6 +16,9 @@ use crate::sync::{Found, InstalledCopy};
 pub struct DiffReport {
     #[serde(flatten)]
     pub skills: Rows<DiffRow>,
+    /// The packages of servers and scripts that would move.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<PackageRow>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -109,11 +112,8 @@ pub fn local(workspace: &Workspace, names: &[String]) -> Result<DiffReport> {
 }
 
 pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffReport> {
-    let targets = Targets {
-        names: workspace.move_baselines(names, Unmoved::Keep)?,
-        holds_packages: true,
-        ..Targets::default()
-    };
+    let targets =
+        Targets { names: workspace.move_baselines(names, Unmoved::Keep)?, ..Targets::default() };
     let workspace = &*workspace;
     let resolution = workspace.resolve(Intent::Survey(targets))?;
     resolution.require_reachable()?;
@@ -126,7 +126,9 @@ pub fn upstream(workspace: &mut Workspace, names: &[String]) -> Result<DiffRepor
     // Fetched as one batch here; each is then at hand, or fails again with its own error.
     drop(workspace.sources.restore_all(&Vec::from_iter(entries)));
 
-    let mut report = DiffReport::default();
+    let mut report =
+        DiffReport { packages: PackageRow::between(old, new), ..DiffReport::default() };
+    report.packages.retain(PackageRow::is_news);
     for (name, _) in changed {
         let files = |entry: Option<&Locked>, patches| {
             entry.map_or(Ok(Files::default()), |it| workspace.files_of(it, patches))

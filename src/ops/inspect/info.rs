@@ -108,7 +108,8 @@ pub fn is_source(workspace: &Workspace, text: &str) -> bool {
 pub fn locked(workspace: &Workspace, name: &str) -> Result<InfoReport> {
     let status = Status::of(workspace)?;
     status.stale.iter().for_each(|stale| workspace.warn(stale.clone()));
-    let (entry, live) = (workspace.lock.named(name)?, status.lock.named(name)?);
+    let entry = workspace.lock.named(name).map_err(|why| workspace.or_own(name, why))?;
+    let live = status.lock.named(name)?;
     let copies = status.plan.copies.iter().map(|(copy, _)| copy);
     let copies = Vec::from_iter(copies.filter(|copy| {
         copy.owner == entry.id && copy.is_whole() && !matches!(copy.found, Found::Absent)

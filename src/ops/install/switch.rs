@@ -1,8 +1,10 @@
 //! `enable` and `disable`: switch skills, plugins, their parts, servers and groups for one person, and sync.
 
+use itertools::Itertools;
+
 use crate::model::{Error, GroupName, Notice, Result, list, nearest};
 use crate::ops::{Change, ChangeOptions, Workspace};
-use crate::package::{PartSwitch, Servers};
+use crate::package::{PartSwitch, Servers, WantedServer};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Switch {
@@ -28,9 +30,26 @@ pub fn prepare(
         Vec::from_iter(skills.map(|it| it.as_str()).chain(servers.0.keys().map(|it| it.as_str())));
     for name in names {
         let meant: Vec<_> = parts.iter().filter(|part| part.answers_to(name)).collect();
-        let key = if known.contains(&name.as_str()) {
+        let is_one_plugins = |name: &str| {
+            let is_alone = |server: &WantedServer| server.is_plugins && server.skills.len() == 1;
+            servers.get(name).is_some_and(|(_, server)| is_alone(server))
+                && lock.get(name).is_none()
+                && !own.contains_key(name)
+        };
+        let is_named_in_files = |part: &&PartSwitch| part.in_files.as_ref() == Some(name);
+        let key = if known.contains(&name.as_str()) && !is_one_plugins(name) {
             name
-        } else if let [part] = meant[..] {
+        } else if let Some(part) =
+            parts.iter().find(is_named_in_files).or(meant.iter().copied().exactly_one().ok())
+        {
+            let personal = workspace.requirements.personal.as_ref();
+            let is_switched =
+                |key: &&String| personal.is_some_and(|mine| mine.enabled().contains_key(*key));
+            if let Some(key) =
+                part.in_files.as_ref().filter(is_switched).filter(|_| switch == Switch::On)
+            {
+                editor.set(&["enabled", key], &true)?;
+            }
             &part.key
         } else if !meant.is_empty() {
             let in_full =

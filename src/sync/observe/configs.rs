@@ -29,7 +29,8 @@ impl Observer<'_> {
             // A package whose old files are gone may have left hooks in it.
             let may_have_hooks =
                 previous.configs.get(file).is_some_and(|wanted| !wanted.unread.is_empty());
-            let may_have_rules = !self.layout.own.is_empty() && goal.configs.contains_key(file);
+            let may_have_rules = !self.layout.own.is_empty()
+                && (goal.configs.contains_key(file) || previous.configs.contains_key(file));
             if !(is_needed || had_entries || may_have_hooks || may_have_rules) {
                 continue;
             }

@@ -3,28 +3,46 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use super::Observer;
 use crate::host::{Config, ConfigFile, WantedCopy};
+use crate::lock::Lock;
 use crate::model::Result;
 use crate::project::{Checkout, HiddenFiles, MANIFEST, Project};
+use crate::requirements::Requirements;
 use crate::skill::{is_in_packages, is_litter, is_script_by_name};
 use crate::sync::disk::{Disk, HiddenFile};
 use crate::sync::goal::Goal;
 use crate::sync::ignore_file::is_only_a_list;
 use crate::sync::overlay::{self, Standing, Standings};
+use crate::sync::record::RecordedCopy;
 use crate::sys::{fs, locked, text};
 
 pub struct Git<'a> {
     project: &'a Project,
     checkout: Mutex<OnceCell<Option<Checkout>>>,
     pub hidden: HiddenFiles,
+    read_last_commit: &'a LastCommit<'a>,
+    last_commit: OnceLock<Option<(Requirements, Lock)>>,
 }
 
+type LastCommit<'a> = dyn Fn() -> Option<(Requirements, Lock)> + Sync + 'a;
+
 impl<'a> Git<'a> {
-    pub fn of(project: &'a Project) -> Result<Self> {
-        Ok(Self { project, checkout: Mutex::default(), hidden: HiddenFiles::read(project)? })
+    pub fn of(project: &'a Project, read_last_commit: &'a LastCommit<'a>) -> Result<Self> {
+        let (checkout, last_commit) = Default::default();
+        Ok(Self {
+            project,
+            checkout,
+            hidden: HiddenFiles::read(project)?,
+            read_last_commit,
+            last_commit,
+        })
+    }
+
+    pub fn last_commit(&self) -> Option<&(Requirements, Lock)> {
+        self.last_commit.get_or_init(self.read_last_commit).as_ref()
     }
 
     /// `None` outside a checkout.
@@ -63,6 +81,21 @@ impl<'a> Git<'a> {
 }
 
 impl Observer<'_> {
+    /// Whether a teammate has committed something in the place of a copy whose entry is gone.
+    pub fn is_taken_over(&self, path: &Path, recorded: &[RecordedCopy]) -> bool {
+        let Some(owner) = recorded.first().and_then(RecordedCopy::owner) else { return false };
+        let lacks_it = |lock: &Lock| lock.get(&owner.name).is_none();
+        lacks_it(self.lock)
+            && lacks_it(self.old_lock)
+            && (!self.layout.is_vendored || self.lies_in_own(path))
+            && self.git.ask(|checkout| checkout.lists(path)) == Some(true)
+            && self.git.last_commit().is_some_and(|(_, lock)| lacks_it(lock))
+    }
+
+    pub fn lies_in_own(&self, path: &Path) -> bool {
+        self.layout.own.iter().any(|own| path.starts_with(self.project.root.join(own)))
+    }
+
     /// What git makes of each place that the two goals may differ in.
     pub fn standings(&self, team: &Goal, mine: &Goal) -> Standings {
         let tracked =

@@ -65,8 +65,8 @@ impl Patient<'_> {
             packages.values().any(is_it)
                 || checkout.as_ref().is_some_and(|git| git.ignores(&part.path))
         };
-        let warning = |folder: &&str| {
-            let parts = finder.parts(&[project.root.join(folder)]).ok()?;
+        let warning = |folder: String| {
+            let parts = finder.parts(&[project.root.join(&folder)]).ok()?;
             let names = parts
                 .iter()
                 .filter(|part| !is_shared(part))
@@ -75,14 +75,18 @@ impl Patient<'_> {
             let notice =
                 Notice::new(format!("only some hosts read what the project keeps in `{folder}`"))
                     .details(names.iter().map(ToString::to_string));
-            let is_named = target.layout.own.iter().any(|own| own == folder);
+            let is_named = target.layout.own.contains(&folder);
             (!names.is_empty() && !is_named).then(|| {
                 notice.hint(format!(
                     "put \"{folder}\" in `own` under `[project]`, or run `skillpm import`"
                 ))
             })
         };
-        let warnings = [".claude", ".agents", ".cursor", ".github"].iter().filter_map(warning);
+        let members = target.members.iter().map(|member| format!("{}/", member.name));
+        let folders = [String::new()].into_iter().chain(members).flat_map(|home| {
+            [".claude", ".agents", ".cursor", ".github"].map(|folder| format!("{home}{folder}"))
+        });
+        let warnings = folders.filter_map(warning);
         report.add("own", Vec::new(), warnings.collect(), None);
     }
 

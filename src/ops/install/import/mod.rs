@@ -315,7 +315,7 @@ fn change_with(
     servers::declare(&mut editor, claims)?;
     let skills = Vec::from_iter(entries.iter().map(|entry| &entry.skill));
     let mut audience = audience_of(&workspace)?;
-    own.add_hosts(&mut audience);
+    own.add_hosts(&mut audience, workspace.project());
     if !plugins.is_empty() {
         audience.add(plugins::HOST);
     }

@@ -6,10 +6,12 @@ use ignore::WalkBuilder;
 use itertools::Itertools;
 
 use super::{Found, HOSTS_FOLDERS, OwnParts, Search, Twin};
+use crate::host::{hosts_called, targets_of};
 use crate::import::instructions::{Output, Pasted, Prose};
-use crate::import::{Generator, Tool, hosts_called};
+use crate::import::{Generator, Tool};
 use crate::model::{Id, Kind, Notice, Result, SkillName, markdown_stem};
-use crate::skill::{Content, Document, SKILL_FILE, Single, yaml};
+use crate::skill::{Content, Document, SKILL_FILE, Single};
+use crate::sync::is_loose_rule;
 use crate::sys::fs;
 
 /// The folders in a host's folder that a generator writes rules to.
@@ -101,7 +103,7 @@ impl OwnParts {
         self.twins
             .extend(needless.into_iter().map(|output| Twin::of_rules(output, generator, search)));
 
-        // A generator takes any Markdown file for a rule, and `own` only those that lie in `rules`.
+        // A generator takes any Markdown file for a rule, be it a README.
         let lock = search.workspace.lock.entries();
         let declared =
             lock.filter_map(|entry| entry.pin.local_folder(&project.root).ok().flatten());
@@ -149,14 +151,14 @@ fn markdown_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 pub fn is_out_of_reach(part: &Found, search: &Search) -> bool {
     let folder = search.workspace.project().root.join(part.home());
     let inner = fs::relative(&part.path, &folder);
-    part.id.kind == Kind::Rule && (!inner.starts_with("rules/") || Kind::of_file(&inner).is_none())
+    let is_in_reach = inner.starts_with("rules/") || is_loose_rule(&folder, &part.path);
+    part.id.kind == Kind::Rule
+        && (!is_in_reach || Kind::of_file(&format!("rules/{inner}")).is_none())
 }
 
 /// The hosts that a source is for, unless it is for all.
 pub fn targets(path: &Path, kind: Kind) -> Result<Option<Vec<&'static str>>> {
-    let targets = document(path, kind)?.fields.get("targets").map(yaml::texts);
-    let targets = targets.filter(|targets| targets.iter().all(|target| target != "*"));
-    Ok(targets.map(|targets| hosts_called(&targets)))
+    Ok(targets_of(&document(path, kind)?))
 }
 
 pub fn document(path: &Path, kind: Kind) -> Result<Document> {

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 pub use self::twins::{Retirement, Twin};
-use crate::host::{SHARED_HOST, Target};
+use crate::host::{self, SHARED_HOST, Target, hosts_called};
 use crate::import::instructions::{Output, Prose};
-use crate::import::{Audience, GENERATORS, Generator, Members, hosts_called};
+use crate::import::{Audience, GENERATORS, Generator, Members};
 use crate::manifest::{DEFAULT_HOST, Editor};
 use crate::model::{EntryTable, Error, Id, Kind, Notice, Result, SkillName, Subdir, list};
 use crate::ops::Workspace;
 use crate::package::Packages;
-use crate::project::Checkout;
+use crate::project::{Checkout, Project};
 use crate::sync::{Finder, OwnPart};
 use crate::sys::fs;
 
@@ -224,11 +224,15 @@ impl OwnParts {
         self.originals.iter().chain(self.declared.iter().map(|(part, _)| part))
     }
 
-    /// Adds the hosts whose copies give way, and in a new manifest those that have originals.
-    pub fn add_hosts(&self, audience: &mut Audience) {
+    /// Adds the hosts whose copies give way, and in a new manifest those that have originals or that
+    /// the project shows other signs of. A generator names its hosts itself.
+    pub fn add_hosts(&self, audience: &mut Audience, project: &Project) {
         let is_new = audience.hosts.is_empty();
         let originals = self.originals.iter().filter(|_| is_new).map(Found::host);
         let hosts = originals.chain(self.twins.iter().map(|twin| twin.host)).flatten();
+        let is_by_hand = is_new && self.originals.iter().any(|part| !part.is_generators());
+        let others = host::in_project(project).into_iter().filter(|_| is_by_hand);
+        let hosts = hosts.chain(others.map(|host| host.id));
         hosts.filter(|host| *host != SHARED_HOST).for_each(|host| audience.add(host));
     }
 
@@ -309,7 +313,10 @@ impl OwnParts {
         }
 
         let named = requirements.own.iter().map(ToString::to_string);
-        let folders = named.chain(self.originals.iter().map(Found::home)).unique().collect_vec();
+        let sources =
+            self.declared.iter().map(|(part, _)| part).filter(|part| part.member.is_root());
+        let homes = self.originals.iter().chain(sources).map(Found::home);
+        let folders = named.chain(homes).unique().collect_vec();
         let passed_over = self.passed_over.iter().filter(|part| folders.contains(&part.home()));
         let passed_over = passed_over.map(|part| project.show(&part.path));
         let passed_over = requirements.not_own.iter().map(ToString::to_string).chain(passed_over);
