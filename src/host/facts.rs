@@ -48,7 +48,7 @@ pub struct Host {
     /// Whether its `render` has a place for rules. Otherwise it gets them in `AGENTS.md`.
     pub(super) has_rules: bool,
     /// Whether it reads the `AGENTS.md` in this root, also when it is started in one of these members.
-    pub(super) reads_agents_file: fn(&Path, &[PathBuf]) -> bool,
+    pub reads_agents_file: fn(&Path, &[PathBuf]) -> bool,
     /// What it does not find above the folder that it is started in.
     pub(super) misses: &'static [Miss],
     /// The places that it reads at the root alone, wherever it is started.

@@ -40,6 +40,7 @@ pub fn host_called(name: &str) -> Result<&'static Host> {
         ("factorydroid", "droid"),
         ("kilocode", "kilo"),
     ];
+    let name = name.trim_end_matches("-legacy");
     let name = SPELLINGS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, id)| id);
     let is_called = |host: &&Host| host.alias == name || host.id.replace('-', "") == name;
     let called = HOSTS.iter().find(|host| !name.is_empty() && is_called(host));

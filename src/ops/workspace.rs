@@ -242,7 +242,9 @@ impl Workspace {
             Some(_) => self.resolve_in_turn(inputs, intent)?,
             None => resolve::resolve(inputs, intent)?,
         };
-        for name in named.iter().flatten().filter(|name| !lock.skills.contains_key(*name)) {
+        let servers = requirements.servers.keys().filter_map(|name| SkillName::slug(name.as_str()));
+        let known: BTreeSet<_> = servers.chain(lock.skills.keys().cloned()).collect();
+        for name in named.iter().flatten().filter(|name| !known.contains(*name)) {
             resolution.lock.named(name.as_str())?;
         }
         Ok(resolution)

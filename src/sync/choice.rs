@@ -87,8 +87,9 @@ impl Chosen {
                 delivery.off = PartSwitch::off(entry, requirements, all);
             }
         }
-        let servers = all
-            .and_then(|all| with_on_demand(choice.servers(&all, &deliveries), &deliveries, scope));
+        let servers = all.and_then(|all| {
+            with_on_demand(choice.servers(&all, &deliveries, lock), &deliveries, scope)
+        });
         let starts = lock.entries().filter_map(|entry| {
             Some((entry.name().clone(), Starts::of(entry, lock, requirements, scope)?.into()))
         });
@@ -222,7 +223,12 @@ impl<'a> Choice<'a> {
     }
 
     /// Those of `servers` that are switched on or that an installed skill needs, each with its hosts.
-    fn servers(&self, servers: &Servers, deliveries: &BTreeMap<SkillName, Delivery>) -> Servers {
+    fn servers(
+        &self,
+        servers: &Servers,
+        deliveries: &BTreeMap<SkillName, Delivery>,
+        lock: &Lock,
+    ) -> Servers {
         let mut chosen = Servers::default();
         for (name, server) in &servers.0 {
             if self.switch(name.as_str()) == Some(false) {
@@ -236,11 +242,14 @@ impl<'a> Choice<'a> {
             for (owner, delivery) in
                 server.skills.iter().filter_map(|skill| deliveries.get_key_value(skill))
             {
-                let own_names = [name.as_str()]
-                    .into_iter()
-                    .chain(name.as_str().strip_prefix(&format!("{owner}-")));
-                let mut parts = own_names.map(|own| Omission::One(PartKind::Mcp, own.to_owned()));
-                if parts.any(|part| delivery.off.contains(&part)) {
+                let is_its = |name: &&str| {
+                    let mut own =
+                        lock.get(owner).into_iter().flat_map(|entry| entry.servers().keys());
+                    own.any(|own| own.as_str() == *name)
+                };
+                let short = name.as_str().strip_prefix(&format!("{owner}-"));
+                let own = short.filter(|_| !is_its(&name.as_str())).unwrap_or(name.as_str());
+                if delivery.off.contains(&Omission::One(PartKind::Mcp, own.to_owned())) {
                     continue;
                 }
                 server.within.add(&delivery.within);

@@ -42,8 +42,13 @@ impl Recorded {
                 }
             }
         }
+        // A config file has no mark of its own, so it has moved only if copies have moved beside it.
+        let is_beside_copies = |file: &String| {
+            let home = file.strip_suffix(in_member(file).unwrap_or_default()).unwrap_or(file);
+            moved.folders.keys().any(|folder| folder.name.starts_with(home))
+        };
         for (old, entries) in &self.configs {
-            let files = places(&old.name, &old.path).into_iter();
+            let files = places(&old.name, &old.path).into_iter().filter(is_beside_copies);
             let files =
                 files.flat_map(|place| ConfigFile::new(project, Path::new(&place), old.dialect));
             moved.configs.extend(

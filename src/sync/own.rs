@@ -241,11 +241,17 @@ impl Finder<'_> {
         let Some(file) = file.filter(|_| shown.split('/').any(|folder| folder == RULESYNC)) else {
             return Ok(Audience::Everybody);
         };
+        let hosts = self.target.layout.hosts.iter();
+        let mut targets = targets_of(&Document::parse(&file.content.read()?)?);
+        if let Some(targets) = targets.as_mut().filter(|targets| targets.contains(&SHARED_HOST)) {
+            let readers =
+                hosts.clone().filter(|host| (host.reads_agents_file)(&self.project.root, &[]));
+            targets.extend(readers.map(|host| host.id));
+        }
         let leaves_one_out = |targets: &Vec<_>| {
-            let mut hosts = self.target.layout.hosts.iter();
-            hosts.any(|host| host.id != SHARED_HOST && !targets.contains(&host.id))
+            hosts.clone().any(|host| host.id != SHARED_HOST && !targets.contains(&host.id))
         };
-        let targets = targets_of(&Document::parse(&file.content.read()?)?).filter(leaves_one_out);
+        let targets = targets.filter(leaves_one_out);
         Ok(targets.map_or(Audience::Everybody, |hosts| {
             Audience::Only(hosts.into_iter().map(str::to_owned).collect())
         }))

@@ -96,6 +96,9 @@ pub struct RecordedCopy {
     /// It was there before skillpm, so it goes to the trash rather than being deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopted: bool,
+    /// It was meant to be committed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub vendored: bool,
     /// The pin that it came from, which local edits are measured against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) from: Option<Pinned>,
@@ -122,7 +125,13 @@ impl RecordedCopy {
             kind: entry.id.kind,
             pin: entry.pin.clone(),
         });
-        Self { files, executables: copy.executables().into_owned(), adopted: false, from }
+        Self {
+            files,
+            executables: copy.executables().into_owned(),
+            adopted: false,
+            vendored: copy.is_vendored,
+            from,
+        }
     }
 
     /// The skill that it is a copy of, or the plugin that it is a copy or a piece of.

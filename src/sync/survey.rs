@@ -21,7 +21,7 @@ use super::record::{Record, Recorded};
 use crate::host::{Layout, Target};
 use crate::lock::Lock;
 use crate::model::{Error, Notice, Progress, Result, SkillName};
-use crate::package::{Own, Package, Packages};
+use crate::package::{Audience, Own, Package, Packages};
 use crate::plugin::CODEX;
 use crate::project::{Checkout, Project, Scope};
 use crate::requirements::Requirements;
@@ -168,6 +168,16 @@ impl Surveyor<'_> {
             goal = draw(&packages, &own)?;
             previous = draw_previous(&old_packages, &own)?;
             observer.copies(&goal, &previous, &mut disk)?;
+        }
+        for Own { hosts, shown, .. } in own.values().filter_map(|package| package.own.as_ref()) {
+            if *hosts != Audience::Everybody && !layout.hosts.iter().any(|host| hosts.has(host.id))
+            {
+                let notice = Notice::new(format!(
+                    "`{shown}` has none of the project's hosts in its `targets`"
+                ));
+                goal.warnings
+                    .push(notice.hint(format!("if that is meant, list \"!{shown}\" in `own`")));
+            }
         }
         for folder in requirements.own.iter() {
             let path = project.root.join(folder.as_path());

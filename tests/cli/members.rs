@@ -356,3 +356,15 @@ fn doctor_names_the_parts_that_only_one_host_reads_in_a_member() {
     project.skill("apps/web/.claude/skills/grid", "", "Grid.");
     project.run("doctor").says("put \"apps/web/.claude\" in `own`");
 }
+
+#[test]
+fn a_member_that_goes_takes_nothing_from_another_that_has_the_same_server() {
+    let world = World::new();
+    let project = monorepo(&world, "'claude-code'");
+    project.append("skills.toml", "[mcp.db]\nurl = 'http://127.0.0.1:1'\nwithin = ['apps/web']\n");
+    project.sync();
+    let by_hand = project.read("apps/web/.mcp.json");
+    project.write("apps/api/.mcp.json", &by_hand).remove("apps/web");
+    project.sync();
+    assert_eq!(project.read("apps/api/.mcp.json"), by_hand);
+}

@@ -294,17 +294,19 @@ fn a_new_source_of_a_generator_goes_where_the_generator_would_put_it() {
         .project("[project]\nhosts = ['claude-code', 'codex']\nown = ['.ruler', '.rulesync']\n");
     project.write(".ruler/new.md", "LOOSE\n").skill(".ruler/skills/tidy", "", "Tidy.");
     project.write(".ruler/skills/tidy/notes.md", "NOTES\n");
-    for target in ["cursor", "codexcli"] {
+    for target in ["cursor", "codexcli", "agentsmd"] {
         let text = format!("---\ntargets: [{target}]\n---\nFor {target}.\n");
         project.write(&format!(".rulesync/rules/{target}.md"), text);
     }
-    project.sync();
+    project.write("CLAUDE.md", "By hand.\n");
+    project.sync().says("`.rulesync/rules/cursor.md` has none of the project's hosts");
     let mut rules = project.files(".claude/rules");
     rules.retain(|name, _| name.ends_with(".md"));
     assert_eq!(Vec::from_iter(rules.into_keys()), ["ruler-new.md"]);
     let codex = project.read(".codex/config.toml");
-    let has = ["LOOSE", "For codexcli", "For cursor", "NOTES"].map(|text| codex.contains(text));
-    assert_eq!(has, [true, true, false, false]);
+    let has = ["LOOSE", "For codexcli", "For agentsmd", "For cursor", "NOTES"]
+        .map(|text| codex.contains(text));
+    assert_eq!(has, [true, true, true, false, false]);
 }
 
 #[test]
@@ -318,4 +320,25 @@ fn info_audit_and_import_know_own_parts() {
     let clone = world.clone_of(&project, "clone");
     clone.remove("skills.toml").write(".codex/config.toml", "model = 'x'\n");
     clone.ok("import").says("Hosts: claude-code, codex");
+}
+
+#[test]
+fn a_vendored_copy_that_was_left_behind_is_not_taken_for_the_projects_own() {
+    for keys in ["", "own = '.claude'"] {
+        let world = World::new();
+        world.repo("o/r").skill("alpha", "", "Alpha.").kit("kit").commit();
+        let head = format!("[project]\nhosts = ['claude-code', 'codex']\n{keys}\n");
+        let project = world.project(&head);
+        project.write(".claude/rules/house.md", "House.\n");
+        project.settles("add o/r alpha --vendor");
+        project.settles("add --plugin o/r kit --vendor");
+        project.commit();
+        project.write("skills.toml", head);
+        project.ok("lock");
+        project.commit();
+        project.sync();
+        for copy in [".claude/skills/alpha", ".agents/skills/alpha", ".claude/skills/kit"] {
+            assert!(!project.has(copy), "{keys}: {copy}");
+        }
+    }
 }

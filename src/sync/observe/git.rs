@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock};
 use super::Observer;
 use crate::host::{Config, ConfigFile, WantedCopy};
 use crate::lock::Lock;
-use crate::model::Result;
+use crate::model::{Kind, Result};
 use crate::project::{Checkout, HiddenFiles, MANIFEST, Project};
 use crate::requirements::Requirements;
 use crate::skill::{is_in_packages, is_litter, is_script_by_name};
@@ -85,9 +85,22 @@ impl Observer<'_> {
     pub fn is_taken_over(&self, path: &Path, recorded: &[RecordedCopy]) -> bool {
         let Some(owner) = recorded.first().and_then(RecordedCopy::owner) else { return false };
         let lacks_it = |lock: &Lock| lock.get(&owner.name).is_none();
+        // Git tracks a vendored copy in any case. It was kept on purpose only if its fellows have gone.
+        let has_fellow = || {
+            self.recorded.folders.iter().any(|(folder, copies)| {
+                let is_its = |states: &Vec<RecordedCopy>| states.iter().any(|state| state.vendored);
+                let place = folder.path_of(&owner.name);
+                let is_copy = || {
+                    fs::kind(&place).is_ok_and(|kind| kind.is_some_and(|kind| !kind.is_symlink()))
+                };
+                copies.get(&owner.name).is_some_and(is_its) && place != path && is_copy()
+            })
+        };
+        let was_vendored = self.layout.is_vendored || recorded.iter().any(|state| state.vendored);
         lacks_it(self.lock)
             && lacks_it(self.old_lock)
-            && (!self.layout.is_vendored || self.lies_in_own(path))
+            && (!was_vendored
+                || self.lies_in_own(path) && owner.kind != Kind::Plugin && !has_fellow())
             && self.git.ask(|checkout| checkout.lists(path)) == Some(true)
             && self.git.last_commit().is_some_and(|(_, lock)| lacks_it(lock))
     }
