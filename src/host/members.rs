@@ -10,6 +10,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::facts::Miss;
@@ -59,9 +60,15 @@ impl Target {
             let has_parts = globs.iter().any(|glob| within.contains(glob))
                 || own.iter().any(|own| Path::new(own).starts_with(&name));
             let target = has_parts.then(|| site.target()).transpose()?;
-            let heirs = site.heirs(target.as_ref())?;
             let globs = globs.into_iter().chain(name.parse()).collect();
-            self.members.push(Member { name, globs, target, heirs });
+            self.members.push(Member { name, globs, target, heirs: Vec::new() });
+        }
+        let heirs = self.members.par_iter().map(|Member { name, target, .. }| {
+            Site { project, root: self, name }.heirs(target.as_ref())
+        });
+        let heirs: Vec<_> = heirs.collect();
+        for (member, heirs) in self.members.iter_mut().zip(heirs) {
+            member.heirs = heirs?;
         }
         Ok(())
     }
@@ -149,8 +156,8 @@ impl Site<'_> {
 
     fn heirs(&self, own: Option<&Target>) -> Result<Vec<Heir>> {
         let Self { project, root, name } = *self;
-        let outer =
-            root.members_around(Path::new(name)).filter_map(|member| member.target.as_ref());
+        let outer = root.members_around(Path::new(name)).filter(|member| member.name != name);
+        let outer = outer.filter_map(|member| member.target.as_ref());
         let chain: Vec<_> = [root].into_iter().chain(outer).collect();
         let mut heirs = Vec::new();
         for (reader, miss) in self.misses() {

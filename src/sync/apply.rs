@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Either::{Left, Right};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -45,14 +46,16 @@ impl Plan {
     pub fn stage<'a>(&'a self, project: &'a Project) -> Result<Staged<'a>> {
         self.check_writable(project)?;
         let mut state_dirs = BTreeMap::from([(project.root.clone(), StateDir::of(project)?)]);
-        for copies in self.copies.chunk_by(|(a, _), (b, _)| a.folder == b.folder) {
+        let by_folder = self.copies.par_chunk_by(|(a, _), (b, _)| a.folder == b.folder);
+        let near = by_folder.map(|copies| {
             let folder = &copies[0].0.folder.path;
-            let state_dir = StateDir::near(project, folder)?;
-            if copies.iter().any(|(_, action)| action.moves()) {
-                state_dir.prepare()?;
-            }
-            state_dirs.insert(folder.clone(), state_dir);
-        }
+            let moves = copies.iter().any(|(_, action)| action.moves());
+            Ok((folder.clone(), StateDir::near(project, folder)?, moves))
+        });
+        let near: Vec<_> = near.collect::<Result<_>>()?;
+        let needed = near.iter().filter(|(.., moves)| *moves).map(|(_, state_dir, _)| state_dir);
+        needed.unique().try_for_each(StateDir::prepare)?;
+        state_dirs.extend(near.into_iter().map(|(folder, state_dir, _)| (folder, state_dir)));
         let during = self.record_of(&self.configs, Phase::During)?;
         let mut staged =
             Staged { written: None, plan: self, project, state_dirs, ignore_files: Vec::new() };
@@ -77,12 +80,8 @@ impl Plan {
         let mut folders: BTreeSet<_> =
             configs.chain(ignore_files).filter_map(|file| file.parent()).collect();
         folders.extend(moving.map(|(copy, _)| copy.folder.path.as_path()));
-        match folders
-            .into_iter()
-            .map(nearest_existing)
-            .unique()
-            .find(|folder| !fs::is_writable(folder))
-        {
+        let existing: BTreeSet<_> = folders.into_par_iter().map(nearest_existing).collect();
+        match existing.into_par_iter().find_first(|folder| !fs::is_writable(folder)) {
             Some(folder) => Err(Error::new(format!(
                 "`{}` is read-only, so nothing was changed",
                 project.show(folder)
@@ -169,18 +168,27 @@ impl Staged<'_> {
         let hidden = HiddenFiles::read(project)?;
         applied.warnings = self.rescue(&hidden)?;
         self.hide(&hidden, &(&self.plan.hidden | &hidden.here))?;
-        let mut needless = Vec::new();
-        for (path, draft) in std::mem::take(&mut self.ignore_files) {
-            match draft {
-                Some(draft) => draft.publish()?,
-                None => needless.push(path),
-            }
-        }
+        let (drafts, needless): (Vec<_>, Vec<_>) = std::mem::take(&mut self.ignore_files)
+            .into_iter()
+            .partition_map(|(path, draft)| draft.map_or(Right(path), Left));
+        drafts.into_par_iter().try_for_each(Draft::publish)?;
+        // A hundred members have a thousand links, and a new one stands in nothing's way.
+        let (links, others): (Vec<_>, Vec<_>) =
+            self.plan.copies.iter().enumerate().partition(|(_, (copy, action))| {
+                *action == Action::Install && copy.is_link() && copy.recorded.is_empty()
+            });
         let mut parked = Vec::new();
-        for (index, (copy, action)) in self.plan.copies.iter().enumerate() {
+        for (index, (copy, action)) in others {
             let old = self.swap(index, copy).bring_in(action, &mut applied.trashed)?;
             parked.extend(old.map(|old| (index, old)));
         }
+        let link = |(index, (copy, action)): (usize, &(InstalledCopy, Action))| {
+            let mut trashed = Trashed::new();
+            self.swap(index, copy).bring_in(action, &mut trashed).map(|_| trashed)
+        };
+        applied
+            .trashed
+            .extend(links.into_par_iter().map(link).collect::<Result<Vec<_>>>()?.concat());
         for plan in applied.configs.iter_mut().filter(|plan| plan.writes()) {
             applied.trashed.extend(edit_config(plan, project, &self.state_dirs[&project.root])?);
         }

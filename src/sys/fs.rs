@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use super::describe;
 use super::fault::{self, Needs};
@@ -161,7 +161,8 @@ pub enum Flush {
 
 /// A file's new bytes, safely on disk, and one rename away from replacing the old ones.
 pub struct Draft {
-    file: NamedTempFile,
+    /// Closed, since Linux stalls every thread each time that a process outgrows its table of open files.
+    file: TempPath,
     path: PathBuf,
     trash: Option<PathBuf>,
 }
@@ -188,7 +189,7 @@ impl Draft {
             if flush == Flush::Now { file.as_file().sync_data() } else { Ok(()) }
         };
         fill().map_err(|error| describe(error, "write", path))?;
-        Ok(Self { file, path: path.to_owned(), trash: None })
+        Ok(Self { file: file.into_temp_path(), path: path.to_owned(), trash: None })
     }
 
     /// Lets the draft replace a file that is a mount of its own, as a container is often given one.
@@ -198,7 +199,7 @@ impl Draft {
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let (mut temp, path) = (self.file.into_temp_path(), &self.path);
+        let (mut temp, path) = (self.file, &self.path);
         let beside = path.parent().unwrap_or(path);
         create_dirs(beside)?;
         match rename(&temp, path) {

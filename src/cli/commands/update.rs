@@ -9,7 +9,7 @@ use crate::ops::install::update::{self, Caution, Ranges, UpdateOptions};
 /// Move pins to the newest that their ranges admit, and sync
 #[derive(clap::Args)]
 pub struct Args {
-    /// Update only these skills
+    /// Update only these entries or servers
     #[arg(value_name = "SKILL")]
     skills: Vec<String>,
     /// Also widen the ranges in the manifest to the newest versions

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::Observer;
 use crate::host::{Folder, HOSTS, Target};
 use crate::model::secrets::is_secret_file;
@@ -21,17 +23,18 @@ impl Observer<'_> {
         disk: &Disk,
         team: Option<&Target>,
     ) -> Result<IgnoreFiles> {
+        let project = self.project;
+        let texts = disk.folders.par_iter().map(|(folder, _)| {
+            [".gitignore", ".ignore"]
+                .map(|name| IgnoreFile::read(project, format!("{}/{name}", folder.name)))
+        });
         let mut files = IgnoreFiles::default();
-        for (folder, copies) in &disk.folders {
-            let read = |name| IgnoreFile::read(self.project, format!("{}/{name}", folder.name));
-            let for_git = read(".gitignore")?;
+        for ((folder, copies), [for_git, for_tools]) in
+            disk.folders.iter().zip(texts.collect::<Vec<_>>())
+        {
+            let (for_git, for_tools) = (for_git?, for_tools?);
             let secrets = self.secrets_in(folder, copies, goal, &for_git)?;
-            files.folders.push(FolderRules {
-                folder: folder.clone(),
-                for_git,
-                for_tools: read(".ignore")?,
-                secrets,
-            });
+            files.folders.push(FolderRules { folder: folder.clone(), for_git, for_tools, secrets });
         }
         for host in HOSTS.iter() {
             let Some(name) = host.ignore_file else { continue };
