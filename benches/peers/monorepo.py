@@ -1,4 +1,4 @@
-"""A monorepo of 100,000 tracked files with six plugins, and a project with 200 skills of its own."""
+"""A monorepo of 100,000 tracked files with six plugins, and a project with 200 own skills."""
 
 import json
 import os
