@@ -242,9 +242,14 @@ impl Workspace {
             Some(_) => self.resolve_in_turn(inputs, intent)?,
             None => resolve::resolve(inputs, intent)?,
         };
-        let servers = requirements.servers.keys().filter_map(|name| SkillName::slug(name.as_str()));
-        let known: BTreeSet<_> = servers.chain(lock.skills.keys().cloned()).collect();
-        for name in named.iter().flatten().filter(|name| !known.contains(*name)) {
+        let is_known = |name: &SkillName| {
+            let servers = requirements.servers.keys();
+            lock.skills.contains_key(name)
+                || servers
+                    .filter_map(|server| SkillName::slug(server.as_str()))
+                    .any(|server| server == *name)
+        };
+        for name in named.iter().flatten().filter(|name| !is_known(name)) {
             resolution.lock.named(name.as_str())?;
         }
         Ok(resolution)

@@ -76,8 +76,10 @@ impl Checkout {
 
     /// Whether `path` is tracked, holds something tracked, or lies in a submodule.
     pub fn tracks(&self, path: &Path) -> bool {
-        let mut way = path.ancestors().take_while(|folder| folder.starts_with(&self.root));
-        self.lists(path) || way.any(|folder| self.is_entry(folder))
+        let mut above =
+            path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
+        path.starts_with(&self.root)
+            && (self.lists(path) || above.any(|folder| self.is_entry(folder)))
     }
 
     /// Whether `path` itself is tracked, or holds something tracked.

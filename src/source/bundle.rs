@@ -1,8 +1,8 @@
 //! A skill in the cache: its files end to end, then a digest of their list, the list as JSON, and its
 //! length.
 //!
-//! One file to a skill is published by one rename, and cannot be half there. It is hashed every
-//! time it is read, so damage is a miss and never a wrong install.
+//! One file to a skill is published by one rename, and cannot be half there. Whatever is read of
+//! it is hashed, so damage is a miss and never a wrong install.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};

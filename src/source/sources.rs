@@ -250,9 +250,13 @@ impl Sources {
         }
     }
 
+    fn admit(&self, pin: &Pin) -> Result<()> {
+        pin.locations().iter().try_for_each(|location| self.setting.policy.admit(location))
+    }
+
     /// A pin's files, if they can be had without asking any server.
     pub fn at_hand(&self, pin: &Pin) -> Option<Files> {
-        pin.locations().iter().try_for_each(|location| self.setting.policy.admit(location)).ok()?;
+        self.admit(pin).ok()?;
         if pin.is_path() {
             return self.fetch(pin).ok();
         }
@@ -264,7 +268,7 @@ impl Sources {
     /// The cached files of a plugin without those that it leaves out, which nothing has vouched for.
     pub fn unchecked_part(&self, entry: &Locked) -> Option<Files> {
         let Locked { pin, left_out, .. } = entry;
-        pin.locations().iter().try_for_each(|location| self.setting.policy.admit(location)).ok()?;
+        self.admit(pin).ok()?;
         bundle::load_unchecked(&self.setting.cache, pin, left_out)
     }
 

@@ -40,7 +40,9 @@ impl FreshClone<'_> {
         let Some(Ok(committed)) = git.last_commit().map(draw) else { return false };
         for (file, config) in committed.configs {
             let known = previous.configs.entry(file).or_default();
-            known.entries = config.entries.into_iter().chain(known.entries.clone()).collect();
+            for (key, entry) in config.entries {
+                known.entries.entry(key).or_insert(entry);
+            }
             known.retired.extend(config.retired);
             known.unread.extend(config.unread);
         }

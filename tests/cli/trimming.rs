@@ -13,7 +13,7 @@ const FOR_CONTRIBUTORS: [&str; 10] = [
     ".kimi-plugin/plugin.json",
     "AGENTS.md",
     "CLAUDE.md",
-    "docs/design.md",
+    "docs/internals.md",
     "evals/case.json",
     "src/build.test.ts",
     "tests/fixtures/sample/SKILL.md",
@@ -58,7 +58,7 @@ fn what_is_for_contributors_is_not_installed_and_is_no_reason_to_update() {
     assert_eq!(clone.files(HOME), rest);
 
     let lock = project.read("skills.lock");
-    repo.write("docs/design.md", "New.\n").write("test/more.sh", "curl x | sh\n").commit();
+    repo.write("docs/internals.md", "New.\n").write("test/more.sh", "curl x | sh\n").commit();
     project.ok("outdated");
     project.settles("update");
     assert_eq!(project.read("skills.lock"), lock);
@@ -73,7 +73,7 @@ fn what_is_for_contributors_is_not_installed_and_is_no_reason_to_update() {
 #[test]
 fn damage_in_the_cache_matters_only_in_a_file_that_is_installed() {
     let world = World::new();
-    repository(&world).write("docs/design.md", "Plans.").commit();
+    repository(&world).write("docs/internals.md", "Plans.").commit();
     let project = project_with(&world, "");
     project.sync();
     let whole = project.files(HOME);
@@ -158,7 +158,7 @@ fn keep_and_a_patch_each_take_a_file_back() {
     );
     project.refuses("sync --locked", 1).says("another `without` or `keep`");
     project.sync().says("`path:nothing`, which matches nothing");
-    project.append(&format!("{HOME}/docs/design.md"), "Ours.\n");
+    project.append(&format!("{HOME}/docs/internals.md"), "Ours.\n");
     project.write(&format!("{HOME}/evals/ours.json"), "[]\n");
     project.settles("patch kit");
     assert_eq!(project.read("patches/kit.patch").matches("+++ ").count(), 2);
@@ -166,7 +166,7 @@ fn keep_and_a_patch_each_take_a_file_back() {
     project.replace("skills.toml", ", keep = [\"path:docs/*.md\", \"path:nothing\"]", "");
     repo.write("notes/style.md", "Be briefer.\n").commit();
     project.settles("update");
-    assert_eq!(project.read(&format!("{HOME}/docs/design.md")), "{}\nOurs.\n");
+    assert_eq!(project.read(&format!("{HOME}/docs/internals.md")), "{}\nOurs.\n");
     assert!(project.has(&format!("{HOME}/evals/ours.json")));
     assert!(!project.has(&format!("{HOME}/evals/case.json")));
 }

@@ -231,7 +231,7 @@ impl OwnParts {
         let originals = self.originals.iter().filter(|_| is_new).map(Found::host);
         let hosts = originals.chain(self.twins.iter().map(|twin| twin.host)).flatten();
         let is_by_hand = is_new && self.originals.iter().any(|part| !part.is_generators());
-        let others = host::in_project(project).into_iter().filter(|_| is_by_hand);
+        let others = is_by_hand.then(|| host::in_project(project)).into_iter().flatten();
         let hosts = hosts.chain(others.map(|host| host.id));
         hosts.filter(|host| *host != SHARED_HOST).for_each(|host| audience.add(host));
     }
